@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+
+namespace seriate {
+
+/// The default of every limit.
+inline constexpr std::size_t no_limit = static_cast<std::size_t>(-1);
+
+/// What a delivering call did.
+struct delivery {
+  std::size_t count = 0;  ///< Sessions, events or payloads delivered.
+  bool more = false;      ///< The call stopped at its limit, and the same call would deliver more.
+
+  friend bool operator==(const delivery&, const delivery&) = default;
+};
+
+}  // namespace seriate

@@ -1,0 +1,48 @@
+// What differs between compilers, and how the library reports misuse.
+#pragma once
+
+#include <cassert>
+#include <cstdlib>
+#include <stdexcept>
+
+/// Checks for a programmer's error. Define it before including the library to replace it.
+#ifndef SERIATE_ASSERT
+#define SERIATE_ASSERT(condition, message) assert((condition) && (message))
+#endif
+
+#if defined(__GNUC__)
+#define SERIATE_INLINE [[gnu::always_inline]] inline
+#define SERIATE_NOINLINE [[gnu::noinline]]
+#elif defined(_MSC_VER)
+#define SERIATE_INLINE __forceinline
+#define SERIATE_NOINLINE __declspec(noinline)
+#else
+#define SERIATE_INLINE inline
+#define SERIATE_NOINLINE
+#endif
+
+namespace seriate::detail {
+
+/// Throws `Error`, or aborts where exceptions are off.
+template <class Error>
+[[noreturn]] SERIATE_NOINLINE void fail([[maybe_unused]] const char* message) {
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+  throw Error(message);
+#else
+  std::abort();
+#endif
+}
+
+/// Refuses a bad argument.
+constexpr void require(bool condition, const char* message) {
+  if (!condition) fail<std::invalid_argument>(message);
+}
+
+/// Asks for the cache line at `address`, which need not be valid.
+SERIATE_INLINE void prefetch([[maybe_unused]] const void* address) noexcept {
+#if defined(__GNUC__)
+  __builtin_prefetch(address);
+#endif
+}
+
+}  // namespace seriate::detail
