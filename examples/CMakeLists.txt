@@ -1,0 +1,2 @@
+# The top level adds common/, because bench/ uses it too.
+seriate_add_subdirectories(EXCEPT common)
