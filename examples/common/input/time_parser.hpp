@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace input {
+
+/// It reaches from 1678 to 2261.
+using instant = std::chrono::sys_time<std::chrono::nanoseconds>;
+
+/// The values of the flags of the same names. Messages refer to those flags, so a program offers all three.
+struct time_options {
+  std::string timezone = "UTC";     ///< For times with no offset: "Europe/Berlin", "+02:00" or "local".
+  std::string time_unit = "auto";   ///< Of Unix times: "s", "ms", "us" (or "µs"), "ns", or "auto" to go by size.
+  std::string date_order = "auto";  ///< Of 03/04/2025: "dmy", "mdy", or "auto" to refuse it if it could be either.
+};
+
+/// Reads RFC 3339 times, Unix times and the dates that spreadsheets write, exactly, to the nanosecond.
+class time_parser {
+ public:
+  /// Throws `input::error` for an unknown zone, unit or order.
+  explicit time_parser(const time_options& options = {});
+  time_parser(time_parser&&) noexcept;
+  time_parser& operator=(time_parser&&) noexcept;
+  ~time_parser();
+
+  /// Nothing if `text` is not a time, or is an ambiguous or a rounded one.
+  [[nodiscard]] std::optional<instant> parse(std::string_view text);
+  /// Why the last `parse` gave nothing, such as `time "1.74E+12" has been rounded ...`.
+  [[nodiscard]] std::string_view problem() const noexcept;
+
+ private:
+  class state;
+  std::unique_ptr<state> state_;
+};
+
+/// Reads "250ms", "1.5s", "3min", "1h30m" or "0", exactly. The units are ns, us, µs, ms, s, m, min, h and d.
+/// Throws `input::error` for anything else, a number with no unit included.
+[[nodiscard]] std::chrono::nanoseconds parse_duration(std::string_view text);
+
+/// For people: "0 s", "250 ms", "4.544 s", "3 min". Exact, and `parse_duration` reads it back.
+[[nodiscard]] std::string format_duration(std::chrono::nanoseconds span);
+
+}  // namespace input
