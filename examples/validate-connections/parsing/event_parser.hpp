@@ -1,0 +1,80 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "input/field.hpp"
+#include "input/time_parser.hpp"
+#include "judging/record.hpp"
+#include "judging/steps.hpp"
+
+namespace validator {
+
+/// What the input calls each field and value.
+struct vocabulary {
+  std::string client_field = "client";
+  std::string time_field = "time";
+  std::string step_field = "step";
+  std::string result_field = "result";
+  std::string ap_field = "ap";
+  std::vector<std::string> ok_values{};     ///< Besides ok, true, success and the like.
+  std::vector<std::string> fail_values{};   ///< Besides fail, false, failure and the like.
+  std::vector<std::string> step_aliases{};  ///< "wpa_auth=auth", or with a result, "auth_failure=auth:fail".
+  input::time_options times{};
+
+  /// What to ask a reader for: client, time, step, result and ap, in that order.
+  [[nodiscard]] std::vector<input::field> fields() const;
+};
+
+/// An event as it was read. Its views point into the reader's values.
+struct event {
+  std::optional<mac_address> mac;
+  std::string_view client;  ///< As it was written.
+  std::string_view ap;      ///< Empty if there is none.
+  instant time;
+  step_index step = 0;
+  bool ok = true;
+};
+
+/// What a line turned out to be.
+struct parsed_line {
+  enum class kind { event, other_step, malformed };
+
+  kind is = kind::event;
+  validator::event event{};
+  std::string_view problem{};  ///< The cause if it is malformed; the step's name if that is not among the steps.
+};
+
+/// Turns a line's values into an event.
+class event_parser {
+ public:
+  /// Throws if the vocabulary contradicts itself or the steps.
+  event_parser(const vocabulary& words, const step_plan& steps);
+
+  /// `values` are those of `vocabulary::fields()`. The result is valid until the next call.
+  [[nodiscard]] const parsed_line& parse(std::span<const std::string_view> values);
+
+ private:
+  /// What a word in the step or the result field says.
+  struct meaning {
+    std::string word;
+    step_index step = 0;
+    std::optional<bool> ok{};
+  };
+
+  static const meaning* find(const std::vector<meaning>& meanings, std::string_view word);
+  void add_alias(std::string_view alias, const step_plan& steps);
+  const parsed_line& refuse(parsed_line::kind kind, std::string_view problem);
+
+  std::vector<meaning> steps_;
+  std::vector<meaning> results_;
+  input::time_parser times_;
+  parsed_line line_;
+  std::string problem_;
+};
+
+}  // namespace validator

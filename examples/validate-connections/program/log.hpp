@@ -1,0 +1,51 @@
+// Standard error, which is for people.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <seriate/time.hpp>
+
+#include "judging/record.hpp"
+
+namespace validator {
+
+/// Writes "validate-connections: " and the message as one line.
+void log(std::string_view message);
+
+/// "2025-03-04T10:00:00.000Z"
+[[nodiscard]] std::string format_time(instant time);
+
+/// How a run is getting on.
+struct run_status {
+  std::uint64_t lines = 0;              ///< Read by this process so far.
+  std::optional<std::uint64_t> lag{};   ///< Still to be read, in `lag_unit`s.
+  std::string_view lag_unit = "bytes";  ///< Or "messages".
+  std::optional<double> share_read{};   ///< Of input that has an end.
+  std::optional<instant> watermark{};   ///< The lowest of the partitions'.
+  std::size_t events_held = 0;
+};
+
+/// Reports on a long run: a line each `--log-interval`, and on a terminal also one that is redrawn in place.
+class progress_log {
+ public:
+  explicit progress_log(duration interval);
+  progress_log(const progress_log&) = delete;
+  progress_log& operator=(const progress_log&) = delete;
+  ~progress_log();
+
+  [[nodiscard]] bool due(seriate::processing_time now) const;
+  void show(seriate::processing_time now, const run_status& status);
+
+ private:
+  duration interval_;
+  bool on_terminal_;
+  seriate::processing_time last_logged_;
+  seriate::processing_time next_drawing_;
+  std::uint64_t lines_logged_ = 0;
+};
+
+}  // namespace validator

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "checkpoints/bookmark.hpp"
+#include "judging/rules.hpp"
+#include "parsing/event_parser.hpp"
+
+namespace validator {
+
+/// For input that has no end, and so always streams.
+inline constexpr duration default_max_delay = std::chrono::seconds(30);
+
+/// What the command line asks for.
+struct settings {
+  std::vector<std::string> files;  ///< Empty if none is named.
+  bool follow = false;
+  validator::vocabulary vocabulary;
+
+  validator::rules rules;
+  bool shadow = false;
+
+  std::optional<duration> max_delay;  ///< Nothing: hold the input to its end.
+  std::size_t memory_limit = 0;       ///< In bytes, for the whole process.
+
+  std::optional<std::filesystem::path> output;
+  std::optional<std::filesystem::path> rejects;
+  std::optional<std::filesystem::path> checkpoint_dir;
+  duration checkpoint_interval = std::chrono::seconds(10);
+  duration log_interval = std::chrono::minutes(1);
+
+  /// The settings that decide what a line means and how it is judged.
+  [[nodiscard]] fingerprint rules_fingerprint() const;
+};
+
+}  // namespace validator

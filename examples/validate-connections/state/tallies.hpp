@@ -1,0 +1,129 @@
+// The counts behind the summary, the log and the report. They are saved with each checkpoint, add up across
+// partitions, and take bounded memory.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "judging/verdict.hpp"
+
+namespace validator {
+
+/// Spans of time, in buckets: under 1 ms, then two to each doubling (1, 2, 3, 4, 6, 8, 12, ... ms).
+struct histogram {
+  static constexpr std::size_t size = 64;
+
+  std::array<std::uint64_t, size> counts{};
+  duration longest{};
+
+  /// The shortest span in a bucket. The last bucket has no end.
+  [[nodiscard]] static duration lower_bound(std::size_t bucket);
+
+  void add(duration span);
+  [[nodiscard]] std::uint64_t total() const;
+  /// A span that at least this share of them don't exceed.
+  [[nodiscard]] duration quantile(double share) const;
+  histogram& operator+=(const histogram& other);
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & counts & longest;
+  }
+};
+
+/// Attempts, by how and where they ended.
+class verdict_counts {
+ public:
+  void add(outcome result, step_index step);
+
+  [[nodiscard]] std::uint64_t total() const;
+  [[nodiscard]] std::uint64_t of(outcome result) const;
+  /// Zero for `success`, which has no step.
+  [[nodiscard]] std::uint64_t of(outcome result, std::size_t step) const;
+  verdict_counts& operator+=(const verdict_counts& other);
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & successes_ & others_;
+  }
+
+ private:
+  std::uint64_t successes_ = 0;
+  std::vector<std::uint64_t> others_;
+};
+
+/// Verdicts for each access point. When there are too many, those with the fewest failures are folded into `rest`.
+struct access_point_counts {
+  static constexpr std::size_t limit = 16'384;
+
+  struct name_hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  std::unordered_map<std::string, verdict_counts, name_hash, std::equal_to<>> by_name;
+  verdict_counts rest;  ///< If it is not empty, the counts by name are lower bounds.
+
+  void add(std::string_view name, outcome result, step_index step);
+  access_point_counts& operator+=(const access_point_counts& other);
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & by_name & rest;
+  }
+};
+
+/// What judging in arrival order would have got wrong.
+struct shadow_counts {
+  std::uint64_t compared = 0;  ///< Attempts; none without `--shadow`.
+  std::uint64_t false_successes = 0;
+  std::uint64_t false_failures = 0;
+
+  shadow_counts& operator+=(const shadow_counts& other);
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & compared & false_successes & false_failures;
+  }
+};
+
+struct tallies {
+  // Each line is one of these four.
+  std::uint64_t events = 0;
+  std::uint64_t other_steps = 0;
+  std::uint64_t malformed = 0;
+  std::uint64_t late = 0;
+
+  // Among the events:
+  std::uint64_t duplicates = 0;
+  std::uint64_t unattached = 0;
+  std::uint64_t stragglers = 0;
+  std::uint64_t evicted = 0;  ///< Judged early, to keep to the memory limit.
+
+  std::uint64_t doubted = 0;  ///< Times so far ahead that the watermark did not believe them.
+  histogram disorder;         ///< For each line that came after a newer one from its source: by how much.
+  std::vector<std::string> other_step_names;  ///< The first few.
+
+  verdict_counts verdicts;
+  std::uint64_t partial = 0;
+  std::array<std::uint64_t, max_steps> met{};  ///< The funnel: attempts that ended with each step met.
+  access_point_counts access_points;           ///< Of the attempts that name one.
+  histogram time_to_connect;                   ///< Of the successes.
+  shadow_counts shadow;
+
+  [[nodiscard]] std::uint64_t lines() const { return events + other_steps + malformed + late; }
+  tallies& operator+=(const tallies& other);
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & events & other_steps & malformed & late & duplicates & unattached & stragglers & evicted & doubted;
+    archive & disorder & other_step_names & verdicts & partial & met & access_points & time_to_connect & shadow;
+  }
+};
+
+}  // namespace validator
