@@ -1,0 +1,1 @@
+seriate_add_test(watermark-test watermark_test.cpp)
