@@ -1,0 +1,43 @@
+find_package(benchmark CONFIG QUIET)
+find_package(Threads REQUIRED)
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(mallinfo2 malloc.h SERIATE_HAS_MALLINFO2)
+if(NOT benchmark_FOUND OR Boost_VERSION VERSION_LESS 1.81 OR NOT SERIATE_HAS_MALLINFO2)
+  message(STATUS "seriate: seriate-bench is left out; it needs Google Benchmark, Boost 1.81 and glibc 2.33")
+  return()
+endif()
+
+# The figures are for what most users build: -O2 and no -march, whatever the build type.
+add_library(bench_settings INTERFACE)
+target_include_directories(bench_settings INTERFACE .)
+target_compile_options(bench_settings INTERFACE -O2)
+target_compile_definitions(bench_settings INTERFACE NDEBUG)
+
+seriate_add_library(bench_harness harness/contest.cpp harness/main.cpp harness/report.cpp harness/workload.cpp)
+target_link_libraries(bench_harness PUBLIC bench_settings Threads::Threads PRIVATE benchmark::benchmark)
+# Nothing in these is timed.
+set_source_files_properties(harness/contest.cpp harness/main.cpp harness/report.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+# seriate-bench has every row. seriate-bench-<file> has one file's, and is quicker to rebuild while tuning.
+set(every_row "")
+foreach(rows IN ITEMS sessions types policies ordered timers limits)
+  add_library(bench_${rows} OBJECT rows/${rows}.cpp)
+  target_link_libraries(bench_${rows} PRIVATE seriate::seriate bench_settings)
+  seriate_set_build_flags(bench_${rows})
+  list(APPEND every_row $<TARGET_OBJECTS:bench_${rows}>)
+
+  seriate_add_program(seriate-bench-${rows} EXCLUDE_FROM_ALL $<TARGET_OBJECTS:bench_${rows}>)
+  target_link_libraries(seriate-bench-${rows} PRIVATE bench_harness)
+endforeach()
+seriate_add_program(seriate-bench ${every_row})
+target_link_libraries(seriate-bench PRIVATE bench_harness)
+
+set(headers "${PROJECT_SOURCE_DIR}/include/seriate")
+if(NOT EXISTS "${headers}/session_buffer.hpp" OR NOT EXISTS "${headers}/reorder_buffer.hpp"
+   OR NOT EXISTS "${headers}/timer_wheel.hpp")
+  set_target_properties(seriate-bench bench_sessions bench_types bench_policies bench_ordered bench_timers bench_limits
+                        PROPERTIES EXCLUDE_FROM_ALL ON)
+elseif(SERIATE_BUILD_TESTS)
+  add_test(NAME bench.every_engine_agrees COMMAND seriate-bench --scale=0.01 --rounds=1)
+  set_tests_properties(bench.every_engine_agrees PROPERTIES LABELS bench TIMEOUT 600)
+endif()
