@@ -1,0 +1,29 @@
+# Finds what seriate stands on. The source tree and the installed package both use this file, so seriate::snapshot
+# depends on what the consumer has, not on what was there when seriate was installed.
+# These are functions so that the Boost_* variables of the caller's own search stay as they were.
+
+cmake_policy(VERSION 3.21...3.31)
+
+# Defines Boost::headers if it can. A project that brings its own Boost already has it.
+function(seriate_find_boost)
+  if(NOT TARGET Boost::headers)
+    find_package(Boost 1.74 QUIET)
+  endif()
+endfunction()
+
+# seriate_add_snapshot_target([GLOBAL]): defines seriate::snapshot if it can.
+function(seriate_add_snapshot_target)
+  if(NOT TARGET Boost::serialization)
+    find_package(Boost 1.74 QUIET OPTIONAL_COMPONENTS serialization)
+  endif()
+  find_path(SERIATE_XXHASH_INCLUDE_DIR xxhash.h DOC "The folder that holds xxhash.h")
+  mark_as_advanced(SERIATE_XXHASH_INCLUDE_DIR)
+  if(TARGET Boost::serialization AND SERIATE_XXHASH_INCLUDE_DIR AND NOT TARGET seriate::snapshot)
+    add_library(seriate::snapshot INTERFACE IMPORTED ${ARGN})
+    target_include_directories(seriate::snapshot INTERFACE "${SERIATE_XXHASH_INCLUDE_DIR}")
+    target_link_libraries(seriate::snapshot INTERFACE seriate::seriate Boost::serialization)
+  endif()
+endfunction()
+
+set(seriate_needs "seriate needs Boost's headers, 1.74 or later. Install them, or set Boost_ROOT.")
+set(seriate_snapshot_needs "seriate::snapshot needs Boost.Serialization and xxhash.h.")

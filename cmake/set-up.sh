@@ -1,0 +1,121 @@
+# shellcheck shell=bash
+# What examples/run, tests/run, bench/run and .ci/run share: getting what the build needs, and building.
+# Source it. It writes only to standard error.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build_dir=${SERIATE_BUILD_DIR:-$root/build}
+cache_dir=${XDG_CACHE_HOME:-$HOME/.cache}/seriate
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}
+
+say() { echo "seriate: $*" >&2; }
+
+on_debian_12() { grep -qsx 'ID=debian' /etc/os-release && grep -qsx 'VERSION_ID="12"' /etc/os-release; }
+
+is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null) == installed* ]]; }
+
+# is_present PROGRAM|'<HEADER>'
+is_present() {
+  if [[ $1 == '<'* ]]; then
+    printf '#if !__has_include(%s)\n#error\n#endif\n' "$1" | "${CXX:-c++}" -E -x c++ - &>/dev/null
+  else
+    command -v "$1" >/dev/null
+  fi
+}
+
+apt_get() {
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  if ! "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@" </dev/null >&2; then
+    say "this failed, and needs root: apt-get $*"
+    return 1
+  fi
+}
+
+# Old lists may still serve, so a mirror that is down is left for the next step to report.
+update_lists() {
+  [[ -n ${lists_are_fresh:-} ]] || apt_get update || true
+  lists_are_fresh=yes
+}
+
+# need PACKAGE:PROGRAM|PACKAGE:'<HEADER>'...
+# On Debian 12 it installs the packages that are missing, and never removes one. Elsewhere it lists what it can't find.
+need() {
+  local entry missing=()
+  if on_debian_12; then
+    for entry; do is_installed "${entry%%:*}" || missing+=("${entry%%:*}"); done
+    ((${#missing[@]})) || return 0
+    say "installing ${missing[*]}"
+    update_lists
+    apt_get install -y --no-install-recommends --no-remove "${missing[@]}"
+  else
+    for entry; do
+      is_present "${entry#*:}" || say "missing: ${entry#*:} (in Debian 12's ${entry%%:*})"
+    done
+  fi
+}
+
+# unpack NAME PACKAGE...
+# Puts Debian packages' files under $cache_dir/NAME without installing them: they start no service and replace nothing.
+unpack() {
+  local name=$1 partial deb
+  shift
+  [[ -d $cache_dir/$name ]] && return
+  say "unpacking $* into $cache_dir/$name"
+  mkdir -p "$cache_dir"
+  partial=$(mktemp -d "$cache_dir/partial.XXXXXX")
+  download() { (cd "$partial" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$@" </dev/null >&2); }
+  download "$@" 2>/dev/null || { update_lists && download "$@"; } || { rm -r "$partial" && return 1; }
+  for deb in "$partial"/*.deb; do dpkg-deb -x "$deb" "$partial/files"; done
+  mv -T "$partial/files" "$cache_dir/$name"
+  rm -r "$partial"
+}
+
+# conda_environment NAME PACKAGE...
+# Puts conda-forge's newest builds under $cache_dir/NAME. Remove that folder to get newer ones.
+conda_environment() {
+  local prefix=$cache_dir/$1
+  shift
+  [[ -e $prefix/.complete ]] && return
+  say "installing $* from conda-forge into $prefix"
+  rm -rf "$prefix"
+  micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$@" </dev/null >&2
+  touch "$prefix/.complete"
+}
+
+set_up() {
+  # Debian's two Boosts exclude each other. The benchmarks' baselines need 1.81, but that is no reason to take away a
+  # Boost that other projects here use.
+  local boost=1.81 curl=libcurl4-openssl-dev package
+  if is_installed libboost1.74-dev; then boost=1.74; fi
+  for package in libcurl4-gnutls-dev libcurl4-nss-dev; do
+    if is_installed "$package"; then curl=$package; fi
+  done
+  need g++:c++ cmake:cmake ninja-build:ninja pkgconf:pkg-config git:git \
+    "libboost$boost-dev:<boost/version.hpp>" "libboost-serialization$boost-dev:<boost/archive/binary_oarchive.hpp>" \
+    'libxxhash-dev:<xxhash.h>' 'libsimdjson-dev:<simdjson.h>' 'libcli11-dev:<CLI/CLI.hpp>' \
+    'libcctz-dev:<cctz/time_zone.h>' tzdata:zdump 'libfmt-dev:<fmt/format.h>' \
+    'librdkafka-dev:<librdkafka/rdkafka.h>' "$curl:<curl/curl.h>" \
+    'libgtest-dev:<gtest/gtest.h>' 'libgmock-dev:<gmock/gmock.h>' 'libbenchmark-dev:<benchmark/benchmark.h>'
+}
+
+# The tests start a ClickHouse of their own. Installing Debian's package would start a second one, now and at each boot,
+# so only its libraries are installed.
+set_up_clickhouse() {
+  PATH=$PATH:/usr/sbin
+  command -v clickhouse-server >/dev/null && return
+  need clickhouse-common:clickhouse-server
+  on_debian_12 || return 0
+  need libjemalloc2 libpoconetssl80 libre2-9
+  unpack clickhouse clickhouse-server
+  PATH=$PATH:$cache_dir/clickhouse/usr/sbin
+}
+
+# configure [CMAKE_OPTION...]: the three commands share one build directory, so nothing is compiled twice.
+configure() {
+  if command -v ninja >/dev/null; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
+  cmake -S "$root" -B "$build_dir" --log-level=WARNING \
+    -DSERIATE_BUILD_TESTS=ON -DSERIATE_BUILD_BENCH=ON -DSERIATE_BUILD_EXAMPLES=ON "$@" </dev/null >&2
+}
+
+# build [TARGET...]
+build() { cmake --build "$build_dir" --parallel "$jobs" --target "${@:-all}" </dev/null >&2; }
