@@ -1,6 +1,8 @@
 #pragma once
 
+#include <boost/serialization/string.hpp>
 #include <cstdint>
+#include <string>
 
 namespace input {
 
@@ -9,12 +11,14 @@ struct position {
   std::uint64_t offset = 0;  ///< The bytes before it.
   std::uint64_t line = 0;    ///< The lines before it.
   std::uint64_t digest = 0;  ///< A hash of all those bytes, if the reader is resumable.
+  std::uint64_t inode = 0;   ///< Finds the file again after it has been rotated.
+  std::string layout{};      ///< The CSV header, "{" for JSON Lines, or empty while that is not known.
 
   friend bool operator==(const position&, const position&) = default;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & offset & line & digest;
+    archive & offset & line & digest & inode & layout;
   }
 };
 

@@ -28,8 +28,8 @@ struct reader_options {
   bool follow = false;
   /// Hash what is read, so that `position()` can be resumed from.
   bool resumable = false;
-  /// Go on from here; implies `resumable`. The bytes before it are read again, to find the layout and to check that
-  /// they have not changed. Under `follow`, a file that was rotated meanwhile is looked for under its new name.
+  /// Go on from here; implies `resumable`. The bytes before it are read again, to check that they have not
+  /// changed. Under `follow`, a file that was rotated meanwhile is looked for under its new name.
   std::optional<input::position> resume_at{};
 };
 

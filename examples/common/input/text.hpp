@@ -20,6 +20,14 @@ constexpr std::string_view trim(std::string_view text) noexcept {
   return text;
 }
 
+constexpr std::string_view without_byte_order_mark(std::string_view text) noexcept {
+  constexpr std::string_view mark = "\xEF\xBB\xBF";
+  if (text.starts_with(mark)) text.remove_prefix(mark.size());
+  return text;
+}
+
+[[nodiscard]] bool is_utf8(std::string_view text) noexcept;
+
 /// Text from the input, made fit for a message: in quotes, cut short if long, with control characters escaped.
 [[nodiscard]] std::string quote(std::string_view text);
 

@@ -1,0 +1,222 @@
+#include "html/chart.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <string_view>
+
+#include "html/format.hpp"
+
+namespace html {
+namespace {
+
+constexpr double plot_width = 520;
+constexpr double plot_height = 300;
+constexpr std::size_t colour_count = 6;
+constexpr std::size_t most_ticks = 7;
+
+std::string colour(std::size_t index) { return fmt::format("style='color:var(--c{})'", index % colour_count); }
+
+std::string colour(tone of) {
+  constexpr std::array<std::size_t, 4> by_tone{0, 2, 1, 4};
+  return colour(by_tone.at(static_cast<std::size_t>(of)));
+}
+
+std::string plain_number(double value) {
+  const bool is_count = value >= 0 && value < 1e18 && value == std::floor(value);
+  return is_count ? format_count(static_cast<std::uint64_t>(value)) : fmt::format("{:g}", value);
+}
+
+std::string text_of(const bar& b) { return escape(b.text.empty() ? plain_number(b.value) : b.text); }
+
+/// A bar's share of the longest one's length. One that is not zero stays visible.
+double length_of(const bar& b, const std::vector<bar>& bars) {
+  if (!(b.value > 0)) return 0;
+  return std::max(0.005, b.value / std::ranges::max(bars, {}, &bar::value).value);
+}
+
+std::string figure_of(std::string_view title, std::string_view content, bool empty) {
+  return fmt::format("<figure><figcaption>{}</figcaption>\n{}</figure>\n", escape(title),
+                     empty ? "<p>None.</p>" : content);
+}
+
+std::string plot_of(std::string_view title, std::string_view shapes, double width) {
+  return fmt::format(
+      "<div class='plot'><svg viewBox='0 0 {0} {1}' style='max-height:{2}px' role='img' "
+      "aria-label='{3}'>\n{4}</svg></div>\n",
+      width, plot_height, plot_height * 1.25, escape(title), shapes);
+}
+
+std::string label(double x, double y, std::string_view anchor, std::string_view text) {
+  return fmt::format("<text x='{:.1f}' y='{:.1f}' text-anchor='{}'>{}</text>\n", x, y, anchor, escape(text));
+}
+
+std::string grid_line(double x1, double y1, double x2, double y2) {
+  return fmt::format("<path class='grid' d='M{:.1f} {:.1f}L{:.1f} {:.1f}'/>\n", x1, y1, x2, y2);
+}
+
+/// Maps values onto pixels from `start` to `stop`, between round ends.
+class scale {
+ public:
+  scale(const axis& spec, const std::vector<series>& lines, double point::* coordinate, double start, double stop)
+      : spec_{spec}, start_{start}, stop_{stop} {
+    double least = std::numeric_limits<double>::infinity();
+    double most = 0;
+    bool has_zero = false;
+    for (const series& line : lines) {
+      for (const point& p : line.points) {
+        const double value = p.*coordinate;
+        has_zero = has_zero || value <= 0;
+        if (value <= 0 || !std::isfinite(value)) continue;
+        least = std::min(least, value);
+        most = std::max(most, value);
+      }
+    }
+    if (most == 0) least = most = 1;
+    if (spec.logarithmic) {
+      choose_logarithmic_ticks(least, most, has_zero);
+    } else {
+      choose_linear_ticks(most);
+    }
+  }
+
+  [[nodiscard]] const std::vector<double>& ticks() const noexcept { return ticks_; }
+  [[nodiscard]] std::string name(double tick) const { return spec_.format ? spec_.format(tick) : plain_number(tick); }
+
+  double operator()(double value) const {
+    if (!(value > 0)) return start_;
+    if (!spec_.logarithmic) return start_ + (stop_ - start_) * std::min(1.0, value / ticks_.back());
+    // Zero has a place of its own, one step before the first tick.
+    const bool has_zero = ticks_.front() == 0;
+    const double low = ticks_[has_zero ? 1 : 0];
+    const double first = has_zero ? start_ + (stop_ - start_) / static_cast<double>(ticks_.size() - 1) : start_;
+    return first + (stop_ - first) * std::min(1.0, std::log(value / low) / std::log(ticks_.back() / low));
+  }
+
+ private:
+  /// The axis's own round values if they span the range, or else powers of ten, with their doubles and fives if `fine`.
+  [[nodiscard]] std::vector<double> round_values(double least, double most, bool fine) const {
+    const std::vector<double>& own = spec_.round_values;
+    if (own.size() > 1 && own.front() <= least && own.back() >= most) return own;
+    std::vector<double> values;
+    for (auto exponent = static_cast<int>(std::floor(std::log10(least))) - 1; values.empty() || values.back() <= most;
+         ++exponent) {
+      const double power = std::pow(10.0, exponent);
+      values.push_back(power);
+      if (fine) values.insert(values.end(), {2 * power, 5 * power});
+    }
+    return values;
+  }
+
+  void choose_linear_ticks(double most) {
+    const double least_step = most / (most_ticks - 2);
+    const std::vector<double> steps = round_values(least_step, least_step, true);
+    const double step = *std::ranges::lower_bound(steps, least_step);
+    for (int i = 0; ticks_.empty() || ticks_.back() < most; ++i) ticks_.push_back(i * step);
+  }
+
+  void choose_logarithmic_ticks(double least, double most, bool has_zero) {
+    const std::vector<double> values = round_values(least, most, most < 30 * least);
+    auto first = std::ranges::upper_bound(values, least) - 1;
+    auto last = std::ranges::lower_bound(values, most);
+    if (first == last && last + 1 != values.end()) ++last;
+    if (first == last) --first;
+    if (has_zero) ticks_.push_back(0);
+    // Both ends are ticks, and so are the values between them that leave room for their labels.
+    const double least_ratio = std::pow(*last / *first, 1.0 / most_ticks) * 0.999;
+    ticks_.push_back(*first);
+    for (auto it = first + 1; it < last; ++it) {
+      if (*it >= ticks_.back() * least_ratio && *last >= *it * least_ratio) ticks_.push_back(*it);
+    }
+    ticks_.push_back(*last);
+  }
+
+  const axis& spec_;
+  double start_;
+  double stop_;
+  std::vector<double> ticks_;
+};
+
+/// Lines differ in their dashes too, for readers who can't tell the colours apart and for lines that overlap.
+std::string stroke(std::size_t index, std::string_view points) {
+  constexpr std::array<std::string_view, 4> dashes{"none", "7 3", "2 3", "9 3 2 3"};
+  return fmt::format("<polyline stroke-dasharray='{}' points='{}'/>", dashes.at(index % dashes.size()), points);
+}
+
+std::string draw_series(const series& line, std::size_t index, const scale& x, const scale& y) {
+  std::string corners;
+  std::string dots;
+  for (const point& p : line.points) {
+    corners += fmt::format("{:.1f},{:.1f} ", x(p.x), y(p.y));
+    dots += fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='3'><title>{}</title></circle>\n", x(p.x), y(p.y),
+                        escape(p.note.empty() ? line.name : p.note));
+  }
+  return fmt::format("<g {}>{}\n{}</g>\n", colour(index), stroke(index, corners), dots);
+}
+
+}  // namespace
+
+std::string draw(const bar_chart& chart) {
+  std::string rows;
+  for (const bar& b : chart.bars) {
+    rows += fmt::format(
+        "<span>{}</span><svg height='16' {}><rect width='{:.1f}%' height='16' rx='2'/></svg><span "
+        "class='number'>{}</span>\n",
+        escape(b.label), colour(b.tone), 100 * length_of(b, chart.bars), text_of(b));
+  }
+  return figure_of(chart.title, "<div class='bars'>\n" + rows + "</div>", chart.bars.empty());
+}
+
+std::string draw(const histogram& chart) {
+  constexpr double top = 22;
+  constexpr double bottom = plot_height - 46;
+  constexpr double least_slot = 64;
+  const auto count = static_cast<double>(std::max<std::size_t>(chart.bars.size(), 1));
+  const double width = std::max(plot_width, least_slot * count);
+  const double slot = width / count;
+
+  std::string shapes = grid_line(0, bottom, width, bottom);
+  double middle = slot / 2;
+  for (const bar& b : chart.bars) {
+    const double height = (bottom - top) * length_of(b, chart.bars);
+    shapes += fmt::format("<rect x='{:.1f}' y='{:.1f}' width='{:.1f}' height='{:.1f}' rx='2' {}/>\n",
+                          middle - slot * 0.4, bottom - height, slot * 0.8, height, colour(b.tone));
+    shapes += fmt::format("<text class='value' x='{:.1f}' y='{:.1f}' text-anchor='middle'>{}</text>\n", middle,
+                          bottom - height - 6, text_of(b));
+    shapes += label(middle, bottom + 18, "middle", b.label);
+    middle += slot;
+  }
+  shapes += label(width / 2, plot_height - 6, "middle", chart.x_label);
+  return figure_of(chart.title, plot_of(chart.title, shapes, width), chart.bars.empty());
+}
+
+std::string draw(const line_chart& chart) {
+  constexpr double left = 60;
+  constexpr double right = plot_width - 28;
+  constexpr double top = 32;
+  constexpr double bottom = plot_height - 46;
+  const scale x{chart.x, chart.lines, &point::x, left, right};
+  const scale y{chart.y, chart.lines, &point::y, bottom, top};
+
+  std::string shapes =
+      label(0, 14, "start", chart.y.label) + label((left + right) / 2, plot_height - 6, "middle", chart.x.label);
+  for (const double tick : x.ticks()) {
+    shapes += grid_line(x(tick), top, x(tick), bottom) + label(x(tick), bottom + 18, "middle", x.name(tick));
+  }
+  for (const double tick : y.ticks()) {
+    shapes += grid_line(left, y(tick), right, y(tick)) + label(left - 8, y(tick) + 4, "end", y.name(tick));
+  }
+  std::string legend;
+  for (std::size_t i = 0; i < chart.lines.size(); ++i) {
+    shapes += draw_series(chart.lines[i], i, x, y);
+    legend += fmt::format("<span><svg height='10' {}>{}</svg>{}</span>\n", colour(i), stroke(i, "0,5 24,5"),
+                          escape(chart.lines[i].name));
+  }
+  return figure_of(chart.title, plot_of(chart.title, shapes, plot_width) + "<div class='legend'>\n" + legend + "</div>",
+                   chart.lines.empty());
+}
+
+}  // namespace html
