@@ -15,6 +15,11 @@ endif()
 include(cmake/library.cmake)
 include(cmake/programs.cmake)
 
+if(SERIATE_BUILD_BENCH)
+  # The baselines need a newer Boost than the library does, so they look at Boost_VERSION.
+  find_package(Boost QUIET)
+endif()
+
 if(SERIATE_BUILD_TESTS)
   enable_testing()
   find_package(GTest CONFIG REQUIRED)

@@ -105,7 +105,6 @@ set_up_clickhouse() {
   command -v clickhouse-server >/dev/null && return
   need clickhouse-common:clickhouse-server
   on_debian_12 || return 0
-  need libjemalloc2 libpoconetssl80 libre2-9
   unpack clickhouse clickhouse-server
   PATH=$PATH:$cache_dir/clickhouse/usr/sbin
 }
