@@ -205,7 +205,7 @@ class watermark {
     ticks lasted;  // processing time
   };
 
-  static const options_type& checked(const options_type& options) {
+  static options_type checked(const options_type& options) {
     detail::require(!detail::is_negative(options.max_delay), "seriate::watermark: max_delay is negative");
     detail::require(!options.max_jump || !detail::is_negative(*options.max_jump),
                     "seriate::watermark: max_jump is negative");
@@ -323,7 +323,7 @@ class watermark {
     detail::require(!state.quiet_for || state.status == source_status::caught_up,
                     "seriate::watermark: a restored source is quiet without being caught up");
     std::vector<ticks> doubted(state.doubted.size());
-    std::transform(state.doubted.begin(), state.doubted.end(), doubted.begin(), detail::to_ticks<Time>);
+    std::ranges::transform(state.doubted, doubted.begin(), detail::to_ticks<Time>);
     const source_id source = sources_.append({detail::to_ticks(state.newest), doubted});
     sources_.set_status(source, state.status);
     if (state.quiet_for) sources_.set_quiet_for(source, checked_ticks(*state.quiet_for));

@@ -23,7 +23,7 @@ class source_clock {
 
   /// `doubted` must be shorter than `quorum`.
   source_clock(ticks newest, std::span<const ticks> doubted) noexcept : newest_(newest), count_(doubted.size()) {
-    std::copy(doubted.begin(), doubted.end(), doubted_.begin());
+    std::ranges::copy(doubted, doubted_.begin());
   }
 
   ticks newest() const noexcept { return newest_; }
@@ -46,7 +46,7 @@ class source_clock {
     if (count_ < quorum) return false;
     // The events need not be close to each other, or a sparse stream would never be believed. All of them agree that
     // time has reached the earliest.
-    believe(*std::min_element(doubted_.begin(), doubted_.end()), max_jump);
+    believe(*std::ranges::min_element(doubted_), max_jump);
     return count_ == 0;
   }
 
