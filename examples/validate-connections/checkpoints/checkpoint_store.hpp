@@ -24,6 +24,9 @@ class checkpoint_store {
   /// False if that number or a higher one exists: another process owns the partition.
   [[nodiscard]] bool save_next(const std::function<void(const std::filesystem::path&)>& write);
 
+  /// Removes what the current checkpoint has made useless.
+  void remove_older() const;
+
   /// The checkpoint that was last opened or saved.
   [[nodiscard]] std::filesystem::path current() const { return path_of(number_); }
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
@@ -31,7 +34,6 @@ class checkpoint_store {
  private:
   [[nodiscard]] std::filesystem::path path_of(std::uint64_t number) const;
   [[nodiscard]] std::uint64_t newest_number() const;
-  void remove_older() const;
 
   std::filesystem::path folder_;
   std::uint64_t number_ = 0;

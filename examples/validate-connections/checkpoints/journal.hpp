@@ -48,6 +48,7 @@ class journal {
 
  private:
   void check_settings(const fingerprint& saved) const;
+  void start_publishing();
 
   partition& state_;
   const sink_list& sinks_;
@@ -57,6 +58,7 @@ class journal {
   fingerprint settings_;
 
   bookmark saved_;
+  bool saved_outbox_was_empty_ = true;
   outbox unpublished_;
   std::size_t next_sink_;
   seriate::processing_time next_checkpoint_;

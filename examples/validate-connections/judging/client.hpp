@@ -10,7 +10,7 @@ namespace validator {
 /// The 48 bits of a MAC address.
 enum class mac_address : std::uint64_t {};
 
-/// Reads twelve hex digits in any case, whatever punctuation or spaces stand between them.
+/// Reads 02:00:5e:10:00:01, 02-00-5E-10-00-01, 0200.5e10.0001, 02005e100001 and the like.
 [[nodiscard]] std::optional<mac_address> parse_mac(std::string_view text) noexcept;
 
 /// "02:00:5e:10:00:01"

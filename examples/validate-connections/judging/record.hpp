@@ -42,4 +42,10 @@ struct tie_order {
   }
 };
 
+/// Whether only the access point could tell two of a client's events apart.
+inline bool is_tie(const record& a, const record& b) { return a.time == b.time && a.step == b.step && a.ok == b.ok; }
+
+/// Whether two of a client's events are equal in every field.
+inline bool is_duplicate(const record& a, const record& b) { return is_tie(a, b) && a.ap == b.ap; }
+
 }  // namespace validator

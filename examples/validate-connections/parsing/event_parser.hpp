@@ -4,15 +4,18 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "input/field.hpp"
 #include "input/time_parser.hpp"
 #include "judging/record.hpp"
 #include "judging/steps.hpp"
+#include "parsing/word_list.hpp"
 
 namespace validator {
+
+/// Of a client or an access point. It keeps every verdict within what a Kafka message may hold.
+inline constexpr std::size_t max_name_bytes = std::size_t{64} << 10;
 
 /// What the input calls each field and value.
 struct vocabulary {
@@ -38,6 +41,7 @@ struct event {
   instant time;
   step_index step = 0;
   bool ok = true;
+  bool has_result = false;  ///< If not, it counts as `ok`.
 };
 
 /// What a line turned out to be.
@@ -59,19 +63,17 @@ class event_parser {
   [[nodiscard]] const parsed_line& parse(std::span<const std::string_view> values);
 
  private:
-  /// What a word in the step or the result field says.
-  struct meaning {
-    std::string word;
+  struct step_meaning {
     step_index step = 0;
-    std::optional<bool> ok{};
+    std::optional<bool> ok{};  ///< If the word also gives the result.
   };
 
-  static const meaning* find(const std::vector<meaning>& meanings, std::string_view word);
   void add_alias(std::string_view alias, const step_plan& steps);
+  const parsed_line& refuse_result(std::string_view word);
   const parsed_line& refuse(parsed_line::kind kind, std::string_view problem);
 
-  std::vector<meaning> steps_;
-  std::vector<meaning> results_;
+  word_list<step_meaning> steps_;
+  word_list<bool> results_;
   input::time_parser times_;
   parsed_line line_;
   std::string problem_;

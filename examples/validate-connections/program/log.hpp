@@ -16,6 +16,9 @@ namespace validator {
 /// Writes "validate-connections: " and the message as one line.
 void log(std::string_view message);
 
+/// Writes text as it is, in the place of the progress line if there is one.
+void write_to_log(std::string_view text);
+
 /// "2025-03-04T10:00:00.000Z"
 [[nodiscard]] std::string format_time(instant time);
 

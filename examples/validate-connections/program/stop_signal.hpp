@@ -2,7 +2,7 @@
 
 namespace validator {
 
-/// From now on the first SIGINT or SIGTERM asks for a clean end, and a second one ends the process at once. A closed
+/// From now on the first SIGINT or SIGTERM asks for a clean end, and a later one ends the process at once. A closed
 /// pipe becomes an error of `write`.
 void catch_stop_signals();
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <iosfwd>
 #include <memory>
 #include <optional>
 #include <string>
@@ -47,6 +48,10 @@ class partition {
   void set_caught_up(bool caught_up, std::size_t source = 0);
   /// The source has ended for good.
   void finish(std::size_t source);
+  [[nodiscard]] bool is_finished(std::size_t source) const;
+  /// While held, the buffer stays at its watermark whatever times come, so that no backlog is made late by another.
+  /// The memory limit still applies. It is not saved.
+  void hold_watermark(bool held);
   /// Judges what is due. Call it every few milliseconds, whether or not lines have come.
   void tick(seriate::processing_time now);
   /// Judges everything that is held. Not for a partition that another worker or a later run will go on with.

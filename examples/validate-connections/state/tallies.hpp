@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "judging/shadow.hpp"
 #include "judging/verdict.hpp"
 
 namespace validator {
@@ -78,20 +79,6 @@ struct access_point_counts {
   }
 };
 
-/// What judging in arrival order would have got wrong.
-struct shadow_counts {
-  std::uint64_t compared = 0;  ///< Attempts; none without `--shadow`.
-  std::uint64_t false_successes = 0;
-  std::uint64_t false_failures = 0;
-
-  shadow_counts& operator+=(const shadow_counts& other);
-
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive & compared & false_successes & false_failures;
-  }
-};
-
 struct tallies {
   // Each line is one of these four.
   std::uint64_t events = 0;
@@ -100,6 +87,7 @@ struct tallies {
   std::uint64_t late = 0;
 
   // Among the events:
+  std::uint64_t with_result = 0;
   std::uint64_t duplicates = 0;
   std::uint64_t unattached = 0;
   std::uint64_t stragglers = 0;
@@ -117,11 +105,13 @@ struct tallies {
   shadow_counts shadow;
 
   [[nodiscard]] std::uint64_t lines() const { return events + other_steps + malformed + late; }
+  void note_other_step(std::string_view name);
   tallies& operator+=(const tallies& other);
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & events & other_steps & malformed & late & duplicates & unattached & stragglers & evicted & doubted;
+    archive & events & other_steps & malformed & late;
+    archive & with_result & duplicates & unattached & stragglers & evicted & doubted;
     archive & disorder & other_step_names & verdicts & partial & met & access_points & time_to_connect & shadow;
   }
 };

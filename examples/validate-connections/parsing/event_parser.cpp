@@ -1,0 +1,102 @@
+#include "parsing/event_parser.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "input/text.hpp"
+
+namespace validator {
+namespace {
+
+// Positions in `vocabulary::fields()`.
+enum column : std::size_t { client_column, time_column, step_column, result_column, ap_column };
+
+}  // namespace
+
+std::vector<input::field> vocabulary::fields() const {
+  return {{client_field, true, "--client-field"},
+          {time_field, true, "--time-field"},
+          {step_field, true, "--step-field"},
+          {result_field, false, "--result-field"},
+          {ap_field, false, "--ap-field"}};
+}
+
+event_parser::event_parser(const vocabulary& words, const step_plan& steps) : times_(words.times) {
+  for (const std::string& word : words.ok_values) results_.add(word, true);
+  for (const std::string& word : words.fail_values) {
+    if (!results_.add(word, false) && *results_.find(word)) {
+      throw std::invalid_argument(fmt::format("{} is both an --ok-value and a --fail-value", input::quote(word)));
+    }
+  }
+  // 0 and 1 are not here: as status codes they mean the opposite of what they mean as booleans.
+  for (const char* word : {"ok", "true", "success", "succeeded", "successful"}) results_.add(word, true);
+  for (const char* word : {"fail", "false", "failure", "failed"}) results_.add(word, false);
+
+  for (const std::string& alias : words.step_aliases) add_alias(alias, steps);
+  for (step_index step = 0; step < steps.size(); ++step) steps_.add(steps.name(step), {step});
+}
+
+void event_parser::add_alias(std::string_view alias, const step_plan& steps) {
+  const auto refusal = [&](std::string_view cause) {
+    return std::invalid_argument(fmt::format("--step-alias {}: {}", input::quote(alias), cause));
+  };
+  const std::size_t equals = alias.rfind('=');
+  if (equals == std::string_view::npos || equals == 0) throw refusal("write it as WORD=STEP or WORD=STEP:RESULT");
+
+  std::string_view target = input::trim(alias.substr(equals + 1));
+  std::optional<bool> ok;
+  if (const std::size_t colon = target.rfind(':'); colon != std::string_view::npos && !steps.find(target)) {
+    const bool* result = results_.find(target.substr(colon + 1));
+    if (result == nullptr) throw refusal("the result must be ok or fail");
+    ok = *result;
+    target = target.substr(0, colon);
+  }
+  const std::optional<step_index> step = steps.find(target);
+  if (!step) throw refusal(fmt::format("{} is not among --steps {}", input::quote(target), steps.text()));
+  if (!steps_.add(input::trim(alias.substr(0, equals)), {*step, ok})) throw refusal("that word already has a meaning");
+}
+
+const parsed_line& event_parser::parse(std::span<const std::string_view> values) {
+  const step_meaning* step = steps_.find(values[step_column]);
+  if (step == nullptr) return refuse(parsed_line::kind::other_step, values[step_column]);
+
+  const std::optional<instant> time = times_.parse(values[time_column]);
+  if (!time) return refuse(parsed_line::kind::malformed, times_.problem());
+
+  if (std::max(values[client_column].size(), values[ap_column].size()) > max_name_bytes) {
+    return refuse(parsed_line::kind::malformed, "the name of the client or the access point is longer than 64 KiB");
+  }
+
+  std::optional<bool> ok = step->ok;
+  if (!ok && !values[result_column].empty()) {
+    const bool* result = results_.find(values[result_column]);
+    if (result == nullptr) return refuse_result(values[result_column]);
+    ok = *result;
+  }
+
+  line_.is = parsed_line::kind::event;
+  line_.event = {.mac = parse_mac(values[client_column]),
+                 .client = values[client_column],
+                 .ap = values[ap_column],
+                 .time = *time,
+                 .step = step->step,
+                 .ok = ok.value_or(true),
+                 .has_result = ok.has_value()};
+  return line_;
+}
+
+const parsed_line& event_parser::refuse_result(std::string_view word) {
+  problem_ =
+      fmt::format("result {} is neither ok nor fail (--ok-value and --fail-value add words)", input::quote(word));
+  return refuse(parsed_line::kind::malformed, problem_);
+}
+
+const parsed_line& event_parser::refuse(parsed_line::kind kind, std::string_view problem) {
+  line_.is = kind;
+  line_.problem = problem;
+  return line_;
+}
+
+}  // namespace validator

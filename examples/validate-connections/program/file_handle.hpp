@@ -1,0 +1,58 @@
+// What the standard library can't do with a file: lock it, cut it, and know that it is on the disk.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace validator {
+
+/// Whoever was reading the output has gone, as `head` does.
+class output_closed : public std::runtime_error {
+ public:
+  output_closed() : std::runtime_error("the output was closed") {}
+};
+
+/// An open file. Failures throw `std::system_error` with its name.
+class file_handle {
+ public:
+  /// Creates it if need be, and keeps what it holds.
+  [[nodiscard]] static file_handle for_appending(const std::filesystem::path& path);
+  [[nodiscard]] static file_handle for_reading(const std::filesystem::path& path);
+  [[nodiscard]] static file_handle standard_output();
+
+  file_handle(file_handle&& other) noexcept;
+  file_handle& operator=(file_handle&&) = delete;
+  ~file_handle();
+
+  /// Throws `output_closed` if it is a pipe without a reader.
+  void write(std::string_view bytes);
+  /// Throws `output_closed` if `write` would.
+  void check_for_reader() const;
+  void cut_to(std::uint64_t length);
+  void sync();
+  [[nodiscard]] std::uint64_t size() const;
+
+  // An exclusive lock, which ends with the process however that ends.
+  void lock();
+  [[nodiscard]] bool try_lock();
+  void unlock() const noexcept;
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+ private:
+  file_handle(std::string name, int descriptor);
+  [[noreturn]] void fail(std::string_view action) const;
+
+  std::string name_;
+  int descriptor_;
+};
+
+/// Makes the folder and its parents, durably.
+void make_folder(const std::filesystem::path& folder);
+/// Makes the names in the folder durable.
+void sync_folder(const std::filesystem::path& folder);
+
+}  // namespace validator

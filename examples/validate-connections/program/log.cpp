@@ -1,0 +1,71 @@
+#include "program/log.hpp"
+
+#include <chrono>
+#include <cstdio>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "html/format.hpp"
+#include "sinks/verdict_json.hpp"
+
+namespace validator {
+namespace {
+
+using namespace std::chrono_literals;
+using html::format_count;
+
+/// A run that is over sooner shows no progress.
+constexpr duration first_drawing = 500ms;
+constexpr duration between_drawings = 200ms;
+constexpr std::string_view erase_line = "\r\x1b[K";
+
+std::string describe(const run_status& status, double lines_a_second) {
+  std::string text = fmt::format("{} lines, rate {}/s", format_count(status.lines),
+                                 format_count(static_cast<std::uint64_t>(lines_a_second)));
+  if (status.lag) text += fmt::format(", lag {} {}", format_count(*status.lag), status.lag_unit);
+  text += fmt::format(", watermark {}", status.watermark ? format_time(*status.watermark) : "none");
+  return text + fmt::format(", {} events held", format_count(status.events_held));
+}
+
+}  // namespace
+
+void write_to_log(std::string_view text) {
+  static const bool on_terminal = ::isatty(STDERR_FILENO) != 0;
+  const std::string whole = fmt::format("{}{}", on_terminal ? erase_line : "", text);
+  std::fwrite(whole.data(), 1, whole.size(), stderr);
+}
+
+void log(std::string_view message) { write_to_log(fmt::format("validate-connections: {}\n", message)); }
+
+std::string format_time(instant time) {
+  const auto text = format_rfc3339(time);
+  return {text.begin(), text.end()};
+}
+
+progress_log::progress_log(duration interval)
+    : interval_(interval),
+      on_terminal_(::isatty(STDERR_FILENO) != 0),
+      last_logged_(seriate::processing_time::clock::now()),
+      next_drawing_(last_logged_ + first_drawing) {}
+
+progress_log::~progress_log() { write_to_log(""); }
+
+bool progress_log::due(seriate::processing_time now) const {
+  return now - last_logged_ >= interval_ || (on_terminal_ && now >= next_drawing_);
+}
+
+void progress_log::show(seriate::processing_time now, const run_status& status) {
+  next_drawing_ = now + between_drawings;
+  if (const std::chrono::duration<double> elapsed = now - last_logged_; elapsed >= interval_) {
+    log(describe(status, static_cast<double>(status.lines - lines_logged_) / elapsed.count()));
+    last_logged_ = now;
+    lines_logged_ = status.lines;
+  } else if (on_terminal_ && !(status.watermark && ::isatty(STDOUT_FILENO) != 0)) {  // Not amid streaming verdicts.
+    const std::string share = status.share_read ? fmt::format("{:.0f}% read, ", 100 * *status.share_read) : "";
+    write_to_log(fmt::format("{}{} lines, {} events held\r", share, format_count(status.lines),
+                             format_count(status.events_held)));
+  }
+}
+
+}  // namespace validator

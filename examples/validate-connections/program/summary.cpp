@@ -1,0 +1,91 @@
+#include "program/summary.hpp"
+
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "html/format.hpp"
+#include "input/text.hpp"
+
+namespace validator {
+namespace {
+
+using html::format_count;
+
+std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
+  return fmt::format("{} {}", format_count(count), count == 1 ? one : many);
+}
+
+std::string share_of(std::uint64_t part, std::uint64_t whole) {
+  return html::format_share(static_cast<double>(part) / static_cast<double>(whole));
+}
+
+std::string about(duration span) { return input::format_duration(std::chrono::ceil<std::chrono::milliseconds>(span)); }
+
+/// Nothing if the count is zero.
+std::string row(std::uint64_t count, std::string_view label, std::string_view remark = "") {
+  if (count == 0) return "";
+  return fmt::format("{:>13} {}{}{}\n", format_count(count), label, remark.empty() ? "" : ": ", remark);
+}
+
+std::string describe_lines(const tallies& totals, const settings& options) {
+  std::vector<std::string> other_steps;
+  for (const std::string& name : totals.other_step_names) other_steps.push_back(input::quote(name));
+  const std::string kept = options.rejects ? "kept in " + options.rejects->string() : "";
+
+  std::string text = fmt::format("Read {}, with {}.\n", counted(totals.lines(), "line", "lines"),
+                                 counted(totals.events, "event", "events"));
+  text += row(totals.malformed, "malformed", kept);
+  text += row(totals.late, "late", kept);
+  text +=
+      row(totals.other_steps, "skipped", fmt::format("not among --steps, such as {}", fmt::join(other_steps, ", ")));
+  text += row(totals.duplicates, "duplicated", "counted once");
+  text += row(totals.unattached, "unattached", "no attempt was open");
+  text += row(totals.disorder.total(), "out of order", "by up to " + about(totals.disorder.longest));
+  text += row(totals.stragglers, "straggling", "later than --max-delay, but still judged");
+  text += row(totals.doubted, "ahead of time", "judged, but not taken as a sign that time had passed");
+  text += row(totals.evicted, "evicted", "judged early, to keep to --memory-limit");
+  if (totals.events != 0 && totals.with_result == 0) {
+    text += fmt::format("No event has a {} field, so all count as ok; --result-field names another.\n",
+                        input::quote(options.vocabulary.result_field));
+  }
+  return text;
+}
+
+std::string describe_steps(const verdict_counts& verdicts, outcome result, const step_plan& steps) {
+  std::vector<std::string> parts;
+  for (std::size_t step = 0; step < steps.size(); ++step) {
+    if (const std::uint64_t count = verdicts.of(result, step)) {
+      parts.push_back(fmt::format("{} at {}", format_count(count), steps.name(step)));
+    }
+  }
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+std::string describe_verdicts(const tallies& totals, const step_plan& steps) {
+  const std::uint64_t attempts = totals.verdicts.total();
+  std::string text = fmt::format("Judged {}.\n", counted(attempts, "attempt", "attempts"));
+  for (const outcome result : all_outcomes) {
+    const std::uint64_t count = totals.verdicts.of(result);
+    if (count == 0) continue;
+    const std::string remark = result == outcome::success
+                                   ? "half of them within " + about(totals.time_to_connect.quantile(0.5))
+                                   : describe_steps(totals.verdicts, result, steps);
+    text += row(count, fmt::format("{} ({})", to_string(result), share_of(count, attempts)), remark);
+  }
+  return text + row(totals.partial, "partial", "events may be missing");
+}
+
+}  // namespace
+
+std::string summarize(const tallies& totals, const settings& options) {
+  std::string text = describe_lines(totals, options) + describe_verdicts(totals, options.rules.steps);
+  if (options.shadow) {
+    text += fmt::format("Against judging in arrival order, sorting prevented {} and {}.\n",
+                        counted(totals.shadow.false_successes, "false success", "false successes"),
+                        counted(totals.shadow.false_failures, "false failure", "false failures"));
+  }
+  return text;
+}
+
+}  // namespace validator
