@@ -58,7 +58,7 @@ std::vector<event> generate(const workload& load, std::uint64_t seed) {
       exact_time += 1 + roll.exponential_span(load.spacing);
     }
   }
-  std::sort(events.begin(), events.end(), [](const event& a, const event& b) { return a.id < b.id; });
+  std::ranges::sort(events, [](const event& a, const event& b) { return a.id < b.id; });
   for (std::size_t i = 0; i < events.size(); ++i) events[i].id = i;
   return events;
 }
