@@ -1,5 +1,7 @@
 #include "kafka/producer.hpp"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 namespace kafka {
@@ -38,7 +40,19 @@ void producer::send(std::string_view key, std::string_view value) {
 void producer::flush() {
   while (rd_kafka_flush(client_.get(), 100) == RD_KAFKA_RESP_ERR__TIMED_OUT) {
   }
-  client_.check(std::exchange(failure_, RD_KAFKA_RESP_ERR_NO_ERROR), doing_);
+  const auto failure = std::exchange(failure_, RD_KAFKA_RESP_ERR_NO_ERROR);
+  constexpr std::array passing{RD_KAFKA_RESP_ERR__MSG_TIMED_OUT,
+                               RD_KAFKA_RESP_ERR__TIMED_OUT,
+                               RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE,
+                               RD_KAFKA_RESP_ERR__TRANSPORT,
+                               RD_KAFKA_RESP_ERR_REQUEST_TIMED_OUT,
+                               RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE,
+                               RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION,
+                               RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS,
+                               RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS_AFTER_APPEND,
+                               RD_KAFKA_RESP_ERR_KAFKA_STORAGE_ERROR};
+  if (std::ranges::count(passing, failure) > 0) throw unavailable{doing_ + ": " + rd_kafka_err2str(failure)};
+  client_.check(failure, doing_);
 }
 
 }  // namespace kafka

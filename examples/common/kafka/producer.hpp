@@ -8,6 +8,12 @@
 
 namespace kafka {
 
+/// The cluster has not taken a message, and may if it is sent again.
+class unavailable : public error {
+ public:
+  using error::error;
+};
+
 /// Writes keyed messages to a topic, each to the partition that Java's clients would choose.
 class producer {
  public:
@@ -17,7 +23,7 @@ class producer {
   /// Waits while the queue is full. If an earlier message has failed, it may throw as `flush` does.
   void send(std::string_view key, std::string_view value);
 
-  /// Returns when all that was sent is stored. Otherwise it throws `kafka::error`, and none of it is still queued.
+  /// Returns when all that was sent is stored. Otherwise it throws `unavailable` or `error`, and none of it is still queued.
   void flush();
 
  private:

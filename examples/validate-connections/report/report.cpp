@@ -1,0 +1,257 @@
+#include "report/report.hpp"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <ranges>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "html/format.hpp"
+#include "html/page.hpp"
+#include "input/time_parser.hpp"
+
+namespace validator {
+namespace {
+
+using html::format_count;
+using html::tone;
+
+constexpr std::size_t access_points_shown = 15;
+constexpr std::size_t most_histogram_bars = 12;
+
+double ratio(std::uint64_t part, std::uint64_t whole) {
+  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+}
+
+std::string share(std::uint64_t part, std::uint64_t whole) { return html::format_share(ratio(part, whole)); }
+
+std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
+  return fmt::format("{} {}", format_count(count), count == 1 ? one : many);
+}
+
+html::bar bar_of(std::string label, std::uint64_t part, std::uint64_t whole, tone colour) {
+  return {std::move(label), static_cast<double>(part), fmt::format("{} ({})", format_count(part), share(part, whole)),
+          colour};
+}
+
+/// To two or three digits, which is all that a histogram knows.
+std::string roughly(duration span) {
+  using namespace std::chrono_literals;
+  const double seconds = std::chrono::duration<double>{span}.count();
+  if (span < 1s) return fmt::format("{:.0f} ms", seconds * 1000);
+  if (span < 10s) return fmt::format("{:.1f} s", seconds);
+  if (span < 2min) return fmt::format("{:.0f} s", seconds);
+  if (span < 2h) return fmt::format("{:.0f} min", seconds / 60);
+  return span < 48h ? fmt::format("{:.0f} h", seconds / 3600) : fmt::format("{:.0f} d", seconds / 86'400);
+}
+
+/// The buckets from the first that is used to the last, joined where they are too many to label.
+html::histogram chart_of(const histogram& spans, std::string title, std::string x_label) {
+  std::size_t first = 0;
+  std::size_t end = histogram::size;
+  while (first < end && spans.counts.at(first) == 0) ++first;
+  while (first < end && spans.counts.at(end - 1) == 0) --end;
+  const std::size_t width = (end - first + most_histogram_bars - 1) / most_histogram_bars;
+
+  html::histogram chart{std::move(title), std::move(x_label)};
+  for (std::size_t bucket = first; bucket < end; bucket += width) {
+    std::uint64_t count = 0;
+    for (const std::uint64_t more : spans.counts | std::views::drop(bucket) | std::views::take(width)) count += more;
+    chart.bars.push_back({roughly(histogram::lower_bound(bucket)), static_cast<double>(count), format_count(count)});
+  }
+  return chart;
+}
+
+class report {
+ public:
+  report(const settings& options, const tallies& totals)
+      : options_{options},
+        steps_{options.rules.steps},
+        totals_{totals},
+        attempts_{totals.verdicts.total()},
+        page_{"Wi-Fi connections",
+              fmt::format("{} in {}. Steps: {}. An attempt ends after {} of silence, or {} after its start.",
+                          counted(attempts_, "attempt", "attempts"), counted(totals.events, "event", "events"),
+                          steps_.text(), input::format_duration(options.rules.gap),
+                          input::format_duration(options.rules.max_attempt))} {}
+
+  std::string render() {
+    if (attempts_ == 0) {
+      page_.callout("No attempt to connect has been judged.");
+    } else {
+      add_headline();
+      add_steps();
+      add_access_points();
+      add_time_to_connect();
+    }
+    add_disorder();
+    add_shadow();
+    add_input();
+    return page_.str();
+  }
+
+ private:
+  /// The step at which most of these attempts failed.
+  [[nodiscard]] std::size_t worst_step(const verdict_counts& counts) const {
+    return std::ranges::max(std::views::iota(std::size_t{0}, steps_.size()), {},
+                            [&](std::size_t step) { return counts.of(outcome::failed, step); });
+  }
+
+  void add_headline() {
+    const verdict_counts& counts = totals_.verdicts;
+    const auto figure = [&](std::string label, outcome result) {
+      return html::figure{std::move(label), share(counts.of(result), attempts_),
+                          counted(counts.of(result), "attempt", "attempts")};
+    };
+    page_.figures({figure("Connected", outcome::success), figure("Failed", outcome::failed),
+                   figure("Out of order", outcome::out_of_order), figure("Incomplete", outcome::incomplete)});
+    if (const std::uint64_t failed = counts.of(outcome::failed); failed > 0) {
+      const std::size_t step = worst_step(counts);
+      page_.callout(fmt::format("The step that fails most is {}, with {} of {}.", steps_.name(step),
+                                format_count(counts.of(outcome::failed, step)), counted(failed, "failure", "failures")));
+    }
+  }
+
+  void add_steps() {
+    page_.heading("Through the steps");
+    html::bar_chart funnel{"Funnel: attempts that met each step", {bar_of("started", attempts_, attempts_, tone::neutral)}};
+    html::bar_chart failures{"Failures by step"};
+    html::table stops{{{"Stopped at"}, {"Failed", true}, {"Out of order", true}, {"Incomplete", true}}};
+    const verdict_counts& counts = totals_.verdicts;
+    for (std::size_t step = 0; step < steps_.size(); ++step) {
+      const bool required = (steps_.required() & set_of(static_cast<step_index>(step))) != 0;
+      const std::string name = steps_.name(step) + (required ? "" : " (optional)");
+      funnel.bars.push_back(bar_of(name, totals_.met.at(step), attempts_, tone::neutral));
+      failures.bars.push_back(bar_of(name, counts.of(outcome::failed, step), attempts_, tone::bad));
+      stops.rows.push_back({name, format_count(counts.of(outcome::failed, step)),
+                            format_count(counts.of(outcome::out_of_order, step)),
+                            format_count(counts.of(outcome::incomplete, step))});
+    }
+    funnel.bars.push_back(bar_of("connected", counts.of(outcome::success), attempts_, tone::good));
+    page_.add(funnel);
+    page_.add(failures);
+    page_.add(stops);
+    page_.paragraph(
+        "Out of order: the step succeeded before one that it depends on. Incomplete: the step was never seen, which is "
+        "no proof of failure, for a client that roams or has a static address skips DHCP.");
+  }
+
+  void add_access_points() {
+    page_.heading("Failures by access point");
+    const auto& by_name = totals_.access_points.by_name;
+    using entry = std::pair<const std::string, verdict_counts>;
+    std::vector<const entry*> failing;
+    for (const entry& one : by_name) {
+      if (one.second.of(outcome::failed) > 0) failing.push_back(&one);
+    }
+    if (failing.empty()) {
+      page_.paragraph(by_name.empty() ? "The events name no access points." : "No attempt failed at a named one.");
+      return;
+    }
+    std::ranges::sort(failing, [](const entry* a, const entry* b) {
+      return std::pair{b->second.of(outcome::failed), std::string_view{a->first}} <
+             std::pair{a->second.of(outcome::failed), std::string_view{b->first}};
+    });
+    const std::size_t shown = std::min(failing.size(), access_points_shown);
+    page_.paragraph(fmt::format(
+        "Attempts failed at {} of {}.{} A marked one has at least 10 failures, and twice the overall rate.{}",
+        format_count(failing.size()), counted(by_name.size(), "access point", "access points"),
+        shown < failing.size() ? fmt::format(" These {} have the most failures.", shown) : "",
+        totals_.access_points.rest.total() > 0 ? " There were too many to keep, so the counts are lower bounds." : ""));
+
+    html::table worst{{{"Access point"}, {"Attempts", true}, {"Failed", true}, {"Failure rate", true}, {"Mostly at"}}};
+    const double usual_rate = ratio(totals_.verdicts.of(outcome::failed), attempts_);
+    for (const entry* one : failing | std::views::take(shown)) {
+      const auto& [name, counts] = *one;
+      const std::uint64_t failed = counts.of(outcome::failed);
+      if (failed >= 10 && ratio(failed, counts.total()) >= 2 * usual_rate) {
+        worst.highlighted_rows.push_back(worst.rows.size());
+      }
+      worst.rows.push_back({name, format_count(counts.total()), format_count(failed), share(failed, counts.total()),
+                            steps_.name(worst_step(counts))});
+    }
+    page_.add(worst);
+  }
+
+  void add_spread(const histogram& spans, html::figure first) {
+    page_.figures({std::move(first),
+                   {"Half within", roughly(spans.quantile(0.5))},
+                   {"99% within", roughly(spans.quantile(0.99))},
+                   {"Longest", roughly(spans.longest)}});
+  }
+
+  void add_time_to_connect() {
+    page_.heading("Time to connect");
+    const histogram& spans = totals_.time_to_connect;
+    if (spans.total() == 0) {
+      page_.paragraph("No attempt succeeded.");
+      return;
+    }
+    add_spread(spans, {"Connections", format_count(spans.total())});
+    page_.add(chart_of(spans, "Connections, by the time from their first event to their last", "at least"));
+  }
+
+  void add_disorder() {
+    page_.heading("Disorder");
+    const histogram& spans = totals_.disorder;
+    if (spans.total() == 0) {
+      page_.paragraph("No event arrived after a newer one.");
+      return;
+    }
+    add_spread(spans, {"Arrived after a newer event", share(spans.total(), totals_.events + totals_.late),
+                       counted(spans.total(), "event", "events")});
+    page_.add(chart_of(spans, "Those events, by how far they were behind the newest", "at least"));
+    page_.paragraph(options_.max_delay
+                        ? fmt::format("Events were awaited for {}, and {} came too late to be judged.",
+                                      input::format_duration(*options_.max_delay), format_count(totals_.late))
+                        : "The input was held to its end, so no disorder could change a verdict.");
+  }
+
+  void add_shadow() {
+    page_.heading("What sorting prevented");
+    const shadow_counts& shadow = totals_.shadow;
+    if (shadow.compared == 0) {
+      page_.paragraph("With --shadow, each client is also judged in order of arrival, and the verdicts are compared.");
+      return;
+    }
+    const std::uint64_t wrong = shadow.false_successes + shadow.false_failures;
+    page_.figures({{"False successes", format_count(shadow.false_successes), "would have hidden a problem"},
+                   {"False failures", format_count(shadow.false_failures), "would have raised a false alarm"},
+                   {"Wrong without sorting", share(wrong, shadow.compared),
+                    "of " + counted(shadow.compared, "attempt", "attempts") + ", judged in order of arrival"}});
+  }
+
+  void add_input() {
+    page_.heading("The input");
+    html::table lines{{{"What"}, {"Count", true}}, {{"Lines read", format_count(totals_.lines())}}};
+    const std::array<std::pair<const char*, std::uint64_t>, 9> counts{
+        {{"Malformed lines, not judged", totals_.malformed},
+         {"Late lines, not judged", totals_.late},
+         {"Lines of other steps, skipped", totals_.other_steps},
+         {"Duplicate events, counted once", totals_.duplicates},
+         {"Events outside any attempt, such as lease renewals", totals_.unattached},
+         {"Events behind the watermark, still judged", totals_.stragglers},
+         {"Events judged early, to keep to the memory limit", totals_.evicted},
+         {"Times too far ahead to be believed", totals_.doubted},
+         {"Partial verdicts, which may have missed events", totals_.partial}}};
+    for (const auto& [what, count] : counts) {
+      if (count > 0) lines.rows.push_back({what, format_count(count)});
+    }
+    page_.add(lines);
+  }
+
+  const settings& options_;
+  const step_plan& steps_;
+  const tallies& totals_;
+  std::uint64_t attempts_;
+  html::page page_;
+};
+
+}  // namespace
+
+std::string render_report(const settings& options, const tallies& totals) { return report{options, totals}.render(); }
+
+}  // namespace validator

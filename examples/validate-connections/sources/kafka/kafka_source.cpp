@@ -1,0 +1,129 @@
+#include "sources/kafka/kafka_source.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+#include <utility>
+
+#include "program/log.hpp"
+#include "program/stop_signal.hpp"
+#include "sources/kafka/assignment.hpp"
+
+namespace validator {
+namespace {
+
+using namespace std::chrono_literals;
+using clock = seriate::processing_time::clock;
+
+class worker {
+ public:
+  worker(const run_context& context, const kafka_input& input)
+      : shared_{context, input}, progress_{context.options.log_interval} {}
+
+  run_result run() {
+    join_group();
+    while (stop_signal() == 0) {
+      shared_.member.poll(turns_without_messages_ >= assignments_.size() ? rest() : 0ms);
+      take_a_turn();
+      show_progress();
+    }
+    bool all_out = true;
+    for (auto& [id, assigned] : assignments_) all_out = all_out && assigned.wind_up();
+    return {.tallies = totals(), .finite = false, .cut_short = !all_out};
+  }
+
+ private:
+  void join_group() {
+    const kafka::consumer::listener changes{
+        .assigned =
+            [this](kafka::partition_id id, std::size_t most) {
+              assignments_.erase(id);
+              const std::size_t memory_share = shared_.run.options.memory_limit / most;
+              return assignments_.try_emplace(id, shared_, id, memory_share).first->second.position();
+            },
+        .revoked =
+            [this](kafka::partition_id id) {
+              assignments_.erase(id);
+              log(shared_.input.topic + '-' + std::to_string(id) + ": revoked");
+            }};
+    for (bool said = false; stop_signal() == 0 && !shared_.member.join(changes); said = true) {
+      if (!said) log("waiting for Kafka");
+    }
+  }
+
+  std::chrono::milliseconds rest() {
+    turns_without_messages_ = 0;
+    return 5ms;
+  }
+
+  /// One partition at a time, because a sink can take long to fail, and the group must hear from this worker meanwhile.
+  void take_a_turn() {
+    if (assignments_.empty()) return;
+    auto next = assignments_.upper_bound(last_turn_);
+    if (next == assignments_.end()) next = assignments_.begin();
+    last_turn_ = next->first;
+    const std::size_t count = next->second.work();
+    messages_ += count;
+    turns_without_messages_ = count == 0 ? turns_without_messages_ + 1 : 0;
+  }
+
+  void show_progress() {
+    const auto now = clock::now();
+    if (progress_.due(now)) progress_.show(now, status());
+    const duration interval = shared_.run.options.log_interval;
+    if (interval > 0s && now - last_report_ >= interval) {
+      last_report_ = now;
+      shared_.run.on_progress(totals());
+    }
+  }
+
+  [[nodiscard]] run_status status() const {
+    run_status sum{.lines = messages_, .lag_unit = "messages"};
+    for (const auto& [id, assigned] : assignments_) {
+      if (const auto lag = assigned.lag()) sum.lag = sum.lag.value_or(0) + *lag;
+      const partition* state = assigned.state();
+      if (state == nullptr) continue;
+      sum.events_held += state->events_held();
+      if (const auto mark = state->watermark()) sum.watermark = std::min(sum.watermark.value_or(*mark), *mark);
+    }
+    return sum;
+  }
+
+  /// Of the partitions that this worker has now, since their first offsets.
+  [[nodiscard]] tallies totals() const {
+    tallies sum;
+    for (const auto& [id, assigned] : assignments_) {
+      if (const partition* state = assigned.state()) sum += state->tallies();
+    }
+    return sum;
+  }
+
+  workbench shared_;
+  std::map<kafka::partition_id, assignment> assignments_;
+  kafka::partition_id last_turn_ = -1;
+  std::size_t turns_without_messages_ = 0;
+  std::uint64_t messages_ = 0;
+  progress_log progress_;
+  seriate::processing_time last_report_ = clock::now();
+};
+
+class kafka_source final : public source {
+ public:
+  explicit kafka_source(kafka_input input) : input_{std::move(input)} {}
+
+  run_result run(const run_context& context) override {
+    if (!context.options.checkpoint_dir) {
+      log("there is no --checkpoint-dir, so each start and each rebalance judges the topic again from its beginning");
+    }
+    return worker{context, input_}.run();
+  }
+
+ private:
+  kafka_input input_;
+};
+
+}  // namespace
+
+std::unique_ptr<source> make_kafka_source(kafka_input input) { return std::make_unique<kafka_source>(std::move(input)); }
+
+}  // namespace validator

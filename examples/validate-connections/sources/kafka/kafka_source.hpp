@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "kafka/client.hpp"
+#include "sources/source.hpp"
+
+namespace validator {
+
+struct kafka_input {
+  kafka::cluster cluster;
+  std::string topic;
+  std::string group;
+  duration clock_tolerance{};  ///< How far an event's time may be ahead of its message's timestamp.
+  duration outage_grace{};     ///< How long producers have, after an outage, to send their backlog.
+  bool check_keys = true;
+};
+
+/// A worker in a consumer group. It judges whichever partitions the group gives it, until it is told to stop.
+[[nodiscard]] std::unique_ptr<source> make_kafka_source(kafka_input input);
+
+}  // namespace validator

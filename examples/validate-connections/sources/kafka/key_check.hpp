@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kafka/consumer.hpp"
+#include "parsing/event_parser.hpp"
+
+namespace validator {
+
+/// Watches for signs that one client's events are spread over partitions, each of which would judge half an attempt.
+class key_check {
+ public:
+  /// Events further apart than `gap` share no attempt, so they may be in different partitions.
+  explicit key_check(duration gap);
+
+  /// Why the event does not belong in this partition, or nothing if it does. A stray costs only itself; but if strays
+  /// keep coming, it throws `std::runtime_error`.
+  [[nodiscard]] std::string_view objection(const event& found, std::string_view key, kafka::partition_id partition,
+                                           std::size_t partition_count);
+
+ private:
+  struct sighting {
+    std::uint64_t client = 0;
+    instant time{};
+    std::uint32_t key = 0;
+    kafka::partition_id partition = -1;
+  };
+
+  /// Which of the two usual partitioners can have placed the keys that were sampled.
+  struct placements {
+    std::uint64_t only_java = 0;
+    std::uint64_t only_librdkafka = 0;
+    std::uint64_t neither = 0;
+  };
+
+  std::string_view compare_with_earlier(const event& found, std::string_view key, kafka::partition_id partition,
+                                        std::size_t partition_count);
+  void check_placement(std::string_view key, kafka::partition_id partition, std::size_t partition_count);
+
+  duration gap_;
+  std::vector<sighting> sample_;
+  placements placed_;
+  std::uint64_t collisions_ = 0;
+  unsigned suspicion_ = 0;
+};
+
+}  // namespace validator

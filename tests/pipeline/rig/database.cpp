@@ -1,0 +1,96 @@
+#include "rig/database.hpp"
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <sstream>
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include "clickhouse/connection.hpp"
+
+namespace rig {
+namespace {
+
+constexpr std::string_view config = R"(<yandex>
+  <logger><console>1</console><level>warning</level></logger>
+  <listen_host>127.0.0.1</listen_host>
+  <http_port>{port}</http_port>
+  <path>{data}/</path>
+  <mark_cache_size>67108864</mark_cache_size>
+  <users_config>config.xml</users_config>
+  <profiles><default><max_threads>1</max_threads><background_pool_size>2</background_pool_size></default></profiles>
+  <quotas><default/></quotas>
+  <users>
+    <default><password/>{rights}</default>
+    <writer><password>{password}</password>{rights}</writer>
+  </users>
+</yandex>)";
+
+constexpr std::string_view rights = "<networks><ip>127.0.0.1</ip></networks><profile>default</profile><quota>default</quota>";
+
+std::string find_server() {
+  const char* const path = std::getenv("PATH");
+  std::istringstream folders{std::string{path ? path : ""} + ":/usr/sbin"};
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (std::string file = folder + "/clickhouse-server"; access(file.c_str(), X_OK) == 0) return file;
+  }
+  return {};
+}
+
+/// Binds to a free port without listening. The server can then share it, and while the server is away nobody takes it.
+int reserve_port(int socket) {
+  const int yes = 1;
+  sockaddr_in address{};
+  address.sin_family = AF_INET;
+  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  socklen_t size = sizeof address;
+  auto* const generic = reinterpret_cast<sockaddr*>(&address);
+  if (setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) != 0 || bind(socket, generic, size) != 0 ||
+      getsockname(socket, generic, &size) != 0) {
+    throw std::runtime_error{"can't find a free port"};
+  }
+  return ntohs(address.sin_port);
+}
+
+}  // namespace
+
+bool database::is_installed() { return !find_server().empty(); }
+
+database::database() : port_keeper_{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)} {
+  setenv("no_proxy", "127.0.0.1", 1);
+  setenv("CLICKHOUSE_WATCHDOG_ENABLE", "0", 1);  // newer servers would fork, and outlive a kill
+  const int port = reserve_port(port_keeper_);
+  address_ = "127.0.0.1:" + std::to_string(port);
+  write_file(folder_ / "config.xml", fmt::format(config, fmt::arg("port", port), fmt::arg("data", folder_ / "data"),
+                                                 fmt::arg("password", password), fmt::arg("rights", rights)));
+  start();
+  run_file("schema.sql");
+}
+
+database::~database() { close(port_keeper_); }
+
+void database::start() {
+  server_.emplace(strings{find_server(), "--config-file=" + folder_ / "config.xml"});
+  wait_until("ClickHouse answers", [&] {
+    if (!server_->running()) throw std::runtime_error{"ClickHouse did not start: " + server_->errors()};
+    return validator::clickhouse::connection{url()}.post("SELECT 1").status == 200;
+  });
+}
+
+void database::kill() { server_.reset(); }
+
+strings database::query(const std::string& sql) const {
+  const auto reply = validator::clickhouse::connection{url()}.post(sql);
+  if (reply.status != 200) throw std::runtime_error{sql + ": " + reply.text};
+  return lines_of(reply.text);
+}
+
+strings database::run_file(const std::string& name) const {
+  return query(read_file(SERIATE_SOURCE_DIR "/examples/validate-connections/clickhouse/" + name));
+}
+
+}  // namespace rig
