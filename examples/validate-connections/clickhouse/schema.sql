@@ -6,7 +6,7 @@ CREATE TABLE IF NOT EXISTS connection_verdicts
     id FixedString(32),
     client String,
     ap Nullable(String),
-    start String,           -- RFC 3339 in UTC, as exact as it was given
+    start String,           -- RFC 3339 in UTC, to the millisecond
     verdict String,         -- success, failed, out_of_order or incomplete
     step Nullable(String),  -- NULL for a success
     duration_ms UInt64,

@@ -1,0 +1,130 @@
+// The generator, ClickHouse and the report, with files as input.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+#include "rig/scenario.hpp"
+
+namespace rig {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr std::string_view hostile_name = R"(<script>alert(1)</script>'); DROP TABLE x; -- \" \\ & é)";
+
+/// In the first minute, a success and a failure; in the second, a failure and an attempt that is out of order.
+const std::string four_attempts = R"({"client":"a","time":"2025-03-04T10:00:00Z","step":"auth","ap":"hall"}
+{"client":"a","time":"2025-03-04T10:00:00Z","step":"assoc","ap":"hall"}
+{"client":"a","time":"2025-03-04T10:00:01Z","step":"dhcp"}
+{"client":"a","time":"2025-03-04T10:00:02Z","step":"dns"}
+{"client":"b","time":"2025-03-04T10:00:10Z","step":"auth","result":"fail","ap":"hall"}
+{"client":"c","time":"2025-03-04T10:01:00Z","step":"auth"}
+{"client":"c","time":"2025-03-04T10:01:00Z","step":"assoc"}
+{"client":"c","time":"2025-03-04T10:01:02Z","step":"dhcp"}
+{"client":"c","time":"2025-03-04T10:01:01Z","step":"dns"}
+{"client":")" + std::string{hostile_name} + R"(","time":"2025-03-04T10:01:10Z","step":"assoc","result":"fail","ap":")" +
+                                  std::string{hostile_name} + "\"}\n";
+
+struct outputs : testing::Test {
+  [[nodiscard]] process validate(const std::string& events, const strings& flags = {}) const {
+    write_file(folder / "events", events);
+    return process{strings{validator_program, folder / "events"} + flags};
+  }
+
+  scratch_folder folder;
+};
+
+TEST_F(outputs, the_generator_repeats_itself_and_its_truths_hold_in_every_spelling) {
+  for (const strings& spelling : {strings{}, strings{"--csv", "--text-names", "--unix-times"}}) {
+    const strings rules{"--gap", "20s", "--max-attempt", "1min"};
+    const strings command = strings{generator_program, "--events", "8000", "--rate", "2", "--busy-clients", "20"} + rules + spelling;
+    process first{command + strings{"--truth", folder / "truth"}};
+    process again{command};
+    process other{command + strings{"--seed", "2"}};
+    ASSERT_EQ(first.wait() + again.wait() + other.wait(), 0) << first.errors();
+    EXPECT_TRUE(first.output() == again.output());
+    EXPECT_FALSE(first.output() == other.output());
+
+    process run = validate(first.output(), rules);
+    ASSERT_EQ(run.wait(), 0) << run.errors();
+    EXPECT_EQ(difference(as_truths(lines_of(run.output())), sorted(lines_of(read_file(folder / "truth")))), "");
+  }
+}
+
+TEST_F(outputs, the_dashboard_counts_each_verdict_once_and_names_stay_text) {
+  if (!database::is_installed()) GTEST_SKIP() << "clickhouse-server is not installed";
+  const database clickhouse;
+  for (int run = 0; run < 2; ++run) ASSERT_EQ(validate(four_attempts, {"--clickhouse", clickhouse.url()}).wait(), 0);
+
+  process printing = validate(four_attempts);
+  ASSERT_EQ(printing.wait(), 0);
+  EXPECT_EQ(verdicts_in(clickhouse), sorted(lines_of(printing.output())));
+  EXPECT_THAT(clickhouse.run_file("success-rate.sql"),
+              ElementsAre("2025-03-04 10:00:00\t2\t1\t1\t0\t50", "2025-03-04 10:01:00\t2\t0\t2\t0\t0"));
+  EXPECT_THAT(clickhouse.run_file("failures-by-step.sql"), ElementsAre("assoc\t1\t0\t0", "auth\t1\t0\t0", "dns\t0\t1\t0"));
+  EXPECT_THAT(clickhouse.run_file("failures-by-access-point.sql"),
+              ElementsAre(AllOf(HasSubstr("DROP TABLE"), testing::EndsWith("\t1\t1\t100")), "hall\t2\t1\t50"));
+
+  // These years are beyond DateTime's, and must not make an insert fail for ever.
+  const std::string wrong_clocks = "client,time,step\nd,1901-01-01T00:00:00Z,auth\ne,2200-01-01T00:00:00Z,auth\n";
+  ASSERT_EQ(validate(wrong_clocks, {"--clickhouse", clickhouse.url()}).wait(), 0);
+  EXPECT_EQ(verdicts_in(clickhouse).size(), 6U);
+}
+
+TEST_F(outputs, clickhouse_takes_a_password_which_is_never_printed_and_lasting_errors_end_the_run) {
+  if (!database::is_installed()) GTEST_SKIP() << "clickhouse-server is not installed";
+  const database clickhouse;
+  const auto expect = [&](const strings& flags, int status, const std::string& words) {
+    process run = validate(four_attempts, flags);
+    EXPECT_EQ(run.wait(), status) << run.errors();
+    EXPECT_THAT(run.errors(), AllOf(HasSubstr(words), Not(HasSubstr("s3cret"))));
+  };
+  const std::string login = std::string{"writer:"} + database::password + '@' + clickhouse.address();
+  expect({"--clickhouse", "http://writer:s3cret-but-wrong@" + clickhouse.address()}, 2, "password");
+  expect({"--clickhouse", clickhouse.url() + "/?user=writer&password=s3cret-but-wrong"}, 2, "password");
+  expect({"--clickhouse", "tcp://" + login}, 2, "takes a URL");
+  expect({"--clickhouse", "http://" + login, "--clickhouse-table", "absent"}, 2, "schema.sql");
+  expect({"--clickhouse", "http://" + login, "--clickhouse-table", "connection_verdicts` SELECT 1 --"}, 2, "schema.sql");
+  EXPECT_EQ(verdicts_in(clickhouse).size(), 0U);
+
+  expect({"--clickhouse", "http://" + login, "--clickhouse-table", "default.connection_verdicts"}, 0, "");
+  EXPECT_EQ(verdicts_in(clickhouse).size(), 4U);
+  setenv("CLICKHOUSE_USER", "writer", 1);
+  expect({"--clickhouse", clickhouse.url()}, 2, "assword");
+  setenv("CLICKHOUSE_PASSWORD", database::password, 1);
+  expect({"--clickhouse", clickhouse.url()}, 0, "");
+  unsetenv("CLICKHOUSE_USER");
+  unsetenv("CLICKHOUSE_PASSWORD");
+}
+
+TEST_F(outputs, the_report_has_every_part_and_names_stay_text) {
+  ASSERT_EQ(validate(four_attempts, {"--shadow", "--report", folder / "page"}).wait(), 0);
+  const std::string page = read_file(folder / "page");
+  for (const char* part : {"4 attempts in 10 events", "Funnel", "Failures by step", "Attempts failed at 2 of 2",
+                           "Time to connect", "2.0 s", "how far they were behind", "False successes", "&lt;script&gt;"}) {
+    EXPECT_THAT(page, HasSubstr(part));
+  }
+  for (const char* markup : {"<script", "src=", "href=", "@import"}) EXPECT_THAT(page, Not(HasSubstr(markup)));
+}
+
+TEST_F(outputs, the_report_bears_having_no_attempts) {
+  ASSERT_EQ(validate("client,time,step\na,1741082400,dhcp\n", {"--report", folder / "page"}).wait(), 0);
+  EXPECT_THAT(read_file(folder / "page"), HasSubstr("No attempt to connect has been judged"));
+}
+
+TEST_F(outputs, a_report_that_cannot_be_written_or_would_replace_the_input_is_refused_at_once) {
+  for (const std::string& path : {folder / "no/such/folder", folder / "./events", folder / "."}) {
+    process run = validate(four_attempts, {"--report", path});
+    EXPECT_EQ(run.wait(), 2);
+    EXPECT_EQ(run.output(), "");
+    EXPECT_THAT(run.errors(), HasSubstr("report"));
+    EXPECT_EQ(read_file(folder / "events"), four_attempts);
+  }
+}
+
+}  // namespace
+}  // namespace rig

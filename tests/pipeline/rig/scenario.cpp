@@ -1,0 +1,106 @@
+#include "rig/scenario.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <ranges>
+#include <stdexcept>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "spelling.hpp"
+
+namespace rig {
+
+using namespace std::chrono_literals;
+
+message event(const std::string& client, traffic::instant time, std::string_view step) {
+  return {client, fmt::format(R"({{"client":"{}","time":{},"step":"{}"}})", client, time.time_since_epoch().count(), step)};
+}
+
+messages connection(const std::string& client, traffic::instant start) {
+  return {event(client, start, "assoc"), event(client, start + 100ms, "auth"), event(client, start + 200ms, "dhcp"),
+          event(client, start + 300ms, "dns")};
+}
+
+messages renewals(traffic::instant time) {
+  messages batch;
+  for (int client = 0; client < 300; ++client) batch.push_back(event(fmt::format("renewing-{}", client), time, "dhcp"));
+  return batch;
+}
+
+void append(messages& to, const messages& more) { to.insert(to.end(), more.begin(), more.end()); }
+
+scenario::scenario(const traffic::settings& settings) {
+  const traffic::spelling spelling;
+  traffic::instant end = settings.start;
+  traffic::generate(
+      settings,
+      [&](const traffic::event& next) {
+        message& written = events.emplace_back();
+        spelling.write_client(written.key.emplace(), next.client);
+        spelling.write(written.value, next);
+        end = next.arrival;
+      },
+      [&](const traffic::truth& next) { spelling.write(truths.emplace_back(), next); });
+  append(events, renewals(end + 1h));
+  std::ranges::sort(truths);
+}
+
+std::string scenario::text() const {
+  std::string lines;
+  for (const message& next : events) lines.append(next.value) += '\n';
+  return lines;
+}
+
+strings scenario::finite_run() const {
+  const scratch_folder folder;
+  write_file(folder / "events.jsonl", text());
+  process run{{validator_program, folder / "events.jsonl"}};
+  if (run.wait() != 0) throw std::runtime_error{"the finite run failed: " + run.errors()};
+  return sorted(lines_of(run.output()));
+}
+
+strings sorted(strings lines) {
+  std::ranges::sort(lines);
+  return lines;
+}
+
+strings as_truths(strings verdicts) {
+  for (std::string& line : verdicts) {
+    line.erase(1, line.find(R"("client")") - 1);
+    line.replace(line.rfind(R"(,"partial")"), std::string::npos, "}");
+  }
+  return sorted(std::move(verdicts));
+}
+
+std::string difference(const strings& found, const strings& expected) {
+  std::string text;
+  const auto list = [&](std::string_view label, const strings& these, const strings& those) {
+    strings only;
+    std::ranges::set_difference(these, those, std::back_inserter(only));
+    if (only.empty()) return;
+    text += fmt::format("{} {}:\n", only.size(), label);
+    for (const std::string& line : only | std::views::take(5)) text.append(line) += '\n';
+  };
+  list("unexpected", found, expected);
+  list("missing", expected, found);
+  return text;
+}
+
+std::size_t occurrences(std::string_view text, std::string_view part) {
+  std::size_t count = 0;
+  for (auto at = text.find(part); at != std::string_view::npos; at = text.find(part, at + 1)) ++count;
+  return count;
+}
+
+strings verdicts_in(const database& clickhouse) {
+  strings rows = clickhouse.query(
+      "SELECT id, client, ap, start, verdict, step, duration_ms, failures, partial FROM connection_verdicts FINAL "
+      "SETTINGS output_format_json_quote_64bit_integers = 0, output_format_json_escape_forward_slashes = 0 "
+      "FORMAT JSONEachRow");
+  for (std::string& row : rows) row.replace(row.size() - 2, 1, row.ends_with("1}") ? "true" : "false");
+  return sorted(std::move(rows));
+}
+
+}  // namespace rig
