@@ -4,17 +4,15 @@
 #include <chrono>
 #include <exception>
 #include <iostream>
-#include <map>
 #include <string>
 #include <thread>
 
+#include "input/time_parser.hpp"
 #include "output.hpp"
 #include "spelling.hpp"
 #include "traffic.hpp"
 
 namespace {
-
-using namespace std::chrono_literals;
 
 struct options {
   traffic::settings settings;
@@ -28,10 +26,10 @@ struct options {
 };
 
 void add_span(CLI::App& app, const std::string& flag, std::chrono::milliseconds& span, const std::string& help) {
-  const std::map<std::string, std::int64_t> units{{"ms", 1}, {"s", 1000}, {"min", 60'000}};
-  app.add_option_function<std::int64_t>(
-         flag, [&span](std::int64_t ms) { span = std::chrono::milliseconds{ms}; }, help)
-      ->transform(CLI::AsNumberWithUnit(units, CLI::AsNumberWithUnit::UNIT_REQUIRED));
+  const auto read = [&span](const std::string& text) {
+    span = std::chrono::floor<std::chrono::milliseconds>(input::parse_duration(text));
+  };
+  app.add_option_function<std::string>(flag, read, help)->type_name("SPAN")->default_str(input::format_duration(span));
 }
 
 void describe_flags(CLI::App& app, options& chosen) {

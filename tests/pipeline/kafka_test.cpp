@@ -31,7 +31,8 @@ TEST(kafka, when_traffic_stops_the_last_verdicts_come_out) {
   ASSERT_EQ(generator.wait(), 0) << generator.errors();
   const strings truths = sorted(lines_of(read_file(folder / "truth")));
 
-  process worker{strings{validator_program, "--group", topic, "--log-interval", "200ms", "--report", folder / "page"} + shared};
+  process worker{strings{validator_program, "--group", topic, "--log-interval", "200ms", "--report", folder / "page"} +
+                 shared};
   wait_until("all verdicts are out", [&] { return lines_of(worker.output()).size() >= truths.size(); });
   EXPECT_THAT(read_file(folder / "page"), HasSubstr("Funnel"));
   EXPECT_EQ(worker.end_with(SIGTERM), 0);
@@ -132,8 +133,9 @@ TEST(kafka, secrets_are_never_printed) {
     return process{{validator_program, "--kafka", cluster.address(), "--topic", "events", "--group", "workers",
                     "--kafka-config", folder / "properties"}};
   };
-  for (const char* mistake : {"hunter2", "hunter2=", "sasl.pasword=hunter2", "sasl.password hunter2",
-                              "security.protocol=sasl_ssl sasl.password=hunter2", "sasl.jaas.config=password=hunter2"}) {
+  for (const char* mistake :
+       {"hunter2", "hunter2=", "sasl.pasword=hunter2", "sasl.password hunter2",
+        "security.protocol=sasl_ssl sasl.password=hunter2", "sasl.jaas.config=password=hunter2"}) {
     process worker = start_with(std::string{"# a comment\r\n"} + mistake);
     EXPECT_EQ(worker.wait(), 2);
     EXPECT_THAT(worker.errors(), AllOf(HasSubstr("properties:2: "), Not(HasSubstr("hunter2"))));

@@ -26,7 +26,8 @@ const std::string four_attempts = R"({"client":"a","time":"2025-03-04T10:00:00Z"
 {"client":"c","time":"2025-03-04T10:01:00Z","step":"assoc"}
 {"client":"c","time":"2025-03-04T10:01:02Z","step":"dhcp"}
 {"client":"c","time":"2025-03-04T10:01:01Z","step":"dns"}
-{"client":")" + std::string{hostile_name} + R"(","time":"2025-03-04T10:01:10Z","step":"assoc","result":"fail","ap":")" +
+{"client":")" + std::string{hostile_name} +
+                                  R"(","time":"2025-03-04T10:01:10Z","step":"assoc","result":"fail","ap":")" +
                                   std::string{hostile_name} + "\"}\n";
 
 struct outputs : testing::Test {
@@ -41,7 +42,8 @@ struct outputs : testing::Test {
 TEST_F(outputs, the_generator_repeats_itself_and_its_truths_hold_in_every_spelling) {
   for (const strings& spelling : {strings{}, strings{"--csv", "--text-names", "--unix-times"}}) {
     const strings rules{"--gap", "20s", "--max-attempt", "1min"};
-    const strings command = strings{generator_program, "--events", "8000", "--rate", "2", "--busy-clients", "20"} + rules + spelling;
+    const strings command =
+        strings{generator_program, "--events", "8000", "--rate", "2", "--busy-clients", "20"} + rules + spelling;
     process first{command + strings{"--truth", folder / "truth"}};
     process again{command};
     process other{command + strings{"--seed", "2"}};
@@ -65,7 +67,8 @@ TEST_F(outputs, the_dashboard_counts_each_verdict_once_and_names_stay_text) {
   EXPECT_EQ(verdicts_in(clickhouse), sorted(lines_of(printing.output())));
   EXPECT_THAT(clickhouse.run_file("success-rate.sql"),
               ElementsAre("2025-03-04 10:00:00\t2\t1\t1\t0\t50", "2025-03-04 10:01:00\t2\t0\t2\t0\t0"));
-  EXPECT_THAT(clickhouse.run_file("failures-by-step.sql"), ElementsAre("assoc\t1\t0\t0", "auth\t1\t0\t0", "dns\t0\t1\t0"));
+  EXPECT_THAT(clickhouse.run_file("failures-by-step.sql"),
+              ElementsAre("assoc\t1\t0\t0", "auth\t1\t0\t0", "dns\t0\t1\t0"));
   EXPECT_THAT(clickhouse.run_file("failures-by-access-point.sql"),
               ElementsAre(AllOf(HasSubstr("DROP TABLE"), testing::EndsWith("\t1\t1\t100")), "hall\t2\t1\t50"));
 
@@ -88,7 +91,8 @@ TEST_F(outputs, clickhouse_takes_a_password_which_is_never_printed_and_lasting_e
   expect({"--clickhouse", clickhouse.url() + "/?user=writer&password=s3cret-but-wrong"}, 2, "password");
   expect({"--clickhouse", "tcp://" + login}, 2, "takes a URL");
   expect({"--clickhouse", "http://" + login, "--clickhouse-table", "absent"}, 2, "schema.sql");
-  expect({"--clickhouse", "http://" + login, "--clickhouse-table", "connection_verdicts` SELECT 1 --"}, 2, "schema.sql");
+  expect({"--clickhouse", "http://" + login, "--clickhouse-table", "connection_verdicts` SELECT 1 --"}, 2,
+         "schema.sql");
   EXPECT_EQ(verdicts_in(clickhouse).size(), 0U);
 
   expect({"--clickhouse", "http://" + login, "--clickhouse-table", "default.connection_verdicts"}, 0, "");
@@ -104,8 +108,9 @@ TEST_F(outputs, clickhouse_takes_a_password_which_is_never_printed_and_lasting_e
 TEST_F(outputs, the_report_has_every_part_and_names_stay_text) {
   ASSERT_EQ(validate(four_attempts, {"--shadow", "--report", folder / "page"}).wait(), 0);
   const std::string page = read_file(folder / "page");
-  for (const char* part : {"4 attempts in 10 events", "Funnel", "Failures by step", "Attempts failed at 2 of 2",
-                           "Time to connect", "2.0 s", "how far they were behind", "False successes", "&lt;script&gt;"}) {
+  for (const char* part :
+       {"4 attempts in 10 events", "Funnel", "Failures by step", "Attempts failed at 2 of 2", "Time to connect",
+        "2.0 s", "how far they were behind", "False successes", "&lt;script&gt;"}) {
     EXPECT_THAT(page, HasSubstr(part));
   }
   for (const char* markup : {"<script", "src=", "href=", "@import"}) EXPECT_THAT(page, Not(HasSubstr(markup)));

@@ -71,7 +71,8 @@ void consumer::poll(std::chrono::milliseconds patience) {
   if (notice->err == RD_KAFKA_RESP_ERR_NO_ERROR) client_.fail("a Kafka partition was assigned without a queue");
   const std::string text = rd_kafka_message_errstr(notice.get());
   constexpr std::array hopeless{RD_KAFKA_RESP_ERR__FATAL, RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED,
-                                RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED, RD_KAFKA_RESP_ERR_INVALID_SESSION_TIMEOUT};
+                                RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED,
+                                RD_KAFKA_RESP_ERR_INVALID_SESSION_TIMEOUT};
   if (std::ranges::count(hopeless, notice->err) > 0) client_.fail("Kafka: " + text);
   client_.log(text);
 }

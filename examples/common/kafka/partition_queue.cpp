@@ -91,7 +91,8 @@ std::future<std::optional<offset>> partition_queue::ask_for_end() const {
     const partition_list query = list_of(member.topic(), partition, RD_KAFKA_OFFSET_END);
     const auto result = rd_kafka_offsets_for_times(member.handle().get(), query.get(), patience_ms);
     const rd_kafka_topic_partition_t& answer = *query->elems;
-    if (result != RD_KAFKA_RESP_ERR_NO_ERROR || answer.err != RD_KAFKA_RESP_ERR_NO_ERROR || answer.offset < 0) return {};
+    if (result != RD_KAFKA_RESP_ERR_NO_ERROR || answer.err != RD_KAFKA_RESP_ERR_NO_ERROR || answer.offset < 0)
+      return {};
     return answer.offset;
   });
 }

@@ -23,7 +23,8 @@ class producer {
   /// Waits while the queue is full. If an earlier message has failed, it may throw as `flush` does.
   void send(std::string_view key, std::string_view value);
 
-  /// Returns when all that was sent is stored. Otherwise it throws `unavailable` or `error`, and none of it is still queued.
+  /// Returns when all that was sent is stored. Otherwise it throws `unavailable` or `error`, and none of it is still
+  /// queued.
   void flush();
 
  private:

@@ -37,7 +37,8 @@ bool reply::may_pass() const {
 std::string reply::describe() const {
   if (status == 0) return text;
   // Only ClickHouse's own words are passed on. A proxy's error page might repeat the URL.
-  if (!text.starts_with("Code:")) return "HTTP status " + std::to_string(status) + ", and not an answer of ClickHouse's";
+  if (!text.starts_with("Code:"))
+    return "HTTP status " + std::to_string(status) + ", and not an answer of ClickHouse's";
   return text.substr(0, std::min<std::size_t>(text.find('\n'), 400));
 }
 

@@ -23,17 +23,18 @@ void require(bool condition, const char* message) {
 class kafka_extension final : public extension {
  public:
   std::vector<flag> flags() override {
-    return {{"Kafka", "--kafka", "BROKERS", "host:port of one or more brokers, with commas between", &brokers_},
-            {"Kafka", "--topic", "NAME", "Read events from this topic, which is keyed by client", &topic_},
-            {"Kafka", "--group", "NAME", "The consumer group, whose workers share the partitions", &group_},
-            {"Kafka", "--output-topic", "NAME", "Send verdicts to this topic", &output_topic_},
-            {"Kafka", "--kafka-config", "FILE", "librdkafka's properties as name=value lines: TLS, SASL, ...", &config_},
-            {"Kafka", "--clock-tolerance", "SPAN",
-             "An event further ahead of its message's timestamp has a wrong clock (default: half of --max-delay)",
-             &tolerance_},
-            {"Kafka", "--outage-grace", "SPAN",
-             "After an outage, how long producers have to send their backlog (default: --max-delay)", &grace_},
-            {"Kafka", "--key-check", "on|off", "Stop if the topic is not keyed by client", &key_check_}};
+    return {
+        {"Kafka", "--kafka", "BROKERS", "host:port of one or more brokers, with commas between", &brokers_},
+        {"Kafka", "--topic", "NAME", "Read events from this topic, which is keyed by client", &topic_},
+        {"Kafka", "--group", "NAME", "The consumer group, whose workers share the partitions", &group_},
+        {"Kafka", "--output-topic", "NAME", "Send verdicts to this topic", &output_topic_},
+        {"Kafka", "--kafka-config", "FILE", "librdkafka's properties as name=value lines: TLS, SASL, ...", &config_},
+        {"Kafka", "--clock-tolerance", "SPAN",
+         "An event further ahead of its message's timestamp has a wrong clock (default: half of --max-delay)",
+         &tolerance_},
+        {"Kafka", "--outage-grace", "SPAN",
+         "After an outage, how long producers have to send their backlog (default: --max-delay)", &grace_},
+        {"Kafka", "--key-check", "on|off", "Stop if the topic is not keyed by client", &key_check_}};
   }
 
   void configure(settings& options) override {

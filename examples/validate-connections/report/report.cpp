@@ -111,13 +111,15 @@ class report {
     if (const std::uint64_t failed = counts.of(outcome::failed); failed > 0) {
       const std::size_t step = worst_step(counts);
       page_.callout(fmt::format("The step that fails most is {}, with {} of {}.", steps_.name(step),
-                                format_count(counts.of(outcome::failed, step)), counted(failed, "failure", "failures")));
+                                format_count(counts.of(outcome::failed, step)),
+                                counted(failed, "failure", "failures")));
     }
   }
 
   void add_steps() {
     page_.heading("Through the steps");
-    html::bar_chart funnel{"Funnel: attempts that met each step", {bar_of("started", attempts_, attempts_, tone::neutral)}};
+    html::bar_chart funnel{"Funnel: attempts that met each step",
+                           {bar_of("started", attempts_, attempts_, tone::neutral)}};
     html::bar_chart failures{"Failures by step"};
     html::table stops{{{"Stopped at"}, {"Failed", true}, {"Out of order", true}, {"Incomplete", true}}};
     const verdict_counts& counts = totals_.verdicts;

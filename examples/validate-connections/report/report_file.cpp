@@ -17,7 +17,8 @@ namespace fs = std::filesystem;
 class report_extension final : public extension {
  public:
   std::vector<flag> flags() override {
-    return {{"Output", "--report", "FILE", "Write an HTML page; a run with no end renews it each --log-interval", &path_}};
+    return {
+        {"Output", "--report", "FILE", "Write an HTML page; a run with no end renews it each --log-interval", &path_}};
   }
 
   void configure(settings& options) override {

@@ -25,7 +25,10 @@ std::string quoted_table(std::string_view name) {
 class clickhouse_sink final : public sink {
  public:
   clickhouse_sink(const std::string& url, const std::string& table, const step_plan& steps)
-      : server_{url}, table_{table}, insert_{"INSERT INTO " + quoted_table(table) + " FORMAT JSONEachRow"}, steps_{steps} {}
+      : server_{url},
+        table_{table},
+        insert_{"INSERT INTO " + quoted_table(table) + " FORMAT JSONEachRow"},
+        steps_{steps} {}
 
   [[nodiscard]] std::string name() const override { return "the ClickHouse table " + table_; }
 

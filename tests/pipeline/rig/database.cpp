@@ -30,7 +30,8 @@ constexpr std::string_view config = R"(<yandex>
   </users>
 </yandex>)";
 
-constexpr std::string_view rights = "<networks><ip>127.0.0.1</ip></networks><profile>default</profile><quota>default</quota>";
+constexpr std::string_view rights =
+    "<networks><ip>127.0.0.1</ip></networks><profile>default</profile><quota>default</quota>";
 
 std::string find_server() {
   const char* const path = std::getenv("PATH");

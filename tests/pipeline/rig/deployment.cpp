@@ -21,7 +21,8 @@ deployment::~deployment() {
 
 process& deployment::add_worker(const strings& more_flags) {
   const strings input{"--kafka", cluster.address(), "--topic", topic, "--group", group};
-  const strings files{"--kafka-config", folder / "kafka.properties", "--output", folder / "verdicts", "--rejects", folder / "rejects"};
+  const strings files{"--kafka-config", folder / "kafka.properties", "--output", folder / "verdicts",
+                      "--rejects",      folder / "rejects"};
   const strings checkpoints{"--checkpoint-dir", folder / "checkpoints", "--checkpoint-interval", "200ms"};
   return workers_.emplace_back(strings{validator_program} + input + files + checkpoints + flags_ + more_flags);
 }
@@ -42,7 +43,8 @@ void deployment::finish() {
   }
   for (process& worker : workers_) {
     const int status = worker.wait();
-    if (status != 0 && status != 128 + SIGKILL) throw std::runtime_error{"a worker ended with " + std::to_string(status)};
+    if (status != 0 && status != 128 + SIGKILL)
+      throw std::runtime_error{"a worker ended with " + std::to_string(status)};
   }
 }
 

@@ -15,7 +15,8 @@ namespace rig {
 using namespace std::chrono_literals;
 
 message event(const std::string& client, traffic::instant time, std::string_view step) {
-  return {client, fmt::format(R"({{"client":"{}","time":{},"step":"{}"}})", client, time.time_since_epoch().count(), step)};
+  return {client,
+          fmt::format(R"({{"client":"{}","time":{},"step":"{}"}})", client, time.time_since_epoch().count(), step)};
 }
 
 messages connection(const std::string& client, traffic::instant start) {

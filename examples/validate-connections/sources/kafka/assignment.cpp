@@ -141,9 +141,10 @@ void assignment::take(const kafka::message& message, instant wall_clock) {
     return;
   }
   if (is_event && line.event.time > from.ceiling && !std::exchange(shared_.wrong_clock_reported, true)) {
-    log(fmt::format("{}:{}: the time {} is ahead of the message's, {}, and is not believed. If all are, check --timezone "
-                    "and --clock-tolerance. Further ones are only counted",
-                    from.name, from.number, format_time(line.event.time), format_time(sent)));
+    log(fmt::format(
+        "{}:{}: the time {} is ahead of the message's, {}, and is not believed. If all are, check --timezone "
+        "and --clock-tolerance. Further ones are only counted",
+        from.name, from.number, format_time(line.event.time), format_time(sent)));
   }
   held.take(line, from);
 }

@@ -47,7 +47,9 @@ class contact {
   [[nodiscard]] bool recovering() const { return recovering_; }
   void stop_recovering() { recovering_ = false; }
 
-  [[nodiscard]] bool caught_up(std::optional<std::int64_t> position) const { return confirmed_ && confirmed_ == position; }
+  [[nodiscard]] bool caught_up(std::optional<std::int64_t> position) const {
+    return confirmed_ && confirmed_ == position;
+  }
   [[nodiscard]] seriate::processing_time silence_clock() const { return silence_clock_; }
 
  private:

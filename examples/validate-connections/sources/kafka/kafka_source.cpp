@@ -124,6 +124,8 @@ class kafka_source final : public source {
 
 }  // namespace
 
-std::unique_ptr<source> make_kafka_source(kafka_input input) { return std::make_unique<kafka_source>(std::move(input)); }
+std::unique_ptr<source> make_kafka_source(kafka_input input) {
+  return std::make_unique<kafka_source>(std::move(input));
+}
 
 }  // namespace validator
