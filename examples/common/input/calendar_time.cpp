@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "input/cursor.hpp"
+#include "input/scan.hpp"
 #include "input/text.hpp"
 
 namespace input {
@@ -104,6 +105,40 @@ time_flaw take_clock(cursor& in, chrono::local_days date, calendar_time& result)
   return make_time(date, take_half_of_day(in, hour.value), minute.value, second.value, fraction, result);
 }
 
+/// Whether `text` starts as 2025-03-04T10:00:00 does, so that each number's place is known.
+bool has_rfc_3339_layout(std::string_view text) noexcept {
+  constexpr std::string_view layout = "0000-00-00T00:00:00";
+  if (text.size() < layout.size()) return false;
+  const block start{text.data()};
+  const unsigned is_digit_at = ~start.below('0') & start.below('9' + 1);
+  const unsigned is_mark_at = start.equal(block{layout.data()}) | (start.equal(' ') & (1U << 10U));
+  constexpr unsigned digit_places = 0b1101'1011'0110'1111;
+  return ((is_digit_at & digit_places) | (is_mark_at & ~digit_places)) == block::all && text[16] == ':' &&
+         is_digit(text[17]) && is_digit(text[18]);
+}
+
+/// The usual spelling, quickly: false for any other, and for a time with a flaw.
+bool read_rfc_3339(std::string_view text, calendar_time& result) noexcept {
+  if (!has_rfc_3339_layout(text)) return false;
+  const auto two_at = [&](std::size_t i) { return static_cast<unsigned>((text[i] - '0') * 10 + (text[i + 1] - '0')); };
+  const chrono::year_month_day date{chrono::year{static_cast<int>(two_at(0) * 100 + two_at(2))},
+                                    chrono::month{two_at(5)}, chrono::day{two_at(8)}};
+  cursor in{text.substr(19)};
+  digits fraction;
+  if (in.skip('.')) {
+    fraction = in.take_digits();
+    if (fraction.size() == 0) return false;
+  }
+  if (in.rest() == "Z") {
+    result.offset = chrono::seconds{0};
+  } else if (!in.done()) {
+    result.offset = parse_offset(in.rest());
+    if (!result.offset) return false;
+  }
+  return date.ok() &&
+         make_time(chrono::local_days{date}, two_at(11), two_at(14), two_at(17), fraction, result) == time_flaw::none;
+}
+
 }  // namespace
 
 std::optional<chrono::seconds> parse_offset(std::string_view text) {
@@ -130,6 +165,7 @@ std::optional<chrono::seconds> parse_offset(std::string_view text) {
 }
 
 time_flaw parse_calendar_time(std::string_view text, date_order order, calendar_time& result) {
+  if (read_rfc_3339(text, result)) return time_flaw::none;
   cursor in{text};
   chrono::local_days date;
   if (const time_flaw flaw = take_date(in, order, date); flaw != time_flaw::none) return flaw;

@@ -1,6 +1,8 @@
 #include "input/csv_parser.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cstdint>
 #include <numeric>
 #include <utility>
 
@@ -122,7 +124,39 @@ void csv_parser::use_field_order(std::string_view row) {
   fewest_columns_ = 0;
 }
 
-bool csv_parser::parse(std::string_view row) {
+/// The usual row is ASCII with no quotes, and has a cell for each column. Its separators can be found 64 bytes at a
+/// time, instead of each after the one before.
+bool csv_parser::parse_plain(std::string_view row) {
+  constexpr std::size_t stride = 64;
+  static_assert(stride <= padding);
+  if (field_of_column_.empty()) return false;
+  const std::size_t* field = field_of_column_.data();
+  const std::size_t* const last_field = &field_of_column_.back();
+  const char* const end = row.data() + row.size();
+  const char* cell = row.data();
+  for (const char* at = cell; at < end; at += stride) {
+    std::uint64_t stops = 0;
+    std::uint64_t unusual = 0;
+    for (std::size_t i = 0; i < stride; i += block::size) {
+      const block bytes{at + i};
+      stops |= std::uint64_t{bytes.equal(separator_)} << i;
+      unusual |= std::uint64_t{bytes.equal('"') | bytes.below(0)} << i;
+    }
+    const auto left = static_cast<std::size_t>(end - at);
+    const std::uint64_t in_row = left < stride ? (std::uint64_t{1} << left) - 1 : ~std::uint64_t{0};
+    if ((unusual & in_row) != 0) return false;
+    for (stops &= in_row; stops != 0; stops &= stops - 1) {
+      if (field == last_field) return false;
+      const char* const stop = at + std::countr_zero(stops);
+      picked_.set(*field++, trim({cell, stop}));
+      cell = stop + 1;
+    }
+  }
+  picked_.set(*field, trim({cell, end}));
+  return field == last_field;
+}
+
+bool csv_parser::parse_any(std::string_view row) {
   picked_.clear();
   const std::size_t columns = field_of_column_.size();
   std::size_t count = 0;

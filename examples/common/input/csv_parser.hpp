@@ -29,7 +29,11 @@ class csv_parser {
   void use_field_order(std::string_view row);
 
   /// False if the row is bad.
-  [[nodiscard]] bool parse(std::string_view row);
+  [[nodiscard]] bool parse(std::string_view row) {
+    picked_.clear();
+    ended_in_quotes_ = false;
+    return parse_plain(row) ? picked_.complete() : parse_any(row);
+  }
   /// Whether the last row was bad because it ended inside quotes, so that it may go on in the next line.
   [[nodiscard]] bool ended_in_quotes() const noexcept { return ended_in_quotes_; }
   /// Whether `row` has a separator for each column, if quotes are taken as plain text.
@@ -40,6 +44,8 @@ class csv_parser {
  private:
   enum class flaw { none, no_closing_quote, text_after_quote };
 
+  bool parse_plain(std::string_view row);
+  bool parse_any(std::string_view row);
   flaw for_each_cell(std::string_view row, char separator, auto on_cell);
   flaw read_quoted(const char*& at, const char* end, char separator, std::string_view& cell);
   bool fail_with(flaw found, std::size_t count);

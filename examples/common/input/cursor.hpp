@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -71,11 +72,9 @@ class cursor {
 
   digits take_digits() noexcept {
     std::uint64_t value = 0;
-    const std::string_view text = take_while([&](char c) {
-      if (!is_digit(c)) return false;
-      value = value * 10 + static_cast<unsigned>(c - '0');
-      return true;
-    });
+    const char* const stop = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value).ptr;
+    const std::string_view text{rest_.data(), stop};
+    rest_.remove_prefix(text.size());
     return {text, value};
   }
 

@@ -12,38 +12,38 @@ constexpr std::size_t max_alternatives = 16;
 constexpr std::size_t max_learnt_line = 8192;
 
 /// Past one digit or more, or null.
-const char* skip_digits(const char* at, const char* end) noexcept {
-  const char* stop = find_first(at, end, [](block b) { return b.below('0') | (b.below('9' + 1) ^ block::all); });
+const char* skip_digits(const char* at) noexcept {
+  const char* stop = find_first(at, [](block b) { return b.below('0') | (b.below('9' + 1) ^ block::all); });
   return stop == at ? nullptr : stop;
 }
 
-const char* skip_number(const char* at, const char* end) noexcept {
-  const auto next_is = [&](char c) { return at != nullptr && at != end && *at == c; };
+const char* skip_number(const char* at) noexcept {
+  const auto next_is = [&](char c) { return at != nullptr && *at == c; };
   if (next_is('-')) ++at;
-  at = next_is('0') ? at + 1 : skip_digits(at, end);
-  if (next_is('.')) at = skip_digits(at + 1, end);
+  at = next_is('0') ? at + 1 : skip_digits(at);
+  if (next_is('.')) at = skip_digits(at + 1);
   if (next_is('e') || next_is('E')) {
     ++at;
     if (next_is('+') || next_is('-')) ++at;
-    at = skip_digits(at, end);
+    at = skip_digits(at);
   }
   return at;
 }
 
 /// Up to a string's closing quote, or to whatever needs simdjson: an escape, a control character or broken UTF-8.
-const char* skip_plain_text(const char* at, const char* end) noexcept {
-  const char* stop = find_first(at, end, [](block b) { return b.equal('"') | b.equal('\\') | b.below(' '); });
-  if (stop == end || static_cast<unsigned char>(*stop) < 0x80) [[likely]]
+const char* skip_plain_text(const char* at) noexcept {
+  const char* stop = find_first(at, [](block b) { return b.equal('"') | b.equal('\\') | b.below(' '); });
+  if (static_cast<unsigned char>(*stop) < 0x80) [[likely]]
     return stop;
   const char* further =
-      find_first(stop, end, [](block b) { return b.equal('"') | b.equal('\\') | (b.below(' ') & ~b.below(0)); });
+      find_first(stop, [](block b) { return b.equal('"') | b.equal('\\') | (b.below(' ') & ~b.below(0)); });
   return is_utf8({stop, further}) ? further : stop;
 }
 
 }  // namespace
 
 const char* skip_json_scalar(const char* at, const char* end) noexcept {
-  if (const char* stop = skip_number(at, end)) return stop;
+  if (const char* stop = skip_number(at)) return stop;
   for (const std::string_view word : {"true", "false", "null"}) {
     if (std::string_view{at, end}.starts_with(word)) return at + word.size();
   }
@@ -96,7 +96,7 @@ inline const char* json_shapes::match(const node& step, const char* at, const ch
   if (!same_bytes(at, texts_.data() + step.text_offset, step.text_size)) return nullptr;
   at += step.text_size;
   if (step.kind == kind::string) {
-    const char* stop = skip_plain_text(at, end);  // The next step's text starts with the closing quote.
+    const char* stop = skip_plain_text(at);  // The next step's text starts with the closing quote.
     picked.set(step.field, trim({at, stop}));
     return stop;
   }

@@ -11,7 +11,7 @@
 
 namespace input {
 
-/// The end of the JSON number, `true`, `false` or `null` that starts at `at`, or null if none does.
+/// The end of the JSON number, `true`, `false` or `null` that starts at `at` in a padded line, or null if none does.
 [[nodiscard]] const char* skip_json_scalar(const char* at, const char* end) noexcept;
 
 /// The lines of a log differ in their values, and seldom in what stands between them. This keeps those in-between

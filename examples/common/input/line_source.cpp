@@ -70,8 +70,9 @@ bool line_source::fill() {
 
   const std::span<char> room{buffer_.data() + end_, read_size};
   const auto count = follower_ ? follower_->read(file_, buffer_offset_ + end_, room) : file_.read(room);
+  end_ += count.value_or(0);
+  buffer_[end_] = '\0';
   if (!count) return false;
-  end_ += *count;
   ended_ = *count == 0;
   if (!line_end_known_) learn_line_end();
   return true;

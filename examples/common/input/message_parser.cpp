@@ -21,7 +21,7 @@ class message_parser::state {
     message = without_byte_order_mark(message);
     if (trim(message).empty()) return picked_.fail("the message is empty");
     if (padded_.size() < message.size() + padding) padded_.resize(message.size() + padding);
-    std::ranges::copy(message, padded_.begin());
+    *std::ranges::copy(message, padded_.begin()).out = '\0';
     const std::string_view text{padded_.data(), message.size()};
 
     if (const char first = trim(text).front(); first == '{' || first == '[') return json_.parse(text);

@@ -14,6 +14,10 @@ namespace {
 
 using outcome = line_source::outcome;
 
+/// What a step of the reader gives if it has only passed a header, a blank row or the like. GCC would return an
+/// `optional<status>` through memory, at a cost of several nanoseconds a line.
+constexpr auto passed_over = static_cast<status>(-1);
+
 /// The most lines that a CSV row may take, with line breaks inside its quotes.
 constexpr std::uint64_t max_row_lines = 100;
 
@@ -31,23 +35,22 @@ class reader::state {
   status next() {
     overlong_ = false;
     while (true) {
-      if (const std::optional<status> found = in_body_ && !lines_.skipping() ? read_line() : find_body()) return *found;
+      if (const status found = in_body_ && !lines_.skipping() ? read_line() : find_body(); found != passed_over)
+        return found;
     }
   }
 
  private:
   friend reader;
 
-  // Each step gives nothing if it has only passed over something, such as a header or a blank row.
-
-  std::optional<status> find_body() {
+  status find_body() {
     if (lines_.skipping()) return skip_overlong();
     const outcome found = layout_.detect(lines_);
     in_body_ = found == outcome::line;
-    return in_body_ ? std::nullopt : without_line(found);
+    return in_body_ ? passed_over : without_line(found);
   }
 
-  std::optional<status> read_line() {
+  status read_line() {
     const line_source::peeked line = lines_.peek();
     if (line.outcome != outcome::line) return without_line(line.outcome);
     const std::string_view text = without_byte_order_mark(line.text);
@@ -55,15 +58,15 @@ class reader::state {
     if (layout_.is_json()) {
       take(line, 1);
       if (json_.parse(text)) return status::record;
-      return trim(text).empty() ? std::nullopt : std::optional{status::bad_line};
+      return trim(text).empty() ? passed_over : status::bad_line;
     }
     const bool good = csv_.parse(text);
     if (csv_.ended_in_quotes()) return read_row_of_several_lines(line.next, csv_.looks_whole(text));
     take(line, 1);
     // Files that were joined end to end repeat their header.
-    if (equal_in_any_case(text, layout_.header())) return std::nullopt;
+    if (equal_in_any_case(text, layout_.header())) return passed_over;
     if (good) return status::record;
-    return csv_.is_blank(text) ? std::nullopt : std::optional{status::bad_line};
+    return csv_.is_blank(text) ? passed_over : status::bad_line;
   }
 
   /// A line that ends inside quotes either goes on in the next ones or has a stray quote. It goes on only if that makes
@@ -96,7 +99,7 @@ class reader::state {
     lines_.consume(last.next, count);
   }
 
-  std::optional<status> without_line(outcome found) {
+  status without_line(outcome found) {
     if (found == outcome::overlong) {
       overlong_start_ = lines_.peek().text.substr(0, max_line_bytes);
       return skip_overlong();
@@ -105,7 +108,7 @@ class reader::state {
     if (!lines_.follows()) return status::end;
     if (!lines_.next_file()) return status::waiting;
     in_body_ = false;
-    return std::nullopt;
+    return passed_over;
   }
 
   status skip_overlong() {

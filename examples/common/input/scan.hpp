@@ -12,7 +12,7 @@
 
 namespace input {
 
-/// Readable bytes after each line that a parser is given. simdjson asks for the most.
+/// Readable bytes after each line that a parser is given. The first is a control character, such as the line's end.
 inline constexpr std::size_t padding = 64;
 
 /// Sixteen bytes of text. Each test gives a bit for each byte, the first byte lowest.
@@ -68,12 +68,19 @@ inline const char* find_first(const char* at, const char* end, auto test) noexce
   return at < end ? at : end;
 }
 
+/// The same for a test that control characters pass, so that the padding ends the search.
+inline const char* find_first(const char* at, auto test) noexcept {
+  for (;; at += block::size) {
+    if (const unsigned found = test(block{at}); found != 0) return at + std::countr_zero(found);
+  }
+}
+
 /// Whether the first `size` bytes of two padded texts are the same.
 inline bool same_bytes(const char* a, const char* b, std::size_t size) noexcept {
   for (; size > block::size; size -= block::size, a += block::size, b += block::size) {
     if (block{a}.equal(block{b}) != block::all) return false;
   }
-  return static_cast<std::size_t>(std::countr_one(block{a}.equal(block{b}))) >= size;
+  return (~block{a}.equal(block{b}) & ((1U << size) - 1)) == 0;
 }
 
 }  // namespace input

@@ -15,6 +15,8 @@ constexpr bool equal_in_any_case(std::string_view a, std::string_view b) noexcep
 }
 
 constexpr std::string_view trim(std::string_view text) noexcept {
+  if (!text.empty() && text.front() > ' ' && text.back() > ' ') [[likely]]
+    return text;
   while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
   return text;

@@ -78,26 +78,28 @@ class time_parser::state {
     if (!fixed_offset_) zone_ = zone_named(options.timezone);
   }
 
-  std::optional<instant> parse(std::string_view text) {
+  bool parse(std::string_view text, instant& result) {
     text = trim(text);
-    instant result;
     const bool starts_with_year = text.size() > 4 && text[4] == '-' && is_digit(text[3]);
     time_flaw flaw = starts_with_year ? time_flaw::malformed : parse_unix_time(text, unit_, result);
     if (flaw == time_flaw::malformed) flaw = parse_date(text, result);
-    if (flaw == time_flaw::none) return result;
-    problem_ = "time " + quote(text) + " " + std::string{explain(flaw)};
-    return std::nullopt;
+    return flaw == time_flaw::none || fail(text, flaw);
   }
 
   [[nodiscard]] std::string_view problem() const noexcept { return problem_; }
 
  private:
+  bool fail(std::string_view text, time_flaw flaw) {
+    problem_ = "time " + quote(text) + " " + std::string{explain(flaw)};
+    return false;
+  }
+
   time_flaw parse_date(std::string_view text, instant& result) const {
     calendar_time shown;
     if (const time_flaw flaw = parse_calendar_time(text, order_, shown); flaw != time_flaw::none) return flaw;
     const std::chrono::seconds local = shown.seconds.time_since_epoch();
-    if (const auto offset = shown.offset ? shown.offset : fixed_offset_) {
-      return make_instant((local - *offset).count(), shown.fraction, result);
+    if (shown.offset || fixed_offset_) {
+      return make_instant((local - (shown.offset ? *shown.offset : *fixed_offset_)).count(), shown.fraction, result);
     }
     const cctz::time_zone::civil_lookup found = zone_.lookup(cctz::civil_second{} + local.count());
     if (found.kind == cctz::time_zone::civil_lookup::SKIPPED) return time_flaw::skipped_hour;
@@ -117,7 +119,7 @@ time_parser::time_parser(time_parser&&) noexcept = default;
 time_parser& time_parser::operator=(time_parser&&) noexcept = default;
 time_parser::~time_parser() = default;
 
-std::optional<instant> time_parser::parse(std::string_view text) { return state_->parse(text); }
+bool time_parser::parse(std::string_view text, instant& result) { return state_->parse(text, result); }
 std::string_view time_parser::problem() const noexcept { return state_->problem(); }
 
 }  // namespace input

@@ -28,11 +28,16 @@ class time_parser {
   ~time_parser();
 
   /// Nothing if `text` is not a time, or is an ambiguous or a rounded one.
-  [[nodiscard]] std::optional<instant> parse(std::string_view text);
+  [[nodiscard]] std::optional<instant> parse(std::string_view text) {
+    instant result;
+    return parse(text, result) ? std::optional{result} : std::nullopt;
+  }
   /// Why the last `parse` gave nothing, such as `time "1.74E+12" has been rounded ...`.
   [[nodiscard]] std::string_view problem() const noexcept;
 
  private:
+  bool parse(std::string_view text, instant& result);
+
   class state;
   std::unique_ptr<state> state_;
 };

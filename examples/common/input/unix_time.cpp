@@ -16,8 +16,8 @@ time_unit unit_by_size(std::uint64_t count) noexcept {
   return count < power_of_ten(17) ? time_unit::us : time_unit::ns;
 }
 
-time_flaw convert(bool negative, const digits& whole, const digits& fraction, std::optional<time_unit> unit,
-                  instant& result) noexcept {
+inline time_flaw convert(bool negative, const digits& whole, const digits& fraction, std::optional<time_unit> unit,
+                         instant& result) noexcept {
   if (whole.size() > digits::max_exact) return time_flaw::out_of_range;
   const auto places = 9 - static_cast<std::size_t>(unit ? *unit : unit_by_size(whole.value));
   if (whole.value >= power_of_ten(digits::max_exact - places)) return time_flaw::out_of_range;
@@ -30,8 +30,8 @@ time_flaw convert(bool negative, const digits& whole, const digits& fraction, st
 }
 
 /// `in` is past the E. A number whose digits stop short of its ones, such as 1.74E+12, has lost the rest.
-time_flaw convert_scientific(cursor in, bool negative, const digits& whole, const digits& fraction,
-                             std::optional<time_unit> unit, instant& result) {
+time_flaw convert_scientific(cursor in, bool negative, digits whole, digits fraction, std::optional<time_unit> unit,
+                             instant& result) {
   const bool shrinks = in.skip('-');
   if (!shrinks) in.skip('+');
   const digits exponent = in.take_digits();
