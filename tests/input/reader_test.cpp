@@ -59,6 +59,7 @@ TEST(reader, reads_csv_however_it_was_saved) {
            "sep=;\nKey events, by \"time\n;;\nkey;time;note\na;1;x\nb;2;\n",
            "note,more,time,key\nx,\"1,2\",1,a\n,5\" disk,2,b\n",
            "key,time,note,\na,1,x,\nb,2,\n",
+           "Who,When,What\na,1,x\nkey,time,note\nb,2,\n",
            "key,time,note\na,1,x,,\nb,2,\n",
            "key,time,note\na,1,x\n\xEF\xBB\xBFKey,Time,Note\nb,2,\n",
            "key,Time,time,note\na,noon,1,x\nb,noon,2,\n",

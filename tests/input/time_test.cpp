@@ -111,6 +111,8 @@ TEST(time_parser, names_what_is_wrong) {
        {"2025-02-29T10:00:00Z", "2025-13-04T10:00:00Z", "2025-03-04T24:00:00Z", "2025-03-04 13:00:00 PM"}) {
     expect_refusal(text, "does not exist");
   }
+  expect_refusal("45720.41667", "spreadsheet");
+  expect_time("45720.41667", instant{45'720'416'670us}, {.time_unit = "s"});
   expect_refusal("2025-03-04 10:00:00 CST", "abbreviation");
   for (const char* text : {"", "NaN", "12abc", "-", "2025-03-04T10:00:00.Z", "2025-03-04T10:00:00+25:00", "10:00:00",
                            "2025-03-04T10:0x:00Z"}) {

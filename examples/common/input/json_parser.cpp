@@ -45,6 +45,9 @@ class json_parser::walk {
   [[nodiscard]] std::span<const json_shapes::value> values() const noexcept { return values_; }
 
  private:
+  /// Each member of an object would otherwise pay for the length of that object's name.
+  static constexpr std::size_t longest_name = 1024;
+
   /// How well the best member so far fits a field's name.
   enum class naming { absent, other_case, other_case_twice, exact, exact_twice };
 
@@ -97,7 +100,8 @@ class json_parser::walk {
       if (!ok(member.unescaped_key().get(key)) || !ok(member.value().get(value))) return false;
       if (depth > 1) path_ += '.';
       path_ += key;
-      if (!visit(value, depth, reachable, reachable ? claim() : picked_.unwanted())) return false;
+      const bool named = reachable && path_.size() <= longest_name;
+      if (!visit(value, depth, named, named ? claim() : picked_.unwanted())) return false;
       path_.resize(parent_size);
     }
     return true;

@@ -101,8 +101,8 @@ outcome layout::detect(line_source& lines) {
     csv_parser::cells cells = csv_.split(line);
     std::vector<std::size_t> missing = csv_.missing_from(cells);
     if (missing.empty()) {
-      lines.consume(from, count);
       use_header(line, cells, lines);
+      skip_titles(lines);
       return outcome::line;
     }
     if (!header().empty() && csv_.parse(line)) return outcome::line;
@@ -121,6 +121,18 @@ outcome layout::give_up(const misfits& seen, const line_source& lines) {
     wanted.append(wanted.empty() ? "" : " or ").append(picked_.describe(index));
   throw error{lines.name() + ":" + std::to_string(seen.closest_number) + ": the CSV header has no column " + wanted +
               "; its columns are " + list_of(seen.closest.names)};
+}
+
+/// Consumes lines through the header. In a file that was sorted with its header, rows stand above that, and are kept.
+void layout::skip_titles(line_source& lines) {
+  const auto has_digit = [](std::string_view value) { return std::ranges::any_of(value, is_digit); };
+  while (true) {
+    const line_source::peeked next = lines.peek();
+    const std::string_view line = without_byte_order_mark(next.text);
+    if (line != text_ && csv_.parse(line) && std::ranges::any_of(picked_.values(), has_digit)) return;
+    lines.consume(next.next, 1);
+    if (line == text_) return;
+  }
 }
 
 outcome layout::use_json() {

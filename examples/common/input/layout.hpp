@@ -33,6 +33,7 @@ class layout {
   /// What the lines that fitted no layout were like.
   struct misfits;
 
+  void skip_titles(line_source& lines);
   line_source::outcome use_json();
   void use_header(std::string_view line, const csv_parser::cells& header, const line_source& lines);
   line_source::outcome give_up(const misfits& seen, const line_source& lines);

@@ -14,6 +14,7 @@ enum class time_flaw {
   out_of_range,
   rounded,
   grouped,
+  serial_date,
   no_such_date,
   ambiguous_date,
   short_year,

@@ -46,6 +46,8 @@ std::string_view explain(time_flaw flaw) noexcept {
       return "has been rounded, as a spreadsheet does with long numbers; export it again with all its digits";
     case time_flaw::grouped:
       return "seems to have thousands separators, which are ambiguous; export it again without them";
+    case time_flaw::serial_date:
+      return "is ambiguous: if it is a spreadsheet's count of days, export it as a date; if not, give --time-unit";
     case time_flaw::no_such_date:
       return "is a date or a time of day that does not exist";
     case time_flaw::ambiguous_date:

@@ -16,8 +16,14 @@ time_unit unit_by_size(std::uint64_t count) noexcept {
   return count < power_of_ten(17) ? time_unit::us : time_unit::ns;
 }
 
+/// A spreadsheet keeps 2025-03-04 10:00 as 45720.41667 days. These are the years 2009 to 2036.
+bool could_be_serial_date(const digits& whole, const digits& fraction) noexcept {
+  return whole.value >= 40'000 && whole.value < 50'000 && fraction.size() >= 5;
+}
+
 inline time_flaw convert(bool negative, const digits& whole, const digits& fraction, std::optional<time_unit> unit,
                          instant& result) noexcept {
+  if (!unit && could_be_serial_date(whole, fraction)) return time_flaw::serial_date;
   if (whole.size() > digits::max_exact) return time_flaw::out_of_range;
   const auto places = 9 - static_cast<std::size_t>(unit ? *unit : unit_by_size(whole.value));
   if (whole.value >= power_of_ten(digits::max_exact - places)) return time_flaw::out_of_range;
