@@ -10,15 +10,21 @@
 #define SERIATE_ASSERT(condition, message) assert((condition) && (message))
 #endif
 
-#if defined(__GNUC__)
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
 #define SERIATE_INLINE [[gnu::always_inline]] inline
+#define SERIATE_INLINE_LAMBDA __attribute__((always_inline))
 #define SERIATE_NOINLINE [[gnu::noinline]]
+#define SERIATE_UNROLL _Pragma("GCC unroll 4")
 #elif defined(_MSC_VER)
 #define SERIATE_INLINE __forceinline
+#define SERIATE_INLINE_LAMBDA
 #define SERIATE_NOINLINE __declspec(noinline)
+#define SERIATE_UNROLL
 #else
 #define SERIATE_INLINE inline
+#define SERIATE_INLINE_LAMBDA
 #define SERIATE_NOINLINE
+#define SERIATE_UNROLL
 #endif
 
 namespace seriate::detail {

@@ -1,0 +1,127 @@
+// Processing time for the `idle` and `max_wait` policies: it stamps arrivals, and finds the keys that have expired.
+//
+// It runs on a clock of its own, which only adds up the steps between ticks. So stamps can be saved as ages, and
+// restored in a process whose clock reads anything.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+#include <seriate/detail/deadlines.hpp>
+#include <seriate/detail/rule.hpp>
+#include <seriate/key_state.hpp>
+
+namespace seriate::detail {
+
+/// A key's part of it.
+struct arrival_stamps {
+  static constexpr ticks unstamped = last_tick;
+
+  ticks first = unstamped;
+  ticks last = unstamped;
+  std::uint32_t generation = 0;
+  bool listed = false;  // It outlives the key, so that no record is listed twice.
+};
+
+/// Each record of `Slab` has `arrival_stamps stamps`.
+template <class Slab, class Rule, class Allocator>
+class arrival_clock {
+ public:
+  arrival_clock(arena<Allocator>& memory, const Slab& keys, const Rule& rule)
+      : keys_{&keys, &rule}, timers_(memory, keys_), arrivals_(memory.allocator()) {}
+
+  /// Makes the next `note_arrival` unable to throw.
+  SERIATE_INLINE void reserve() { reserve_one(arrivals_); }
+
+  SERIATE_INLINE void note_arrival(record_id id, arrival_stamps& stamps) noexcept {
+    stamps.last = arrival_stamps::unstamped;
+    if (!std::exchange(stamps.listed, true)) arrivals_.push_back(id);
+  }
+
+  static void forget(arrival_stamps& stamps) noexcept {
+    stamps.first = stamps.last = arrival_stamps::unstamped;
+    ++stamps.generation;
+  }
+
+  /// Stamps the arrivals since the last tick, then calls `on_expired(id, reason)` as `deadlines::fire` does.
+  bool tick(processing_time time, auto&& on_expired) {
+    const ticks reading = (std::max)(to_ticks(time), reading_.value_or(0));
+    now_ = (std::min)(add_ticks(now_, reading - reading_.value_or(reading)), arrival_stamps::unstamped - 1);
+    reading_ = reading;
+    for (; !arrivals_.empty(); arrivals_.pop_back()) stamp(arrivals_.back());
+    return timers_.fire(now_ + 1, [&](record_id id) { return on_expired(id, keys_.expiry(id).reason); });
+  }
+
+  std::optional<processing_time> next_tick() const noexcept {
+    const ticks earliest = arrivals_.empty() && reading_ ? (std::max)(timers_.earliest(), now_) : now_;
+    if (earliest == last_tick) return std::nullopt;
+    return from_ticks<processing_time>(add_ticks(reading_.value_or(0), earliest - now_));
+  }
+
+  void save(const arrival_stamps& stamps, key_state& state) const noexcept {
+    state.waited = age_of(stamps.first);
+    state.idle = age_of(stamps.last);
+  }
+
+  /// For a key that is listed as an arrival.
+  void restore(record_id id, const key_state& state) {
+    if (state.waited) set_first(id, stamp_of(*state.waited), state.idle ? stamp_of(*state.idle) : now_);
+    keys_.stamps(id).last = state.waited && state.idle ? stamp_of(*state.idle) : arrival_stamps::unstamped;
+  }
+
+  void continue_from(const arrival_clock& other) noexcept {
+    now_ = other.now_;
+    reading_ = other.reading_;
+  }
+
+ private:
+  struct stamped_keys {
+    const Slab* keys;
+    const Rule* rule;
+
+    arrival_stamps& stamps(record_id id) const noexcept { return (*keys)[id].stamps; }
+    ending expiry(record_id id) const { return rule->expiry(stamps(id).first, stamps(id).last); }
+    std::size_t size() const noexcept { return keys->size(); }
+    bool is_current(const timer& armed) const noexcept { return stamps(armed.id).generation == armed.generation; }
+    ticks deadline(record_id id) const { return expiry(id).deadline; }
+    void prefetch(record_id id) const noexcept { detail::prefetch(&stamps(id)); }
+    void prefetch_contents(record_id id) const noexcept { (*keys)[id].prefetch_events(); }
+  };
+
+  static constexpr ticks longest_age = span_ticks<processing_time>((processing_span::max)());
+
+  SERIATE_INLINE void stamp(record_id id) {
+    arrival_stamps& stamps = keys_.stamps(id);
+    if (keys_.keys->in_use(id)) {
+      if (stamps.first == arrival_stamps::unstamped) set_first(id, now_, now_);
+      stamps.last = (std::min)(stamps.last, now_);
+    }
+    stamps.listed = false;
+  }
+
+  void set_first(record_id id, ticks first, ticks last) {
+    arrival_stamps& stamps = keys_.stamps(id);
+    timers_.arm({keys_.rule->expiry(first, last).deadline, id, stamps.generation + 1});
+    ++stamps.generation;
+    stamps.first = first;
+  }
+
+  std::optional<processing_span> age_of(ticks stamp) const noexcept {
+    if (stamp == arrival_stamps::unstamped) return std::nullopt;
+    return processing_span(static_cast<processing_span::rep>((std::min)(now_ - stamp, longest_age)));
+  }
+
+  ticks stamp_of(processing_span age) const {
+    require(!is_negative(age), "seriate: a key's age must not be negative");
+    return now_ - span_ticks<processing_time>(age);
+  }
+
+  stamped_keys keys_;
+  deadlines<stamped_keys, Allocator> timers_;
+  vector<record_id, Allocator> arrivals_;
+  ticks now_ = longest_age + 1;   // It starts late enough for any age to be restored.
+  std::optional<ticks> reading_;  // The caller's clock at the last tick.
+};
+
+}  // namespace seriate::detail

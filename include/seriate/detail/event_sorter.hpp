@@ -1,0 +1,196 @@
+// A stable sort that makes almost no comparison that a processor could mispredict, and moves each event once.
+//
+// It sorts items, not events: a number whose high half holds the leading bits of an event's time within the range at
+// hand, and whose low half holds the event's position. A handful go through a sorting network, tens are ranked by
+// counting, and more take two passes of a radix sort. The few neighbours that those bits can't tell apart are then
+// sorted among themselves. The events move only at the end, so a comparator that throws leaves them as they were.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include <seriate/detail/event_order.hpp>
+#include <seriate/detail/fifo.hpp>
+
+namespace seriate::detail {
+
+template <class Event, class Order, class Allocator>
+class event_sorter {
+ public:
+  event_sorter(const Order& order, const Allocator& allocator) : order_(order), items_(allocator) {}
+
+  /// Relocates `events`, in order, to `out`.
+  SERIATE_INLINE void sort(std::span<Event> events, Event* out) {
+    if (events.size() > network_size || !sort_handful(events, out)) sort_many(events, out);
+  }
+
+ private:
+  using item = std::uint64_t;
+
+  static constexpr std::size_t network_size = 8;
+  static constexpr unsigned rank_bits = 6;
+  static constexpr std::size_t most_to_rank = 48;
+  static constexpr unsigned widest_digit = 11;
+  static constexpr std::size_t most_to_insert = 12;
+
+  static constexpr std::uint32_t position(item of) noexcept { return static_cast<std::uint32_t>(of); }
+  static constexpr std::uint32_t prefix(item of) noexcept { return static_cast<std::uint32_t>(of >> 32); }
+
+  /// Here an item has 61 bits of time, which is exact unless the times are absurdly far apart. Then it gives up.
+  SERIATE_INLINE bool sort_handful(std::span<Event> events, Event* out) {
+    const std::size_t count = events.size();
+    const ticks base = order_(events[0]) - (ticks{1} << 60);
+    ticks all_bits = 0;
+    const auto load = [&](std::size_t at) {
+      const ticks time = order_(events[(std::min)(at, count - 1)]) - base;
+      all_bits |= time;
+      return time << 3 | at | (item{0} - (at >= count));
+    };
+    std::array<item, network_size> items{load(0), load(1), load(2), load(3), load(4), load(5), load(6), load(7)};
+    if (all_bits >> 61 != 0) [[unlikely]] {
+      return false;
+    }
+    run_network(items);
+    if constexpr (Order::breaks_ties) {
+      insertion_sort(std::span(items).first(count), [&](item a, item b) {
+        return a >> 3 == b >> 3 && std::invoke(order_.compare, events[a & 7], events[b & 7]);
+      });
+    }
+    for (std::size_t i = 0; i < count; ++i) relocate(&events[items[i] & 7], out + i);
+    return true;
+  }
+
+  /// The 19 exchanges that sort 8 numbers.
+  SERIATE_INLINE static void run_network(std::array<item, network_size>& items) noexcept {
+    const auto order = [&](std::size_t low, std::size_t high) {
+      const item a = items[low];
+      const item b = items[high];
+      items[low] = a < b ? a : b;
+      items[high] = a < b ? b : a;
+    };
+    order(0, 2), order(1, 3), order(4, 6), order(5, 7);
+    order(0, 4), order(1, 5), order(2, 6), order(3, 7);
+    order(0, 1), order(2, 3), order(4, 5), order(6, 7);
+    order(2, 4), order(3, 5);
+    order(1, 4), order(3, 6);
+    order(1, 2), order(3, 4), order(5, 6);
+  }
+
+  SERIATE_NOINLINE void sort_many(std::span<Event> events, Event* out) {
+    const std::size_t count = events.size();
+    if (count > ~std::uint32_t{0}) fail<std::length_error>("seriate: too many events to sort (the limit is 2^32 - 1)");
+    const std::span<item> items(items_.make_room(2 * count), count);
+    sort_items(events.data(), items, items.data() + count, [](std::size_t i) { return static_cast<std::uint32_t>(i); });
+    for (const item each : items) relocate(&events[position(each)], out++);
+  }
+
+  /// Fills `items` with the events at `position_at(0)`, `position_at(1)`, ..., which ascend, and sorts them.
+  void sort_items(const Event* events, std::span<item> items, item* scratch, auto position_at) {
+    ticks lowest = last_tick;
+    ticks highest = 0;
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      const ticks time = order_(events[position_at(i)]);
+      lowest = (std::min)(lowest, time);
+      highest = (std::max)(highest, time);
+    }
+    // With 16 prefixes or more for each event, few events share one.
+    const unsigned digit_bits = (std::min)((static_cast<unsigned>(std::bit_width(items.size())) + 5) / 2, widest_digit);
+    const unsigned prefix_bits = items.size() <= most_to_rank ? 31 - rank_bits : 2 * digit_bits;
+    const unsigned shift =
+        (std::max)(static_cast<unsigned>(std::bit_width(highest - lowest)), prefix_bits) - prefix_bits;
+    const auto item_at = [&, lowest, shift](std::size_t i) {
+      const std::uint32_t at = position_at(i);
+      return (order_(events[at]) - lowest) >> shift << 32 | at;
+    };
+    if (items.size() <= most_to_rank) {
+      rank_sort(items, scratch, item_at);
+    } else {
+      radix_sort(items, scratch, digit_bits, item_at);
+    }
+    if (shift != 0 || Order::breaks_ties) sort_shared_prefixes(events, items, scratch, shift == 0);
+  }
+
+  /// An item's place is the number of smaller ones. Compilers turn the inner loop into vector instructions.
+  static void rank_sort(std::span<item> items, item* scratch, auto item_at) {
+    constexpr std::size_t lanes = 16;
+    std::array<std::int32_t, most_to_rank> keys{};
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      scratch[i] = item_at(i);
+      keys[i] = static_cast<std::int32_t>(prefix(scratch[i]) << rank_bits | i);
+    }
+    std::array<std::int32_t, most_to_rank> ranks;  // NOLINT(*-member-init): each one that is read is written first
+    for (std::size_t group = 0; group < items.size(); group += lanes) {
+      std::array<std::int32_t, lanes> smaller{};
+      for (std::size_t other = 0; other < items.size(); ++other) {
+        SERIATE_UNROLL
+        for (std::size_t lane = 0; lane < lanes; ++lane) smaller[lane] += keys[other] < keys[group + lane];
+      }
+      std::copy(smaller.begin(), smaller.end(), &ranks[group]);
+    }
+    for (std::size_t i = 0; i < items.size(); ++i) items[static_cast<std::size_t>(ranks[i])] = scratch[i];
+  }
+
+  static void radix_sort(std::span<item> items, item* scratch, unsigned digit_bits, auto item_at) {
+    const std::uint32_t digits = std::uint32_t{1} << digit_bits;
+    const auto low_digit = [&](item of) { return prefix(of) & (digits - 1); };
+    const auto high_digit = [&](item of) { return of >> (32 + digit_bits); };
+    std::array<std::uint32_t, 2U << widest_digit> counters;  // NOLINT(*-member-init): only those in use are cleared
+    std::uint32_t* const low = counters.data();
+    std::uint32_t* const high = low + digits;
+    std::fill_n(low, 2 * digits, 0);
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      const item each = items[i] = item_at(i);
+      ++low[low_digit(each)];
+      ++high[high_digit(each)];
+    }
+    for (std::uint32_t digit = 0, low_sum = 0, high_sum = 0; digit < digits; ++digit) {
+      low_sum += std::exchange(low[digit], low_sum);
+      high_sum += std::exchange(high[digit], high_sum);
+    }
+    for (const item each : items) scratch[low[low_digit(each)]++] = each;
+    for (const item each : std::span(scratch, items.size())) items[high[high_digit(each)]++] = each;
+  }
+
+  struct position_in {
+    const item* items;
+    std::uint32_t operator()(std::size_t i) const noexcept { return position(items[i]); }
+  };
+
+  /// Where the prefixes are `exact`, the events that share one have equal times.
+  void sort_shared_prefixes(const Event* events, std::span<item> items, item* scratch, bool exact) {
+    const auto before = [&](item a, item b) { return order_.before(events[position(a)], events[position(b)]); };
+    for (std::size_t end = 1; end < items.size(); ++end) {
+      if (prefix(items[end - 1]) != prefix(items[end])) [[likely]] {
+        continue;
+      }
+      const std::size_t begin = end - 1;
+      while (end < items.size() && prefix(items[end]) == prefix(items[begin])) ++end;
+      const std::span<item> run = items.subspan(begin, end - begin);
+      if (run.size() <= most_to_insert) {
+        insertion_sort(run, before);
+      } else if (!exact) {
+        sort_items(events, run, scratch, position_in{run.data()});
+      } else if constexpr (Order::breaks_ties) {
+        std::sort(run.begin(), run.end(), [&](item a, item b) { return a < b ? !before(b, a) : before(a, b); });
+      }
+    }
+  }
+
+  SERIATE_INLINE static void insertion_sort(std::span<item> items, auto before) {
+    for (std::size_t i = 1; i < items.size(); ++i) {
+      const item next = items[i];
+      std::size_t hole = i;
+      for (; hole > 0 && before(next, items[hole - 1]); --hole) items[hole] = items[hole - 1];
+      items[hole] = next;
+    }
+  }
+
+  [[no_unique_address]] Order order_;
+  fifo<item, Allocator> items_;
+};
+
+}  // namespace seriate::detail

@@ -1,0 +1,32 @@
+// How `bytes()` learns what an event owns on the heap.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <span>
+
+namespace seriate::detail {
+
+template <class Event>
+concept has_heap_bytes_member = requires(const Event& event) {
+  { event.heap_bytes() } -> std::convertible_to<std::size_t>;
+};
+
+template <class Event>
+concept has_heap_bytes_function = requires(const Event& event) {
+  { heap_bytes(event) } -> std::convertible_to<std::size_t>;
+};
+
+/// The sum of the events' `heap_bytes`, a member or a function found by ADL. It is 0, at no cost, without either.
+template <class Event>
+std::size_t heap_bytes_of([[maybe_unused]] std::span<const Event> events) noexcept {
+  std::size_t sum = 0;
+  if constexpr (has_heap_bytes_member<Event>) {
+    for (const Event& event : events) sum += event.heap_bytes();
+  } else if constexpr (has_heap_bytes_function<Event>) {
+    for (const Event& event : events) sum += heap_bytes(event);
+  }
+  return sum;
+}
+
+}  // namespace seriate::detail

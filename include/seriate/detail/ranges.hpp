@@ -1,0 +1,42 @@
+// How the elements of a user's range are passed on.
+#pragma once
+
+#include <functional>
+#include <ranges>
+#include <type_traits>
+#include <utility>
+
+#include <seriate/detail/config.hpp>
+#include <seriate/push_result.hpp>
+
+namespace seriate::detail {
+
+/// A container that was passed as an rvalue: unlike a view's, its elements are ours to move from.
+template <class Range>
+concept expiring_container = !std::is_lvalue_reference_v<Range> && !std::ranges::borrowed_range<Range> &&
+                             !std::ranges::view<std::remove_cvref_t<Range>>;
+
+/// An element of a `Range`, as an rvalue where it may be moved from.
+template <class Range, class Element>
+SERIATE_INLINE decltype(auto) forward_element(Element&& element) noexcept {
+  if constexpr (expiring_container<Range>) {
+    return static_cast<std::remove_reference_t<Element>&&>(element);
+  } else {
+    return std::forward<Element>(element);
+  }
+}
+
+template <class Range>
+using element_of = decltype(forward_element<Range>(std::declval<std::ranges::range_reference_t<Range>>()));
+
+/// Gives each element to `push`, and then to `on_late` if it was late, and so not moved from.
+template <class Range>
+SERIATE_INLINE void push_each(Range&& events, auto& on_late, auto push) {
+  for (auto&& event : events) {
+    if (push(static_cast<element_of<Range>>(event)) == push_result::late) [[unlikely]] {
+      std::invoke(on_late, static_cast<element_of<Range>>(event));
+    }
+  }
+}
+
+}  // namespace seriate::detail

@@ -1,0 +1,84 @@
+// The types and functors that configure a session buffer, and the record that it keeps for each key.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include <seriate/detail/arrival_clock.hpp>
+#include <seriate/detail/due_bound.hpp>
+#include <seriate/detail/event_store.hpp>
+#include <seriate/detail/eviction_queue.hpp>
+#include <seriate/detail/id_table.hpp>
+#include <seriate/key_hash.hpp>
+
+namespace seriate::detail {
+
+template <class Key, class Allocator>
+struct stored_key {
+  using type = Key;
+};
+
+template <class Char, class Traits, class Allocator>
+struct stored_key<std::basic_string_view<Char, Traits>, Allocator> {
+  using type = std::basic_string<Char, Traits, rebound<Allocator, Char>>;
+};
+
+template <class Event, class KeyOf, class TimeOf, class Compare, class Eviction, class Hash, class KeyEqual,
+          class Allocator>
+struct session_settings {
+  using event_type = Event;
+  using order_type = event_order<Event, TimeOf, Compare>;
+  using time_type = typename order_type::time_type;
+  using rule_type = rule<Eviction, Event, time_type>;
+  /// What `KeyOf` returns, which may be a view.
+  using lookup_type = extracted<KeyOf, Event>;
+  using key_type = typename stored_key<lookup_type, Allocator>::type;
+
+  /// Hashing an integer again costs less than the memory for its digest.
+  static constexpr bool stores_digest = !(std::integral<key_type> && std::same_as<Hash, key_hash>);
+
+  SERIATE_INLINE key_digest digest_of(const lookup_type& key) const { return mix_hash(std::invoke(hash, key)); }
+
+  SERIATE_INLINE bool same_key(const key_type& held, const lookup_type& key) const {
+    return std::invoke(equal, static_cast<const lookup_type&>(held), key);
+  }
+
+  Eviction eviction;
+  [[no_unique_address]] KeyOf key_of;
+  [[no_unique_address]] order_type order;
+  [[no_unique_address]] Hash hash;
+  [[no_unique_address]] KeyEqual equal;
+};
+
+/// With an integer key and the `inactivity` policy it takes 48 bytes.
+template <class Settings>
+struct key_record : event_run<typename Settings::event_type> {
+  using has = typename Settings::rule_type::has;
+
+  SERIATE_INLINE void prefetch_self() const noexcept {
+    prefetch(this);
+    prefetch(reinterpret_cast<const std::byte*>(this + 1) - 1);
+  }
+
+  /// The start of the block, from which the processor's own prefetching goes on.
+  SERIATE_INLINE void prefetch_events() const noexcept {
+    const auto start = reinterpret_cast<std::uintptr_t>(this->block);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the lines may lie past a small block, where no pointer may point
+    for (std::size_t line = 0; line < 4; ++line) prefetch(reinterpret_cast<const void*>(start + line * cache_line));
+  }
+
+  /// Odd while the key is held. Timers that carry another are stale; one that matches by wrapping only fires early.
+  std::uint16_t generation : 14 = 0;
+  std::uint16_t had_stragglers : 1 = 0;
+  std::uint16_t timer_trails_bound : 1 = 0;  // A forced close was interrupted, and the timer may be after the bound.
+  uninitialized<typename Settings::key_type> key;
+  due_bound<typename Settings::rule_type> bound;
+  [[no_unique_address]] only_if<Settings::stores_digest, key_digest> digest{};
+  [[no_unique_address]] only_if<has::capacity, recency_links> links{};
+  [[no_unique_address]] only_if<has::clock, arrival_stamps> stamps{};
+};
+
+}  // namespace seriate::detail

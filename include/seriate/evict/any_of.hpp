@@ -1,0 +1,37 @@
+#pragma once
+
+#include <tuple>
+#include <utility>
+
+#include <seriate/evict/policy.hpp>
+
+namespace seriate::evict {
+
+/// Ends a session when any of its policies does. The earliest deadline gives the reason, then the order of the list.
+template <class... Policies>
+class any_of {
+ public:
+  constexpr explicit any_of(Policies... policies) : policies_(std::move(policies)...) {}
+
+  template <class... Others>
+    requires(sizeof...(Others) == sizeof...(Policies) && (std::convertible_to<Others, Policies> && ...))
+  constexpr any_of(const any_of<Others...>& other) : policies_(other.policies()) {}
+
+  constexpr const std::tuple<Policies...>& policies() const noexcept { return policies_; }
+
+ private:
+  std::tuple<Policies...> policies_;
+};
+
+/// Calls `visit` with a policy or, for an `any_of`, with each policy inside it, in the order of the list.
+template <class Policy>
+SERIATE_INLINE constexpr void for_each_policy(const Policy& policy, auto&& visit) {
+  visit(policy);
+}
+
+template <class... Policies>
+SERIATE_INLINE constexpr void for_each_policy(const any_of<Policies...>& all, auto&& visit) {
+  std::apply([&](const auto&... each) { (for_each_policy(each, visit), ...); }, all.policies());
+}
+
+}  // namespace seriate::evict

@@ -1,0 +1,111 @@
+// What an eviction policy is: a struct with one or more of six pure hooks.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+
+#include <seriate/close_reason.hpp>
+#include <seriate/delivery.hpp>
+#include <seriate/time.hpp>
+
+namespace seriate::evict {
+
+/// How much a buffer may hold after `advance` or `tick`.
+struct limits {
+  std::size_t events = no_limit;
+  std::size_t keys = no_limit;
+  std::size_t bytes = no_limit;
+  std::size_t events_per_key = no_limit;
+
+  friend bool operator==(const limits&, const limits&) = default;
+};
+
+template <class... Policies>
+class any_of;
+
+}  // namespace seriate::evict
+
+namespace seriate::detail {
+
+template <class Policy, class Time>
+concept has_deadline = requires(const Policy& policy, Time time) {
+  { policy.deadline(time, time) } -> std::convertible_to<Time>;
+};
+
+template <class Policy, class Event>
+concept has_is_last = requires(const Policy& policy, const Event& event) {
+  { policy.is_last(event) } -> std::convertible_to<bool>;
+};
+
+template <class Policy>
+concept has_event_limit = requires(const Policy& policy) {
+  { policy.event_limit() } -> std::convertible_to<std::size_t>;
+};
+
+template <class Policy>
+concept has_idle_limit = requires(const Policy& policy) {
+  { policy.idle_limit() } -> std::convertible_to<processing_span>;
+};
+
+template <class Policy>
+concept has_wait_limit = requires(const Policy& policy) {
+  { policy.wait_limit() } -> std::convertible_to<processing_span>;
+};
+
+template <class Policy>
+concept has_capacity_limits = requires(const Policy& policy) {
+  { policy.capacity_limits() } -> std::convertible_to<evict::limits>;
+};
+
+/// Which hooks a policy has, or any of the policies in an `any_of`.
+template <class Policy, class Event, class Time>
+struct hooks {
+  static constexpr bool deadline = has_deadline<Policy, Time>;
+  static constexpr bool count = has_is_last<Policy, Event> || has_event_limit<Policy>;
+  static constexpr bool clock = has_idle_limit<Policy> || has_wait_limit<Policy>;
+  static constexpr bool capacity = has_capacity_limits<Policy>;
+
+  /// The deadline is the earlier of one that follows from `first` alone and one that follows from `last` alone.
+  static constexpr bool separable = !deadline || requires { typename Policy::separable; };
+
+  /// A hook that is there by name but can't be called, for lack of `const` say, would silently do nothing.
+  static constexpr bool well_formed = (deadline || count || clock || capacity) &&
+                                      (deadline || !requires { &Policy::deadline; }) &&
+                                      (has_is_last<Policy, Event> || !requires { &Policy::is_last; }) &&
+                                      (has_event_limit<Policy> || !requires { &Policy::event_limit; }) &&
+                                      (has_idle_limit<Policy> || !requires { &Policy::idle_limit; }) &&
+                                      (has_wait_limit<Policy> || !requires { &Policy::wait_limit; }) &&
+                                      (capacity || !requires { &Policy::capacity_limits; });
+
+  /// False for a built-in policy whose span is not a whole number of the time's units.
+  static constexpr bool units_agree = deadline || !requires { typename Policy::separable; };
+};
+
+template <class... Policies, class Event, class Time>
+struct hooks<evict::any_of<Policies...>, Event, Time> {
+  static constexpr bool deadline = (hooks<Policies, Event, Time>::deadline || ...);
+  static constexpr bool count = (hooks<Policies, Event, Time>::count || ...);
+  static constexpr bool clock = (hooks<Policies, Event, Time>::clock || ...);
+  static constexpr bool capacity = (hooks<Policies, Event, Time>::capacity || ...);
+  static constexpr bool separable = (hooks<Policies, Event, Time>::separable && ...);
+  static constexpr bool well_formed = sizeof...(Policies) > 0 && (hooks<Policies, Event, Time>::well_formed && ...);
+  static constexpr bool units_agree = (hooks<Policies, Event, Time>::units_agree && ...);
+};
+
+}  // namespace seriate::detail
+
+namespace seriate::evict {
+
+/// A copyable struct with at least one of these hooks, all `const` and pure, and optionally a `static constexpr
+/// close_reason reason` (by default `custom`):
+///
+///     Time deadline(Time first, Time last);  // Never decreasing in either. A later event starts a new session.
+///     bool is_last(const Event&);            // The session ends after this event.
+///     std::size_t event_limit();             // The session ends after so many events.
+///     processing_span idle_limit();          // The key closes so long after its last arrival.
+///     processing_span wait_limit();          // The key closes so long after its first arrival.
+///     limits capacity_limits();              // Keys close until the buffer is within these.
+template <class Policy, class Event, class Time>
+concept policy = std::copy_constructible<Policy> && time_type<Time> && detail::hooks<Policy, Event, Time>::well_formed;
+
+}  // namespace seriate::evict
