@@ -32,12 +32,7 @@ endforeach()
 seriate_add_program(seriate-bench ${every_row})
 target_link_libraries(seriate-bench PRIVATE bench_harness)
 
-set(headers "${PROJECT_SOURCE_DIR}/include/seriate")
-if(NOT EXISTS "${headers}/session_buffer.hpp" OR NOT EXISTS "${headers}/reorder_buffer.hpp"
-   OR NOT EXISTS "${headers}/timer_wheel.hpp")
-  set_target_properties(seriate-bench bench_sessions bench_types bench_policies bench_ordered bench_timers bench_limits
-                        PROPERTIES EXCLUDE_FROM_ALL ON)
-elseif(SERIATE_BUILD_TESTS)
+if(SERIATE_BUILD_TESTS)
   add_test(NAME bench.every_engine_agrees COMMAND seriate-bench --scale=0.01 --rounds=1)
   set_tests_properties(bench.every_engine_agrees PROPERTIES LABELS bench TIMEOUT 600)
 endif()

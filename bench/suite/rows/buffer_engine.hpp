@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdlib>
-#include <seriate/push_result.hpp>
+#include <seriate/seriate.hpp>
 #include <utility>
 
 #include "harness/feed.hpp"

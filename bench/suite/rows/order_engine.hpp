@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <seriate/reorder_buffer.hpp>
 #include <span>
 
 #include "rows/buffer_engine.hpp"

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <seriate/session_buffer.hpp>
 #include <vector>
 
 #include "baselines/containers.hpp"
