@@ -1,0 +1,324 @@
+// `archive & part` for the library's four parts, in any Boost archive. It uses only their public hooks.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <ranges>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include <seriate/reorder_buffer.hpp>
+#include <seriate/session_buffer.hpp>
+#include <seriate/snapshot/chrono.hpp>
+#include <seriate/snapshot/error.hpp>
+#include <seriate/snapshot/items.hpp>
+#include <seriate/timer_wheel.hpp>
+#include <seriate/watermark.hpp>
+
+namespace seriate {
+namespace detail::snapshot {
+
+/// Stock archives have no preamble of ours, so each part carries its version.
+inline constexpr std::uint32_t part_version = 1;
+
+template <class Time>
+std::string describe_part(const char* kind) {
+  std::string text = kind + (" with times in " + describe_scalar<Time>());
+  if constexpr (is_chrono<Time>) {
+    using clock = typename Time::clock;
+    if (std::is_same_v<clock, std::chrono::system_clock>) text += " of the system clock";
+    if (std::is_same_v<clock, std::chrono::steady_clock>) text += " of the steady clock";
+  }
+  return text;
+}
+
+template <class Time, class Archive>
+void write_heading(Archive& archive, const char* kind) {
+  write(archive, "kind", describe_part<Time>(kind));
+  write(archive, "version", part_version);
+}
+
+template <class Time, class Archive>
+void check_heading(Archive& archive, const char* kind) {
+  check_description(archive, "kind", describe_part<Time>(kind));
+  check_version(kind, read<std::uint32_t>(archive, "version"), part_version);
+}
+
+template <class Archive>
+void write_count(Archive& archive, const char* name, std::uint64_t count) {
+  write(archive, name, count);
+}
+
+/// Processing time goes in nanoseconds, whatever the steady clock counts in.
+template <class Archive>
+void write_elapsed(Archive& archive, const char* name, processing_span span) {
+  write(archive, name, std::int64_t{std::chrono::duration_cast<std::chrono::nanoseconds>(span).count()});
+}
+
+template <class Archive>
+processing_span read_elapsed(Archive& archive, const char* name) {
+  const std::chrono::nanoseconds span(read<std::int64_t>(archive, name));
+  if (span.count() < 0) refuse_damaged("it has a negative span of time");
+  return std::chrono::duration_cast<processing_span>(span);
+}
+
+template <class Archive, class Time>
+void write_progress(Archive& archive, const progress<Time>& state) {
+  write(archive, "watermark", state.watermark);
+  write(archive, "pushed", state.stats.pushed);
+  write(archive, "late", state.stats.late);
+  write(archive, "stragglers", state.stats.stragglers);
+  write(archive, "delivered", state.stats.delivered);
+  write(archive, "sessions", state.stats.sessions);
+}
+
+template <class Time, class Archive>
+progress<Time> read_progress(Archive& archive) {
+  return {.watermark = read<Time>(archive, "watermark"),
+          .stats = {.pushed = read<std::uint64_t>(archive, "pushed"),
+                    .late = read<std::uint64_t>(archive, "late"),
+                    .stragglers = read<std::uint64_t>(archive, "stragglers"),
+                    .delivered = read<std::uint64_t>(archive, "delivered"),
+                    .sessions = read<std::uint64_t>(archive, "sessions")}};
+}
+
+// session_buffer
+
+enum key_flag : unsigned { had_stragglers = 1, evicting = 2, has_waited = 4, has_idle = 8, all_key_flags = 15 };
+
+template <class Archive>
+void write_key_state(Archive& archive, const key_state& state) {
+  const unsigned flags = (state.had_stragglers ? had_stragglers : 0U) | (state.evicting ? evicting : 0U) |
+                         (state.waited ? has_waited : 0U) | (state.idle ? has_idle : 0U);
+  write(archive, "flags", static_cast<std::uint8_t>(flags));
+  if (state.waited) write_elapsed(archive, "waited", *state.waited);
+  if (state.idle) write_elapsed(archive, "idle", *state.idle);
+}
+
+template <class Archive>
+key_state read_key_state(Archive& archive) {
+  const unsigned flags = read<std::uint8_t>(archive, "flags");
+  if (flags > all_key_flags) refuse_damaged("a key has unknown flags");
+  key_state state{};
+  state.had_stragglers = (flags & had_stragglers) != 0;
+  state.evicting = (flags & evicting) != 0;
+  if ((flags & has_waited) != 0) state.waited = read_elapsed(archive, "waited");
+  if ((flags & has_idle) != 0) state.idle = read_elapsed(archive, "idle");
+  return state;
+}
+
+template <class Archive, class... Types>
+void write_part(Archive& archive, const session_buffer<Types...>& buffer) {
+  using part = session_buffer<Types...>;
+  write_heading<typename part::time_type>(archive, "a session_buffer");
+  item_writer<typename part::key_type, Archive> keys(archive, "keys");
+  item_writer<typename part::event_type, Archive> events(archive, "events");
+  write_progress(archive, buffer.progress());
+  write_count(archive, "keys", buffer.key_count());
+  buffer.visit([&](const auto& key, const auto& held, const key_state& state) {
+    keys.write_one(key);
+    write_key_state(archive, state);
+    write_count(archive, "events", std::ranges::size(held));
+    events.write_all(held);
+  });
+}
+
+template <class Archive, class... Types>
+void read_part(Archive& archive, session_buffer<Types...>& buffer) {
+  using part = session_buffer<Types...>;
+  check_heading<typename part::time_type>(archive, "a session_buffer");
+  item_reader<typename part::key_type, Archive> keys(archive, "keys");
+  item_reader<typename part::event_type, Archive> events(archive, "events");
+  buffer.restore(read_progress<typename part::time_type>(archive));
+  for (auto left = read<std::uint64_t>(archive, "keys"); left > 0; --left) {
+    const auto& key = keys.read_one();
+    const key_state state = read_key_state(archive);
+    const auto count = read<std::uint64_t>(archive, "events");
+    if (count == 0) refuse_damaged("a key has no events");
+    events.read_all(count, [&](auto piece) { buffer.restore(key, piece, state); });
+  }
+}
+
+// reorder_buffer
+
+template <class Archive, class Event, class... Types>
+void write_part(Archive& archive, const reorder_buffer<Event, Types...>& buffer) {
+  write_heading<decltype(buffer.progress().watermark)>(archive, "a reorder_buffer");
+  item_writer<Event, Archive> events(archive, "events");
+  write_progress(archive, buffer.progress());
+  write_count(archive, "events", buffer.size());
+  buffer.visit([&](std::span<const Event> held) { events.write_all(held); });
+}
+
+template <class Archive, class Event, class... Types>
+void read_part(Archive& archive, reorder_buffer<Event, Types...>& buffer) {
+  using time = decltype(buffer.progress().watermark);
+  check_heading<time>(archive, "a reorder_buffer");
+  item_reader<Event, Archive> events(archive, "events");
+  buffer.restore(read_progress<time>(archive));
+  events.read_all(read<std::uint64_t>(archive, "events"), [&](auto piece) { buffer.restore(piece); });
+}
+
+// timer_wheel
+
+/// A wheel takes memory for every index below its highest. So the unused indexes before a timer are stored in steps
+/// of a bounded length, and only a long snapshot can ask for much.
+inline constexpr std::uint16_t full_step = 4096;
+
+template <class Archive>
+void write_skip(Archive& archive, std::uint32_t unused) {
+  for (; unused >= full_step; unused -= full_step) write(archive, "skip", full_step);
+  write(archive, "skip", static_cast<std::uint16_t>(unused));
+}
+
+template <class Archive>
+std::uint32_t read_index(Archive& archive, std::uint64_t from) {
+  for (std::uint16_t step = full_step; step == full_step;) {
+    step = read<std::uint16_t>(archive, "skip");
+    from += step;
+    if (step > full_step || from >= (std::uint64_t{1} << 32) - full_step) refuse_damaged("a timer's index is too high");
+  }
+  return static_cast<std::uint32_t>(from);
+}
+
+template <class Archive, class Payload, class Time, class Allocator>
+void write_part(Archive& archive, const timer_wheel<Payload, Time, Allocator>& wheel) {
+  write_heading<Time>(archive, "a timer_wheel");
+  item_writer<Payload, Archive> payloads(archive, "payloads");
+  write(archive, "now", wheel.progress().now);
+  write(archive, "next_serial", wheel.progress().next_serial);
+  write_count(archive, "timers", wheel.size());
+  std::uint32_t next_index = 0;
+  wheel.visit([&](timer_handle handle, Time deadline, const Payload& payload) {
+    write(archive, "serial", handle.serial);
+    write_skip(archive, handle.index - next_index);
+    next_index = handle.index + 1;
+    write(archive, "deadline", deadline);
+    payloads.write_one(payload);
+  });
+}
+
+template <class Archive, class Payload, class Time, class Allocator>
+void read_part(Archive& archive, timer_wheel<Payload, Time, Allocator>& wheel) {
+  check_heading<Time>(archive, "a timer_wheel");
+  item_reader<Payload, Archive> payloads(archive, "payloads");
+  wheel.restore(timer_progress<Time>{read<Time>(archive, "now"), read<std::uint64_t>(archive, "next_serial")});
+  std::uint32_t next_index = 0;
+  for (auto left = read<std::uint64_t>(archive, "timers"); left > 0; --left) {
+    const timer_handle handle{read<std::uint64_t>(archive, "serial"), read_index(archive, next_index)};
+    next_index = handle.index + 1;
+    const auto deadline = read<Time>(archive, "deadline");
+    wheel.restore(handle, deadline, std::move(payloads.read_one()));
+  }
+}
+
+// watermark
+
+/// A byte, because a stock archive trusts a stored bool to be 0 or 1.
+template <class Archive, class T>
+bool write_presence(Archive& archive, const std::optional<T>& value) {
+  write(archive, "present", static_cast<std::uint8_t>(value.has_value()));
+  return value.has_value();
+}
+
+template <class Archive>
+bool read_presence(Archive& archive) {
+  return read<std::uint8_t>(archive, "present") != 0;
+}
+
+template <class Archive, class Time>
+void write_source(Archive& archive, const source_progress<Time>& source) {
+  write(archive, "status", static_cast<std::uint8_t>(source.status));
+  write(archive, "newest", source.newest);
+  write_count(archive, "doubted", source.doubted.size());
+  for (const Time& time : source.doubted) write(archive, "time", time);
+  if (write_presence(archive, source.quiet_for)) write_elapsed(archive, "quiet_for", *source.quiet_for);
+}
+
+template <class Time, class Archive>
+source_progress<Time> read_source(Archive& archive) {
+  source_progress<Time> source{};
+  const auto status = read<std::uint8_t>(archive, "status");
+  if (status > static_cast<std::uint8_t>(source_status::finished)) refuse_damaged("a source has an unknown status");
+  source.status = static_cast<source_status>(status);
+  source.newest = read<Time>(archive, "newest");
+  for (auto left = read<std::uint64_t>(archive, "doubted"); left > 0; --left) {
+    source.doubted.push_back(read<Time>(archive, "time"));
+  }
+  if (read_presence(archive)) source.quiet_for = read_elapsed(archive, "quiet_for");
+  return source;
+}
+
+template <class Archive, class Time>
+void write_part(Archive& archive, const watermark<Time>& mark) {
+  const watermark_progress<Time> state = mark.progress();
+  write_heading<Time>(archive, "a watermark");
+  write(archive, "value", state.value);
+  if (write_presence(archive, state.reached)) write(archive, "reached", *state.reached);
+  write(archive, "newest", state.newest);
+  if (write_presence(archive, state.silence)) {
+    write(archive, "silent_from", state.silence->from);
+    write_elapsed(archive, "silent_for", state.silence->lasted);
+  }
+  write_count(archive, "sources", state.sources.size());
+  for (const auto& source : state.sources) write_source(archive, source);
+}
+
+template <class Archive, class Time>
+void read_part(Archive& archive, watermark<Time>& mark) {
+  watermark_progress<Time> state{};
+  check_heading<Time>(archive, "a watermark");
+  state.value = read<Time>(archive, "value");
+  if (read_presence(archive)) state.reached = read<Time>(archive, "reached");
+  state.newest = read<Time>(archive, "newest");
+  if (read_presence(archive)) {
+    state.silence = watermark_silence<Time>{read<Time>(archive, "silent_from"), read_elapsed(archive, "silent_for")};
+  }
+  for (auto left = read<std::uint64_t>(archive, "sources"); left > 0; --left) {
+    state.sources.push_back(read_source<Time>(archive));
+  }
+  mark.restore(state);
+}
+
+/// If loading throws, the part is as it was.
+template <class Archive, class Part>
+void serialize_part(Archive& archive, Part& part) {
+  if constexpr (Archive::is_loading::value) {
+    Part loaded = part.empty_clone();
+    try {
+      read_part(archive, loaded);
+    } catch (const std::invalid_argument& impossible_state) {
+      refuse_damaged(impossible_state.what());
+    }
+    part.swap_state(loaded);
+  } else {
+    write_part(archive, part);
+  }
+}
+
+}  // namespace detail::snapshot
+
+template <class Archive, class... Types>
+void serialize(Archive& archive, session_buffer<Types...>& buffer, unsigned /*version*/) {
+  detail::snapshot::serialize_part(archive, buffer);
+}
+
+template <class Archive, class... Types>
+void serialize(Archive& archive, reorder_buffer<Types...>& buffer, unsigned /*version*/) {
+  detail::snapshot::serialize_part(archive, buffer);
+}
+
+template <class Archive, class... Types>
+void serialize(Archive& archive, timer_wheel<Types...>& wheel, unsigned /*version*/) {
+  detail::snapshot::serialize_part(archive, wheel);
+}
+
+template <class Archive, class Time>
+void serialize(Archive& archive, watermark<Time>& mark, unsigned /*version*/) {
+  detail::snapshot::serialize_part(archive, mark);
+}
+
+}  // namespace seriate

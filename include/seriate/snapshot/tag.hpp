@@ -1,0 +1,111 @@
+// The byte that says what the next value in a snapshot is. The numbers are part of the format.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <ratio>
+#include <string>
+#include <type_traits>
+
+namespace seriate::detail::snapshot {
+
+enum class tag : std::uint8_t {
+  end_of_object,
+  boolean,
+  i8,
+  i16,
+  i32,
+  i64,
+  u8,
+  u16,
+  u32,
+  u64,
+  f32,
+  f64,
+  long_double,
+  string,
+  wide_string,
+  array,
+  collection_size,
+  item_version,
+  class_version,
+  class_id,
+  class_name,
+  object_id,
+  tracking,
+  nanoseconds,
+  microseconds,
+  milliseconds,
+  seconds,
+  other_unit
+};
+
+inline std::string describe(tag kind) {
+  static constexpr std::array names{"the end of an object",
+                                    "bool",
+                                    "i8",
+                                    "i16",
+                                    "i32",
+                                    "i64",
+                                    "u8",
+                                    "u16",
+                                    "u32",
+                                    "u64",
+                                    "f32",
+                                    "f64",
+                                    "long double",
+                                    "a string",
+                                    "a wide string",
+                                    "an array",
+                                    "a collection",
+                                    "a collection's item version",
+                                    "a class version",
+                                    "a pointer",
+                                    "a class name",
+                                    "a tracked object",
+                                    "an object",
+                                    "nanoseconds",
+                                    "microseconds",
+                                    "milliseconds",
+                                    "seconds",
+                                    "another unit of time"};
+  const auto index = static_cast<std::size_t>(kind);
+  return index < names.size() ? names[index] : "an unknown kind of value";
+}
+
+template <class Number>
+  requires std::is_arithmetic_v<Number>
+consteval tag number_tag() {
+  if constexpr (std::is_same_v<Number, bool>) {
+    return tag::boolean;
+  } else if constexpr (std::is_same_v<Number, long double>) {
+    return tag::long_double;
+  } else if constexpr (std::is_floating_point_v<Number>) {
+    return sizeof(Number) == sizeof(float) ? tag::f32 : tag::f64;
+  } else {
+    static_assert(sizeof(Number) <= sizeof(std::uint64_t), "seriate: serialize a wider integer as two halves");
+    // Whether plain char is signed is a compiler's flag, which must not decide what loads.
+    const tag narrowest = std::is_signed_v<Number> && !std::is_same_v<Number, char> ? tag::i8 : tag::u8;
+    return static_cast<tag>(static_cast<int>(narrowest) + std::countr_zero(sizeof(Number)));
+  }
+}
+
+template <class Period>
+consteval tag unit_tag() {
+  if (std::ratio_equal_v<Period, std::nano>) return tag::nanoseconds;
+  if (std::ratio_equal_v<Period, std::micro>) return tag::microseconds;
+  if (std::ratio_equal_v<Period, std::milli>) return tag::milliseconds;
+  return std::ratio_equal_v<Period, std::ratio<1>> ? tag::seconds : tag::other_unit;
+}
+
+template <class Period>
+std::string describe_unit() {
+  if constexpr (unit_tag<Period>() == tag::other_unit) {
+    return "units of " + std::to_string(Period::num) + "/" + std::to_string(Period::den) + " s";
+  } else {
+    return describe(unit_tag<Period>());
+  }
+}
+
+}  // namespace seriate::detail::snapshot
