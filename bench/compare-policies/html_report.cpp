@@ -1,0 +1,89 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <functional>
+#include <utility>
+
+#include "html/format.hpp"
+#include "html/page.hpp"
+#include "report.hpp"
+#include "wording.hpp"
+
+namespace compare {
+namespace {
+
+html::axis time_axis(std::string label) {
+  const auto format = [](double seconds) { return roughly(duration{std::llround(std::min(seconds, 9e9) * 1e9)}); };
+  html::axis axis{std::move(label), format, true};
+  for (const duration span : round_durations()) axis.round_values.push_back(in_seconds(span));
+  return axis;
+}
+
+html::axis bytes_axis(std::string label) {
+  html::axis axis{std::move(label), html::format_bytes, true};
+  for (int power = 0; power < 50; ++power) axis.round_values.push_back(std::exp2(power));
+  return axis;
+}
+
+html::histogram lateness(const disorder& found) {
+  html::histogram chart{"Events that are out of order", "Behind the newest time by up to"};
+  for (const disorder::range& range : found.ranges) {
+    chart.bars.push_back({input::format_duration(range.up_to), static_cast<double>(range.events)});
+  }
+  return chart;
+}
+
+/// A line for each policy, through its delays. `x` gives nothing for a policy that has no place on the axis.
+html::line_chart wrong_sessions(const comparison& result, std::string title, html::axis x_axis,
+                                const std::function<std::optional<double>(const policy&, const outcome&)>& x) {
+  html::line_chart chart{std::move(title), std::move(x_axis), {"Wrong sessions", html::format_share, true}};
+  for (const policy_outcomes& tried : result.policies) {
+    html::series& line = chart.lines.emplace_back(html::series{to_string(tried.rules)});
+    for (const outcome& row : tried.by_delay) {
+      const double share = result.wrong_share(row);
+      const std::string delay = tried.rules.uses_watermark() ? ", delay " + input::format_duration(row.delay) : "";
+      if (const auto place = x(tried.rules, row)) {
+        line.points.push_back(
+            {*place, share, fmt::format("{}{}: {} wrong", line.name, delay, html::format_share(share))});
+      }
+    }
+  }
+  return chart;
+}
+
+void add_curves(html::page& page, const comparison& result) {
+  page.add(wrong_sessions(result, "Against the delay", time_axis("Delay"), [](const policy& rules, const outcome& row) {
+    return rules.uses_watermark() ? std::optional{in_seconds(row.delay)} : std::nullopt;
+  }));
+  page.add(wrong_sessions(result, "Against the median wait", time_axis("Median wait"),
+                          [](const policy&, const outcome& row) { return in_seconds(row.median_wait); }));
+  page.add(wrong_sessions(result, "Against the 99th-percentile wait", time_axis("99th-percentile wait"),
+                          [](const policy&, const outcome& row) { return in_seconds(row.percentile_99_wait); }));
+  page.add(wrong_sessions(result, "Against memory", bytes_axis("Peak bytes held"),
+                          [](const policy&, const outcome& row) { return static_cast<double>(row.peak_bytes); }));
+}
+
+}  // namespace
+
+std::string html_report(const comparison& result) {
+  html::page page{"How long to wait", fmt::format("Delays and eviction policies, compared on {}", result.name)};
+  page.callout(advise(result, result.policies.front()));
+  for (std::size_t i = 1; i < result.policies.size(); ++i) page.paragraph(advise(result, result.policies[i]));
+
+  page.heading("Disorder");
+  page.figures(describe_trace(result));
+  page.add(lateness(result.disorder));
+
+  page.heading("What correctness costs");
+  page.paragraph(describe_truth(result) + " Each point is one delay; lower and further left is better.");
+  add_curves(page, result);
+
+  page.heading("Every replay");
+  page.add(tabulate(result));
+  std::string notes = "Marked rows are each policy's first to meet the target.";
+  for (const std::string& line : explain_columns(result)) notes.append(" ").append(line);
+  page.paragraph(notes);
+  return page.str();
+}
+
+}  // namespace compare

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "spans.hpp"
+
+namespace compare {
+
+/// Any of seriate's eviction policies, chosen at run time.
+struct policy {
+  std::optional<duration> inactivity{};
+  std::optional<duration> max_age{};
+  std::optional<std::size_t> max_events{};
+  std::optional<duration> idle{};
+  std::optional<duration> max_wait{};
+  std::optional<std::size_t> capacity{};  ///< In events.
+
+  [[nodiscard]] bool uses_watermark() const noexcept { return inactivity || max_age || max_events; }
+  [[nodiscard]] bool uses_ticks() const noexcept { return idle || max_wait; }
+
+  friend bool operator==(const policy&, const policy&) = default;
+};
+
+/// Reads "inactivity", "idle:3min" or "inactivity:30s+max_events:100". `inactivity` and `idle` default to `gap`.
+/// Throws `input::error`.
+[[nodiscard]] policy parse_policy(std::string_view text, std::optional<duration> gap);
+
+/// What `parse_policy` reads.
+[[nodiscard]] std::string to_string(const policy& rules);
+
+}  // namespace compare

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "comparison.hpp"
+
+namespace compare {
+
+[[nodiscard]] std::string text_report(const comparison& result);
+[[nodiscard]] std::string json_report(const comparison& result);
+[[nodiscard]] std::string html_report(const comparison& result);
+
+}  // namespace compare

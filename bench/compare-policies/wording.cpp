@@ -1,0 +1,94 @@
+#include "wording.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+#include <utility>
+
+#include "html/format.hpp"
+
+namespace compare {
+
+using html::format_bytes;
+using html::format_count;
+using html::format_share;
+using input::format_duration;
+
+std::string roughly(duration span) {
+  constexpr std::array<std::pair<double, std::string_view>, 7> units{
+      {{86400, "d"}, {3600, "h"}, {60, "min"}, {1, "s"}, {1e-3, "ms"}, {1e-6, "µs"}, {1e-9, "ns"}}};
+  for (const auto& [seconds, name] : units) {
+    const double count = in_seconds(span) / seconds;
+    if (count >= 999.5 && seconds > 1) return fmt::format("{:.0f} {}", count, name);
+    if (count >= 0.9995) return fmt::format("{:.3g} {}", count, name);
+  }
+  return "0 s";
+}
+
+std::vector<html::figure> describe_trace(const comparison& result) {
+  const disorder& found = result.disorder;
+  std::vector<html::figure> figures{
+      {"Events", format_count(result.events), fmt::format("over {}", roughly(found.length))},
+      {"Keys", format_count(result.keys)},
+      {"Out of order", format_count(found.out_of_order),
+       fmt::format("{}; {} within their key", format_share(result.share_of_events(found.out_of_order)),
+                   format_count(found.out_of_order_within_key))},
+      {"Furthest behind", format_duration(found.furthest),
+       fmt::format("median {}, p99 {}", roughly(found.median), roughly(found.percentile_99))}};
+  if (result.bad_lines > 0) figures.push_back({"Bad lines", format_count(result.bad_lines), "left out"});
+  return figures;
+}
+
+std::string describe_truth(const comparison& result) {
+  return fmt::format("Holding everything gives {} session{} at a gap of {}{}.", format_count(result.sessions),
+                     result.sessions == 1 ? "" : "s", format_duration(result.gap),
+                     result.gap_is_suggested ? " (a guess from the trace: set yours with --gap)" : "");
+}
+
+html::table tabulate(const comparison& result) {
+  html::table table{{{"Policy"}}};
+  for (const char* name : {"Delay", "Late", "Stragglers", "Wrong sessions", "Median wait", "p99 wait", "Peak events",
+                           "Peak bytes", "Events/s"}) {
+    table.columns.push_back({name, true});
+  }
+  for (const policy_outcomes& tried : result.policies) {
+    if (tried.first_on_target) table.highlighted_rows.push_back(table.rows.size() + *tried.first_on_target);
+    for (const outcome& row : tried.by_delay) {
+      table.rows.push_back({to_string(tried.rules), tried.rules.uses_watermark() ? format_duration(row.delay) : "-",
+                            format_share(result.share_of_events(row.late)),
+                            format_share(result.share_of_events(row.stragglers)), format_share(result.wrong_share(row)),
+                            roughly(row.median_wait), roughly(row.percentile_99_wait), format_count(row.peak_events),
+                            format_bytes(static_cast<double>(row.peak_bytes)),
+                            fmt::format("{:.1f} M", row.events_per_second / 1e6)});
+    }
+  }
+  return table;
+}
+
+std::string advise(const comparison& result, const policy_outcomes& tried) {
+  const std::string name = to_string(tried.rules);
+  const std::string target = fmt::format("the target of {:g}% wrong sessions", result.target * 100);
+  if (!tried.first_on_target) {
+    const outcome best = std::ranges::min(tried.by_delay, {}, &outcome::wrong_sessions);
+    return fmt::format("{} misses {}{} {} are wrong.", name, target,
+                       tried.rules.uses_watermark() ? " at every delay tried: at best" : ":",
+                       format_share(result.wrong_share(best)));
+  }
+  if (!tried.rules.uses_watermark()) return fmt::format("{} meets {}, with no watermark.", name, target);
+  return fmt::format("With {}, the smallest delay that meets {} is {}.", name, target,
+                     format_duration(tried.by_delay[*tried.first_on_target].delay));
+}
+
+std::vector<std::string> explain_columns(const comparison& result) {
+  return {"Late events were refused. Stragglers were behind the watermark, but still accepted.",
+          "Wrong sessions are those of the hold-everything answer that came out split, merged or incomplete.",
+          fmt::format("A wait is from an event's arrival to its delivery, by {}.",
+                      result.has_arrival_times ? "the trace's arrival times"
+                                               : "the newest event time (there is no --arrival-field)"),
+          fmt::format("Bytes are for events of {} bytes (--event-bytes). Events/s is for single pushes.",
+                      result.event_bytes)};
+}
+
+}  // namespace compare

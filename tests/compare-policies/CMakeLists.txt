@@ -1,0 +1,3 @@
+seriate_add_test(compare_policies_test compare_policies_test.cpp)
+target_link_libraries(compare_policies_test PRIVATE policy_comparison)
+add_dependencies(compare_policies_test compare-policies)
