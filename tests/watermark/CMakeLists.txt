@@ -1,1 +1,1 @@
-seriate_add_test(watermark-test watermark_test.cpp)
+seriate_add_test(watermark_test watermark_test.cpp)

@@ -1,0 +1,53 @@
+# Every ```cpp block of the README and docs/ is built with the tests. One that has a main is run too. If the next thing
+# on the page is a line that ends in "prints:" and a ```text block, the program must print exactly that.
+
+# Moves the text before `mark` from the variable `text` into `before`, and drops the mark.
+macro(take_until mark before)
+  string(FIND "${text}" "${mark}" position)
+  string(LENGTH "${mark}" length)
+  string(SUBSTRING "${text}" 0 ${position} ${before})
+  math(EXPR position "${position} + ${length}")
+  string(SUBSTRING "${text}" ${position} -1 text)
+endmacro()
+
+# Leaves an unchanged file alone, so that editing a page's prose rebuilds nothing.
+function(write_if_changed path content)
+  file(WRITE "${path}.new" "${content}")
+  file(COPY_FILE "${path}.new" "${path}" ONLY_IF_DIFFERENT)
+endfunction()
+
+function(add_snippets page)
+  file(READ "${page}" text)
+  cmake_path(GET page STEM page_name)
+  set(number 0)
+  while(text MATCHES "```cpp\n")
+    math(EXPR number "${number} + 1")
+    set(name docs-${page_name}-${number})
+    set(stem "${CMAKE_CURRENT_BINARY_DIR}/${name}")
+    take_until("```cpp\n" prose)
+    take_until("```" code)
+    write_if_changed("${stem}.cpp" "${code}")
+
+    if(code MATCHES "int main\\(")
+      add_executable(${name} "${stem}.cpp")
+      if(text MATCHES "^\n+[^\n]*prints:\n+```text\n([^`]*)```")
+        write_if_changed("${stem}.txt" "${CMAKE_MATCH_1}")
+        add_test(NAME ${name} COMMAND bash -o pipefail -c [["$0" | diff "$1" -]] $<TARGET_FILE:${name}> "${stem}.txt")
+      else()
+        add_test(NAME ${name} COMMAND ${name})
+      endif()
+      set_tests_properties(${name} PROPERTIES LABELS docs TIMEOUT 60)
+    else()
+      add_library(${name} OBJECT "${stem}.cpp")
+    endif()
+    target_link_libraries(${name} PRIVATE seriate::snapshot)
+    seriate_set_build_flags(${name})
+    target_compile_options(${name} PRIVATE -O0 -UNDEBUG)
+  endwhile()
+endfunction()
+
+file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+foreach(page IN LISTS pages)
+  add_snippets("${page}")
+endforeach()

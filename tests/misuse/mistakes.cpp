@@ -1,0 +1,84 @@
+// The usual mistakes. Each is compiled on its own, and must give one error that matches the text after its name.
+// With none defined, the file compiles.
+#include <seriate/seriate.hpp>
+
+#include <chrono>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+using namespace std::chrono_literals;
+namespace evict = seriate::evict;
+
+struct address {
+  int value;
+};
+
+struct event {
+  std::string key;
+  std::chrono::sys_seconds time;
+  int sequence;
+  double seconds;
+  address from;
+  std::unique_ptr<int> payload;
+};
+
+/// Goes on as a real program would, so that an error which sets off others would show.
+void use(auto buffer) {
+  static_cast<void>(buffer.push(event{}));
+  buffer.flush([](auto&& /*delivered*/) {});
+}
+
+void use_sessions(auto... arguments) { use(seriate::make_session_buffer<event>(arguments...)); }
+
+void make_mistake() {
+  constexpr evict::inactivity gap{3min};
+  [[maybe_unused]] auto sessions = seriate::make_session_buffer<event>(&event::key, &event::time, gap);
+  [[maybe_unused]] auto ordered = seriate::make_reorder_buffer<event>(&event::time);
+
+#if defined(key_of_another_type)  // seriate: KeyOf must take
+  use_sessions(&address::value, &event::time, gap);
+#elif defined(key_without_equality)          // seriate: keys need an operator==
+  use_sessions(&event::from, &event::time, gap);
+#elif defined(key_without_hash)              // seriate: .*[Hh]ash
+  struct port {
+    bool operator==(const port&) const = default;
+  };
+  use_sessions([](const event&) { return port{}; }, &event::time, gap);
+#elif defined(extractors_swapped)            // seriate: TimeOf must take
+  use_sessions(&event::time, &event::key, gap);
+#elif defined(floating_point_time)           // seriate: TimeOf must take
+  use(seriate::make_reorder_buffer<event>(&event::seconds));
+#elif defined(comparator_of_one_event)       // seriate: Compare must take two
+  use_sessions(&event::key, &event::time, [](const event& e) { return e.sequence; }, gap);
+#elif defined(number_for_chrono_time)        // seriate: a policy's span must be
+  use_sessions(&event::key, &event::time, evict::inactivity{180});
+#elif defined(duration_for_integer_time)     // seriate: a policy's span must be
+  use_sessions(&event::key, &event::sequence, gap);
+#elif defined(span_finer_than_time)          // seriate: a policy's span must be
+  use_sessions(&event::key, &event::time, evict::any_of{gap, evict::max_age{1500ms}});
+#elif defined(delay_finer_than_time)         // conver.*duration
+  seriate::watermark<std::chrono::sys_seconds>::options_type options{.max_delay = 1500ms};
+#elif defined(span_for_policy)               // seriate: an eviction policy must
+  use_sessions(&event::key, &event::time, 3min);
+#elif defined(hook_not_const)                // seriate: an eviction policy must
+  struct policy {
+    bool is_last(const event&) { return true; }
+  };
+  use_sessions(&event::key, &event::time, evict::any_of{gap, policy{}});
+#elif defined(predicate_of_another_type)     // seriate: an eviction policy must
+  use_sessions(&event::key, &event::time, evict::any_of{gap, evict::terminal{[](address) { return true; }}});
+#elif defined(session_callback_takes_span)   // seriate: the callback can't be called
+  sessions.advance({}, [](std::span<const event>) {});
+#elif defined(ordered_callback_takes_event)  // seriate: the callback can't be called
+  ordered.flush([](event&) {});
+#elif defined(timer_callback_takes_payload)  // seriate: the callback can't be called
+  seriate::timer_wheel<int, int>().advance(0, [](int) {});
+#elif defined(copying_move_only_events)      // seriate: these events can't be copied
+  std::vector<event> events;
+  sessions.push_range(events, [](const event&) {});
+#elif defined(range_of_another_type)         // seriate: the range's elements must be
+  ordered.push_range(std::vector<int>{}, [](auto&&) {});
+#endif
+}
