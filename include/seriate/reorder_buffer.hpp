@@ -10,6 +10,7 @@
 
 #include <seriate/detail/reorder_core.hpp>
 #include <seriate/detail/usage.hpp>
+#include <seriate/member.hpp>
 
 namespace seriate {
 

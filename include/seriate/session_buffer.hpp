@@ -10,6 +10,7 @@
 #include <seriate/detail/session_core.hpp>
 #include <seriate/detail/usage.hpp>
 #include <seriate/evict/inactivity.hpp>
+#include <seriate/member.hpp>
 
 namespace seriate {
 

@@ -48,6 +48,7 @@ constexpr void require(bool condition, const char* message) {
 SERIATE_INLINE void prefetch([[maybe_unused]] const void* address) noexcept {
 #if defined(__GNUC__)
   __builtin_prefetch(address);
+  __asm__ volatile("");  // Or GCC finds that a function that only prefetches has no effect, and drops the call.
 #endif
 }
 

@@ -43,7 +43,8 @@ class event_sorter {
   /// Here an item has 61 bits of time, which is exact unless the times are absurdly far apart. Then it gives up.
   SERIATE_INLINE bool sort_handful(std::span<Event> events, Event* out) {
     const std::size_t count = events.size();
-    const ticks base = order_(events[0]) - (ticks{1} << 60);
+    constexpr ticks half = ticks{1} << 60;
+    const ticks base = std::clamp(order_(events[0]), half, last_tick - half + 1) - half;
     ticks all_bits = 0;
     const auto load = [&](std::size_t at) {
       const ticks time = order_(events[(std::min)(at, count - 1)]) - base;
