@@ -47,7 +47,10 @@ std::optional<mac_address> parse_unpadded(std::string_view text) {
   std::size_t at = 0;
   const auto at_digit = [&] { return at < text.size() && class_of(text[at]) < separator; };
   for (int byte = 0; byte < 6; ++byte) {
-    if (byte != 0 && (at == text.size() || text[at++] != ':')) return std::nullopt;
+    if (byte != 0) {
+      if (!text.substr(at).starts_with(':')) return std::nullopt;
+      ++at;
+    }
     if (!at_digit()) return std::nullopt;
     unsigned value = class_of(text[at++]);
     if (at_digit()) value = value << 4 | class_of(text[at++]);

@@ -35,7 +35,7 @@ event_parser::event_parser(const vocabulary& words, const step_plan& steps) : ti
   for (const char* word : {"fail", "false", "failure", "failed"}) results_.add(word, false);
 
   for (const std::string& alias : words.step_aliases) add_alias(alias, steps);
-  for (step_index step = 0; step < steps.size(); ++step) steps_.add(steps.name(step), {step});
+  for (std::size_t step = 0; step < steps.size(); ++step) steps_.add(steps.name(step), {static_cast<step_index>(step)});
 }
 
 void event_parser::add_alias(std::string_view alias, const step_plan& steps) {

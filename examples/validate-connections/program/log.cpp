@@ -61,7 +61,7 @@ void progress_log::show(seriate::processing_time now, const run_status& status) 
     log(describe(status, static_cast<double>(status.lines - lines_logged_) / elapsed.count()));
     last_logged_ = now;
     lines_logged_ = status.lines;
-  } else if (on_terminal_ && !(status.watermark && ::isatty(STDOUT_FILENO) != 0)) {  // Not amid streaming verdicts.
+  } else if (on_terminal_ && (!status.watermark || ::isatty(STDOUT_FILENO) == 0)) {  // Not amid streaming verdicts.
     const std::string share = status.share_read ? fmt::format("{:.0f}% read, ", 100 * *status.share_read) : "";
     write_to_log(fmt::format("{}{} lines, {} events held\r", share, format_count(status.lines),
                              format_count(status.events_held)));

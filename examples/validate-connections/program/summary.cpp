@@ -29,8 +29,8 @@ std::string row(std::uint64_t count, std::string_view label, std::string_view re
 }
 
 std::string describe_lines(const tallies& totals, const settings& options) {
-  std::vector<std::string> other_steps;
-  for (const std::string& name : totals.other_step_names) other_steps.push_back(input::quote(name));
+  std::vector<std::string> other_steps = totals.other_step_names;
+  for (std::string& name : other_steps) name = input::quote(name);
   const std::string kept = options.rejects ? "kept in " + options.rejects->string() : "";
 
   std::string text = fmt::format("Read {}, with {}.\n", counted(totals.lines(), "line", "lines"),

@@ -30,6 +30,10 @@ namespace evict = seriate::evict;
 /// Enough for `push_range` to overlap its cache misses.
 constexpr std::size_t batch_size = 512;
 
+/// A time up to this far over its ceiling counts as the ceiling, or a site whose clocks all run fast would never get a
+/// watermark.
+constexpr duration largest_clock_drift = std::chrono::minutes(10);
+
 /// `bytes()` counts what is held. The other half of the limit is for spare capacity and for the verdicts.
 constexpr std::size_t buffer_share_of(std::size_t memory_limit) { return std::max<std::size_t>(memory_limit / 2, 1); }
 
@@ -138,9 +142,11 @@ class partition::state {
     times_.newest = std::max(times_.newest, time);
 
     using enum seriate::observe_result;
-    const auto result = streams_ ? mark_.observe(from.source, time, seriate::ceiling{from.ceiling}) : believed;
-    if (result == believed) source.believed = std::max(source.believed, time);
-    if (result == jumped || result == over_ceiling) ++ledger_.tallies.doubted;
+    const bool a_little_fast = time > from.ceiling && distance(from.ceiling, time) <= largest_clock_drift;
+    const instant taken = a_little_fast ? from.ceiling : time;
+    const auto result = streams_ ? mark_.observe(from.source, taken, seriate::ceiling{from.ceiling}) : believed;
+    if (result == believed) source.believed = std::max(source.believed, taken);
+    if (result == jumped || result == over_ceiling || (streams_ && a_little_fast)) ++ledger_.tallies.doubted;
   }
 
   /// The buffer decides whether an event behind the watermark is late, so it must first be up to date.
