@@ -1,0 +1,12 @@
+# The naive models and their random schedules. The snapshot tests use them too.
+seriate_add_library(seriate_models model/seeded.cpp model/session_cases.cpp model/session_model.cpp
+                    model/session_schedule.cpp)
+target_include_directories(seriate_models PUBLIC .)
+if(NOT MSVC)
+  target_compile_options(seriate_models PRIVATE -UNDEBUG $<$<CONFIG:Release>:-O1>)
+endif()
+
+seriate_add_test(library_model_test model_test.cpp cost_test.cpp)
+target_link_libraries(library_model_test PRIVATE seriate_models)
+
+seriate_add_test(library_test session_buffer_test.cpp reorder_and_timer_test.cpp time_test.cpp)

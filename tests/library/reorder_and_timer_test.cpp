@@ -1,0 +1,147 @@
+// The reorder buffer and the timer wheel by example.
+#include <cstdint>
+#include <memory_resource>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include <seriate/member.hpp>
+#include <seriate/reorder_buffer.hpp>
+#include <seriate/timer_wheel.hpp>
+
+#include "model/scarce_memory.hpp"
+
+namespace {
+
+using seriate::push_result;
+
+struct event {
+  std::int64_t time;
+  char name;
+};
+
+class reorder_buffer : public testing::Test {
+ protected:
+  static void push_all(auto& buffer, std::initializer_list<event> events) {
+    for (const event& e : events) ASSERT_EQ(buffer.push(e), push_result::accepted);
+  }
+
+  static std::string advance(auto& buffer, std::int64_t watermark) {
+    std::string names;
+    buffer.advance(watermark, [&](std::span<event> events) {
+      for (const event& e : events) names += e.name;
+    });
+    return names;
+  }
+};
+
+TEST_F(reorder_buffer, an_event_at_the_watermark_is_on_time_and_not_yet_due) {
+  auto buffer = seriate::make_reorder_buffer<event>(&event::time);
+  push_all(buffer, {{5, 'c'}, {-3, 'b'}, {5, 'd'}, {INT64_MIN, 'a'}});
+  EXPECT_EQ(advance(buffer, 5), "ab");
+  EXPECT_EQ(buffer.push({4, 'x'}), push_result::late);
+  push_all(buffer, {{5, 'e'}});
+  EXPECT_EQ(advance(buffer, 6), "cde");
+}
+
+TEST_F(reorder_buffer, a_size_limit_moves_the_watermark_with_what_it_releases) {
+  auto buffer = seriate::make_reorder_buffer<event>(&event::time, seriate::size_limit{2});
+  push_all(buffer, {{9, 'd'}, {7, 'b'}, {7, 'c'}, {1, 'a'}});
+  EXPECT_EQ(advance(buffer, 0), "ab");
+  EXPECT_EQ(buffer.watermark(), 7);
+  EXPECT_EQ(buffer.push({6, 'x'}), push_result::late);
+  EXPECT_THROW(seriate::make_reorder_buffer<event>(&event::time, seriate::size_limit{0}), std::invalid_argument);
+}
+
+TEST_F(reorder_buffer, under_a_compare_a_size_limit_releases_equal_times_together) {
+  const auto by_name = [](const event& a, const event& b) { return a.name < b.name; };
+  auto buffer = seriate::make_reorder_buffer<event>(&event::time, by_name, seriate::size_limit{2});
+  push_all(buffer, {{9, 'd'}, {7, 'c'}, {7, 'b'}});
+  EXPECT_EQ(advance(buffer, 0), "bc");
+  EXPECT_EQ(buffer.push({7, 'a'}), push_result::late);
+}
+
+TEST_F(reorder_buffer, gives_back_the_memory_of_a_spike) {
+  model::scarce_memory memory;
+  seriate::reorder_buffer<event, seriate::member<&event::time>, seriate::arrival_order,
+                          std::pmr::polymorphic_allocator<event>>
+      buffer(seriate::size_limit{seriate::no_limit}, {}, {}, &memory);
+  for (std::int64_t time = 0; time < 500'000; ++time) push_all(buffer, {{time, 'a'}});
+  const std::size_t peak = memory.in_use();
+  advance(buffer, 499'998);
+  buffer.shrink_to_fit();
+  EXPECT_LT(memory.in_use(), peak / 50);
+  EXPECT_EQ(advance(buffer, 500'000), "aa");
+}
+
+class timer_wheel : public testing::Test {
+ protected:
+  using ints = std::vector<int>;
+
+  ints advance(std::int64_t now) {
+    ints fired;
+    wheel.advance(now, [&](std::span<int> batch) { fired.insert(fired.end(), batch.begin(), batch.end()); });
+    return fired;
+  }
+
+  model::scarce_memory memory;
+  seriate::timer_wheel<int, std::int64_t, std::pmr::polymorphic_allocator<int>> wheel{
+      std::pmr::polymorphic_allocator<int>(&memory)};
+};
+
+TEST_F(timer_wheel, a_distant_deadline_fires_once_just_after_it) {
+  constexpr std::int64_t distant = std::int64_t{1} << 62;
+  static_cast<void>(wheel.schedule(distant, 1));
+  for (int bit = 0; bit <= 62; ++bit) ASSERT_EQ(advance(std::int64_t{1} << bit), ints{});
+  EXPECT_EQ(advance(distant + 1), ints{1});
+  EXPECT_EQ(advance(INT64_MAX), ints{});
+}
+
+TEST_F(timer_wheel, a_stale_handle_does_not_reach_the_timer_that_took_its_place) {
+  const auto stale = wheel.schedule(5, 1);
+  EXPECT_TRUE(wheel.cancel(stale));
+  wheel.shrink_to_fit();
+  static_cast<void>(wheel.schedule(5, 2));
+  EXPECT_FALSE(wheel.cancel(stale));
+  EXPECT_FALSE(wheel.reschedule(stale, 100));
+  EXPECT_FALSE(wheel.cancel({}));
+  EXPECT_FALSE(wheel.cancel({stale.serial, UINT32_MAX}));
+  EXPECT_EQ(advance(6), ints{2});
+}
+
+TEST_F(timer_wheel, following_next_advance_reaches_a_deadline_in_a_few_calls) {
+  static_cast<void>(wheel.schedule(123'456'789'012'345, 1));
+  int calls = 0;
+  while (const auto next = wheel.next_advance()) {
+    advance(*next);
+    ASSERT_LT(++calls, 64);
+  }
+  EXPECT_EQ(wheel.now(), 123'456'789'012'346);
+}
+
+TEST_F(timer_wheel, cancelling_and_rescheduling_leave_no_litter) {
+  const auto lasting = wheel.schedule(1000, 1);
+  std::size_t early = 0;
+  for (std::int64_t i = 0; i < 200'000; ++i) {
+    ASSERT_TRUE(wheel.cancel(wheel.schedule(1000 + i, 2)));
+    ASSERT_TRUE(wheel.reschedule(lasting, 1'000'000 - i));
+    if (i == 10'000) early = memory.in_use();
+  }
+  EXPECT_LE(memory.in_use(), 2 * early);
+  EXPECT_EQ(advance(INT64_MAX), ints{1});
+}
+
+TEST_F(timer_wheel, restore_refuses_an_impossible_handle) {
+  const auto handle = wheel.schedule(5, 1);
+  auto copy = wheel.empty_clone();
+  EXPECT_THROW(copy.restore(handle, 5, 1), std::invalid_argument) << "it was never given out";
+  copy.restore(wheel.progress());
+  copy.restore(handle, 5, 1);
+  EXPECT_THROW(copy.restore(handle, 5, 1), std::invalid_argument) << "it is doubled";
+  EXPECT_EQ(copy.size(), 1U);
+}
+
+}  // namespace
