@@ -60,7 +60,7 @@ TEST(failures, clickhouse_ends_with_the_verdicts_of_a_finite_run) {
   site.wait_until_all_is_saved();
 
   send_more();
-  frozen.freeze();
+  site.freeze(frozen);
   send_more();
   site.wait_until_all_is_saved();  // so the group has given up on it
   send_more();

@@ -3,9 +3,11 @@
 #include <csignal>
 #include <exception>
 #include <iostream>
+#include <mutex>
 #include <stdexcept>
 #include <utility>
 
+#include "program/file_handle.hpp"
 #include "rig/scenario.hpp"
 
 namespace rig {
@@ -25,6 +27,14 @@ process& deployment::add_worker(const strings& more_flags) {
                       "--rejects",      folder / "rejects"};
   const strings checkpoints{"--checkpoint-dir", folder / "checkpoints", "--checkpoint-interval", "200ms"};
   return workers_.emplace_back(strings{validator_program} + input + files + checkpoints + flags_ + more_flags);
+}
+
+void deployment::freeze(const process& worker) const {
+  auto verdict_file = validator::file_handle::for_appending(folder / "verdicts");
+  auto reject_file = validator::file_handle::for_appending(folder / "rejects");
+  const std::lock_guard verdict_lock{verdict_file};
+  const std::lock_guard reject_lock{reject_file};
+  worker.freeze();
 }
 
 void deployment::send(const messages& batch) {

@@ -20,6 +20,8 @@ class deployment {
   ~deployment();
 
   process& add_worker(const strings& more_flags = {});
+  /// At a moment when it has no lock on the shared files, which would hold the others up.
+  void freeze(const process& worker) const;
   void send(const messages& batch);
 
   /// The sum of the offsets that workers have saved, as they report it to the group.
