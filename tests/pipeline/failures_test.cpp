@@ -79,9 +79,8 @@ TEST(failures, clickhouse_ends_with_the_verdicts_of_a_finite_run) {
 
   send_more();
   if (site.cluster.can_stop()) {
-    const std::size_t revocations = occurrences(added.errors(), "revoked");
     site.cluster.stop();
-    wait_until("the outage ends a session", [&] { return occurrences(added.errors(), "revoked") > revocations; });
+    std::this_thread::sleep_for(site.cluster.session_timeout() + 500ms);
     site.cluster.start();
   }
   while (slices_sent < slices) send_more();

@@ -8,6 +8,8 @@
 #include <set>
 #include <stdexcept>
 
+#include <fmt/format.h>
+
 #include "rig/deployment.hpp"
 #include "rig/scenario.hpp"
 #include "sources/kafka/contact.hpp"
@@ -170,7 +172,7 @@ struct keys : testing::Test {
   static constexpr int partitions = 6;
 
   static std::string spelling_of(int client, std::string_view separator = ":") {
-    return "02000000" + std::string{separator} + std::to_string(1000 + client);
+    return fmt::format("0200{0}5e10{0}{1:04x}", separator, client);
   }
 
   static int place(const std::string& key, decltype(rd_kafka_msg_partitioner_murmur2)* partitioner) {

@@ -29,8 +29,8 @@ consumer::~consumer() {
 }
 
 void consumer::set_callbacks(rd_kafka_conf_t* conf) {
-  rd_kafka_conf_set_error_cb(conf, [](rd_kafka_t*, int code, const char*, void* opaque) {
-    client::owner_of<consumer>(opaque).on_error(static_cast<rd_kafka_resp_err_t>(code));
+  rd_kafka_conf_set_error_cb(conf, [](rd_kafka_t*, int code, const char* reason, void* opaque) {
+    client::owner_of<consumer>(opaque).on_error(static_cast<rd_kafka_resp_err_t>(code), reason);
   });
   rd_kafka_conf_set_rebalance_cb(
       conf, [](rd_kafka_t*, rd_kafka_resp_err_t change, rd_kafka_topic_partition_list_t* partitions, void* opaque) {
@@ -77,8 +77,9 @@ void consumer::poll(std::chrono::milliseconds patience) {
   client_.log(text);
 }
 
-// librdkafka has logged the details, and goes on trying by itself.
-void consumer::on_error(rd_kafka_resp_err_t code) {
+// librdkafka logs the failures of connections, and goes on trying by itself.
+void consumer::on_error(rd_kafka_resp_err_t code, const char* reason) {
+  if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION || code == RD_KAFKA_RESP_ERR__FATAL) client_.log(reason);
   if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) last_outage_ = std::chrono::steady_clock::now();
   const bool never_let_in = code == RD_KAFKA_RESP_ERR__AUTHENTICATION && partition_count_ == 0;
   if (never_let_in || code == RD_KAFKA_RESP_ERR__FATAL) {

@@ -49,7 +49,7 @@ class consumer {
  private:
   static void set_callbacks(rd_kafka_conf_t* conf);
   bool count_partitions();
-  void on_error(rd_kafka_resp_err_t code);
+  void on_error(rd_kafka_resp_err_t code, const char* reason);
   void on_rebalance(bool assigned, rd_kafka_topic_partition_list_t& partitions) noexcept;
   void tell_listener(bool assigned, bool incremental, rd_kafka_topic_partition_list_t& partitions);
 

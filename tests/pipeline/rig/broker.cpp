@@ -139,9 +139,4 @@ std::int64_t broker::committed(const std::string& group, const std::string& topi
   return sum;
 }
 
-std::string broker::impatient_properties() const {
-  // Six seconds is the least that a real broker allows by default.
-  return std::string{"heartbeat.interval.ms=200\nsession.timeout.ms="} + (is_mock() ? "2500\n" : "6000\n");
-}
-
 }  // namespace rig

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -39,8 +40,10 @@ class broker {
   /// The sum of the group's committed offsets.
   [[nodiscard]] std::int64_t committed(const std::string& group, const std::string& topic, int partitions);
 
-  /// Properties for workers, by which a group soon notices a lost member.
-  [[nodiscard]] std::string impatient_properties() const;
+  /// After this a group gives up on a member. Six seconds is the least that a real broker allows by default.
+  [[nodiscard]] std::chrono::milliseconds session_timeout() const {
+    return std::chrono::milliseconds{is_mock() ? 2500 : 6000};
+  }
 
  private:
   void command(const std::string& line);

@@ -22,7 +22,12 @@ constexpr std::string_view config = R"(<yandex>
   <path>{data}/</path>
   <mark_cache_size>67108864</mark_cache_size>
   <users_config>config.xml</users_config>
-  <profiles><default><max_threads>1</max_threads><background_pool_size>2</background_pool_size></default></profiles>
+  <profiles><default>
+    <max_threads>1</max_threads>
+    <background_pool_size>2</background_pool_size>
+    <output_format_json_quote_64bit_integers>0</output_format_json_quote_64bit_integers>
+    <output_format_json_escape_forward_slashes>0</output_format_json_escape_forward_slashes>
+  </default></profiles>
   <quotas><default/></quotas>
   <users>
     <default><password/>{rights}</default>

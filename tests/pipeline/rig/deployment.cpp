@@ -14,7 +14,8 @@ namespace rig {
 
 deployment::deployment(int partitions, strings flags, const std::string& properties)
     : topic{cluster.create_topic(partitions)}, partitions_{partitions}, flags_{std::move(flags)} {
-  write_file(folder / "kafka.properties", cluster.impatient_properties() + properties);
+  write_file(folder / "kafka.properties", "heartbeat.interval.ms=200\nsession.timeout.ms=" +
+                                              std::to_string(cluster.session_timeout().count()) + '\n' + properties);
 }
 
 deployment::~deployment() {

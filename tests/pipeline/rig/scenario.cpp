@@ -98,7 +98,6 @@ std::size_t occurrences(std::string_view text, std::string_view part) {
 strings verdicts_in(const database& clickhouse) {
   strings rows = clickhouse.query(
       "SELECT id, client, ap, start, verdict, step, duration_ms, failures, partial FROM connection_verdicts FINAL "
-      "SETTINGS output_format_json_quote_64bit_integers = 0, output_format_json_escape_forward_slashes = 0 "
       "FORMAT JSONEachRow");
   for (std::string& row : rows) row.replace(row.size() - 2, 1, row.ends_with("1}") ? "true" : "false");
   return sorted(std::move(rows));
