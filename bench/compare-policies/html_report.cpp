@@ -36,15 +36,18 @@ html::histogram lateness(const disorder& found) {
 /// A line for each policy, through its delays. `x` gives nothing for a policy that has no place on the axis.
 html::line_chart wrong_sessions(const comparison& result, std::string title, html::axis x_axis,
                                 const std::function<std::optional<double>(const policy&, const outcome&)>& x) {
-  html::line_chart chart{std::move(title), std::move(x_axis), {"Wrong sessions", html::format_share, true}};
+  html::line_chart chart{
+      std::move(title), std::move(x_axis), {"Wrong sessions", html::format_share, true}, {}, result.target};
   for (const policy_outcomes& tried : result.policies) {
     html::series& line = chart.lines.emplace_back(html::series{to_string(tried.rules)});
     for (const outcome& row : tried.by_delay) {
       const double share = result.wrong_share(row);
       const std::string delay = tried.rules.uses_watermark() ? ", delay " + input::format_duration(row.delay) : "";
+      const bool chosen = tried.first_on_target && &row == &tried.by_delay[*tried.first_on_target];
       if (const auto place = x(tried.rules, row)) {
-        line.points.push_back(
-            {*place, share, fmt::format("{}{}: {} wrong", line.name, delay, html::format_share(share))});
+        line.points.push_back({*place, share,
+                               fmt::format("{}{}: {} wrong", line.name, delay, html::format_share(share)),
+                               chosen || tried.by_delay.size() == 1});
       }
     }
   }
@@ -75,7 +78,9 @@ std::string html_report(const comparison& result) {
   page.add(lateness(result.disorder));
 
   page.heading("What correctness costs");
-  page.paragraph(describe_truth(result) + " Each point is one delay; lower and further left is better.");
+  page.paragraph(describe_truth(result) +
+                 " Each point is one delay, and lower and further left is better. A large one is a policy's first "
+                 "on target, or its only one.");
   add_curves(page, result);
 
   page.heading("Every replay");

@@ -43,11 +43,12 @@ std::string figure_of(std::string_view title, std::string_view content, bool emp
                      empty ? "<p>None.</p>" : content);
 }
 
+/// A plot is scaled to its room, within bounds that keep its text readable; past those it scrolls.
 std::string plot_of(std::string_view title, std::string_view shapes, double width) {
   return fmt::format(
-      "<div class='plot'><svg viewBox='0 0 {0} {1}' style='max-height:{2}px' role='img' "
-      "aria-label='{3}'>\n{4}</svg></div>\n",
-      width, plot_height, plot_height * 1.25, escape(title), shapes);
+      "<div class='plot'><svg viewBox='0 0 {} {}' style='min-width:{}px;max-height:{}px' role='img' aria-label='{}'>\n"
+      "{}</svg></div>\n",
+      width, plot_height, width * 0.75, plot_height * 1.25, escape(title), shapes);
 }
 
 std::string label(double x, double y, std::string_view anchor, std::string_view text) {
@@ -84,6 +85,7 @@ class scale {
   }
 
   [[nodiscard]] const std::vector<double>& ticks() const noexcept { return ticks_; }
+  [[nodiscard]] double least_tick_above_zero() const { return ticks_[ticks_.front() == 0 ? 1 : 0]; }
   [[nodiscard]] std::string name(double tick) const { return spec_.format ? spec_.format(tick) : plain_number(tick); }
 
   double operator()(double value) const {
@@ -91,7 +93,7 @@ class scale {
     if (!spec_.logarithmic) return start_ + (stop_ - start_) * std::min(1.0, value / ticks_.back());
     // Zero has a place of its own, one step before the first tick.
     const bool has_zero = ticks_.front() == 0;
-    const double low = ticks_[has_zero ? 1 : 0];
+    const double low = least_tick_above_zero();
     const double first = has_zero ? start_ + (stop_ - start_) / static_cast<double>(ticks_.size() - 1) : start_;
     return first + (stop_ - first) * std::min(1.0, std::log(value / low) / std::log(ticks_.back() / low));
   }
@@ -151,8 +153,8 @@ std::string draw_series(const series& line, std::size_t index, const scale& x, c
   std::string dots;
   for (const point& p : line.points) {
     corners += fmt::format("{:.1f},{:.1f} ", x(p.x), y(p.y));
-    dots += fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='3'><title>{}</title></circle>\n", x(p.x), y(p.y),
-                        escape(p.note.empty() ? line.name : p.note));
+    dots += fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='{}'><title>{}</title></circle>\n", x(p.x), y(p.y),
+                        p.marked ? 5.5 : 3, escape(p.note.empty() ? line.name : p.note));
   }
   return fmt::format("<g {}>{}\n{}</g>\n", colour(index), stroke(index, corners), dots);
 }
@@ -209,8 +211,14 @@ std::string draw(const line_chart& chart) {
   for (const double tick : y.ticks()) {
     shapes += grid_line(left, y(tick), right, y(tick)) + label(left - 8, y(tick) + 4, "end", y.name(tick));
   }
+  if (chart.target > 0 && chart.target <= y.ticks().back() &&
+      (!chart.y.logarithmic || chart.target >= y.least_tick_above_zero())) {
+    shapes += fmt::format("<path class='target' d='M{} {:.1f}H{}'/>\n", left, y(chart.target), right);
+    shapes += label(left + 4, y(chart.target) - 4, "start", "target");
+  }
   std::string legend;
   for (std::size_t i = 0; i < chart.lines.size(); ++i) {
+    if (chart.lines[i].points.empty()) continue;
     shapes += draw_series(chart.lines[i], i, x, y);
     legend += fmt::format("<span><svg height='10' {}>{}</svg>{}</span>\n", colour(i), stroke(i, "0,5 24,5"),
                           escape(chart.lines[i].name));

@@ -41,7 +41,8 @@ struct axis {
 struct point {
   double x = 0;
   double y = 0;
-  std::string note{};  ///< Shown under the pointer.
+  std::string note{};   ///< Shown under the pointer.
+  bool marked = false;  ///< Drawn larger.
 };
 
 struct series {
@@ -54,6 +55,7 @@ struct line_chart {
   axis x;
   axis y;
   std::vector<series> lines{};
+  double target = 0;  ///< If within the y axis and above zero, a line across the chart marks it.
 };
 
 /// Each of these gives a `<figure>` with inline SVG, for `page`.

@@ -44,10 +44,10 @@ svg { display: block; width: 100%; overflow: visible; }
 svg text { fill: var(--faint); font-size: 12px; }
 svg .value { fill: var(--text); }
 svg .grid { stroke: var(--rule); }
+svg .target { stroke: var(--faint); stroke-dasharray: 4 4; }
 svg polyline { fill: none; stroke: currentColor; stroke-width: 2; stroke-linejoin: round; }
 svg rect, svg circle { fill: currentColor; }
 .plot { overflow-x: auto; }
-.plot > svg { min-width: 400px; }
 .bars { display: grid; grid-template-columns: fit-content(40%) 1fr auto; gap: 7px 12px; align-items: center;
   font-size: 14px; }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 16px; margin-top: 8px; font-size: 13px; }
