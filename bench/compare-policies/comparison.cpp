@@ -120,7 +120,7 @@ double parse_share(std::string_view text) {
   const std::string_view number = input::trim(text.substr(0, text.size() - (is_percent ? 1 : 0)));
   const char* const end = number.data() + number.size();
   double value = -1;
-  const bool is_number = std::from_chars(number.data(), end, value).ptr == end;
+  const bool is_number = std::from_chars(number.data(), number.data() + number.size(), value).ptr == end;
   // A bare 1 is far more likely to mean 1% than everything.
   if (!is_number || !(value >= 0) || (is_percent ? value > 100 : value >= 1)) {
     throw input::error{input::quote(text) + " is not a share; write 0.1% or 0.001"};

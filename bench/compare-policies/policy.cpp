@@ -29,9 +29,9 @@ constexpr std::array<rule, 6> rules_by_name{{
 
 std::size_t parse_count(std::string_view text) {
   std::size_t count = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, failure] = std::from_chars(text.data(), end, count);
-  if (failure != std::errc{} || stop != end || count == 0) {
+
+  const auto [stop, failure] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (failure != std::errc{} || stop != text.data() + text.size() || count == 0) {
     throw input::error{input::quote(text) + " is not a number of events"};
   }
   return count;

@@ -7,6 +7,7 @@
 #include <random>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 
 #include "input/reader.hpp"
 
@@ -33,7 +34,9 @@ class key_numbers {
 
 void put_in_arrival_order(trace& read) {
   if (read.has_arrival_times) {
-    std::ranges::stable_sort(read.events, {}, &arrival::now);
+    std::uint32_t row = 0;
+    for (arrival& event : read.events) event.row = row++;
+    std::ranges::sort(read.events, {}, [](const arrival& event) { return std::pair{event.now, event.row}; });
     return;
   }
   const std::vector<instant> newest = newest_times(read.events);

@@ -15,6 +15,7 @@ struct arrival {
   instant time;  ///< When the event happened.
   instant now;   ///< When it arrived. This never goes back.
   std::uint32_t key = 0;
+  std::uint32_t row = 0;  ///< Orders events that arrived together.
 };
 
 struct trace {

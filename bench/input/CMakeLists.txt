@@ -13,5 +13,3 @@ seriate_add_program(bench-input input_bench.cpp)
 target_include_directories(bench-input SYSTEM PRIVATE "${SERIATE_FCCP_INCLUDE_DIR}" "${SERIATE_CCTZ_INCLUDE_DIR}")
 target_link_libraries(bench-input PRIVATE seriate_input benchmark::benchmark_main simdjson::simdjson fmt::fmt
                                           "${SERIATE_CSV_LIBRARY}" "${SERIATE_CCTZ_LIBRARY}")
-# GCC finds this in libfccp's own code, once it is inlined into ours.
-target_compile_options(bench-input PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-truncation>)

@@ -3,6 +3,9 @@
 // and going on after a bad line.
 
 #define CSV_IO_NO_THREAD
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wstringop-truncation"  // In libfccp's own code, once it is inlined here.
+#endif
 
 #include <benchmark/benchmark.h>
 #include <cctz/time_zone.h>

@@ -59,6 +59,7 @@ TEST(reader, reads_csv_however_it_was_saved) {
            "sep=;\nKey events, by \"time\n;;\nkey;time;note\na;1;x\nb;2;\n",
            "note,more,time,key\nx,\"1,2\",1,a\n,5\" disk,2,b\n",
            "key,time,note,\na,1,x,\nb,2,\n",
+           "key,time,note\u00A0\n\u00A0a,1,x \u00A0\nb,2,\u00A0\n",
            "Who,When,What\na,1,x\nkey,time,note\nb,2,\n",
            "key,time,note\na,1,x,,\nb,2,\n",
            "key,time,note\na,1,x\n\xEF\xBB\xBFKey,Time,Note\nb,2,\n",
@@ -131,6 +132,7 @@ TEST(reader, a_bad_object_costs_no_other) {
   bad(R"({"key":"a","time":1,"note":"x"}{"key":"c","time":3})", "more follows");
   bad(R"({"key":"a","time":01,"note":"x"})", "misspelt");
   bad(R"({"key":"a","time":1.,"note":"x"})", "misspelt");
+  bad("{\"key\":\"a\",\"time\":1\u00A0}", "misspelt");
   bad(R"({"key":"a","time":1,"other":[tru]})", "misspelt");
   bad(R"({"key":"a","time":1,"other":{"a" 1}})", "not valid JSON");
   bad(R"({"key":"a","time":1,"note":"\q"})", "bad escape");

@@ -109,9 +109,9 @@ time_flaw take_clock(cursor& in, chrono::local_days date, calendar_time& result)
 bool has_rfc_3339_layout(std::string_view text) noexcept {
   constexpr std::string_view layout = "0000-00-00T00:00:00";
   if (text.size() < layout.size()) return false;
-  const block start{text.data()};
+  const block start{&text.front()};
   const unsigned is_digit_at = ~start.below('0') & start.below('9' + 1);
-  const unsigned is_mark_at = start.equal(block{layout.data()}) | (start.equal(' ') & (1U << 10U));
+  const unsigned is_mark_at = start.equal(block{&layout.front()}) | (start.equal(' ') & (1U << 10U));
   constexpr unsigned digit_places = 0b1101'1011'0110'1111;
   return ((is_digit_at & digit_places) | (is_mark_at & ~digit_places)) == block::all && text[16] == ':' &&
          is_digit(text[17]) && is_digit(text[18]);

@@ -20,8 +20,9 @@ const char* find_byte(const char* at, const char* end, char c) noexcept {
 }
 
 bool is_ascii(std::string_view text) noexcept {
-  const char* const end = text.data() + text.size();
-  return find_first(text.data(), end, [](block b) { return b.below(0); }) == end;
+  const char* const begin = text.data();
+  const char* const end = begin + text.size();
+  return find_first(begin, end, [](block b) { return b.below(0); }) == end;
 }
 
 }  // namespace

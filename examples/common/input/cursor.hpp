@@ -65,7 +65,7 @@ class cursor {
   std::string_view take_while(auto test) noexcept {
     std::size_t size = 0;
     while (size < rest_.size() && test(rest_[size])) ++size;
-    const std::string_view taken{rest_.data(), size};
+    const std::string_view taken = rest_.substr(0, size);
     rest_.remove_prefix(size);
     return taken;
   }
@@ -73,7 +73,7 @@ class cursor {
   digits take_digits() noexcept {
     std::uint64_t value = 0;
     const char* const stop = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value).ptr;
-    const std::string_view text{rest_.data(), stop};
+    const std::string_view text = rest_.substr(0, static_cast<std::size_t>(stop - rest_.data()));
     rest_.remove_prefix(text.size());
     return {text, value};
   }

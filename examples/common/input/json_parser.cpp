@@ -116,7 +116,8 @@ class json_parser::walk {
   }
 
   bool visit(json::value& value, std::size_t depth, bool reachable, std::size_t field) {
-    const std::string_view token = trim(value.raw_json_token());
+    std::string_view token = value.raw_json_token();
+    while (!token.empty() && is_space(token.back())) token.remove_suffix(1);
     if (token.starts_with('"')) return visit_string(value, token, field);
     if (token != "{" && token != "[") return visit_scalar(token, field);
     if (field != picked_.unwanted()) {
@@ -140,8 +141,9 @@ class json_parser::walk {
   }
 
   bool visit_scalar(std::string_view token, std::size_t field) {
-    const char* const end = token.data() + token.size();
-    if (skip_json_scalar(token.data(), end) != end) return ok(simdjson::NUMBER_ERROR);
+    const char* const begin = token.data();
+    const char* const end = begin + token.size();
+    if (skip_json_scalar(begin, end) != end) return ok(simdjson::NUMBER_ERROR);
     picked_.set(field, token == "null" ? std::string_view{} : token);
     note({token, json_shapes::kind::scalar, field});
     return true;

@@ -63,9 +63,10 @@ void json_shapes::learn(std::string_view line, std::span<const value> values) {
   std::size_t parent = 0;
   const char* at = line.data();
   for (const value& next : values) {
-    parent = extend(parent, {at, next.text.data()}, next.kind, next.field);
+    const char* const start = next.text.data();
+    parent = extend(parent, {at, start}, next.kind, next.field);
     if (parent == 0) return;
-    at = next.text.data() + next.text.size();
+    at = start + next.text.size();
   }
   extend(parent, {at, line.data() + line.size()}, kind::end, 0);
 }

@@ -81,7 +81,7 @@ outcome layout::detect(line_source& lines) {
   std::size_t from = 0;
   for (std::uint64_t count = 1; seen.count <= max_title_lines; ++count) {
     const line_source::peeked next = lines.peek(from);
-    if (from == 0 && lines.offset() == 0) refuse_other_formats(next.text, lines.name());
+    if (lines.offset() + from == 0) refuse_other_formats(next.text, lines.name());
     if (next.outcome != outcome::line) {
       // Rows that are already a table will not be followed by a header, however long one waits.
       if (seen.count == 0 || (next.outcome == outcome::waiting && !seen.table)) return next.outcome;
@@ -91,8 +91,7 @@ outcome layout::detect(line_source& lines) {
 
     const std::string_view line = without_byte_order_mark(next.text);
     if (trim(line).empty()) {
-      if (seen.count > 0) continue;
-      lines.consume(std::exchange(from, 0), std::exchange(count, 0));
+      if (seen.count == 0) lines.consume(std::exchange(from, 0), std::exchange(count, 0));
       continue;
     }
     if (opens_with(trim(line), '{', '"')) return use_json();

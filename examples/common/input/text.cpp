@@ -4,6 +4,17 @@
 
 namespace input {
 
+std::string_view trim_slowly(std::string_view text) noexcept {
+  constexpr std::string_view no_break = "\xC2\xA0";
+  while (!text.empty() && (is_space(text.front()) || text.starts_with(no_break))) {
+    text.remove_prefix(is_space(text.front()) ? 1 : no_break.size());
+  }
+  while (!text.empty() && (is_space(text.back()) || text.ends_with(no_break))) {
+    text.remove_suffix(is_space(text.back()) ? 1 : no_break.size());
+  }
+  return text;
+}
+
 bool is_utf8(std::string_view text) noexcept { return simdjson::validate_utf8(text); }
 
 std::string quote(std::string_view text) {

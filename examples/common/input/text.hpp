@@ -14,12 +14,13 @@ constexpr bool equal_in_any_case(std::string_view a, std::string_view b) noexcep
   return std::ranges::equal(a, b, {}, to_lower, to_lower);
 }
 
-constexpr std::string_view trim(std::string_view text) noexcept {
-  if (!text.empty() && text.front() > ' ' && text.back() > ' ') [[likely]]
-    return text;
-  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
-  return text;
+/// `trim`, for the rare text that needs it.
+[[nodiscard]] std::string_view trim_slowly(std::string_view text) noexcept;
+
+/// Drops the spaces around a text, the no-break ones that come with copying from a web page included.
+inline std::string_view trim(std::string_view text) noexcept {
+  const auto is_plain = [](char c) { return static_cast<signed char>(c) > ' '; };
+  return text.empty() || (is_plain(text.front()) && is_plain(text.back())) ? text : trim_slowly(text);
 }
 
 constexpr std::string_view without_byte_order_mark(std::string_view text) noexcept {
