@@ -1,0 +1,7 @@
+find_package(Threads REQUIRED)
+
+foreach(example IN ITEMS csv-sessions merge-sources own-policy sample-traces shard-by-key)
+  seriate_add_program(${example} ${example}.cpp)
+endforeach()
+target_link_libraries(csv-sessions PRIVATE seriate_input)
+target_link_libraries(shard-by-key PRIVATE Threads::Threads)

@@ -1,0 +1,44 @@
+# check_example(name program [ARGS ...] [STATUS n] [OUTPUT regex...] [ERRORS regex...] [NEEDS file]): a regex a line.
+function(check_example name program)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "STATUS;NEEDS" "ARGS;OUTPUT;ERRORS")
+  if(NOT DEFINED arg_STATUS)
+    set(arg_STATUS 0)
+  endif()
+  foreach(stream IN ITEMS OUTPUT ERRORS)
+    list(TRANSFORM arg_${stream} APPEND "\n")
+    list(JOIN arg_${stream} "" ${stream})
+  endforeach()
+  add_test(NAME examples.${name}
+           COMMAND "${CMAKE_COMMAND}" "-DCOMMAND=$<TARGET_FILE:${program}>;${arg_ARGS}" "-DSTATUS=${arg_STATUS}"
+                   "-DOUTPUT=${OUTPUT}" "-DERRORS=${ERRORS}" "-DNEEDS=${arg_NEEDS}" -P check_output.cmake
+           WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_tests_properties(examples.${name} PROPERTIES LABELS examples TIMEOUT 600 SKIP_REGULAR_EXPRESSION "^Skipped: ")
+endfunction()
+
+check_example(merge_sources merge-sources OUTPUT "2200 readings, in order, and the last 3 waited for the flush")
+check_example(own_policy own-policy
+              OUTPUT "v1 .custom.: basket checkout" "v1 .inactivity.: receipt" "v1 .custom.: home shoes"
+                     "v1 .inactivity.: boots")
+check_example(sample_traces sample-traces
+              OUTPUT "kept 300 spans of 10000 traces"
+                     "[1-9][0-9][0-9][0-9] traces were decided early, to hold at most 99[0-9][0-9][0-9][0-9] bytes")
+check_example(shard_by_key shard-by-key
+              OUTPUT "sessions by shard: 20000" "sessions by shard: 10000 10000"
+                     "sessions by shard: 5000 5000 5000 5000")
+
+check_example(csv_sessions.cuts_and_names_bad_lines csv-sessions ARGS visits.csv time key 10s
+              OUTPUT "key,events,duration" "\"a,b\",3,12.5 s" "\"a,b\",1,0 s"
+              ERRORS "visits.csv:5: .*soon.*" "2 sessions of 4 events, 0 late")
+check_example(csv_sessions.names_a_missing_column csv-sessions ARGS visits.csv time client 10s STATUS 2
+              OUTPUT "key,events,duration" ERRORS "csv-sessions: .*client.*")
+
+cmake_path(SET trace NORMALIZE "${PROJECT_SOURCE_DIR}/../shared/traces/zeek-dns.csv")
+function(check_zeek_trace name sessions)
+  check_example(csv_sessions.zeek_${name} csv-sessions ARGS "${trace}" ts client ${ARGN} NEEDS "${trace}"
+                OUTPUT "key,events,duration" ".*" ERRORS "${sessions} sessions of 53615 events, 0 late")
+endfunction()
+check_zeek_trace(1s 4542 1s)
+check_zeek_trace(30s 516 30s)
+check_zeek_trace(3min 106 3min)
+# No event of the trace is more than 671 s behind.
+check_zeek_trace(streamed 4542 1s 671s)
