@@ -34,5 +34,8 @@ target_link_libraries(seriate-bench PRIVATE bench_harness)
 
 if(SERIATE_BUILD_TESTS)
   add_test(NAME bench.every_engine_agrees COMMAND seriate-bench --scale=0.01 --rounds=1)
-  set_tests_properties(bench.every_engine_agrees PROPERTIES LABELS bench TIMEOUT 600)
+  # Long enough for sessions to expire before the end, which these baselines have their own code for.
+  add_test(NAME bench.policies_agree
+           COMMAND seriate-bench --scale=0.25 --rounds=1 --engines=flat_vector "^policies/|returning")
+  set_tests_properties(bench.every_engine_agrees bench.policies_agree PROPERTIES LABELS bench TIMEOUT 600)
 endif()
