@@ -46,15 +46,15 @@ class arrival_clock {
 
   /// Stamps the arrivals since the last tick, then calls `on_expired(id, reason)` as `deadlines::fire` does.
   bool tick(processing_time time, auto&& on_expired) {
-    const ticks reading = (std::max)(to_ticks(time), reading_.value_or(0));
-    now_ = (std::min)(add_ticks(now_, reading - reading_.value_or(reading)), arrival_stamps::unstamped - 1);
+    const ticks reading = greater(to_ticks(time), reading_.value_or(0));
+    now_ = lesser(add_ticks(now_, reading - reading_.value_or(reading)), arrival_stamps::unstamped - 1);
     reading_ = reading;
     for (; !arrivals_.empty(); arrivals_.pop_back()) stamp(arrivals_.back());
     return timers_.fire(now_ + 1, [&](record_id id) { return on_expired(id, keys_.expiry(id).reason); });
   }
 
   std::optional<processing_time> next_tick() const noexcept {
-    const ticks earliest = arrivals_.empty() && reading_ ? (std::max)(timers_.earliest(), now_) : now_;
+    const ticks earliest = arrivals_.empty() && reading_ ? greater(timers_.earliest(), now_) : now_;
     if (earliest == last_tick) return std::nullopt;
     return from_ticks<processing_time>(add_ticks(reading_.value_or(0), earliest - now_));
   }
@@ -95,7 +95,7 @@ class arrival_clock {
     arrival_stamps& stamps = keys_.stamps(id);
     if (keys_.keys->in_use(id)) {
       if (stamps.first == arrival_stamps::unstamped) set_first(id, now_, now_);
-      stamps.last = (std::min)(stamps.last, now_);
+      stamps.last = lesser(stamps.last, now_);
     }
     stamps.listed = false;
   }
@@ -109,7 +109,7 @@ class arrival_clock {
 
   std::optional<processing_span> age_of(ticks stamp) const noexcept {
     if (stamp == arrival_stamps::unstamped) return std::nullopt;
-    return processing_span(static_cast<processing_span::rep>((std::min)(now_ - stamp, longest_age)));
+    return processing_span(static_cast<processing_span::rep>(lesser(now_ - stamp, longest_age)));
   }
 
   ticks stamp_of(processing_span age) const {

@@ -14,7 +14,7 @@
 #define SERIATE_INLINE [[gnu::always_inline]] inline
 #define SERIATE_INLINE_LAMBDA __attribute__((always_inline))
 #define SERIATE_NOINLINE [[gnu::noinline]]
-#define SERIATE_UNROLL _Pragma("GCC unroll 4")
+#define SERIATE_UNROLL _Pragma("GCC unroll 8")
 #elif defined(_MSC_VER)
 #define SERIATE_INLINE __forceinline
 #define SERIATE_INLINE_LAMBDA
@@ -42,14 +42,6 @@ template <class Error>
 /// Refuses a bad argument.
 constexpr void require(bool condition, const char* message) {
   if (!condition) fail<std::invalid_argument>(message);
-}
-
-/// Asks for the cache line at `address`, which need not be valid.
-SERIATE_INLINE void prefetch([[maybe_unused]] const void* address) noexcept {
-#if defined(__GNUC__)
-  __builtin_prefetch(address);
-  __asm__ volatile("");  // Or GCC finds that a function that only prefetches has no effect, and drops the call.
-#endif
 }
 
 }  // namespace seriate::detail

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <algorithm>
-
+#include <seriate/detail/hints.hpp>
 #include <seriate/detail/lifetime.hpp>
 #include <seriate/time.hpp>
 
@@ -20,22 +19,22 @@ class due_bound {
   /// The time of the key's oldest event.
   ticks first() const noexcept { return first_; }
 
-  SERIATE_INLINE ticks deadline(const Rule& rule) const { return (std::min)(rule.deadline(first_, reach_), stop()); }
+  SERIATE_INLINE ticks deadline(const Rule& rule) const { return lesser(rule.deadline(first_, reach_), stop()); }
 
   /// The events before this time are known to be in the first session, and not to end it.
-  ticks walked() const noexcept { return (std::min)(reach_, stop()); }
+  ticks walked() const noexcept { return lesser(reach_, stop()); }
 
   /// Takes in an event. Returns whether that may have brought the first session's deadline forward.
   SERIATE_INLINE bool add(const Rule& rule, ticks time, bool may_end) {
     if constexpr (Rule::has::count) {
-      if (may_end) stop_ = (std::min)(stop_, time);
+      if (may_end) stop_ = lesser(stop_, time);
     }
     if (time < first_) [[unlikely]] {
       prepend(rule, time);
       return true;
     }
     if (time <= rule.deadline(first_, reach_)) [[likely]] {
-      reach_ = (std::max)(reach_, time);
+      reach_ = opaque(greater(reach_, time));
     }
     return may_end;
   }
@@ -59,7 +58,7 @@ class due_bound {
     const ticks joins_until = rule.deadline(time, time);
     if (Rule::has::separable && first_ <= joins_until) {
       // The old chain of events holds as far as the new first one's own limit allows.
-      reach_ = (std::min)(reach_, rule.deadline(time, reach_));
+      reach_ = lesser(reach_, rule.deadline(time, reach_));
     } else if (reach_ > joins_until) {
       reach_ = time;
     }

@@ -15,6 +15,7 @@
 
 #include <seriate/detail/event_order.hpp>
 #include <seriate/detail/fifo.hpp>
+#include <seriate/detail/sorting_network.hpp>
 
 namespace seriate::detail {
 
@@ -23,15 +24,19 @@ class event_sorter {
  public:
   event_sorter(const Order& order, const Allocator& allocator) : order_(order), items_(allocator) {}
 
-  /// Relocates `events`, in order, to `out`.
-  SERIATE_INLINE void sort(std::span<Event> events, Event* out) {
-    if (events.size() > network_size || !sort_handful(events, out)) sort_many(events, out);
+  /// Relocates `events`, in order, to `out`. Both have storage for `room` events, all of which may be copied.
+  SERIATE_INLINE void sort(std::span<Event> events, Event* out, std::size_t room) {
+    // The room is steadier than the count, so the processor foresees this choice.
+    const bool sorted =
+        room <= 4 ? sort_handful<4>(events, out, room) : events.size() <= 8 && sort_handful<8>(events, out, room);
+    if (!sorted) sort_many(events, out);
   }
 
  private:
   using item = std::uint64_t;
 
-  static constexpr std::size_t network_size = 8;
+  /// Then a few needless copies cost less than the mispredicted end of a loop.
+  static constexpr bool cheap_to_copy = std::is_trivially_copyable_v<Event> && sizeof(Event) <= cache_line;
   static constexpr unsigned rank_bits = 6;
   static constexpr std::size_t most_to_rank = 48;
   static constexpr unsigned widest_digit = 11;
@@ -41,44 +46,36 @@ class event_sorter {
   static constexpr std::uint32_t prefix(item of) noexcept { return static_cast<std::uint32_t>(of >> 32); }
 
   /// Here an item has 61 bits of time, which is exact unless the times are absurdly far apart. Then it gives up.
-  SERIATE_INLINE bool sort_handful(std::span<Event> events, Event* out) {
-    const std::size_t count = events.size();
+  template <std::size_t Width>
+  SERIATE_INLINE bool sort_handful(std::span<Event> events, Event* out, std::size_t room) {
     constexpr ticks half = ticks{1} << 60;
     const ticks base = std::clamp(order_(events[0]), half, last_tick - half + 1) - half;
+    const std::size_t last = events.size() - 1;
+    std::array<item, Width> items{};
     ticks all_bits = 0;
-    const auto load = [&](std::size_t at) {
-      const ticks time = order_(events[(std::min)(at, count - 1)]) - base;
+    SERIATE_UNROLL
+    for (std::size_t i = 0; i < Width; ++i) {
+      const ticks time = order_(*opaque(i > last ? events.data() : events.data() + i)) - base;
       all_bits |= time;
-      return time << 3 | at | (item{0} - (at >= count));
-    };
-    std::array<item, network_size> items{load(0), load(1), load(2), load(3), load(4), load(5), load(6), load(7)};
-    if (all_bits >> 61 != 0) [[unlikely]] {
+      items[i] = opaque(i > last ? last_tick : time) * 8 + i;  // The places without an event sort last.
+    }
+    if (all_bits >= 2 * half) [[unlikely]] {
       return false;
     }
     run_network(items);
     if constexpr (Order::breaks_ties) {
-      insertion_sort(std::span(items).first(count), [&](item a, item b) {
+      insertion_sort(std::span(items).first(last + 1), [&](item a, item b) {
         return a >> 3 == b >> 3 && std::invoke(order_.compare, events[a & 7], events[b & 7]);
       });
     }
-    for (std::size_t i = 0; i < count; ++i) relocate(&events[items[i] & 7], out + i);
+    if (cheap_to_copy && room >= Width) {
+      SERIATE_UNROLL
+      for (std::size_t i = 0; i < Width; ++i)
+        std::memcpy(static_cast<void*>(out + i), events.data() + (items[i] & 7), sizeof(Event));
+    } else {
+      for (std::size_t i = 0; i <= last; ++i) relocate(events.data() + (items[i] & 7), out + i);
+    }
     return true;
-  }
-
-  /// The 19 exchanges that sort 8 numbers.
-  SERIATE_INLINE static void run_network(std::array<item, network_size>& items) noexcept {
-    const auto order = [&](std::size_t low, std::size_t high) {
-      const item a = items[low];
-      const item b = items[high];
-      items[low] = a < b ? a : b;
-      items[high] = a < b ? b : a;
-    };
-    order(0, 2), order(1, 3), order(4, 6), order(5, 7);
-    order(0, 4), order(1, 5), order(2, 6), order(3, 7);
-    order(0, 1), order(2, 3), order(4, 5), order(6, 7);
-    order(2, 4), order(3, 5);
-    order(1, 4), order(3, 6);
-    order(1, 2), order(3, 4), order(5, 6);
   }
 
   SERIATE_NOINLINE void sort_many(std::span<Event> events, Event* out) {
@@ -86,7 +83,7 @@ class event_sorter {
     if (count > ~std::uint32_t{0}) fail<std::length_error>("seriate: too many events to sort (the limit is 2^32 - 1)");
     const std::span<item> items(items_.make_room(2 * count), count);
     sort_items(events.data(), items, items.data() + count, [](std::size_t i) { return static_cast<std::uint32_t>(i); });
-    for (const item each : items) relocate(&events[position(each)], out++);
+    for (const item each : items) relocate(events.data() + position(each), out++);
   }
 
   /// Fills `items` with the events at `position_at(0)`, `position_at(1)`, ..., which ascend, and sorts them.
@@ -95,14 +92,13 @@ class event_sorter {
     ticks highest = 0;
     for (std::size_t i = 0; i < items.size(); ++i) {
       const ticks time = order_(events[position_at(i)]);
-      lowest = (std::min)(lowest, time);
-      highest = (std::max)(highest, time);
+      lowest = lesser(lowest, time);
+      highest = greater(highest, time);
     }
     // With 16 prefixes or more for each event, few events share one.
-    const unsigned digit_bits = (std::min)((static_cast<unsigned>(std::bit_width(items.size())) + 5) / 2, widest_digit);
+    const unsigned digit_bits = lesser((static_cast<unsigned>(std::bit_width(items.size())) + 5) / 2, widest_digit);
     const unsigned prefix_bits = items.size() <= most_to_rank ? 31 - rank_bits : 2 * digit_bits;
-    const unsigned shift =
-        (std::max)(static_cast<unsigned>(std::bit_width(highest - lowest)), prefix_bits) - prefix_bits;
+    const unsigned shift = greater(static_cast<unsigned>(std::bit_width(highest - lowest)), prefix_bits) - prefix_bits;
     const auto item_at = [&, lowest, shift](std::size_t i) {
       const std::uint32_t at = position_at(i);
       return (order_(events[at]) - lowest) >> shift << 32 | at;

@@ -82,13 +82,14 @@ class event_store {
 
   template <class Source>
   SERIATE_INLINE const Event& append(run_type& run, Source&& event) {
-    if (run.end == run.capacity()) [[unlikely]] {
+    if (run.end >> run.size_class != 0) [[unlikely]] {
       move_to_fit(run, 1);
     }
     const std::uint32_t end = run.end;
     Event* place = run.block + end;
     construct(allocator_, place, std::forward<Source>(event));
     run.end = end + 1;
+    prefetch(place, sizeof(Event) + cache_line);
     return *place;
   }
 
@@ -136,7 +137,7 @@ class event_store {
   /// Moves the events to the start of a block with room for `extra` more, and for half as many again as there are.
   SERIATE_NOINLINE void move_to_fit(run_type& run, std::size_t extra) {
     const std::uint32_t count = run.end - run.begin;
-    const unsigned size_class = size_class_for(count + (std::max)(extra, std::size_t{count / 2}));
+    const unsigned size_class = size_class_for(count + greater(extra, std::size_t{count / 2}));
     Event* block = blocks_.acquire(size_class);
     relocate(run.block + run.begin, count, block);
     blocks_.release(run.block, run.size_class);
@@ -153,7 +154,7 @@ class event_store {
       const unsigned size_class = run.size_class;
       Event* spare = blocks_.acquire(size_class);
       const scope_exit release([&] { blocks_.release(spare, size_class); });
-      sorter_.sort(events, spare + run.begin);
+      sorter_.sort(events, spare + run.begin, run.capacity() - run.begin);
       std::swap(run.block, spare);
     }
     run.sorted = run.end;
@@ -165,7 +166,7 @@ class event_store {
       const unsigned size_class = size_class_for(tail.size());
       Event* spare = blocks_.acquire(size_class);
       const scope_exit release([&] { blocks_.release(spare, size_class); });
-      sorter_.sort(tail, spare);
+      sorter_.sort(tail, spare, tail.size());
       relocate(spare, tail.size(), tail.data());
     }
     run.sorted = run.end;
@@ -174,15 +175,15 @@ class event_store {
   SERIATE_NOINLINE void merge_arrivals(run_type& run, ticks needed_until) {
     if (run.has_backlog) defer(run, run.sorted, backlog_of(run).begin()->first);
     ticks oldest = last_tick;
-    for (std::uint32_t i = run.sorted; i < run.end; ++i) oldest = (std::min)(oldest, order_(run.block[i]));
+    for (std::uint32_t i = run.sorted; i < run.end; ++i) oldest = lesser(oldest, order_(run.block[i]));
     const std::uint32_t overtaken = first_sorted_from(run, oldest, Order::breaks_ties);
 
-    const std::uint32_t future = (std::max)(overtaken, first_sorted_from(run, needed_until, false));
+    const std::uint32_t future = greater(overtaken, first_sorted_from(run, needed_until, false));
     if (run.sorted - future > 8 * std::size_t{run.end - run.sorted} + 64) {
       const ticks from_time = order_(run.block[future]);
       defer(run, first_sorted_from(run, from_time, true), from_time);
     }
-    sort_from(run, (std::min)(overtaken, run.sorted));
+    sort_from(run, lesser(overtaken, run.sorted));
   }
 
   /// The position of the first sorted event after `time`, or at it if `inclusive`.

@@ -68,12 +68,12 @@ class id_table {
 
   SERIATE_INLINE void prefetch(key_digest digest) const noexcept { detail::prefetch(&buckets_[home(digest)]); }
 
-  /// A record that probably has this digest, or `fallback`. It reads no record and takes no branch.
-  SERIATE_INLINE record_id guess(key_digest digest, record_id fallback) const noexcept {
+  /// A record that probably has this digest, or `no_record`. It reads no record and takes no branch.
+  SERIATE_INLINE record_id guess(key_digest digest) const noexcept {
     const id_bucket& bucket = buckets_[home(digest)];
     const unsigned places = bucket.places_with(id_bucket::tag_of(digest));
     const record_id id = bucket.ids[id_bucket::first_of(places | 1U << (id_bucket::width - 1))];
-    return fallback ^ ((fallback ^ id) & (0U - (places != 0)));
+    return id | (record_id{0} - (places == 0));
   }
 
   SERIATE_INLINE record_id find(key_digest digest, auto&& matches) const {

@@ -72,7 +72,7 @@ class key_table : pinned {
     for (auto&& each : events) {
       const ticks time = settings_.order(each);
       if (id != no_record) {
-        append(id, time, static_cast<element_of<Range>>(each));
+        append(id, keys_[id], time, static_cast<element_of<Range>>(each));
         continue;
       }
       unsigned size_class = usual_size_class_;
@@ -92,7 +92,7 @@ class key_table : pinned {
   SERIATE_INLINE record_id insert(const lookup_type& key, key_digest digest, ticks time, unsigned size_class,
                                   Source&& event) {
     const record_id id = open(key, digest, size_class, {time, rule_.ends_with(event, 1)});
-    scope_exit undo([&] { erase(id); });
+    scope_exit undo([&] { discard(id); });
     hold(id, keys_[id], std::forward<Source>(event));
     undo.dismiss();
     return id;
@@ -100,23 +100,21 @@ class key_table : pinned {
 
   /// Adds an event to a key, or throws and changes nothing but, at most, to make its timer early.
   template <class Source>
-  SERIATE_INLINE void append(record_id id, ticks time, Source&& event) {
-    record& held = keys_[id];
+  SERIATE_INLINE void append(record_id id, record& held, ticks time, Source&& event) {
     bound_type bound = held.bound;
     if (bound.add(rule_, time, rule_.ends_with(event, events_.size(held) + 1))) {
-      if (held.timer_trails_bound || bound.deadline(rule_) < held.bound.deadline(rule_)) arm(id, bound);
+      if (held.timer_trails_bound || bound.deadline(rule_) < held.bound.deadline(rule_)) rearm(id, bound);
     }
     hold(id, held, std::forward<Source>(event));
     held.bound = bound;
   }
 
   /// Removes a key's first `count` events, which own `heap_bytes`, and the key with its last.
-  SERIATE_INLINE void remove_front(record_id id, std::size_t count, std::size_t heap_bytes) noexcept {
-    record& held = keys_[id];
+  SERIATE_INLINE void remove_front(record_id id, record& held, std::size_t count, std::size_t heap_bytes) noexcept {
     size_ -= count;
     heap_bytes_ -= heap_bytes;
     if (count == held.end - held.begin) [[likely]] {
-      return erase(id);
+      return erase(id, held);
     }
     events_.pop_front(held, count);
     held.bound = {settings_.order(held.events().front()), true};
@@ -207,20 +205,19 @@ class key_table : pinned {
     if constexpr (Settings::stores_digest) held.digest = digest;
     if constexpr (has::capacity) evictions_.add(id);
     ++held.generation;
-    held.had_stragglers = 0;
+    held.had_stragglers = false;
     held.bound = bound;
     heap_bytes_ += text_bytes(held.key.value);
     keys_.acquire();
     index_.insert(digest, id);
 
-    scope_exit undo_all([&] { erase(id); });
-    arm(id, bound);
+    scope_exit undo_all([&] { discard(id); });
+    arm(id, held, bound);
     undo_all.dismiss();
     return id;
   }
 
-  SERIATE_INLINE void erase(record_id id) noexcept {
-    record& held = keys_[id];
+  SERIATE_INLINE void erase(record_id id, record& held) noexcept {
     index_.erase(digest_of(held), id);
     if constexpr (has::capacity) evictions_.remove(id);
     if constexpr (has::clock) clock_.forget(held.stamps);
@@ -230,21 +227,25 @@ class key_table : pinned {
     keys_.release(id);
   }
 
+  SERIATE_NOINLINE void discard(record_id id) noexcept { erase(id, keys_[id]); }
+
   SERIATE_INLINE void destroy(record& held) noexcept {
     events_.close(held);
     std::destroy_at(std::addressof(held.key.value));
   }
 
   /// Replaces the key's timer.
-  SERIATE_INLINE void arm([[maybe_unused]] record_id id, [[maybe_unused]] const bound_type& bound) {
+  SERIATE_INLINE void arm([[maybe_unused]] record_id id, [[maybe_unused]] record& held,
+                          [[maybe_unused]] const bound_type& bound) {
     if constexpr (has_timers) {
-      record& held = keys_[id];
-      const auto generation = (held.generation + 2U) & 0x3fffU;
+      const auto generation = static_cast<std::uint8_t>(held.generation + 2);
       timers_.arm({bound.deadline(rule_), id, generation});
-      held.generation = generation & 0x3fffU;
-      held.timer_trails_bound = 0;
+      held.generation = generation;
+      held.timer_trails_bound = false;
     }
   }
+
+  SERIATE_NOINLINE void rearm(record_id id, bound_type bound) { arm(id, keys_[id], bound); }
 
   template <class Source>
   SERIATE_INLINE void hold(record_id id, record& held, Source&& event) {
@@ -278,14 +279,14 @@ class key_table : pinned {
   }
 
   key_state state_of(record_id id) const noexcept {
-    key_state state{.had_stragglers = keys_[id].had_stragglers != 0};
+    key_state state{.had_stragglers = keys_[id].had_stragglers};
     if constexpr (has::capacity) state.evicting = keys_[id].links.evicting;
     if constexpr (has::clock) clock_.save(keys_[id].stamps, state);
     return state;
   }
 
   void set_state(record_id id, const key_state& state) {
-    if (state.had_stragglers) keys_[id].had_stragglers = 1;
+    if (state.had_stragglers) keys_[id].had_stragglers = true;
     if constexpr (has::clock) clock_.restore(id, state);
     if constexpr (has::capacity) {
       if (!state.evicting) return;

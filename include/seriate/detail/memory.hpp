@@ -11,11 +11,10 @@
 #include <sys/mman.h>
 #endif
 
+#include <seriate/detail/hints.hpp>
 #include <seriate/detail/lifetime.hpp>
 
 namespace seriate::detail {
-
-inline constexpr std::size_t cache_line = 64;
 
 template <class T, class Allocator>
 using vector = std::vector<T, rebound<Allocator, T>>;

@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include <seriate/detail/config.hpp>
+#include <seriate/detail/hints.hpp>
 #include <seriate/push_result.hpp>
 
 namespace seriate::detail {
@@ -32,7 +32,9 @@ using element_of = decltype(forward_element<Range>(std::declval<std::ranges::ran
 /// Gives each element to `push`, and then to `on_late` if it was late, and so not moved from.
 template <class Range>
 SERIATE_INLINE void push_each(Range&& events, auto& on_late, auto push) {
+  constexpr std::size_t prefetch_distance = 4096;
   for (auto&& event : events) {
+    if constexpr (std::ranges::contiguous_range<Range>) prefetch(std::addressof(event), prefetch_distance);
     if (push(static_cast<element_of<Range>>(event)) == push_result::late) [[unlikely]] {
       std::invoke(on_late, static_cast<element_of<Range>>(event));
     }

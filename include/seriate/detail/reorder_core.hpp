@@ -123,7 +123,7 @@ class reorder_core : pinned {
     std::size_t room = limit;
     while (room != 0 && size() != 0) {
       fill_ready([&] { wheel_.take_oldest(batch, taken_); });
-      deliver((std::min)(room, ready_.size()), on_events, room);
+      deliver(lesser(room, ready_.size()), on_events, room);
     }
     return {limit - room, size() != 0};
   }
@@ -142,8 +142,8 @@ class reorder_core : pinned {
   }
 
   SERIATE_INLINE void raise_watermark(ticks time) noexcept {
-    watermark_ = (std::max)(watermark_, time);
-    guarded_ = (std::max)(guarded_, time);
+    watermark_ = greater(watermark_, time);
+    guarded_ = greater(guarded_, time);
   }
 
   template <class Source>
@@ -180,12 +180,12 @@ class reorder_core : pinned {
       take();
     }
     sort_taken();
-    guarded_ = ready_.empty() ? watermark_ : (std::max)(watermark_, order_(ready_.end()[-1]));
+    guarded_ = ready_.empty() ? watermark_ : greater(watermark_, order_(ready_.end()[-1]));
   }
 
   SERIATE_NOINLINE void sort_taken() {
     if (taken_.empty()) return;
-    sorter_.sort(taken_.items(), ready_.make_room(taken_.size()));
+    sorter_.sort(taken_.items(), ready_.make_room(taken_.size()), taken_.size());
     ready_.extend(taken_.size());
     taken_.forget_all();
   }
@@ -207,7 +207,7 @@ class reorder_core : pinned {
     for (;;) {
       const std::size_t due = next_due();
       if (due == 0 || room == 0) return {limit - room, due != 0};
-      const std::size_t count = (std::min)(due, room);
+      const std::size_t count = lesser(due, room);
       // What is released early takes the watermark with it, so that nothing older can follow.
       const ticks last = order_(ready_.begin()[count - 1]);
       if (last >= watermark_) raise_watermark(Order::breaks_ties && last < highest ? last + 1 : last);
@@ -226,8 +226,8 @@ class reorder_core : pinned {
     }
     if (size() <= most_events_) return 0;
     const std::size_t excess = size() - most_events_;
-    fill_ready([&] { wheel_.take_oldest((std::min)(excess, batch), taken_); });
-    return (std::min)(excess, ready_.size());
+    fill_ready([&] { wheel_.take_oldest(lesser(excess, batch), taken_); });
+    return lesser(excess, ready_.size());
   }
 
   SERIATE_INLINE void deliver(std::size_t count, auto& on_events, std::size_t& room) {

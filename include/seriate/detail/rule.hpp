@@ -1,9 +1,9 @@
 // An eviction policy's hooks, merged and put into ticks. Each question about where a session ends is answered here.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 
+#include <seriate/detail/hints.hpp>
 #include <seriate/evict/any_of.hpp>
 
 namespace seriate::detail {
@@ -42,7 +42,7 @@ class rule {
   SERIATE_INLINE ticks deadline(ticks first, ticks last) const {
     ticks earliest = never;
     evict::for_each_policy(eviction_, [&]<class Policy>(const Policy& policy) {
-      if constexpr (has_deadline<Policy, Time>) earliest = (std::min)(earliest, deadline_of(policy, first, last));
+      if constexpr (has_deadline<Policy, Time>) earliest = lesser(earliest, deadline_of(policy, first, last));
     });
     return earliest;
   }
@@ -80,8 +80,8 @@ class rule {
     evict::for_each_policy(eviction_, [&]<class Policy>(const Policy& policy) {
       if constexpr (has_capacity_limits<Policy>) {
         const evict::limits own = policy.capacity_limits();
-        least = {(std::min)(least.events, own.events), (std::min)(least.keys, own.keys),
-                 (std::min)(least.bytes, own.bytes), (std::min)(least.events_per_key, own.events_per_key)};
+        least = {lesser(least.events, own.events), lesser(least.keys, own.keys), lesser(least.bytes, own.bytes),
+                 lesser(least.events_per_key, own.events_per_key)};
       }
     });
     return least;
@@ -102,7 +102,7 @@ class rule {
   SERIATE_INLINE static ticks deadline_of(const Policy& policy, ticks first, ticks last) {
     const ticks deadline =
         to_ticks<Time>(static_cast<Time>(policy.deadline(from_ticks<Time>(first), from_ticks<Time>(last))));
-    return hooks<Policy, Event, Time>::separable ? deadline : (std::max)(deadline, last);
+    return hooks<Policy, Event, Time>::separable ? deadline : greater(deadline, last);
   }
 
   template <class Policy>

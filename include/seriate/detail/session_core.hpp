@@ -2,11 +2,11 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <optional>
 #include <ranges>
 
+#include <seriate/detail/batch_hints.hpp>
 #include <seriate/detail/key_table.hpp>
 #include <seriate/detail/lazy_core.hpp>
 #include <seriate/detail/session_walk.hpp>
@@ -43,7 +43,7 @@ class session_core : public key_table<Settings, Allocator> {
   }
 
   void restore(const seriate::progress<time_type>& saved) noexcept {
-    watermark_ = (std::max)(watermark_, to_ticks(saved.watermark));
+    watermark_ = greater(watermark_, to_ticks(saved.watermark));
     stats_ = saved.stats;
   }
 
@@ -55,8 +55,8 @@ class session_core : public key_table<Settings, Allocator> {
   template <class Source>
   SERIATE_INLINE push_result push(Source&& event) {
     const lookup_type& key = std::invoke(settings_.key_of, std::as_const(event));
-    const key_digest digest = settings_.digest_of(key);
-    return place(this->find(key, digest), key, digest, std::forward<Source>(event));
+    const record_id id = place(key, settings_.digest_of(key), std::forward<Source>(event));
+    return id == no_record ? push_result::late : push_result::accepted;
   }
 
   template <class Range>
@@ -72,7 +72,7 @@ class session_core : public key_table<Settings, Allocator> {
   }
 
   SERIATE_INLINE delivery advance(time_type watermark, auto& on_session, std::size_t limit) {
-    watermark_ = (std::max)(watermark_, to_ticks(watermark));
+    watermark_ = greater(watermark_, to_ticks(watermark));
     return may_be_due() ? deliver_due(on_session, limit) : delivery{};
   }
 
@@ -121,10 +121,8 @@ class session_core : public key_table<Settings, Allocator> {
   }
 
  private:
-  /// So many events' buckets, records and blocks fit the first-level cache together.
-  static constexpr std::size_t batch = 128;
-  /// Up to so many keys, the second-level cache holds them anyway.
-  static constexpr std::size_t cached_keys = 8192;
+  /// So much is likely in the second-level cache without prefetching.
+  static constexpr std::size_t cached_bytes = std::size_t{512} << 10;
 
   /// Where a delivering call sends its sessions.
   template <class OnSession>
@@ -133,25 +131,32 @@ class session_core : public key_table<Settings, Allocator> {
     std::size_t room;
   };
 
-  /// `id` is the record of the event's key, or `no_record`.
+  /// Keeps the loop of `push_batch` small enough for the registers.
   template <class Source>
-  SERIATE_INLINE push_result place(record_id id, const lookup_type& key, key_digest digest, Source&& event) {
+  SERIATE_NOINLINE record_id place_out_of_line(const lookup_type& key, key_digest digest, Source&& event) {
+    return place(key, digest, std::forward<Source>(event));
+  }
+
+  /// Returns the record that took the event, or `no_record` if it is late.
+  template <class Source>
+  SERIATE_INLINE record_id place(const lookup_type& key, key_digest digest, Source&& event) {
+    record_id id = this->find(key, digest);
     const ticks time = settings_.order(event);
     const bool straggles = time < watermark_;
     if (straggles && is_late(id, time)) [[unlikely]] {
       ++stats_.late;
-      return push_result::late;
+      return no_record;
     }
     if (id == no_record) {
       id = this->insert(key, digest, time, this->usual_size_class(), std::forward<Source>(event));
     } else {
-      this->append(id, time, std::forward<Source>(event));
+      this->append(id, keys_[id], time, std::forward<Source>(event));
     }
     if (straggles) [[unlikely]] {
-      keys_[id].had_stragglers = 1;
+      keys_[id].had_stragglers = true;
       ++stats_.stragglers;
     }
-    return push_result::accepted;
+    return id;
   }
 
   /// Of an event behind the watermark: neither could a session of its own still be open, nor does it reach a held one.
@@ -163,32 +168,33 @@ class session_core : public key_table<Settings, Allocator> {
   /// Pushes some events in passes, each of which prefetches what the next one reads. Returns where it stopped.
   template <class Range, class Iterator>
   Iterator push_batch(Iterator next, const auto& end, auto& on_late) {
-    std::array<key_digest, batch> digests;  // NOLINT(*-member-init): only the first `count` are used
+    batch_hints hints;  // NOLINT(*-member-init): it reads only what it has written
     std::size_t count = 0;
-    for (Iterator ahead = next; count < batch && ahead != end; ++ahead, ++count) {
+    for (Iterator ahead = next; count < batch_hints::capacity && ahead != end; ++ahead, ++count) {
       const event_type& event = *ahead;
-      digests[count] = settings_.digest_of(std::invoke(settings_.key_of, event));
-      index_.table().prefetch(digests[count]);
+      hints.set_digest(count, settings_.digest_of(std::invoke(settings_.key_of, event)), index_.table());
     }
-    if (this->key_count() > cached_keys) prefetch_keys(std::span(digests).first(count));
-    for (const key_digest digest : std::span(digests).first(count)) {
+    hints.guess_records(count, index_.table(), keys_, this->bytes() > cached_bytes);
+
+    for (std::size_t i = 0; i < count; ++i, ++next) {
       const event_type& event = *next;
-      const lookup_type& key = std::invoke(settings_.key_of, event);
-      if (place(this->find(key, digest), key, digest, forward_element<Range>(*next)) == push_result::late) {
-        std::invoke(on_late, forward_element<Range>(*next));
+      if constexpr (std::ranges::contiguous_range<Range>) {
+        prefetch(std::addressof(event), batch_hints::capacity * sizeof(event_type));
       }
-      ++next;
+      const lookup_type& key = std::invoke(settings_.key_of, event);
+      if (const record_id id = hints.guess(i); id != no_record) [[likely]] {
+        record& held = keys_[id];
+        const ticks time = settings_.order(event);
+        if (settings_.same_key(held.key.value, key) && time >= watermark_) [[likely]] {
+          this->append(id, held, time, forward_element<Range>(*next));
+          continue;
+        }
+      }
+      const record_id id = place_out_of_line(key, hints.digest(i), forward_element<Range>(*next));
+      hints.note_key(i, id);
+      if (id == no_record) std::invoke(on_late, forward_element<Range>(*next));
     }
     return next;
-  }
-
-  void prefetch_keys(std::span<const key_digest> digests) const noexcept {
-    std::array<const record*, batch> guesses;  // NOLINT(*-member-init)
-    for (std::size_t i = 0; i < digests.size(); ++i) {
-      guesses[i] = &keys_[index_.table().guess(digests[i], 0)];
-      guesses[i]->prefetch_self();
-    }
-    for (const record* held : std::span(guesses).first(digests.size())) prefetch(held->block + held->end);
   }
 
   SERIATE_INLINE bool may_be_due() const noexcept {
@@ -218,22 +224,22 @@ class session_core : public key_table<Settings, Allocator> {
 
   /// Delivers a key's sessions until it is gone or the next is not due. Returns false if it ran out of room first.
   SERIATE_INLINE bool deliver_due_of(record_id id, auto& to) {
-    for (;;) {
-      const first_session first = find_first_session(keys_[id], watermark_ - 1);
-      if (keys_[id].bound.deadline(rule_) >= watermark_) return true;
+    for (record& held = keys_[id];;) {
+      const first_session first = find_first_session(held, watermark_ - 1);
+      if (held.bound.deadline(rule_) >= watermark_) return true;
       if (to.room == 0) return false;
-      if (deliver(id, first.size, first.end.reason, to)) return true;
+      if (deliver(id, held, first.size, first.end.reason, to)) return true;
     }
   }
 
   /// Delivers all of a key's sessions, for `reason` where the rule gives none. Returns false if it ran out of room.
   bool close_key(record_id id, close_reason reason, auto& to) {
     record& held = keys_[id];
-    held.timer_trails_bound = 1;
+    held.timer_trails_bound = true;
     while (to.room != 0) {
       const first_session first = find_first_session(held, last_tick);
       const bool ended = first.is_cut || first.end.deadline < watermark_;
-      if (deliver(id, first.size, ended ? first.end.reason : reason, to)) return true;
+      if (deliver(id, held, first.size, ended ? first.end.reason : reason, to)) return true;
     }
     return false;
   }
@@ -271,17 +277,16 @@ class session_core : public key_table<Settings, Allocator> {
   }
 
   /// Hands a key's first `size` events to the callback. Returns whether the key is gone.
-  SERIATE_INLINE bool deliver(record_id id, std::size_t size, close_reason reason, auto& to) {
-    record& held = keys_[id];
+  SERIATE_INLINE bool deliver(record_id id, record& held, std::size_t size, close_reason reason, auto& to) {
     const std::span<event_type> events = held.events().first(size);
     const bool whole_key = size == held.events().size();
     const std::size_t heap_bytes = heap_bytes_of<event_type>(events);
-    session<typename Settings::key_type, event_type> leaving(held.key.value, events, reason, held.had_stragglers != 0);
+    session<typename Settings::key_type, event_type> leaving(held.key.value, events, reason, held.had_stragglers);
     bool returned = false;
     const scope_exit remove([&]() SERIATE_INLINE_LAMBDA {
       if (!returned && !leaving.taken()) return;
       const std::size_t count = size - leaving.kept();
-      this->remove_front(id, count, heap_bytes - heap_bytes_of<event_type>(events.subspan(count)));
+      this->remove_front(id, held, count, heap_bytes - heap_bytes_of<event_type>(events.subspan(count)));
       stats_.delivered += count;
       ++stats_.sessions;
       --to.room;

@@ -60,20 +60,21 @@ struct key_record : event_run<typename Settings::event_type> {
 
   SERIATE_INLINE void prefetch_self() const noexcept {
     prefetch(this);
-    prefetch(reinterpret_cast<const std::byte*>(this + 1) - 1);
+    prefetch(this, sizeof(*this) - 1);
   }
+
+  SERIATE_INLINE void prefetch_end() const noexcept { prefetch(this->block, this->end * sizeof(*this->block)); }
 
   /// The start of the block, from which the processor's own prefetching goes on.
   SERIATE_INLINE void prefetch_events() const noexcept {
-    const auto start = reinterpret_cast<std::uintptr_t>(this->block);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the lines may lie past a small block, where no pointer may point
-    for (std::size_t line = 0; line < 4; ++line) prefetch(reinterpret_cast<const void*>(start + line * cache_line));
+    SERIATE_UNROLL
+    for (std::size_t line = 0; line < 4; ++line) prefetch(this->block, line * cache_line);
   }
 
-  /// Odd while the key is held. Timers that carry another are stale; one that matches by wrapping only fires early.
-  std::uint16_t generation : 14 = 0;
-  std::uint16_t had_stragglers : 1 = 0;
-  std::uint16_t timer_trails_bound : 1 = 0;  // A forced close was interrupted, and the timer may be after the bound.
+  /// Odd while the key is held. Timers that carry another are stale; one that matches by wrapping is only a duplicate.
+  std::uint8_t generation = 0;
+  bool had_stragglers : 1 = false;
+  bool timer_trails_bound : 1 = false;  // A forced close was interrupted, and the timer may be after the bound.
   uninitialized<typename Settings::key_type> key;
   due_bound<typename Settings::rule_type> bound;
   [[no_unique_address]] only_if<Settings::stores_digest, key_digest> digest{};

@@ -39,7 +39,7 @@ class timer_core : pinned {
   std::optional<Time> next_advance() const noexcept {
     const ticks earliest = postponed_.empty() ? timers_.earliest() : 0;
     if (size() == 0 || earliest >= to_ticks(time_traits<Time>::highest())) return std::nullopt;
-    return from_ticks<Time>((std::max)(earliest + 1, now_));
+    return from_ticks<Time>(greater(earliest + 1, now_));
   }
 
   void for_each(auto&& visit) const {
@@ -50,8 +50,8 @@ class timer_core : pinned {
   }
 
   void restore(const timer_progress<Time>& saved) noexcept {
-    now_ = (std::max)(now_, to_ticks(saved.now));
-    next_serial_ = (std::max)(next_serial_, saved.next_serial);
+    now_ = greater(now_, to_ticks(saved.now));
+    next_serial_ = greater(next_serial_, saved.next_serial);
   }
 
   void restore(timer_handle handle, Time deadline, Payload&& payload) {
@@ -105,7 +105,7 @@ class timer_core : pinned {
   }
 
   SERIATE_INLINE delivery advance(Time now, auto& on_batch, std::size_t limit) {
-    now_ = (std::max)(now_, to_ticks(now));
+    now_ = greater(now_, to_ticks(now));
     return timers_.earliest() < now_ || !postponed_.empty() ? deliver_due(on_batch, limit) : delivery{};
   }
 
@@ -186,7 +186,7 @@ class timer_core : pinned {
   /// `gather(most)` collects up to `most` payloads, and returns whether there may be more. For 0 it is exact.
   SERIATE_INLINE delivery deliver(auto& on_batch, std::size_t limit, auto gather) {
     for (std::size_t room = limit;;) {
-      const std::size_t most = (std::min)(room, batch_size);
+      const std::size_t most = lesser(room, batch_size);
       batch_.make_room(most);
       const bool more = gather(most);
       if (!batch_.empty()) {

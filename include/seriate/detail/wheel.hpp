@@ -55,7 +55,7 @@ class wheel : pinned {
 
   /// `make` constructs the entry at the address that it is given. A tick before the origin goes to the first leaf.
   SERIATE_INLINE void insert(ticks tick, auto&& make) {
-    const ticks place = (std::max)(tick, origin_);
+    const ticks place = greater(tick, origin_);
     slot at = slot_on_path(place);
     while (!at.list().has_room()) [[unlikely]] {
       if (at.child() != nullptr) {
@@ -65,7 +65,7 @@ class wheel : pinned {
       }
     }
     at.list().append(make);
-    earliest_ = (std::min)(earliest_, tick);
+    earliest_ = lesser(earliest_, tick);
     ++size_;
   }
 
@@ -107,7 +107,7 @@ class wheel : pinned {
       } else if (first.list().size() > few) {
         split(first, origin_);
       } else {
-        take_part(first, (std::max)(earliest_, origin_), out, std::less_equal<>{});
+        take_part(first, greater(earliest_, origin_), out, std::less_equal<>{});
       }
     }
   }
@@ -166,7 +166,7 @@ class wheel : pinned {
 
   SERIATE_INLINE slot slot_on_path(ticks tick) const noexcept {
     const auto highest_difference = static_cast<unsigned>(63 ^ std::countl_zero((tick ^ origin_) | 1));
-    const unsigned level = (std::max)(highest_difference / digit_bits, floor_);
+    const unsigned level = greater(highest_difference / digit_bits, floor_);
     return slot_in(path_[level], level, tick);
   }
 
@@ -190,7 +190,7 @@ class wheel : pinned {
         earliest_ = start;
         return false;
       }
-      origin_ = (std::max)(origin_, start);
+      origin_ = greater(origin_, start);
       if (floor->children[digit] == nullptr) return true;
       path_[--floor_] = floor->children[digit];
     }
@@ -213,7 +213,7 @@ class wheel : pinned {
     const std::size_t taken = sift(from, out, [&](const Entry& entry) {
       const ticks tick = tick_of_(entry);
       const bool due = before(tick, until);
-      earliest = (std::min)(earliest, tick | (ticks{0} - due));
+      earliest = lesser(earliest, tick | (ticks{0} - due));
       return due;
     });
     earliest_ = earliest;
@@ -253,10 +253,10 @@ class wheel : pinned {
     chunks_.reserve(std::min<std::size_t>(leaf.list().size(), fan_out) + 1);
     node* child = leaf.child() = acquire_node();
     leaf.occupy();
-    const ticks start = (std::max)(tick & ~span_mask(leaf.level), origin_);
+    const ticks start = greater(tick & ~span_mask(leaf.level), origin_);
     leaf.list().drain(no_limit, chunks_, [&, child, start, level = leaf.level - 1](std::span<Entry> entries) {
       for (Entry& entry : entries) {
-        const slot to = slot_in(child, level, (std::max)(tick_of_(entry), start));
+        const slot to = slot_in(child, level, greater(tick_of_(entry), start));
         if (!to.list().has_room()) add_chunk(to);
         to.list().append([&](Entry* place) { relocate(&entry, place); });
       }
