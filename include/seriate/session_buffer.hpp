@@ -19,22 +19,25 @@ namespace detail {
 template <class KeyOf, class Event>
 concept key_extractor = std::invocable<const KeyOf&, const Event&> && std::copy_constructible<extracted<KeyOf, Event>>;
 
-template <class Event, class KeyOf, class TimeOf, class Compare, class Eviction, class KeyEqual>
+template <class Event, class KeyOf, class TimeOf, class Compare, class Eviction, class Hash, class KeyEqual>
 consteval bool check_session_buffer() {
   static_assert(key_extractor<KeyOf, Event>, "seriate: KeyOf must take a const Event& and return a copyable key");
   if constexpr (check_order<Event, TimeOf, Compare>() && key_extractor<KeyOf, Event>) {
     using key = extracted<KeyOf, Event>;
     using time = extracted<TimeOf, Event>;
     constexpr bool comparable = std::predicate<const KeyEqual&, const key&, const key&>;
+    constexpr bool hashable = std::is_invocable_r_v<std::size_t, const Hash&, const key&>;
     constexpr bool units_agree = hooks<Eviction, Event, time>::units_agree;
     static_assert(comparable, "seriate: keys need an operator==, or a KeyEqual that takes two of them");
+    static_assert(!comparable || hashable,
+                  "seriate: keys need a std::hash or a hash_value function, or a Hash that takes one");
     static_assert(units_agree,
                   "seriate: a policy's span must be a whole number of the time's units: an integer for an integer "
                   "time, and for a time_point a duration no finer than its own");
     static_assert(!units_agree || evict::policy<Eviction, Event, time>,
                   "seriate: an eviction policy must be copyable and have at least one of the hooks deadline, is_last, "
                   "event_limit, idle_limit, wait_limit and capacity_limits, each const and of the right signature");
-    return comparable && evict::policy<Eviction, Event, time>;
+    return comparable && hashable && evict::policy<Eviction, Event, time>;
   }
   return false;
 }
@@ -52,7 +55,7 @@ template <class Event, class KeyOf, class TimeOf, class Compare = arrival_order,
           class Eviction = evict::inactivity<span_t<typename detail::time_or_stand_in<TimeOf, Event>::type>>,
           class Hash = key_hash, class KeyEqual = std::equal_to<>, class Allocator = std::allocator<Event>>
 class session_buffer {
-  static constexpr bool valid = detail::check_session_buffer<Event, KeyOf, TimeOf, Compare, Eviction, KeyEqual>();
+  static constexpr bool valid = detail::check_session_buffer<Event, KeyOf, TimeOf, Compare, Eviction, Hash, KeyEqual>();
   using settings =
       std::conditional_t<valid,
                          detail::session_settings<Event, KeyOf, TimeOf, Compare, Eviction, Hash, KeyEqual, Allocator>,

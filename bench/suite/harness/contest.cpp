@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <exception>
 #include <iostream>
 #include <span>
@@ -53,6 +54,19 @@ void in_new_process(std::string_view name, const auto& work) {
   if (waitpid(child, &status, 0) < 0 || status != 0) throw std::runtime_error(std::string(name) + " failed");
 }
 
+// A virtual machine's host may take free memory away, and then the first touch of a page costs ten times as much, to
+// whichever engine comes first. Touching and freeing enough just before each run gives all the same conditions.
+void touch_free_memory(const workload& load) {
+  const std::size_t bytes = load.events * 2 * sizeof(event);
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
+#ifdef MADV_HUGEPAGE
+  madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+  std::memset(memory, 1, bytes);
+  munmap(memory, bytes);
+}
+
 // No number of rounds would make this baseline the fastest.
 bool is_outclassed(std::span<const result> results, std::size_t index, const goal& target) {
   constexpr double margin = 1.5;
@@ -68,6 +82,7 @@ void run_rounds(const row& entry, std::span<const contender> field, const settin
   for (int round = 0; round < rounds; ++round) {
     for (std::size_t i = 0; i < field.size(); ++i) {
       if (round > 0 && is_outclassed(results, i, entry.target)) continue;
+      in_new_process("touching memory", [&] { touch_free_memory(load); });
       in_new_process(field[i].name, [&] {
         const measurement now = field[i].run({.load = load, .events = events});
         if (round > 0 && now.output != results[i].best.output) throw std::runtime_error("two rounds disagree");

@@ -25,9 +25,14 @@ class batch_hints {
     for (std::size_t at = 0; at < count; ++at) {
       guesses_[at] = index.guess(digests_[at]);
       new_keys_[digests_[at] % new_keys_.size()] = no_record;
-      if (cold) records[or_first(guesses_[at])].prefetch_self();
     }
-    for (std::size_t at = 0; cold && at < count; ++at) records[or_first(guesses_[at])].prefetch_end();
+    if (!cold) return;
+    std::array<decltype(&records[0]), capacity> guessed;  // NOLINT(*-member-init): only the first `count` are used
+    for (std::size_t at = 0; at < count; ++at) {
+      guessed[at] = &records[or_first(guesses_[at])];
+      guessed[at]->prefetch_self();
+    }
+    for (std::size_t at = 0; at < count; ++at) guessed[at]->prefetch_end();
   }
 
   key_digest digest(std::size_t at) const noexcept { return digests_[at]; }

@@ -19,10 +19,6 @@ struct chunk {
   Entry* end() noexcept { return begin() + capacity; }
   static chunk* ending_at(Entry* end) noexcept { return reinterpret_cast<chunk*>(end - capacity); }
 
-  void prefetch_entries() const noexcept {
-    for (std::size_t offset = 0; offset < sizeof(chunk); offset += cache_line) prefetch(storage + offset);
-  }
-
   alignas(Entry) std::byte storage[capacity * sizeof(Entry)];  // NOLINT(modernize-avoid-c-arrays)
   chunk* next;
 };
@@ -80,6 +76,7 @@ class chunk_list {
     Entry* place = cursor_;
     make(place);
     cursor_ = place + 1;
+    prefetch(place, 2 * cache_line);
   }
 
   void for_each_span(auto&& visit) const {
@@ -89,7 +86,7 @@ class chunk_list {
   /// Gives `take` the entries of one chunk after another to relocate, until at least `wanted` have gone.
   SERIATE_INLINE void drain(std::size_t wanted, auto& pool, auto&& take) noexcept {
     for (std::size_t gone = 0; head_ != nullptr && gone < wanted; gone += chunk_type::capacity) {
-      if (head_->next != nullptr) head_->next->prefetch_entries();
+      if (head_->next != nullptr) prefetch_bytes<sizeof(chunk_type)>(head_->next);
       take(entries_of(head_));
       pool.release(std::exchange(head_, head_->next));
       --chunks_;

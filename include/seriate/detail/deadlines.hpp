@@ -3,6 +3,9 @@
 // A deadline that moves later leaves its timer alone: the timer fires early, and is renewed then. A deadline that moves
 // earlier, or goes away, gives its record a new generation, which makes the old timer stale. Stale timers are dropped
 // when they fire, or swept out once they outnumber the others.
+//
+// Where time moves in small steps, each firing only a few timers, a whole leaf of the wheel is taken ahead of time and
+// sorted. A step then costs next to nothing, and the records' cache misses overlap as they do in a large step.
 #pragma once
 
 #include <algorithm>
@@ -11,8 +14,10 @@
 #include <cstdint>
 #include <span>
 
+#include <seriate/detail/event_sorter.hpp>
 #include <seriate/detail/slab.hpp>
 #include <seriate/detail/wheel.hpp>
+#include <seriate/member.hpp>
 
 namespace seriate::detail {
 
@@ -35,10 +40,15 @@ template <timed_records Records, class Allocator>
 class deadlines {
  public:
   deadlines(arena<Allocator>& memory, Records records)
-      : records_(records), wheel_(memory, {}), fired_(memory.allocator()), swept_(memory.allocator()) {}
+      : records_(records),
+        wheel_(memory, {}),
+        fired_(memory.allocator()),
+        upcoming_(memory.allocator()),
+        scratch_(memory.allocator()),
+        sorter_({}, memory.allocator()) {}
 
   /// No deadline is before this.
-  ticks earliest() const noexcept { return fired_.empty() ? wheel_.earliest() : 0; }
+  ticks earliest() const noexcept { return fired_.empty() ? lesser(wheel_.earliest(), first_upcoming_) : 0; }
 
   SERIATE_INLINE void insert(timer fresh) {
     wheel_.insert(fresh.deadline, [&](timer* place) { *place = fresh; });
@@ -99,14 +109,61 @@ class deadlines {
   static constexpr std::ptrdiff_t lead = 8;
   static constexpr bool delivery_is_dear = requires(const Records& records) { records.prefetch_contents(0); };
 
-  struct deadline_of {
-    ticks operator()(const timer& armed) const noexcept { return armed.deadline; }
-  };
+  /// A step that fires fewer timers than this is small. Then a leaf of up to `look_ahead` is taken ahead of time.
+  static constexpr std::size_t small_step = 24;
+  static constexpr std::size_t look_ahead = 1024;
 
-  SERIATE_NOINLINE void fetch(ticks until) {
-    wheel_.take_before(until, fired_, batch);
+  using timer_order = event_order<timer, member<&timer::deadline>, arrival_order>;
+
+  /// Fires some of the timers before `until`.
+  SERIATE_INLINE void fetch(ticks until) {
+    if (first_upcoming_ < until) {
+      fetch_upcoming(until);
+    } else {
+      fetch_from_wheel(until);
+    }
+  }
+
+  SERIATE_INLINE void fetch_upcoming(ticks until) {
+    timer* out = fired_.make_room(upcoming_.size());
+    const timer* next = upcoming_.begin();
+    for (; next != upcoming_.end() && next->deadline < until; ++next) {
+      if constexpr (delivery_is_dear) records_.prefetch_contents(next[(std::min)(lead, upcoming_.end() - next - 1)].id);
+      *out++ = *next;
+    }
+    first_upcoming_ = next == upcoming_.end() ? last_tick : next->deadline;
+    fired_.extend(static_cast<std::size_t>(out - fired_.end()));
+    upcoming_.pop_front(fired_.size());
+    small_steps_ = fired_.size() < 2 * small_step;
+  }
+
+  SERIATE_NOINLINE void fetch_from_wheel(ticks until) {
+    const bool looks_ahead = small_steps_ && upcoming_.empty();
+    wheel_.take_before(until, fired_, batch, looks_ahead ? look_ahead : 0);
     for (const timer& each : fired_) records_.prefetch(each.id);
+    if (looks_ahead) set_aside_upcoming(until);
+    small_steps_ = fired_.size() < small_step;
     if constexpr (delivery_is_dear) put_renewals_first(until);
+  }
+
+  /// Moves the fired timers that will be due soon to `upcoming_`, renewed. The others are due, stale, or far off.
+  void set_aside_upcoming(ticks until) {
+    ticks horizon = 0;
+    for (const timer& each : fired_) horizon = greater(horizon, each.deadline);
+    timer* const soon = scratch_.make_room(fired_.size());
+    std::size_t count = 0;
+    for (timer& each : fired_) {
+      if (!records_.is_current(each)) continue;
+      each.deadline = records_.deadline(each.id);
+      soon[count] = each;
+      count += each.deadline >= until && each.deadline <= horizon;
+    }
+    if (count == 0) return;
+    sorter_.sort({soon, count}, upcoming_.make_room(count), count);
+    upcoming_.extend(count);
+    first_upcoming_ = upcoming_.begin()->deadline;
+    const auto is_soon = [&](const timer& each) { return each.deadline >= until && each.deadline <= horizon; };
+    fired_.forget_back(static_cast<std::size_t>(fired_.end() - std::remove_if(fired_.begin(), fired_.end(), is_soon)));
   }
 
   /// Sorts those to renew from those that are due without a branch, so that the branch in `fire` is predictable.
@@ -120,14 +177,18 @@ class deadlines {
   }
 
   SERIATE_NOINLINE void sweep() {
-    wheel_.sweep(swept_, [&](const timer& armed) { return !records_.is_current(armed); });
-    swept_.forget_all();
+    wheel_.sweep(scratch_, [&](const timer& armed) { return !records_.is_current(armed); });
+    scratch_.forget_all();
   }
 
   Records records_;
-  wheel<timer, deadline_of, ties::may_part, Allocator> wheel_;
+  wheel<timer, timer_order, ties::may_part, Allocator> wheel_;
   fifo<timer, Allocator> fired_;
-  fifo<timer, Allocator> swept_;
+  fifo<timer, Allocator> upcoming_;  // Taken ahead of time, and sorted.
+  ticks first_upcoming_ = last_tick;
+  bool small_steps_ = false;
+  fifo<timer, Allocator> scratch_;
+  event_sorter<timer, timer_order, Allocator> sorter_;
 };
 
 }  // namespace seriate::detail

@@ -66,6 +66,15 @@ class eviction_queue {
     return may_evict(events, bytes) ? oldest_ : no_record;
   }
 
+  /// Prefetches for the keys that will likely follow `id`: the contents of the second, and the record of the third.
+  SERIATE_INLINE void prefetch_successors(record_id id, auto prefetch_contents) const noexcept {
+    for (int step = 0; step < 2; ++step) {
+      if (id = links(id).newer; id == no_record) return;
+    }
+    prefetch_contents(id);
+    if (id = links(id).newer; id != no_record) (*keys_)[id].prefetch_self();
+  }
+
  private:
   recency_links& links(record_id id) const noexcept { return (*keys_)[id].links; }
 

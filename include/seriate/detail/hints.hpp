@@ -20,6 +20,12 @@ SERIATE_INLINE void prefetch([[maybe_unused]] const void* address, [[maybe_unuse
 #endif
 }
 
+template <std::size_t Bytes>
+SERIATE_INLINE void prefetch_bytes(const void* address, std::size_t offset = 0) noexcept {
+  SERIATE_UNROLL
+  for (std::size_t line = 0; line < Bytes; line += cache_line) prefetch(address, offset + line);
+}
+
 /// Hides where a value came from, so that the choice that made it is not merged into a branch and mispredicted.
 template <class T>
 SERIATE_INLINE T opaque(T value) noexcept {

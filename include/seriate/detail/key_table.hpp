@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <span>
 
+#include <seriate/detail/block_sizer.hpp>
 #include <seriate/detail/deadlines.hpp>
 #include <seriate/detail/heap_bytes.hpp>
 #include <seriate/detail/key_index.hpp>
@@ -75,7 +76,7 @@ class key_table : pinned {
         append(id, keys_[id], time, static_cast<element_of<Range>>(each));
         continue;
       }
-      unsigned size_class = usual_size_class_;
+      unsigned size_class = sizer_.size_class();
       if constexpr (std::ranges::sized_range<Range>) size_class = store::size_class_for(std::ranges::size(events));
       id = insert(key, digest, time, size_class, static_cast<element_of<Range>>(each));
     }
@@ -127,15 +128,14 @@ class key_table : pinned {
     if (held.generation % 2 != 0) index_.table().prefetch(digest_of(held));
   }
 
-  /// Room for as many events as the keys hold on average spares most keys a move, and at worst doubles their memory.
+  /// The size of block for a new key.
   SERIATE_INLINE unsigned usual_size_class() {
-    constexpr unsigned period = 64;
-    constexpr std::size_t most = 32;
-    if (++keys_opened_ % period == 0) [[unlikely]] {
-      const std::size_t average = (size_ + key_count() * 3 / 4) / (key_count() + 1);
-      usual_size_class_ = store::size_class_for(std::clamp<std::size_t>(average, 1, most));
+    if (sizer_.wants_sample()) [[unlikely]] {
+      if (const record_id id = sizer_.pick(key_count()); keys_.in_use(id)) {
+        sizer_.learn(events_.size(keys_[id]), size_ / key_count());
+      }
     }
-    return usual_size_class_;
+    return sizer_.size_class();
   }
 
   /// Fills this new table with the contents of `other`. Between equal allocators nothing can throw once the first
@@ -298,8 +298,7 @@ class key_table : pinned {
 
   std::size_t size_ = 0;
   std::size_t heap_bytes_ = 0;
-  unsigned keys_opened_ = 0;
-  unsigned usual_size_class_ = 1;
+  block_sizer<event_type> sizer_;
 
  protected:
   Settings settings_;

@@ -114,7 +114,14 @@ class reorder_core : pinned {
 
   SERIATE_INLINE delivery advance(time_type watermark, auto& on_events, std::size_t limit) {
     raise_watermark(to_ticks(watermark));
-    return earliest() < watermark_ || size() > most_events_ ? deliver_due(on_events, limit) : delivery{};
+    if (most_events_ != no_limit && size() > most_events_) return deliver_due(on_events, limit);
+    if (earliest() >= watermark_) return {};
+    // While some of the ready events are not due, none in the wheel is.
+    const std::size_t due = ready_before(watermark_);
+    if (due == ready_.size() || due > limit) return deliver_due(on_events, limit);
+    const auto calling = in_callback_.raise();
+    deliver(due, on_events, limit);
+    return {due, false};
   }
 
   delivery flush(auto& on_events, std::size_t limit) {
@@ -122,7 +129,7 @@ class reorder_core : pinned {
     const scope_exit rewind([&] { wheel_.rewind(watermark_); });
     std::size_t room = limit;
     while (room != 0 && size() != 0) {
-      fill_ready([&] { wheel_.take_oldest(batch, taken_); });
+      fill_ready([&] { wheel_.take_oldest(lesser(room, batch), taken_); });
       deliver(lesser(room, ready_.size()), on_events, room);
     }
     return {limit - room, size() != 0};
@@ -137,8 +144,8 @@ class reorder_core : pinned {
 
   /// No event is before this.
   SERIATE_INLINE ticks earliest() const noexcept {
-    if (!taken_.empty()) return 0;
-    return ready_.empty() ? wheel_.earliest() : order_(*ready_.begin());
+    if (!ready_.empty()) return order_(*ready_.begin());
+    return taken_.empty() ? wheel_.earliest() : 0;
   }
 
   SERIATE_INLINE void raise_watermark(ticks time) noexcept {

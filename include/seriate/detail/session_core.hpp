@@ -249,6 +249,7 @@ class session_core : public key_table<Settings, Allocator> {
       const auto size_of = [&](record_id id) { return events_.size(keys_[id]); };
       for (record_id id = 0; (id = this->evictions_.victim(this->size(), this->bytes(), size_of)) != no_record;) {
         this->evictions_.reserve();
+        this->evictions_.prefetch_successors(id, [&](record_id next) { this->prefetch_contents(next); });
         const std::size_t size_before = this->size();
         const scope_exit note_if_interrupted([&] {
           if (!keys_.in_use(id) || this->size() == size_before) return;

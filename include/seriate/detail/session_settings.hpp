@@ -63,12 +63,13 @@ struct key_record : event_run<typename Settings::event_type> {
     prefetch(this, sizeof(*this) - 1);
   }
 
-  SERIATE_INLINE void prefetch_end() const noexcept { prefetch(this->block, this->end * sizeof(*this->block)); }
+  SERIATE_INLINE void prefetch_end() const noexcept {
+    prefetch_bytes<lesser<std::size_t>(sizeof(*this->block), 256)>(this->block, this->end * sizeof(*this->block));
+  }
 
   /// The start of the block, from which the processor's own prefetching goes on.
   SERIATE_INLINE void prefetch_events() const noexcept {
-    SERIATE_UNROLL
-    for (std::size_t line = 0; line < 4; ++line) prefetch(this->block, line * cache_line);
+    prefetch_bytes<lesser<std::size_t>(8 * sizeof(*this->block), 1536)>(this->block);
   }
 
   /// Odd while the key is held. Timers that carry another are stale; one that matches by wrapping is only a duplicate.

@@ -132,7 +132,7 @@ class wheel : pinned {
   static constexpr unsigned fan_out = 1U << digit_bits;
   static constexpr unsigned top = 63 / digit_bits;
   /// A leaf is split when it reaches this size, which bounds the work of any one call.
-  static constexpr std::size_t crowded = 16384;
+  static constexpr std::size_t crowded = 65536;
   /// Above this, a split leaves enough entries in each slot to pay for its chunk.
   static constexpr std::size_t worth_sifting = 8 * fan_out;
   static constexpr std::size_t few = 12;
@@ -166,7 +166,7 @@ class wheel : pinned {
 
   SERIATE_INLINE slot slot_on_path(ticks tick) const noexcept {
     const auto highest_difference = static_cast<unsigned>(63 ^ std::countl_zero((tick ^ origin_) | 1));
-    const unsigned level = greater(highest_difference / digit_bits, floor_);
+    const unsigned level = greater(highest_difference * 43 >> 8, floor_);  // That divides by `digit_bits`.
     return slot_in(path_[level], level, tick);
   }
 

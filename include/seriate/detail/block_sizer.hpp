@@ -1,0 +1,44 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include <seriate/detail/id_table.hpp>
+
+namespace seriate::detail {
+
+/// Chooses how much room a new key gets, from samples of the keys that are held: enough for three keys in four, which
+/// spares them a move, but not much above the average, which bounds the waste.
+template <class Event>
+class block_sizer {
+ public:
+  unsigned size_class() const noexcept { return size_class_; }
+
+  /// Is asked once for each new key.
+  bool wants_sample() noexcept { return ++new_keys_ % period == 0; }
+
+  /// A number below `keys` that is as good as random.
+  record_id pick(std::size_t keys) const noexcept {
+    return static_cast<record_id>(mix_hash(new_keys_) * std::uint64_t{keys} >> 32);
+  }
+
+  /// Notes that one key holds `sample` events, and that keys hold `average`, rounded down.
+  void learn(std::size_t sample, std::size_t average) noexcept {
+    const std::size_t step = upper_quartile_ / 64 + 1;
+    upper_quartile_ = sample * scale > upper_quartile_ ? upper_quartile_ + 3 * step : upper_quartile_ - step;
+    const std::size_t room = lesser(lesser((upper_quartile_ + scale / 2) / scale, average + average / 2 + 1), most);
+    size_class_ = static_cast<unsigned>(std::bit_width(room - 1));
+  }
+
+ private:
+  static constexpr std::size_t period = 16;
+  static constexpr std::size_t scale = 64;  // The quartile counts in such fractions of an event.
+  static constexpr std::size_t most = greater<std::size_t>(8, 32768 / sizeof(Event));
+
+  std::size_t new_keys_ = 0;
+  std::size_t upper_quartile_ = 2 * scale;
+  unsigned size_class_ = 1;
+};
+
+}  // namespace seriate::detail
