@@ -130,7 +130,11 @@ template <class Archive, class... Types>
 void read_part(Archive& archive, session_buffer<Types...>& buffer) {
   using part = session_buffer<Types...>;
   check_heading<typename part::time_type>(archive, "a session_buffer");
-  item_reader<typename part::key_type, Archive> keys(archive, "keys");
+  // A string that is only passed on needs no allocator of the buffer's.
+  using key_type = std::conditional_t<is_string<typename part::key_type> &&
+                                          std::is_convertible_v<const std::string&, typename part::lookup_type>,
+                                      std::string, typename part::key_type>;
+  item_reader<key_type, Archive> keys(archive, "keys");
   item_reader<typename part::event_type, Archive> events(archive, "events");
   buffer.restore(read_progress<typename part::time_type>(archive));
   for (auto left = read<std::uint64_t>(archive, "keys"); left > 0; --left) {

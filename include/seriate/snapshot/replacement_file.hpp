@@ -110,6 +110,7 @@ class replacement_file {
     const auto old = std::filesystem::status(target_);
     if (exists(old) && !is_regular_file(old)) throw snapshot_error(snapshot_fault::io, "it is not a regular file");
     for (unsigned number = 0; !claim_; ++number) {
+      if (number == most_writers) throw snapshot_error(snapshot_fault::io, "all its temporary names are taken");
       temporary_ = target_;
       temporary_ += number == 0 ? ".tmp" : ".tmp" + std::to_string(number);
       claim_ = claim(temporary_);
@@ -143,6 +144,8 @@ class replacement_file {
   }
 
  private:
+  static constexpr unsigned most_writers = 256;
+
   void discard() noexcept {
     stream_.close();
 #ifndef SERIATE_POSIX_FILES
