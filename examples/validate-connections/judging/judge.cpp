@@ -29,9 +29,8 @@ judged_attempt follow(std::span<const record> session, std::size_t begin, const 
   while (next < session.size() && !current.succeeded()) {
     const group events = group_at(session, next, steps);
     if (current.is_restarted_by(events.first_stage_steps)) break;
-    // The whole group joins even if it succeeds midway, so that no two attempts have the same start.
-    for (; next < events.end; ++next) {
-      if (!current.succeeded() && !repeats(session, next)) current.add(session[next]);
+    for (; next < events.end && !current.succeeded(); ++next) {
+      if (!repeats(session, next)) current.add(session[next]);
     }
   }
   return {current.conclude(), current.met(), begin, next, next == session.size() && !current.succeeded()};
@@ -42,7 +41,9 @@ judged_attempt follow(std::span<const record> session, std::size_t begin, const 
 void judge(std::span<const record> session, const step_plan& steps, std::vector<judged_attempt>& attempts) {
   attempts.clear();
   for (std::size_t next = 0; next < session.size();) {
-    const bool opens = (steps.first_stage() & set_of(session[next].step)) != 0;
+    // If an attempt succeeds midway through a group, the rest has joined it too, and so no two have the same start.
+    const bool has_joined = !attempts.empty() && session[attempts.back().end - 1].time == session[next].time;
+    const bool opens = !has_joined && (steps.first_stage() & set_of(session[next].step)) != 0;
     next = opens ? attempts.emplace_back(follow(session, next, steps)).end : next + 1;
   }
 }

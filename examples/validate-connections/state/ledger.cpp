@@ -24,7 +24,7 @@ std::size_t ledger::enter(std::span<const record> session, session_end end, cons
   for (judged_attempt& attempt : attempts_) {
     const auto events = session.subspan(attempt.begin, attempt.end - attempt.begin);
     attempt.verdict.partial = attempt.verdict.result != outcome::success && may_lack_events(attempt, events, end);
-    add_verdict(attempt, events);
+    add_verdict(attempt, session);
   }
   count_events(session);
   if (options.shadow) tallies.shadow += shadow_.compare(session, attempts_, options.rules.steps);
@@ -39,21 +39,23 @@ bool ledger::may_lack_events(const judged_attempt& attempt, std::span<const reco
          std::ranges::any_of(events, &record::straggler);
 }
 
-// The first that an event names. Among ties it goes by the name, because the numbers depend on arrival order.
-std::string_view ledger::access_point_of(std::span<const record> events) const {
-  const auto first = std::ranges::find_if(events, [](const record& event) { return event.ap != name_id::none; });
-  if (first == events.end()) return {};
-  std::string_view name = names[first->ap];
-  for (auto tied = first + 1; tied != events.end() && is_tie(*first, *tied); ++tied) {
-    name = std::min(name, names[tied->ap]);
+// The first that an event names. Among ties it goes by the name, because the numbers depend on arrival order, and
+// so does which of them came in time to complete the attempt.
+std::string_view ledger::access_point_of(const judged_attempt& attempt, std::span<const record> session) const {
+  std::size_t first = attempt.begin;
+  while (first < attempt.end && session[first].ap == name_id::none) ++first;
+  if (first == attempt.end) return {};
+  std::string_view name = names[session[first].ap];
+  for (std::size_t tied = first + 1; tied < session.size() && is_tie(session[first], session[tied]); ++tied) {
+    name = std::min(name, names[session[tied].ap]);
   }
   return name;
 }
 
-void ledger::add_verdict(const judged_attempt& attempt, std::span<const record> events) {
+void ledger::add_verdict(const judged_attempt& attempt, std::span<const record> session) {
   const verdict& judged = attempt.verdict;
-  const client_id client = events.front().client;
-  const std::string_view ap = access_point_of(events);
+  const client_id client = session.front().client;
+  const std::string_view ap = access_point_of(attempt, session);
   if (client.is_mac()) {
     const auto address = format_mac(client.mac());
     outbox.add(judged, {address.data(), address.size()}, ap);

@@ -42,8 +42,8 @@ class ledger {
  private:
   [[nodiscard]] bool may_lack_events(const judged_attempt& attempt, std::span<const record> events,
                                      session_end end) const;
-  [[nodiscard]] std::string_view access_point_of(std::span<const record> events) const;
-  void add_verdict(const judged_attempt& attempt, std::span<const record> events);
+  [[nodiscard]] std::string_view access_point_of(const judged_attempt& attempt, std::span<const record> session) const;
+  void add_verdict(const judged_attempt& attempt, std::span<const record> session);
   void count_events(std::span<const record> session);
 
   /// An attempt that starts by this time may be the rest of one that was evicted.
