@@ -1,0 +1,304 @@
+// Crashes, checkpoints and repeats, and that the state which they save stays small.
+#include <chrono>
+#include <csignal>
+#include <filesystem>
+#include <map>
+#include <random>
+#include <thread>
+
+#include <gmock/gmock.h>
+
+#include "checkpoints/journal.hpp"
+#include "harness.hpp"
+#include "sinks/file_sinks.hpp"
+
+namespace harness {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::SizeIs;
+
+class recovery : public testing::Test {
+  scratch_folder folder_;
+};
+
+lines resumable() { return {"events", "--output=out", "--rejects=rejects", "--checkpoint-dir=saved"}; }
+
+lines names_in(const fs::path& folder) {
+  lines names;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(folder, absent)) names.push_back(entry.path().filename());
+  return sorted(names);
+}
+
+/// Generated traffic, with a malformed and a late line every so often.
+void write_events(int count) {
+  generate({"--events=" + std::to_string(count), "--rate=2", "--busy-clients=4", "--text-names", "-o", "clean"});
+  const lines clean = split_lines(read_file("clean"));
+  std::string text;
+  for (std::size_t i = 0; i < clean.size(); ++i) {
+    text.append(clean[i]) += '\n';
+    if (i % 997 == 996) text += "{broken " + std::to_string(i) + "\n" + clean[i / 2] + "\n";
+  }
+  write_file("events", text);
+}
+
+/// Kills run after run until one finishes or there have been enough, and returns the number of kills. Half of them come
+/// at any moment, and half just after a checkpoint has appeared, while its outbox is being published.
+int kill_until_finished(const lines& arguments, int most_kills, std::mt19937& random) {
+  for (int kills = 0; kills < most_kills; ++kills) {
+    const lines before = names_in("saved");
+    process validator(arguments + lines{"--checkpoint-interval=10ms"});
+    const bool at_any_moment = random() % 2 == 0;
+    const auto has_saved = [&] {
+      return std::ranges::any_of(names_in("saved"), [&](const std::string& name) {
+        return name.find('.') == std::string::npos && std::ranges::count(before, name) == 0;
+      });
+    };
+    EXPECT_TRUE(at_any_moment || eventually([&] { return validator.has_ended() || has_saved(); }));
+    std::this_thread::sleep_for(std::chrono::microseconds(random() % (at_any_moment ? 25'000 : 1'500)));
+    validator.send(SIGKILL);
+    if (const ending run = validator.wait(); run.status != -SIGKILL) {
+      EXPECT_EQ(run.status, 1) << run.err;
+      return kills;
+    }
+  }
+  EXPECT_EQ(validate(arguments).status, 1);
+  return most_kills;
+}
+
+void expect_each_line_once_despite_kills(const lines& mode, int events, int least_kills) {
+  write_events(events);
+  const ending undisturbed = validate(mode + lines{"events", "--rejects=expected-rejects"});
+  std::mt19937 random(7);
+  for (int kills = 0; kills < least_kills && !testing::Test::HasFailure();) {
+    fs::remove_all("saved");
+    kills += kill_until_finished(resumable() + mode, least_kills, random);
+    EXPECT_TRUE(sorted(split_lines(read_file("out"))) == sorted(split_lines(undisturbed.out)));
+    EXPECT_TRUE(read_file("rejects") == read_file("expected-rejects"));
+    EXPECT_THAT(names_in("saved"), SizeIs(1));
+  }
+  // The tallies have come through too.
+  const std::string summary = undisturbed.err.substr(undisturbed.err.find("Judged"));
+  EXPECT_THAT(validate(resumable() + mode).err, HasSubstr(summary));
+}
+
+TEST_F(recovery, a_stream_that_is_killed_100_times_writes_each_line_once) {
+  expect_each_line_once_despite_kills({"--max-delay=20s"}, 300'000, 100);
+}
+
+TEST_F(recovery, a_held_run_that_is_killed_100_times_writes_each_line_once) {
+  expect_each_line_once_despite_kills({}, 60'000, 100);
+}
+
+TEST_F(recovery, a_finished_run_changes_nothing) {
+  write_events(2000);
+  const auto contents = [] {
+    std::map<fs::path, std::pair<std::string, fs::file_time_type>> files;
+    for (const fs::path& path : {fs::path("out"), fs::path("rejects"), "saved" / fs::path(names_in("saved").back())}) {
+      files[path] = {read_file(path), fs::last_write_time(path)};
+    }
+    return files;
+  };
+  EXPECT_EQ(validate(resumable()).status, 1);
+  const auto before = contents();
+  EXPECT_EQ(validate(resumable()).status, 1);
+  EXPECT_TRUE(contents() == before);
+
+  EXPECT_EQ(validate({"events", "--checkpoint-dir=other"}).out, read_file("out"));
+  EXPECT_THAT(validate({"events", "--checkpoint-dir=other"}).out, IsEmpty());
+}
+
+TEST_F(recovery, refuses_to_resume_from_what_has_changed) {
+  write_events(2000);
+  ASSERT_EQ(validate(resumable()).status, 1);
+  const std::string checkpoint = "saved/" + names_in("saved").back();
+  const auto expect_refusal = [](const lines& arguments, const std::string& cause) {
+    const std::string before = read_file("out");
+    const ending run = validate(arguments);
+    EXPECT_EQ(run.status, 2) << cause;
+    EXPECT_THAT(run.err, HasSubstr(cause));
+    EXPECT_TRUE(read_file("out") == before) << cause;
+  };
+  const auto expect_refusal_of = [&](const std::string& path, const std::string& changed, const std::string& cause) {
+    const std::string original = read_file(path);
+    write_file(path, changed);
+    expect_refusal(resumable(), cause);
+    write_file(path, original);
+  };
+  const auto flipped = [](std::string text) { return text[text.size() / 2] ^= 1, text; };
+
+  expect_refusal(resumable() + lines{"--gap=1min"}, "--gap was 3 min, and now is 1 min");
+  expect_refusal(resumable() + lines{"--steps=auth,dns"}, "--steps");
+  expect_refusal(resumable() + lines{"--timezone=+02:00"}, "--timezone");
+  expect_refusal(resumable() + lines{"--max-delay=1s"}, "--max-delay");
+  expect_refusal(resumable() + lines{"clean"}, "input files");
+  expect_refusal({"events", "--output=elsewhere", "--rejects=rejects", "--checkpoint-dir=saved"}, "--output");
+  expect_refusal_of(checkpoint, flipped(read_file(checkpoint)), "damaged");
+  expect_refusal_of(checkpoint, read_file(checkpoint) + "x", "damaged");
+  expect_refusal_of(checkpoint, read_file(checkpoint).substr(0, 100), checkpoint);
+  expect_refusal_of(checkpoint, "", checkpoint);
+  expect_refusal_of("events", flipped(read_file("events")), "changed");
+  expect_refusal_of("events", read_file("events").substr(0, 1000), "events");
+  expect_refusal_of("events", read_file("events") + read_file("clean"), "grown");
+  expect_refusal_of("out", read_file("out").substr(0, 1000), "lost");
+  EXPECT_EQ(validate(resumable()).status, 1);
+}
+
+TEST_F(recovery, a_stopped_follower_keeps_its_attempts_open_and_a_second_one_is_refused) {
+  write_file("events", "client,time,step\na,1741082400,auth\na,1741082401,assoc\n");
+  const lines command = resumable() + lines{"--follow", "--log-interval=10ms", "--checkpoint-interval=10ms"};
+  process first(command);
+  ASSERT_TRUE(eventually([&] { return first.err().find("2 events held") != std::string::npos; }));
+  const ending rival = validate(command);
+  EXPECT_EQ(rival.status, 2);
+  EXPECT_THAT(rival.err, HasSubstr("another process"));
+  first.send(SIGTERM);
+  EXPECT_EQ(first.wait().status, 0);
+  EXPECT_THAT(read_file("out"), IsEmpty());
+
+  append_to_file("events", "a,1741082402,dhcp\na,1741082403,dns\n");
+  for (int second = 410; second < 800; ++second)
+    append_to_file("events", "b,1741082" + std::to_string(second) + ",dns\n");
+  const process second(command);
+  ASSERT_TRUE(eventually([] { return read_file("out").ends_with('\n'); }));
+  EXPECT_THAT(fields(read_file("out"), {"client", "verdict"}), ElementsAre("a success"));
+}
+
+TEST_F(recovery, a_former_owner_can_never_save) {
+  const auto as = [](const char* owner) { return [=](const fs::path& file) { write_file(file, owner); }; };
+  for (const int lead : {1, 2, 3}) {
+    for (const bool frozen_while_writing : {false, true}) {
+      fs::remove_all("saved");
+      validator::checkpoint_store former("saved");
+      validator::checkpoint_store successor("saved");
+      ASSERT_TRUE(former.save_next(as("former")));
+      const auto take_over = [&] {
+        EXPECT_TRUE(successor.open_newest());
+        for (int saved = 0; saved < lead; ++saved) EXPECT_TRUE(successor.save_next(as("successor")));
+      };
+      if (!frozen_while_writing) take_over();
+      EXPECT_FALSE(former.save_next([&](const fs::path& file) {
+        if (frozen_while_writing) take_over();
+        write_file(file, "former");
+      }));
+      EXPECT_EQ(read_file("saved/" + names_in("saved").back()), "successor");
+      EXPECT_TRUE(successor.save_next(as("successor")));
+      EXPECT_THAT(names_in("saved"), SizeIs(1));
+    }
+  }
+}
+
+class flaky_sink : public validator::sink {
+ public:
+  bool down = false;
+  std::size_t received = 0;
+
+  [[nodiscard]] std::string name() const override { return "the flaky sink"; }
+  void publish(const validator::outbox& box, std::uint64_t /*position*/) override {
+    if (down) throw validator::sink_unavailable("it is down");
+    received += box.rejects().size();
+  }
+};
+
+validator::settings streaming() {
+  validator::settings options;
+  options.max_delay = 1s;
+  options.memory_limit = std::size_t{1} << 30;
+  return options;
+}
+
+TEST_F(recovery, an_outbox_is_saved_first_and_offered_until_each_sink_has_it) {
+  const validator::settings options = streaming();
+  validator::sink_list sinks;
+  const auto add_sink = [&]() -> auto& {
+    return static_cast<flaky_sink&>(*sinks.emplace_back(std::make_unique<flaky_sink>()));
+  };
+  const flaky_sink& steady = add_sink();
+  flaky_sink& flaky = add_sink();
+  validator::partition state(options, options.memory_limit);
+  validator::journal journal(state, sinks, options, "saved", {});
+  EXPECT_FALSE(journal.recover());
+
+  state.reject("bad", {});
+  EXPECT_TRUE(journal.publish());
+  EXPECT_EQ(steady.received, 0);
+  ASSERT_TRUE(journal.checkpoint({{{.offset = 1}}}));
+  flaky.down = true;
+  EXPECT_FALSE(journal.publish());
+  flaky.down = false;
+  EXPECT_TRUE(eventually([&] { return journal.publish(); }));
+  EXPECT_EQ(steady.received, 1);
+  EXPECT_EQ(flaky.received, 1);
+
+  validator::partition next_state(options, options.memory_limit);
+  validator::journal successor(next_state, sinks, options, "saved", {});
+  EXPECT_EQ(successor.recover()->sources.at(0).offset, 1);
+  EXPECT_TRUE(successor.publish());
+  EXPECT_EQ(steady.received, 2);
+  ASSERT_TRUE(successor.checkpoint({{{.offset = 2}}}));
+
+  state.reject("never saved", {});
+  EXPECT_FALSE(journal.checkpoint({{{.offset = 2}}}));
+  EXPECT_TRUE(journal.publish());
+  EXPECT_EQ(steady.received, 2);
+}
+
+TEST_F(recovery, a_shared_file_absorbs_repeats_and_torn_lines) {
+  const auto box_of = [](const lines& texts) {
+    validator::outbox box;
+    for (const std::string& text : texts) box.add({"", "", text});
+    return box;
+  };
+  const auto sink = make_file_sink("out", validator::rejected_lines(), validator::file_use::shared, streaming());
+  sink->publish(box_of({"a"}), sink->position());
+  const std::uint64_t position = sink->position();
+  append_to_file("out", "b\nhalf of");
+  sink->publish(box_of({"other"}), sink->position());
+  for (int repeat = 0; repeat < 2; ++repeat) sink->publish(box_of({"b", "half of it", "b", "a"}), position);
+  EXPECT_THAT(split_lines(read_file("out")), ElementsAre("a", "b", "other", "b", "half of it", "a"));
+}
+
+TEST_F(recovery, the_state_does_not_grow_with_the_names_seen) {
+  const validator::settings options = streaming();
+  validator::partition state(options, options.memory_limit);
+  int next = 1'000'000;
+  const auto size_after = [&](int events) {
+    for (const int end = next + events; next < end; ++next) {
+      const std::string name = std::to_string(next);
+      const validator::instant time{std::chrono::seconds(next)};
+      state.take({.event = {.mac = {}, .client = name, .ap = name, .time = time}}, {});
+    }
+    state.tick({});
+    state.outbox().clear();
+    state.save("state", {});
+    return fs::file_size("state");
+  };
+  // The tallies by access point rise and fall in this period.
+  constexpr int period = validator::access_point_counts::limit / 2 + 1;
+  const auto early = size_after(3 * period);
+  EXPECT_LT(size_after(10 * period), early + early / 20);
+
+  const auto& counts = state.tallies().access_points;
+  std::uint64_t counted = counts.rest.total();
+  for (const auto& [name, verdicts] : counts.by_name) counted += verdicts.total();
+  EXPECT_EQ(counted, state.tallies().verdicts.total());
+}
+
+TEST(histogram, puts_each_span_in_the_bucket_that_starts_at_or_before_it) {
+  for (std::size_t bucket = 1; bucket < validator::histogram::size; ++bucket) {
+    validator::histogram spans;
+    spans.add(validator::histogram::lower_bound(bucket));
+    spans.add(validator::histogram::lower_bound(bucket) - 1ns);
+    EXPECT_EQ(spans.counts[bucket], 1) << bucket;
+    EXPECT_EQ(spans.counts[bucket - 1], 1) << bucket;
+    EXPECT_EQ(spans.quantile(0.5), spans.longest);
+  }
+}
+
+}  // namespace
+}  // namespace harness
