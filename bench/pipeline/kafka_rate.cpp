@@ -70,7 +70,7 @@ seconds only_read(const filled_topic& input, const kafka::properties& tuning) {
   reader.check(rd_kafka_assign(reader.get(), all.get()), "assigning");
 
   const auto start = steady::now();
-  std::array<rd_kafka_message_t*, 1024> batch{};
+  std::array<rd_kafka_message_t*, 128> batch{};
   for (std::uint64_t left = input.messages; left > 0;) {
     const auto count = rd_kafka_consume_batch_queue(queue.get(), 10'000, batch.data(), std::min(left, batch.size()));
     if (count <= 0) reader.fail("no messages came");

@@ -5,7 +5,8 @@
 namespace kafka {
 namespace {
 
-constexpr std::size_t batch_size = 1024;
+/// Few enough to be still in the cache when they are parsed, and when they are freed.
+constexpr std::size_t batch_size = 128;
 constexpr int patience_ms = 5000;
 
 message view_of(const rd_kafka_message_t& raw) {
@@ -16,6 +17,10 @@ message view_of(const rd_kafka_message_t& raw) {
   if (const auto ms = rd_kafka_message_timestamp(&raw, nullptr); ms > 0) {
     view.timestamp.emplace(std::chrono::milliseconds{ms});
   }
+#ifdef __GNUC__
+  // Another thread wrote these bytes, long ago by the cache's measure.
+  for (std::size_t at = 0; at < std::min<std::size_t>(raw.len, 192); at += 64) __builtin_prefetch(&view.value[at]);
+#endif
   return view;
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <numeric>
 #include <ranges>
 #include <vector>
 
@@ -35,6 +36,17 @@ std::string counted(std::uint64_t count, std::string_view one, std::string_view 
 html::bar bar_of(std::string label, std::uint64_t part, std::uint64_t whole, tone colour) {
   return {std::move(label), static_cast<double>(part), fmt::format("{} ({})", format_count(part), share(part, whole)),
           colour};
+}
+
+/// One long name must not push the numbers off the page. Both its ends stay, for either may be what tells it apart.
+std::string shortened(std::string_view name) {
+  constexpr std::size_t kept = 24;
+  if (name.size() <= 2 * kept + 8) return std::string{name};
+  const auto character_start = [&](std::size_t at) {
+    while (at > 0 && (static_cast<unsigned char>(name[at]) & 0xC0U) == 0x80U) --at;
+    return at;
+  };
+  return fmt::format("{}…{}", name.substr(0, character_start(kept)), name.substr(character_start(name.size() - kept)));
 }
 
 /// To two or three digits, which is all that a histogram knows.
@@ -100,6 +112,16 @@ class report {
                             [&](std::size_t step) { return counts.of(outcome::failed, step); });
   }
 
+  /// By stage. A stage's steps may come in any order, so the one that more attempts meet goes first.
+  [[nodiscard]] std::vector<std::size_t> funnel_order() const {
+    std::vector<std::size_t> order(steps_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](std::size_t step) {
+      return std::pair{steps_.prerequisites(static_cast<step_index>(step)), attempts_ - totals_.met.at(step)};
+    });
+    return order;
+  }
+
   void add_headline() {
     const verdict_counts& counts = totals_.verdicts;
     const auto figure = [&](std::string label, outcome result) {
@@ -123,7 +145,7 @@ class report {
     html::bar_chart failures{"Failures by step"};
     html::table stops{{{"Stopped at"}, {"Failed", true}, {"Out of order", true}, {"Incomplete", true}}};
     const verdict_counts& counts = totals_.verdicts;
-    for (std::size_t step = 0; step < steps_.size(); ++step) {
+    for (const std::size_t step : funnel_order()) {
       const bool required = (steps_.required() & set_of(static_cast<step_index>(step))) != 0;
       const std::string name = steps_.name(step) + (required ? "" : " (optional)");
       funnel.bars.push_back(bar_of(name, totals_.met.at(step), attempts_, tone::neutral));
@@ -172,8 +194,8 @@ class report {
       if (failed >= 10 && ratio(failed, counts.total()) >= 2 * usual_rate) {
         worst.highlighted_rows.push_back(worst.rows.size());
       }
-      worst.rows.push_back({name, format_count(counts.total()), format_count(failed), share(failed, counts.total()),
-                            steps_.name(worst_step(counts))});
+      worst.rows.push_back({shortened(name), format_count(counts.total()), format_count(failed),
+                            share(failed, counts.total()), steps_.name(worst_step(counts))});
     }
     page_.add(worst);
   }

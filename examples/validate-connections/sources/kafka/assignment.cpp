@@ -17,6 +17,8 @@ namespace {
 using namespace std::chrono_literals;
 using clock = seriate::processing_time::clock;
 
+/// Enough to repay bringing the partition's state into the cache, and still only milliseconds of work.
+constexpr std::size_t messages_in_a_turn = 16'384;
 constexpr auto between_questions = 500ms;
 constexpr auto between_commits = 1s;
 /// Time for a worker that has lost a partition to hear so from the group.
@@ -106,10 +108,16 @@ bool assignment::take_back(seriate::processing_time now) {
 }
 
 std::size_t assignment::read() try {
-  const auto batch = queue_.read();
-  const instant wall_clock = std::chrono::system_clock::now();
-  for (const kafka::message& message : batch) take(message, wall_clock);
-  return batch.size();
+  std::size_t count = 0;
+  while (count < messages_in_a_turn) {
+    const auto batch = queue_.read();
+    if (batch.empty()) break;
+    const instant wall_clock = std::chrono::system_clock::now();
+    for (const kafka::message& message : batch) take(message, wall_clock);
+    count += batch.size();
+    if (claim_->journal.due(clock::now())) break;
+  }
+  return count;
 } catch (const kafka::offset_gone& problem) {
   throw std::runtime_error{fmt::format(
       "{}: the events there were deleted unread, or the topic was made anew. To accept the loss and go on from the "

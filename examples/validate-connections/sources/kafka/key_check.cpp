@@ -36,7 +36,7 @@ bool names_client(std::string_view key, const event& found) {
 
 }  // namespace
 
-key_check::key_check(duration gap) : gap_{gap}, sample_(std::size_t{1} << sample_bits) {}
+key_check::key_check(duration gap) : gap_{gap}, sample_(std::size_t{1} << sample_bits), tags_(sample_.size()) {}
 
 std::string_view key_check::objection(const event& found, std::string_view key, kafka::partition_id partition,
                                       std::size_t partition_count) {
@@ -55,10 +55,14 @@ std::string_view key_check::compare_with_earlier(const event& found, std::string
                                                  kafka::partition_id partition, std::size_t partition_count) {
   const std::hash<std::string_view> hash;
   const std::uint64_t client = found.mac ? static_cast<std::uint64_t>(*found.mac) : hash(found.client);
-  sighting& earlier = sample_[(client * 0x9e37'79b9'7f4a'7c15) >> (64 - sample_bits)];
-  const bool known = earlier.partition >= 0 && earlier.client == client;
+  const std::uint64_t mixed = client * 0x9e37'79b9'7f4a'7c15;
+  const std::size_t slot = mixed >> (64 - sample_bits);
+  const auto tag = static_cast<std::uint8_t>(mixed >> (56 - sample_bits) | 1U);
+  sighting& earlier = sample_[slot];
+  const bool known = tags_[slot] == tag && earlier.client == client;
   // A client is replaced only now and then, so that it is still there when a partition that lags behind gets to it.
-  if (!known && earlier.partition >= 0 && ++collisions_ % 64 != 0) return {};
+  if (!known && tags_[slot] != 0 && ++collisions_ % 64 != 0) return {};
+  tags_[slot] = tag;
 
   const sighting latest{client, found.time, static_cast<std::uint32_t>(hash(key)), partition};
   if (!known) {

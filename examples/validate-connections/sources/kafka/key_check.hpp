@@ -27,7 +27,7 @@ class key_check {
     std::uint64_t client = 0;
     instant time{};
     std::uint32_t key = 0;
-    kafka::partition_id partition = -1;
+    kafka::partition_id partition = 0;
   };
 
   /// Which of the two usual partitioners can have placed the keys that were sampled.
@@ -43,6 +43,7 @@ class key_check {
 
   duration gap_;
   std::vector<sighting> sample_;
+  std::vector<std::uint8_t> tags_;  // a byte of each sampled client's hash, or 0: most events look no further
   placements placed_;
   std::uint64_t collisions_ = 0;
   unsigned suspicion_ = 0;
