@@ -77,7 +77,8 @@ double median_of(auto measure) {
 /// does. Using and freeing enough memory just before a round keeps chance from deciding which engine pays for that.
 void warm_free_memory(std::size_t bytes) {
   std::vector<char> memory(bytes);
-  static_cast<volatile char&>(memory.back()) = 1;
+  constexpr std::size_t page = 4096;
+  for (std::size_t at = 0; at < bytes; at += page) static_cast<volatile char&>(memory[at]) = 1;
 }
 
 std::uint64_t digest_of(std::uint64_t key, const auto& events) {
