@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <type_traits>
 
 namespace seriate {
@@ -11,11 +12,7 @@ struct member {
   template <class Event>
     requires std::is_invocable_v<decltype(Pointer), const Event&>
   constexpr decltype(auto) operator()(const Event& event) const {
-    if constexpr (std::is_member_object_pointer_v<decltype(Pointer)>) {
-      return (event.*Pointer);
-    } else {
-      return (event.*Pointer)();
-    }
+    return std::invoke(Pointer, event);
   }
 };
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <ranges>
+#include <tuple>
 #include <utility>
 
 #include <seriate/detail/session_core.hpp>
@@ -19,15 +20,29 @@ namespace detail {
 template <class KeyOf, class Event>
 concept key_extractor = std::invocable<const KeyOf&, const Event&> && std::copy_constructible<extracted<KeyOf, Event>>;
 
+/// Whether a copy of a `Key` would point into the event that it came from.
+template <class Key>
+inline constexpr bool refers =
+    std::is_reference_v<Key> || std::ranges::borrowed_range<Key> || std::same_as<Key, const char*> ||
+    std::same_as<Key, char*> || !std::same_as<std::unwrap_reference_t<Key>, Key>;
+template <class... Parts>
+inline constexpr bool refers<std::tuple<Parts...>> = (refers<Parts> || ...);
+template <class First, class Second>
+inline constexpr bool refers<std::pair<First, Second>> = refers<First> || refers<Second>;
+
 template <class Event, class KeyOf, class TimeOf, class Compare, class Eviction, class Hash, class KeyEqual>
 consteval bool check_session_buffer() {
   static_assert(key_extractor<KeyOf, Event>, "seriate: KeyOf must take a const Event& and return a copyable key");
   if constexpr (check_order<Event, TimeOf, Compare>() && key_extractor<KeyOf, Event>) {
     using key = extracted<KeyOf, Event>;
     using time = extracted<TimeOf, Event>;
+    constexpr bool owns = !refers<typename stored_key<key, std::allocator<Event>>::type>;
     constexpr bool comparable = std::predicate<const KeyEqual&, const key&, const key&>;
     constexpr bool hashable = std::is_invocable_r_v<std::size_t, const Hash&, const key&>;
     constexpr bool units_agree = hooks<Eviction, Event, time>::units_agree;
+    static_assert(owns,
+                  "seriate: a key outlives its event, so it must own its data: return std::make_tuple rather than "
+                  "std::tie, and a std::string_view (which is copied) only on its own");
     static_assert(comparable, "seriate: keys need an operator==, or a KeyEqual that takes two of them");
     static_assert(!comparable || hashable,
                   "seriate: keys need a std::hash or a hash_value function, or a Hash that takes one");
@@ -37,7 +52,7 @@ consteval bool check_session_buffer() {
     static_assert(!units_agree || evict::policy<Eviction, Event, time>,
                   "seriate: an eviction policy must be copyable and have at least one of the hooks deadline, is_last, "
                   "event_limit, idle_limit, wait_limit and capacity_limits, each const and of the right signature");
-    return comparable && hashable && evict::policy<Eviction, Event, time>;
+    return owns && comparable && hashable && evict::policy<Eviction, Event, time>;
   }
   return false;
 }

@@ -33,8 +33,12 @@ class timer_wheel {
   explicit timer_wheel(const Allocator& allocator) : core_({}, allocator) {}
 
   /// A deadline may be in the past. If this throws, nothing has changed.
-  timer_handle schedule(Time deadline, const Payload& payload) { return core_.get().schedule(deadline, payload); }
-  timer_handle schedule(Time deadline, Payload&& payload) { return core_.get().schedule(deadline, std::move(payload)); }
+  SERIATE_INLINE timer_handle schedule(Time deadline, const Payload& payload) {
+    return core_.get().schedule(deadline, payload);
+  }
+  SERIATE_INLINE timer_handle schedule(Time deadline, Payload&& payload) {
+    return core_.get().schedule(deadline, std::move(payload));
+  }
 
   /// Destroys the payload. Returns false, and does nothing, if the handle is stale.
   bool cancel(timer_handle handle) noexcept { return core_.peek() != nullptr && core_.get().cancel(handle); }

@@ -86,6 +86,7 @@ class arrival_clock {
     bool is_current(const timer& armed) const noexcept { return stamps(armed.id).generation == armed.generation; }
     ticks deadline(record_id id) const { return expiry(id).deadline; }
     void prefetch(record_id id) const noexcept { detail::prefetch(&stamps(id)); }
+    bool is_cold() const noexcept { return keys->size() > 2048; }
     void prefetch_contents(record_id id) const noexcept { (*keys)[id].prefetch_events(); }
   };
 

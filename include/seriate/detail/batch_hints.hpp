@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 
@@ -9,49 +8,44 @@
 namespace seriate::detail {
 
 /// Guesses the record of each event of a batch before any is pushed, in passes without branches whose cache misses
-/// overlap. A guess may be wrong or missing, so the push checks it.
+/// overlap. A guess may be wrong or missing, so the push checks it. It lives for one call, in which no key leaves.
 class batch_hints {
  public:
   /// So many events' buckets, records and blocks fit the first-level cache together.
   static constexpr std::size_t capacity = 128;
 
-  SERIATE_INLINE void set_digest(std::size_t at, key_digest digest, const id_table& index) noexcept {
-    digests_[at] = digest;
-    index.prefetch(digest);
-  }
+  // NOLINTNEXTLINE(*-member-init): of the other arrays it reads only what it has written
+  batch_hints() noexcept { noted_.fill(no_record); }
+
+  key_digest& digest(std::size_t at) noexcept { return digests_[at]; }
 
   /// If the records are `cold` it prefetches them, and the places that their events will take.
-  SERIATE_INLINE void guess_records(std::size_t count, const id_table index, const auto& records, bool cold) noexcept {
-    for (std::size_t at = 0; at < count; ++at) {
-      guesses_[at] = index.guess(digests_[at]);
-      new_keys_[digests_[at] % new_keys_.size()] = no_record;
-    }
+  SERIATE_INLINE void ask_index(std::size_t count, const id_table index, const auto& records, bool cold) noexcept {
+    for (std::size_t at = 0; at < count; ++at) guesses_[at] = index.guess(digests_[at]);
     if (!cold) return;
     std::array<decltype(&records[0]), capacity> guessed;  // NOLINT(*-member-init): only the first `count` are used
     for (std::size_t at = 0; at < count; ++at) {
-      guessed[at] = &records[or_first(guesses_[at])];
+      guessed[at] = &records[guesses_[at] + (guesses_[at] == no_record)];
       guessed[at]->prefetch_self();
     }
     for (std::size_t at = 0; at < count; ++at) guessed[at]->prefetch_end();
   }
 
-  key_digest digest(std::size_t at) const noexcept { return digests_[at]; }
-
+  /// What the index said, if it was asked and knew; else what was last noted for a like digest.
+  template <bool IndexAsked>
   SERIATE_INLINE record_id guess(std::size_t at) const noexcept {
-    return opaque(lesser(guesses_[at], new_keys_[digests_[at] % new_keys_.size()]));
+    const record_id noted = noted_[digests_[at] % noted_.size()];
+    if constexpr (IndexAsked) return opaque(guesses_[at] & (noted | (record_id{0} - (guesses_[at] != no_record))));
+    return noted;
   }
 
-  /// The guess for this key failed, and more events of the batch may have it.
-  SERIATE_INLINE void note_key(std::size_t at, record_id id) noexcept {
-    new_keys_[digests_[at] % new_keys_.size()] = id;
-  }
+  /// The guess for this key failed, and more events may have it.
+  SERIATE_INLINE void note(std::size_t at, record_id id) noexcept { noted_[digests_[at] % noted_.size()] = id; }
 
  private:
-  static constexpr record_id or_first(record_id id) noexcept { return id + (id == no_record); }
-
   std::array<key_digest, capacity> digests_;
   std::array<record_id, capacity> guesses_;
-  std::array<record_id, 8 * capacity> new_keys_;
+  std::array<record_id, 4 * capacity> noted_;
 };
 
 }  // namespace seriate::detail

@@ -27,14 +27,14 @@ class block_sizer {
   void learn(std::size_t sample, std::size_t average) noexcept {
     const std::size_t step = upper_quartile_ / 64 + 1;
     upper_quartile_ = sample * scale > upper_quartile_ ? upper_quartile_ + 3 * step : upper_quartile_ - step;
-    const std::size_t room = lesser(lesser((upper_quartile_ + scale / 2) / scale, average + average / 2 + 1), most);
+    const std::size_t room = lesser(lesser((upper_quartile_ + scale / 2) / scale, average + average / 4 + 1), most);
     size_class_ = static_cast<unsigned>(std::bit_width(room - 1));
   }
 
  private:
   static constexpr std::size_t period = 16;
   static constexpr std::size_t scale = 64;  // The quartile counts in such fractions of an event.
-  static constexpr std::size_t most = greater<std::size_t>(8, 32768 / sizeof(Event));
+  static constexpr std::size_t most = greater<std::size_t>(8, 4096 / sizeof(Event));
 
   std::size_t new_keys_ = 0;
   std::size_t upper_quartile_ = 2 * scale;

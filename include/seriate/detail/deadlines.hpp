@@ -27,6 +27,9 @@ struct timer {
   std::uint32_t generation;
 };
 
+/// What became of a record that was due.
+enum class fate { freed, later, still_due };
+
 /// What `deadlines` asks about the records. `deadline` and `prefetch` may be asked of a free one.
 template <class Records>
 concept timed_records = requires(const Records& records, const timer& armed, record_id id) {
@@ -56,26 +59,28 @@ class deadlines {
 
   /// The same, where it may have made another timer stale.
   SERIATE_INLINE void arm(timer fresh) {
-    if (wheel_.size() > 2 * records_.size() + batch) [[unlikely]] {
+    if (wheel_.size() > sweep_above_) [[unlikely]] {
       sweep();
     }
     insert(fresh);
   }
 
-  /// Calls `on_due(id)` for the records whose deadline is before `until`. It must free the record or move its deadline
-  /// to `until` or later, or else return false, which ends the call. Returns whether it was so ended.
+  /// Calls `on_due(id)`, which returns a `fate`, for the records whose deadline is before `until`. One that is still
+  /// due ends the call. Returns whether it was so ended.
   SERIATE_INLINE bool fire(ticks until, auto&& on_due) {
     while (earliest() < until || !fired_.empty()) {
       if (fired_.empty()) fetch(until);
       // Whatever throws below, the timer in hand and those after it stay fired.
       const timer* next = fired_.begin();
       const scope_exit pop([&] { fired_.pop_front(static_cast<std::size_t>(next - fired_.begin())); });
+      const bool cold = is_cold();
       for (const timer* const end = fired_.end(); next != end; ++next) {
-        if constexpr (delivery_is_dear) records_.prefetch_contents(next[(std::min)(lead, end - next - 1)].id);
+        if (cold) prefetch_contents_after(next, end);
         if (!records_.is_current(*next)) continue;
         if (records_.deadline(next->id) < until) {
-          if (!on_due(next->id)) return true;
-          if (!records_.is_current(*next)) continue;
+          const fate result = on_due(next->id);
+          if (result == fate::still_due) return true;
+          if (result == fate::freed) continue;
         }
         insert({records_.deadline(next->id), next->id, next->generation});
       }
@@ -86,34 +91,44 @@ class deadlines {
   /// Calls `collect(id)`, which frees the record, for up to `most` of those whose deadline is before `until`. Whatever
   /// throws does so before the first is collected. Returns whether more may be due; for `most` of 0, whether any is.
   SERIATE_INLINE bool gather(ticks until, std::size_t most, auto&& collect) {
-    if (!fire(until, [](record_id /*due*/) { return false; })) return false;
+    if (fired_.empty() && earliest() < until) fetch(until);
     const timer* next = fired_.begin();
-    timer* renewals = fired_.begin();
-    for (const timer* const end = next + (std::min)(most, fired_.size()); next != end; ++next) {
+    for (const timer* const end = next + lesser(most, fired_.size()); next != end; ++next) {
       if (!records_.is_current(*next)) continue;
-      if (records_.deadline(next->id) < until) [[likely]] {
-        collect(next->id);
-      } else {
-        *renewals++ = *next;
+      if (records_.deadline(next->id) >= until) [[unlikely]] {
+        break;
       }
+      collect(next->id);
     }
-    const timer* rest = std::copy_backward(fired_.begin(), renewals, fired_.begin() + (next - fired_.begin()));
-    fired_.pop_front(static_cast<std::size_t>(rest - fired_.begin()));
+    // The first one has to be renewed, or there is no room.
+    if (next == fired_.begin()) return fire(until, [](record_id /*due*/) { return fate::still_due; });
+    fired_.pop_front(static_cast<std::size_t>(next - fired_.begin()));
     return earliest() < until;
   }
 
  private:
   /// So many timers' records fit the first-level cache.
   static constexpr std::size_t batch = 192;
+  static constexpr std::size_t few_records = 2048;
   /// How many timers ahead the contents of records are prefetched.
   static constexpr std::ptrdiff_t lead = 8;
   static constexpr bool delivery_is_dear = requires(const Records& records) { records.prefetch_contents(0); };
 
   /// A step that fires fewer timers than this is small. Then a leaf of up to `look_ahead` is taken ahead of time.
-  static constexpr std::size_t small_step = 24;
+  static constexpr std::size_t small_step = delivery_is_dear ? 16 : 3;
   static constexpr std::size_t look_ahead = 1024;
 
   using timer_order = event_order<timer, member<&timer::deadline>, arrival_order>;
+
+  SERIATE_INLINE bool is_cold() const noexcept {
+    if constexpr (delivery_is_dear) return records_.is_cold();
+    return false;
+  }
+
+  SERIATE_INLINE void prefetch_contents_after([[maybe_unused]] const timer* next,
+                                              [[maybe_unused]] const timer* end) const noexcept {
+    if constexpr (delivery_is_dear) records_.prefetch_contents(next[(std::min)(lead, end - next - 1)].id);
+  }
 
   /// Fires some of the timers before `until`.
   SERIATE_INLINE void fetch(ticks until) {
@@ -122,28 +137,29 @@ class deadlines {
     } else {
       fetch_from_wheel(until);
     }
+    pace_ += fired_.size() - pace_ / 8;
   }
 
   SERIATE_INLINE void fetch_upcoming(ticks until) {
     timer* out = fired_.make_room(upcoming_.size());
     const timer* next = upcoming_.begin();
     for (; next != upcoming_.end() && next->deadline < until; ++next) {
-      if constexpr (delivery_is_dear) records_.prefetch_contents(next[(std::min)(lead, upcoming_.end() - next - 1)].id);
+      if (is_cold()) prefetch_contents_after(next, upcoming_.end());
       *out++ = *next;
     }
     first_upcoming_ = next == upcoming_.end() ? last_tick : next->deadline;
     fired_.extend(static_cast<std::size_t>(out - fired_.end()));
     upcoming_.pop_front(fired_.size());
-    small_steps_ = fired_.size() < 2 * small_step;
   }
 
   SERIATE_NOINLINE void fetch_from_wheel(ticks until) {
-    const bool looks_ahead = small_steps_ && upcoming_.empty();
-    wheel_.take_before(until, fired_, batch, looks_ahead ? look_ahead : 0);
-    for (const timer& each : fired_) records_.prefetch(each.id);
+    const bool looks_ahead = pace_ < 8 * small_step && upcoming_.empty();
+    wheel_.take_before(until, fired_, looks_ahead ? look_ahead : batch, looks_ahead ? look_ahead : 0);
+    if (records_.size() > few_records) {
+      for (const timer& each : fired_) records_.prefetch(each.id);
+    }
     if (looks_ahead) set_aside_upcoming(until);
-    small_steps_ = fired_.size() < small_step;
-    if constexpr (delivery_is_dear) put_renewals_first(until);
+    if (is_cold()) put_renewals_first(until);
   }
 
   /// Moves the fired timers that will be due soon to `upcoming_`, renewed. The others are due, stale, or far off.
@@ -177,6 +193,8 @@ class deadlines {
   }
 
   SERIATE_NOINLINE void sweep() {
+    sweep_above_ = 2 * records_.size() + batch;
+    if (wheel_.size() <= sweep_above_) return;
     wheel_.sweep(scratch_, [&](const timer& armed) { return !records_.is_current(armed); });
     scratch_.forget_all();
   }
@@ -186,7 +204,8 @@ class deadlines {
   fifo<timer, Allocator> fired_;
   fifo<timer, Allocator> upcoming_;  // Taken ahead of time, and sorted.
   ticks first_upcoming_ = last_tick;
-  bool small_steps_ = false;
+  std::size_t pace_ = 0;  // Eight times the number of timers that a step fires, as a moving average.
+  std::size_t sweep_above_ = 0;
   fifo<timer, Allocator> scratch_;
   event_sorter<timer, timer_order, Allocator> sorter_;
 };

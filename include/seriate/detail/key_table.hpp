@@ -51,7 +51,7 @@ class key_table : pinned {
   std::size_t key_count() const noexcept { return keys_.size(); }
   std::size_t bytes() const noexcept { return size_ * sizeof(event_type) + key_count() * bytes_per_key + heap_bytes_; }
 
-  record_id find(const lookup_type& key) const { return find(key, settings_.digest_of(key)); }
+  record_id find(const lookup_type& key) const { return find(key, digest_of_key(key)); }
 
   bool contains(const lookup_type& key) const { return find(key) != no_record; }
 
@@ -68,7 +68,7 @@ class key_table : pinned {
 
   template <class Range>
   void restore(const lookup_type& key, Range&& events, const key_state& state) {
-    const key_digest digest = settings_.digest_of(key);
+    const key_digest digest = digest_of_key(key);
     record_id id = find(key, digest);
     for (auto&& each : events) {
       const ticks time = settings_.order(each);
@@ -84,6 +84,10 @@ class key_table : pinned {
   }
 
  protected:
+  SERIATE_INLINE key_digest digest_of_key(const lookup_type& key) const {
+    return mix_hash(static_cast<std::uint64_t>(std::invoke(settings_.hash, key)) ^ seed_);
+  }
+
   SERIATE_INLINE record_id find(const lookup_type& key, key_digest digest) const {
     return index_.table().find(digest, [&](record_id id) { return settings_.same_key(keys_[id].key.value, key); });
   }
@@ -121,6 +125,9 @@ class key_table : pinned {
     held.bound = {settings_.order(held.events().front()), true};
   }
 
+  /// Whether so much is held that it is unlikely to be in the second-level cache.
+  bool is_cold() const noexcept { return size_ > (std::size_t{512} << 10) / (sizeof(event_type) + bytes_per_key / 4); }
+
   /// Prefetches what delivering a key touches. The record may be free.
   SERIATE_INLINE void prefetch_contents(record_id id) const noexcept {
     const record& held = keys_[id];
@@ -141,6 +148,7 @@ class key_table : pinned {
   /// Fills this new table with the contents of `other`. Between equal allocators nothing can throw once the first
   /// event has been moved, because all room is made before.
   void adopt(key_table& other) {
+    seed_ = other.seed_;
     if constexpr (has::clock) clock_.continue_from(other.clock_);
     other.for_each_id([&](record_id from) {
       const record& held = other.keys_[from];
@@ -173,6 +181,7 @@ class key_table : pinned {
     bool is_current(const timer& armed) const noexcept { return at(armed.id).generation == armed.generation; }
     ticks deadline(record_id id) const { return at(id).bound.deadline(table->rule_); }
     void prefetch(record_id id) const noexcept { at(id).prefetch_self(); }
+    bool is_cold() const noexcept { return table->is_cold(); }
     void prefetch_contents(record_id id) const noexcept { table->prefetch_contents(id); }
   };
 
@@ -180,7 +189,7 @@ class key_table : pinned {
     if constexpr (Settings::stores_digest) {
       return held.digest;
     } else {
-      return settings_.digest_of(held.key.value);
+      return digest_of_key(held.key.value);
     }
   }
 
@@ -299,6 +308,9 @@ class key_table : pinned {
   std::size_t size_ = 0;
   std::size_t heap_bytes_ = 0;
   block_sizer<event_type> sizer_;
+  /// Keys often come from outside. With a seed that varies as addresses do, nobody can choose some that share a bucket.
+  std::uint64_t seed_ =
+      reinterpret_cast<std::uintptr_t>(this) * (mix_hash(reinterpret_cast<std::uintptr_t>(this)) | 1U);
 
  protected:
   Settings settings_;

@@ -203,9 +203,11 @@ class reorder_core : pinned {
     const std::span<Event> ready = ready_.items();
     if (ready.empty() || is_before(ready.back())) return ready.size();
     const bool many = ready.size() > worth_searching && is_before(ready[worth_searching]);
-    const auto end = many ? std::partition_point(ready.begin(), ready.end(), is_before)
-                          : std::find_if_not(ready.begin(), ready.end(), is_before);
-    return static_cast<std::size_t>(end - ready.begin());
+    if (many)
+      return static_cast<std::size_t>(std::partition_point(ready.begin(), ready.end(), is_before) - ready.begin());
+    std::size_t count = 0;
+    while (is_before(ready[count])) ++count;
+    return count;
   }
 
   SERIATE_NOINLINE delivery deliver_due(auto& on_events, std::size_t limit) {

@@ -8,6 +8,17 @@
 
 namespace seriate::detail {
 
+/// Calls `visit` with a policy or, for an `any_of`, with each policy inside it, in the order of the list.
+template <class Policy>
+SERIATE_INLINE constexpr void for_each_policy(const Policy& policy, auto&& visit) {
+  visit(policy);
+}
+
+template <class... Policies>
+SERIATE_INLINE constexpr void for_each_policy(const evict::any_of<Policies...>& all, auto&& visit) {
+  std::apply([&](const auto&... each) { (detail::for_each_policy(each, visit), ...); }, all.policies());
+}
+
 template <class Policy>
 constexpr close_reason reason_of(const Policy& /*policy*/) noexcept {
   if constexpr (requires { close_reason{Policy::reason}; }) {
@@ -41,7 +52,7 @@ class rule {
   /// The last time at which an event still joins the session from `first` to `last`.
   SERIATE_INLINE ticks deadline(ticks first, ticks last) const {
     ticks earliest = never;
-    evict::for_each_policy(eviction_, [&]<class Policy>(const Policy& policy) {
+    detail::for_each_policy(eviction_, [&]<class Policy>(const Policy& policy) {
       if constexpr (has_deadline<Policy, Time>) earliest = lesser(earliest, deadline_of(policy, first, last));
     });
     return earliest;
@@ -50,14 +61,14 @@ class rule {
   /// Whether a session ends with `event`, its `count`th.
   SERIATE_INLINE bool ends_with(const Event& event, std::size_t count) const {
     bool ends = false;
-    evict::for_each_policy(eviction_, [&](const auto& policy) { ends = ends || ends_under(policy, event, count); });
+    detail::for_each_policy(eviction_, [&](const auto& policy) { ends = ends || ends_under(policy, event, count); });
     return ends;
   }
 
   /// The deadline and the reason of the session from `first` to `event`, its `count`th, which is at `last`.
   SERIATE_INLINE ending ending_of(ticks first, ticks last, const Event& event, std::size_t count) const {
     ending earliest;
-    evict::for_each_policy(eviction_, [&]<class Policy>(const Policy& policy) {
+    detail::for_each_policy(eviction_, [&]<class Policy>(const Policy& policy) {
       if (ends_under(policy, event, count)) earliest.consider(last, policy);
       if constexpr (has_deadline<Policy, Time>) earliest.consider(deadline_of(policy, first, last), policy);
     });
@@ -67,7 +78,7 @@ class rule {
   /// The same in processing time, for a key whose arrivals were stamped from `first` to `last`.
   SERIATE_INLINE ending expiry(ticks first, ticks last) const {
     ending earliest;
-    evict::for_each_policy(eviction_, [&]<class Policy>(const Policy& policy) {
+    detail::for_each_policy(eviction_, [&]<class Policy>(const Policy& policy) {
       if constexpr (has_idle_limit<Policy>) earliest.consider(add_ticks(last, length(policy.idle_limit())), policy);
       if constexpr (has_wait_limit<Policy>) earliest.consider(add_ticks(first, length(policy.wait_limit())), policy);
     });
@@ -77,7 +88,7 @@ class rule {
   /// The tightest of all limits.
   evict::limits limits() const {
     evict::limits least;
-    evict::for_each_policy(eviction_, [&]<class Policy>(const Policy& policy) {
+    detail::for_each_policy(eviction_, [&]<class Policy>(const Policy& policy) {
       if constexpr (has_capacity_limits<Policy>) {
         const evict::limits own = policy.capacity_limits();
         least = {lesser(least.events, own.events), lesser(least.keys, own.keys), lesser(least.bytes, own.bytes),
@@ -90,7 +101,7 @@ class rule {
   /// The reason of the first policy that has limits.
   close_reason capacity_reason() const {
     ending first;
-    evict::for_each_policy(eviction_, [&]<class Policy>(const Policy& policy) {
+    detail::for_each_policy(eviction_, [&]<class Policy>(const Policy& policy) {
       if constexpr (has_capacity_limits<Policy>) first.consider(0, policy);
     });
     return first.reason;

@@ -55,7 +55,7 @@ class session_core : public key_table<Settings, Allocator> {
   template <class Source>
   SERIATE_INLINE push_result push(Source&& event) {
     const lookup_type& key = std::invoke(settings_.key_of, std::as_const(event));
-    const record_id id = place(key, settings_.digest_of(key), std::forward<Source>(event));
+    const record_id id = place(key, this->digest_of_key(key), std::forward<Source>(event));
     return id == no_record ? push_result::late : push_result::accepted;
   }
 
@@ -64,7 +64,13 @@ class session_core : public key_table<Settings, Allocator> {
     const auto calling = in_callback_.raise();
     if constexpr (std::ranges::forward_range<Range> && std::is_reference_v<std::ranges::range_reference_t<Range>>) {
       const auto end = std::ranges::end(events);
-      for (auto next = std::ranges::begin(events); next != end;) next = push_batch<Range>(next, end, on_late);
+      batch_hints hints;
+      for (auto next = std::ranges::begin(events); next != end;) {
+        // While only a few keys are active, the hints' own notes are enough.
+        const bool ask_index = this->is_cold() || batches_with_index_ != 0;
+        next = ask_index ? push_batch<Range, true>(next, end, hints, on_late)
+                         : push_batch<Range, false>(next, end, hints, on_late);
+      }
     } else {
       push_each(std::forward<Range>(events), on_late,
                 [&](auto&& event) { return push(std::forward<decltype(event)>(event)); });
@@ -79,7 +85,9 @@ class session_core : public key_table<Settings, Allocator> {
   delivery tick([[maybe_unused]] processing_time now, auto& on_session, std::size_t limit) {
     return run(on_session, limit, [&](auto& to) {
       if constexpr (has::clock) {
-        const auto close = [&](record_id id, close_reason reason) { return close_key(id, reason, to); };
+        const auto close = [&](record_id id, close_reason reason) {
+          return close_key(id, reason, to) ? fate::freed : fate::still_due;
+        };
         if (this->clock_.tick(now, close)) return false;
       }
       return enforce_capacity(to);
@@ -121,8 +129,8 @@ class session_core : public key_table<Settings, Allocator> {
   }
 
  private:
-  /// So much is likely in the second-level cache without prefetching.
-  static constexpr std::size_t cached_bytes = std::size_t{512} << 10;
+  /// After the hints alone have missed too many held keys, so many batches ask the index.
+  static constexpr unsigned retry_without_index = 256;
 
   /// Where a delivering call sends its sessions.
   template <class OnSession>
@@ -166,23 +174,27 @@ class session_core : public key_table<Settings, Allocator> {
   }
 
   /// Pushes some events in passes, each of which prefetches what the next one reads. Returns where it stopped.
-  template <class Range, class Iterator>
-  Iterator push_batch(Iterator next, const auto& end, auto& on_late) {
-    batch_hints hints;  // NOLINT(*-member-init): it reads only what it has written
-    std::size_t count = 0;
-    for (Iterator ahead = next; count < batch_hints::capacity && ahead != end; ++ahead, ++count) {
+  template <class Range, bool AskIndex, class Iterator>
+  SERIATE_NOINLINE Iterator push_batch(Iterator next, const auto& end, batch_hints& hints, auto& on_late) {
+    Iterator stop = next;
+    const std::size_t count =
+        batch_hints::capacity - static_cast<std::size_t>(std::ranges::advance(stop, batch_hints::capacity, end));
+    Iterator ahead = next;
+    for (std::size_t i = 0; i < count; ++i, ++ahead) {
       const event_type& event = *ahead;
-      hints.set_digest(count, settings_.digest_of(std::invoke(settings_.key_of, event)), index_.table());
+      hints.digest(i) = this->digest_of_key(std::invoke(settings_.key_of, event));
+      if constexpr (AskIndex) index_.table().prefetch(hints.digest(i));
     }
-    hints.guess_records(count, index_.table(), keys_, this->bytes() > cached_bytes);
+    if constexpr (AskIndex) hints.ask_index(count, index_.table(), keys_, this->is_cold());
 
+    std::size_t keys_and_misses = this->key_count();
     for (std::size_t i = 0; i < count; ++i, ++next) {
       const event_type& event = *next;
       if constexpr (std::ranges::contiguous_range<Range>) {
         prefetch(std::addressof(event), batch_hints::capacity * sizeof(event_type));
       }
       const lookup_type& key = std::invoke(settings_.key_of, event);
-      if (const record_id id = hints.guess(i); id != no_record) [[likely]] {
+      if (const record_id id = hints.guess<AskIndex>(i); id != no_record) [[likely]] {
         record& held = keys_[id];
         const ticks time = settings_.order(event);
         if (settings_.same_key(held.key.value, key) && time >= watermark_) [[likely]] {
@@ -191,8 +203,14 @@ class session_core : public key_table<Settings, Allocator> {
         }
       }
       const record_id id = place_out_of_line(key, hints.digest(i), forward_element<Range>(*next));
-      hints.note_key(i, id);
+      hints.note(i, id);
+      ++keys_and_misses;
       if (id == no_record) std::invoke(on_late, forward_element<Range>(*next));
+    }
+    if constexpr (AskIndex) {
+      batches_with_index_ -= batches_with_index_ != 0;
+    } else if (keys_and_misses - this->key_count() > count / 4) {
+      batches_with_index_ = retry_without_index;
     }
     return next;
   }
@@ -222,13 +240,13 @@ class session_core : public key_table<Settings, Allocator> {
     });
   }
 
-  /// Delivers a key's sessions until it is gone or the next is not due. Returns false if it ran out of room first.
-  SERIATE_INLINE bool deliver_due_of(record_id id, auto& to) {
+  /// Delivers a key's sessions until it is gone or the next is not due.
+  SERIATE_INLINE fate deliver_due_of(record_id id, auto& to) {
     for (record& held = keys_[id];;) {
       const first_session first = find_first_session(held, watermark_ - 1);
-      if (held.bound.deadline(rule_) >= watermark_) return true;
-      if (to.room == 0) return false;
-      if (deliver(id, held, first.size, first.end.reason, to)) return true;
+      if (held.bound.deadline(rule_) >= watermark_) return fate::later;
+      if (to.room == 0) return fate::still_due;
+      if (deliver(id, held, first.size, first.end.reason, to)) return fate::freed;
     }
   }
 
@@ -300,6 +318,7 @@ class session_core : public key_table<Settings, Allocator> {
   ticks watermark_ = 0;
   stats stats_;
   record_id flushed_ = 0;  // Where the last `flush` stopped.
+  unsigned batches_with_index_ = 0;
   callback_flag in_callback_;
 };
 

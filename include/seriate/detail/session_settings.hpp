@@ -40,8 +40,6 @@ struct session_settings {
   /// Hashing an integer again costs less than the memory for its digest.
   static constexpr bool stores_digest = !(std::integral<key_type> && std::same_as<Hash, key_hash>);
 
-  SERIATE_INLINE key_digest digest_of(const lookup_type& key) const { return mix_hash(std::invoke(hash, key)); }
-
   SERIATE_INLINE bool same_key(const key_type& held, const lookup_type& key) const {
     return std::invoke(equal, static_cast<const lookup_type&>(held), key);
   }
@@ -67,9 +65,11 @@ struct key_record : event_run<typename Settings::event_type> {
     prefetch_bytes<lesser<std::size_t>(sizeof(*this->block), 256)>(this->block, this->end * sizeof(*this->block));
   }
 
-  /// The start of the block, from which the processor's own prefetching goes on.
+  /// The first events, from which the processor's own prefetching goes on.
   SERIATE_INLINE void prefetch_events() const noexcept {
-    prefetch_bytes<lesser<std::size_t>(8 * sizeof(*this->block), 1536)>(this->block);
+    constexpr std::size_t first = lesser<std::size_t>(8 * sizeof(*this->block), 1536);
+    prefetch_bytes<first>(this->block, this->begin * sizeof(*this->block));
+    if (this->size_class > 3) prefetch_bytes<1024>(this->block, this->begin * sizeof(*this->block) + first);
   }
 
   /// Odd while the key is held. Timers that carry another are stale; one that matches by wrapping is only a duplicate.

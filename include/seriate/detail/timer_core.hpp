@@ -111,13 +111,15 @@ class timer_core : pinned {
 
   delivery flush(auto& on_batch, std::size_t limit) {
     const std::uint64_t first_new_serial = next_serial_;
-    record_id id = 0;
+    record_id& id = flushed_;
+    bool from_start = id == 0;
     return deliver(on_batch, limit, [&](std::size_t most) {
-      for (; (id = records_.next(id)) != no_record; ++id) {
-        if (records_[id].serial >= first_new_serial) continue;
+      for (; (id = records_.next(id)) != no_record || !std::exchange(from_start, true); ++id) {
+        if (id == no_record || records_[id].serial >= first_new_serial) continue;
         if (batch_.size() == most) return true;
         collect(id);
       }
+      id = 0;
       return false;
     });
   }
@@ -185,9 +187,9 @@ class timer_core : pinned {
 
   /// `gather(most)` collects up to `most` payloads, and returns whether there may be more. For 0 it is exact.
   SERIATE_INLINE delivery deliver(auto& on_batch, std::size_t limit, auto gather) {
+    batch_.make_room(batch_size);
     for (std::size_t room = limit;;) {
       const std::size_t most = lesser(room, batch_size);
-      batch_.make_room(most);
       const bool more = gather(most);
       if (!batch_.empty()) {
         room -= batch_.size();
@@ -201,6 +203,7 @@ class timer_core : pinned {
 
   ticks now_ = 0;
   std::uint64_t next_serial_ = 1;
+  record_id flushed_ = 0;  // Where the last `flush` stopped.
   callback_flag in_callback_;
   arena<Allocator> arena_;
   slab<record, Allocator> records_;

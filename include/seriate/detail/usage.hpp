@@ -24,7 +24,8 @@ struct time_or_stand_in {
   using type = int;
 };
 
-template <class Event, time_extractor<Event> TimeOf>
+template <class TimeOf, class Event>
+  requires time_extractor<TimeOf, Event>
 struct time_or_stand_in<TimeOf, Event> {
   using type = extracted<TimeOf, Event>;
 };

@@ -80,12 +80,13 @@ class wheel : pinned {
   }
 
   /// Moves the entries before `until` to `out`, earliest leaf first, and stops early once `out` holds `enough`.
-  /// A straddling leaf of at most `look_ahead` entries goes whole. `until` is past the origin.
+  /// A straddling leaf of at most `look_ahead` entries goes whole, unless it is so large a share of all that new ones
+  /// would often fall into its range. `until` is past the origin.
   void take_before(ticks until, queue& out, std::size_t enough, std::size_t look_ahead = 0) {
     while (earliest_ < until && out.size() < enough && seek_first_leaf(until - 1)) {
       const slot first = slot_on_path(origin_);
       const std::size_t count = first.list().size();
-      if ((origin_ | span_mask(first.level)) < until || count <= look_ahead) {
+      if ((origin_ | span_mask(first.level)) < until || count <= lesser(look_ahead, size_ / 8)) {
         take_whole(first, out, enough);
       } else if (count > worth_sifting) {
         split(first, origin_);

@@ -23,15 +23,4 @@ class any_of {
   std::tuple<Policies...> policies_;
 };
 
-/// Calls `visit` with a policy or, for an `any_of`, with each policy inside it, in the order of the list.
-template <class Policy>
-SERIATE_INLINE constexpr void for_each_policy(const Policy& policy, auto&& visit) {
-  visit(policy);
-}
-
-template <class... Policies>
-SERIATE_INLINE constexpr void for_each_policy(const any_of<Policies...>& all, auto&& visit) {
-  std::apply([&](const auto&... each) { (for_each_policy(each, visit), ...); }, all.policies());
-}
-
 }  // namespace seriate::evict

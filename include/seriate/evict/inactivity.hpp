@@ -9,7 +9,6 @@ namespace seriate::evict {
 template <span_type Span>
 class inactivity {
  public:
-  using separable = void;
   static constexpr close_reason reason = close_reason::inactivity;
 
   /// Throws `std::invalid_argument` if `gap` is negative.

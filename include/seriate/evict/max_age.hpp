@@ -9,7 +9,6 @@ namespace seriate::evict {
 template <span_type Span>
 class max_age {
  public:
-  using separable = void;
   static constexpr close_reason reason = close_reason::max_age;
 
   /// Throws `std::invalid_argument` if `span` is negative.

@@ -20,6 +20,10 @@ struct limits {
   friend bool operator==(const limits&, const limits&) = default;
 };
 
+template <span_type Span>
+class inactivity;
+template <span_type Span>
+class max_age;
 template <class... Policies>
 class any_of;
 
@@ -57,6 +61,13 @@ concept has_capacity_limits = requires(const Policy& policy) {
   { policy.capacity_limits() } -> std::convertible_to<evict::limits>;
 };
 
+template <class Policy>
+inline constexpr bool is_span_policy = false;
+template <class Span>
+inline constexpr bool is_span_policy<evict::inactivity<Span>> = true;
+template <class Span>
+inline constexpr bool is_span_policy<evict::max_age<Span>> = true;
+
 /// Which hooks a policy has, or any of the policies in an `any_of`.
 template <class Policy, class Event, class Time>
 struct hooks {
@@ -66,7 +77,7 @@ struct hooks {
   static constexpr bool capacity = has_capacity_limits<Policy>;
 
   /// The deadline is the earlier of one that follows from `first` alone and one that follows from `last` alone.
-  static constexpr bool separable = !deadline || requires { typename Policy::separable; };
+  static constexpr bool separable = !deadline || is_span_policy<Policy>;
 
   /// A hook that is there by name but can't be called, for lack of `const` say, would silently do nothing.
   static constexpr bool well_formed = (deadline || count || clock || capacity) &&
@@ -78,7 +89,7 @@ struct hooks {
                                       (capacity || !requires { &Policy::capacity_limits; });
 
   /// False for a built-in policy whose span is not a whole number of the time's units.
-  static constexpr bool units_agree = deadline || !requires { typename Policy::separable; };
+  static constexpr bool units_agree = deadline || !is_span_policy<Policy>;
 };
 
 template <class... Policies, class Event, class Time>
