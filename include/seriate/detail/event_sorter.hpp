@@ -61,13 +61,14 @@ class event_sorter {
       };
       insertion_sort(std::span(items).first(last + 1), [&](std::size_t i) { return items[i]; }, before);
     }
-    if (cheap_to_copy && room >= Width) {
-      SERIATE_UNROLL
-      for (std::size_t i = 0; i < Width; ++i)
-        std::memcpy(static_cast<void*>(out + i), events.data() + (items[i] & 7), sizeof(Event));
-    } else {
-      for (std::size_t i = 0; i <= last; ++i) relocate(events.data() + (items[i] & 7), out + i);
+    if constexpr (cheap_to_copy) {
+      if (room >= Width) {
+        SERIATE_UNROLL
+        for (std::size_t i = 0; i < Width; ++i) relocate(events.data() + (items[i] & 7), 1, out + i);
+        return true;
+      }
     }
+    for (std::size_t i = 0; i <= last; ++i) relocate(events.data() + (items[i] & 7), out + i);
     return true;
   }
 

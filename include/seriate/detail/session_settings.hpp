@@ -67,7 +67,7 @@ struct key_record : event_run<typename Settings::event_type> {
 
   /// The first events, from which the processor's own prefetching goes on.
   SERIATE_INLINE void prefetch_events() const noexcept {
-    constexpr std::size_t first = lesser<std::size_t>(8 * sizeof(*this->block), 1536);
+    constexpr auto first = lesser<std::size_t>(8 * sizeof(*this->block), 1536);
     prefetch_bytes<first>(this->block, this->begin * sizeof(*this->block));
     if (this->size_class > 3) prefetch_bytes<1024>(this->block, this->begin * sizeof(*this->block) + first);
   }

@@ -135,7 +135,7 @@ class wheel : pinned {
   /// A leaf is split when it reaches this size, which bounds the work of any one call.
   static constexpr std::size_t crowded = 65536;
   /// Above this, a split leaves enough entries in each slot to pay for its chunk.
-  static constexpr std::size_t worth_sifting = 8 * fan_out;
+  static constexpr std::size_t worth_sifting = std::size_t{8} * fan_out;
   static constexpr std::size_t few = 12;
 
   struct node {
