@@ -83,19 +83,25 @@ conda_environment() {
 }
 
 set_up() {
-  # Debian's two Boosts exclude each other. The benchmarks' baselines need 1.81, but that is no reason to take away a
-  # Boost that other projects here use.
-  local boost=1.81 curl=libcurl4-openssl-dev package
-  if is_installed libboost1.74-dev; then boost=1.74; fi
+  # The programs need Boost 1.81. Installing it would remove Debian's default one, which other projects here may use.
+  if on_debian_12 && is_installed libboost1.74-dev; then
+    unpack boost-1.81 libboost1.81-dev libboost-serialization1.81-dev libboost-serialization1.81.0
+    export CMAKE_PREFIX_PATH=$cache_dir/boost-1.81/usr${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
+    need libboost-serialization1.74-dev
+  else
+    need 'libboost1.81-dev:<boost/unordered/unordered_flat_map.hpp>' \
+      'libboost-serialization1.81-dev:<boost/archive/binary_oarchive.hpp>'
+  fi
+  local curl=libcurl4-openssl-dev package
   for package in libcurl4-gnutls-dev libcurl4-nss-dev; do
     if is_installed "$package"; then curl=$package; fi
   done
   need g++:c++ cmake:cmake ninja-build:ninja pkgconf:pkg-config git:git \
-    "libboost$boost-dev:<boost/version.hpp>" "libboost-serialization$boost-dev:<boost/archive/binary_oarchive.hpp>" \
     'libxxhash-dev:<xxhash.h>' 'libsimdjson-dev:<simdjson.h>' 'libcli11-dev:<CLI/CLI.hpp>' \
     'libcctz-dev:<cctz/time_zone.h>' tzdata:zdump 'libfmt-dev:<fmt/format.h>' \
     'librdkafka-dev:<librdkafka/rdkafka.h>' "$curl:<curl/curl.h>" \
-    'libgtest-dev:<gtest/gtest.h>' 'libgmock-dev:<gmock/gmock.h>' 'libbenchmark-dev:<benchmark/benchmark.h>'
+    'libgtest-dev:<gtest/gtest.h>' 'libgmock-dev:<gmock/gmock.h>' 'libbenchmark-dev:<benchmark/benchmark.h>' \
+    'libcsv-dev:<csv.h>' 'libfccp-dev:<libfccp/csv.h>'
 }
 
 # The tests start a ClickHouse of their own. Installing Debian's package would start a second one, now and at each boot,

@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 using namespace std::chrono_literals;
@@ -46,6 +47,8 @@ void make_mistake() {
     bool operator==(const port&) const = default;
   };
   use_sessions([](const event&) { return port{}; }, &event::time, gap);
+#elif defined(key_of_references)             // seriate: a key outlives its event
+  use_sessions([](const event& e) { return std::tie(e.key, e.sequence); }, &event::time, gap);
 #elif defined(extractors_swapped)            // seriate: TimeOf must take
   use_sessions(&event::time, &event::key, gap);
 #elif defined(floating_point_time)           // seriate: TimeOf must take
