@@ -7,12 +7,24 @@
 #include <utility>
 
 namespace kafka {
+namespace {
+
+properties default_properties() {
+  properties defaults{{"fetch.wait.max.ms", "100"},
+                      {"reconnect.backoff.max.ms", "1000"},
+                      {"queued.min.messages", std::to_string(consumer::prefetched_messages)}};
+  constexpr int version_2_2 = 0x0202'0000;
+  if (rd_kafka_version() >= version_2_2) defaults.push_back({"fetch.queue.backoff.ms", "10"});
+  return defaults;
+}
+
+}  // namespace
 
 consumer::consumer(cluster cluster, std::string topic, const std::string& group)
     : topic_{std::move(topic)},
       client_{std::move(cluster),
               {.type = RD_KAFKA_CONSUMER,
-               .defaults = {{"fetch.wait.max.ms", "100"}, {"reconnect.backoff.max.ms", "1000"}},
+               .defaults = default_properties(),
                .required = {{"group.id", group},
                             {"auto.offset.reset", "error"},
                             {"enable.auto.commit", "false"},

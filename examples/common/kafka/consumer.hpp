@@ -19,6 +19,10 @@ using offset = std::int64_t;
 /// a `partition_queue`. It never goes by committed offsets, and never skips to another offset when one is gone.
 class consumer {
  public:
+  /// By default, fetching pauses for a partition whose queue has this many. Each partition has a queue, so it is far
+  /// less than librdkafka's default.
+  static constexpr std::size_t prefetched_messages = 10'000;
+
   struct listener {
     /// Makes the partition's queue, and says where to read from; nothing means the earliest offset.
     /// The member will hold at most `most` partitions for as long as it has this one.

@@ -84,6 +84,8 @@ std::size_t assignment::work() {
   if (held.events_held() > memory_limit_ / generous_event_bytes) contact_.stop_recovering();
   held.hold_watermark(contact_.recovering());
   const std::size_t count = read();
+  // Before 2.2, librdkafka sleeps for up to a second once all queues are full, unless it has a request to send.
+  if (count >= kafka::consumer::prefetched_messages || now >= asked_ + between_questions) ask_for_end(now);
   held.set_caught_up(contact_.caught_up(position()));
   held.tick(contact_.silence_clock());
   if (claim_->journal.due(now)) checkpoint(now);
@@ -168,10 +170,12 @@ void assignment::keep_in_contact(seriate::processing_time now) {
   }
   if (shared_.member.last_outage() > outages_known_until_) contact_.lose();
   outages_known_until_ = now;
-  if (!answer_.valid() && now >= asked_ + between_questions) {
-    asked_ = now;
-    answer_ = queue_.ask_for_end();
-  }
+}
+
+void assignment::ask_for_end(seriate::processing_time now) {
+  if (answer_.valid()) return;
+  asked_ = now;
+  answer_ = queue_.ask_for_end();
 }
 
 void assignment::checkpoint(seriate::processing_time now) {

@@ -61,6 +61,7 @@ class assignment {
   std::size_t read();
   void take(const kafka::message& message, instant wall_clock);
   void keep_in_contact(seriate::processing_time now);
+  void ask_for_end(seriate::processing_time now);
   void checkpoint(seriate::processing_time now);
 
   workbench& shared_;
