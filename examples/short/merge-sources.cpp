@@ -12,6 +12,8 @@
 using namespace std::chrono_literals;
 using instant = std::chrono::sys_time<std::chrono::milliseconds>;
 
+namespace {
+
 struct reading {
   instant time;
   double value;
@@ -29,6 +31,8 @@ std::queue<reading> record(instant start, int count) {
   for (int i = 0; i < count; ++i) readings.push({start + (i ^ 1) * 100ms, 20.0 + i % 7});
   return readings;
 }
+
+}  // namespace
 
 int main() {
   auto buffer = seriate::make_reorder_buffer<reading>(&reading::time);

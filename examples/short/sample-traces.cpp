@@ -13,6 +13,8 @@
 
 using namespace std::chrono_literals;
 
+namespace {
+
 struct span {
   std::uint64_t trace;
   std::int64_t start;
@@ -31,6 +33,8 @@ std::vector<span> spans_of(std::uint64_t trace) {
   }
   return spans;
 }
+
+}  // namespace
 
 int main() {
   namespace evict = seriate::evict;

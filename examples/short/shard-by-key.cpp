@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+namespace {
+
 struct event {
   std::uint64_t user;
   std::int64_t time;
@@ -59,7 +61,7 @@ seriate::stats run_shard(mailbox* inbox) noexcept {
 }
 
 // Each user comes back every 10,000 ticks for five events, which arrive backwards.
-event read(std::int64_t position) {
+event event_at(std::int64_t position) {
   return {static_cast<std::uint64_t>(position / 5 % 2'000), position - 2 * (position % 5)};
 }
 
@@ -75,7 +77,7 @@ void run(std::size_t shards) {
   for (std::int64_t start = 0; start < total; start += batch_size) {
     std::vector<std::vector<event>> dealt(shards);
     for (std::int64_t position = start; position < start + batch_size; ++position) {
-      const event e = read(position);
+      const event e = event_at(position);
       mark.observe(e.time);
       dealt[e.user % shards].push_back(e);
     }
@@ -88,6 +90,8 @@ void run(std::size_t shards) {
   for (auto& worker : workers) std::cout << ' ' << worker.get().sessions;
   std::cout << '\n';
 }
+
+}  // namespace
 
 int main() {
   for (const std::size_t shards : {1U, 2U, 4U}) run(shards);
