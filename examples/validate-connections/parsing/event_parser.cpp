@@ -62,28 +62,30 @@ const parsed_line& event_parser::parse(std::span<const std::string_view> values)
   const step_meaning* step = steps_.find(values[step_column]);
   if (step == nullptr) return refuse(parsed_line::kind::other_step, values[step_column]);
 
-  const std::optional<instant> time = times_.parse(values[time_column]);
-  if (!time) return refuse(parsed_line::kind::malformed, times_.problem());
+  // It is filled in place: copying an event that has just been put together stalls the processor.
+  event& parsed = line_.event;
+  parsed.step = step->step;
 
-  if (std::max(values[client_column].size(), values[ap_column].size()) > max_name_bytes) {
+  std::optional<instant> time = times_.parse(values[time_column]);
+  if (!time) return refuse(parsed_line::kind::malformed, times_.problem());
+  parsed.time = *time;
+
+  parsed.client = values[client_column];
+  parsed.ap = values[ap_column];
+  if (std::max(parsed.client.size(), parsed.ap.size()) > max_name_bytes) {
     return refuse(parsed_line::kind::malformed, "the name of the client or the access point is longer than 64 KiB");
   }
+  parsed.mac.reset();
+  if (std::optional<mac_address> mac = parse_mac(parsed.client)) parsed.mac = *mac;
 
-  std::optional<bool> ok = step->ok;
-  if (!ok && !values[result_column].empty()) {
+  parsed.ok = step->ok.value_or(true);
+  parsed.has_result = step->ok || !values[result_column].empty();
+  if (parsed.has_result && !step->ok) {
     const bool* result = results_.find(values[result_column]);
     if (result == nullptr) return refuse_result(values[result_column]);
-    ok = *result;
+    parsed.ok = *result;
   }
-
   line_.is = parsed_line::kind::event;
-  line_.event = {.mac = parse_mac(values[client_column]),
-                 .client = values[client_column],
-                 .ap = values[ap_column],
-                 .time = *time,
-                 .step = step->step,
-                 .ok = ok.value_or(true),
-                 .has_result = ok.has_value()};
   return line_;
 }
 

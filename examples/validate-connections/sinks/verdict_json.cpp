@@ -22,8 +22,7 @@ constexpr auto digit_pairs = [] {
   return pairs;
 }();
 
-/// Writes into space that is known to suffice. This is a large part of a run's time, and it is several times as fast as
-/// a format string.
+/// Writes into space that is known to suffice, so that no piece of a line needs a check of its own.
 class pen {
  public:
   explicit pen(char* start) : at_(start) {}

@@ -28,7 +28,6 @@ std::size_t ledger::enter(std::span<const record> session, session_end end, cons
   }
   count_events(session);
   if (options.shadow) tallies.shadow += shadow_.compare(session, attempts_, options.rules.steps);
-  release_names(session);
   return kept;
 }
 

@@ -23,7 +23,9 @@ name_id name_table::acquire(std::string_view name, std::uint32_t& new_bytes) {
     return found->id;
   }
   const name_id id = vacant_id();
-  slots_[static_cast<std::size_t>(id)] = {std::string(name), 1};
+  slot& taken = slots_[static_cast<std::size_t>(id)];
+  taken.name.assign(name.begin(), name.end());
+  taken.uses = 1;
   index_.insert({id, key.hash});
   new_bytes += static_cast<std::uint32_t>(sizeof(slot) + 2 * sizeof(filed) + name.size());
   return id;
@@ -34,8 +36,9 @@ void name_table::release(name_id id, std::size_t uses) {
   slot& used = slots_[static_cast<std::size_t>(id)];
   used.uses -= uses;
   if (used.uses != 0) return;
-  index_.erase(filed{id, hash_of(used.name)});
-  std::string().swap(used.name);
+  index_.erase(filed{id, hash_of((*this)[id])});
+  used.name.clear();
+  used.name.shrink_to_fit();
   vacant_.push_back(id);
 }
 
@@ -58,7 +61,7 @@ void name_table::rebuild_index() {
     if (slots_[number].uses == 0) {
       vacant_.push_back(id);
     } else {
-      index_.insert({id, hash_of(slots_[number].name)});
+      index_.insert({id, hash_of((*this)[id])});
     }
   }
 }

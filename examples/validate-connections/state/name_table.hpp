@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include <boost/container/deque.hpp>
+#include <boost/container/small_vector.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include "judging/client.hpp"
@@ -20,26 +22,35 @@ class name_table {
   [[nodiscard]] name_id acquire(std::string_view name, std::uint32_t& new_bytes);
   void release(name_id id, std::size_t uses = 1);
 
-  /// Valid until the table changes.
-  [[nodiscard]] std::string_view operator[](name_id id) const { return slots_[static_cast<std::size_t>(id)].name; }
-  [[nodiscard]] std::size_t size() const { return index_.size(); }
+  /// Valid until the name is forgotten.
+  [[nodiscard]] std::string_view operator[](name_id id) const {
+    const auto& name = slots_[static_cast<std::size_t>(id)].name;
+    return {name.data(), name.size()};
+  }
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & slots_;
+    std::uint64_t count = slots_.size();
+    archive & count;
+    slots_.resize(count);
+    std::string text;
+    for (slot& each : slots_) {
+      text.assign(each.name.begin(), each.name.end());
+      archive & text & each.uses;
+      if constexpr (Archive::is_loading::value) each.name.assign(text.begin(), text.end());
+    }
     if constexpr (Archive::is_loading::value) rebuild_index();
   }
 
  private:
+  /// Most names fit inside it, and so cost no allocation and no further cache miss.
   struct slot {
-    std::string name;
     std::uint64_t uses = 0;
-
-    template <class Archive>
-    void serialize(Archive& archive, unsigned /*version*/) {
-      archive & name & uses;
-    }
+    boost::container::small_vector<char, 32> name;
   };
+  /// It grows without moving what it holds.
+  using slot_list =
+      boost::container::deque<slot, void, boost::container::deque_options_t<boost::container::block_size<256>>>;
 
   // The index keeps each name's hash, so that it can grow without reading the names.
   struct filed {
@@ -64,7 +75,7 @@ class name_table {
   name_id vacant_id();
   void rebuild_index();
 
-  std::vector<slot> slots_ = std::vector<slot>(1);  // The first is `none`.
+  slot_list slots_ = slot_list(1);  // The first is `none`.
   std::vector<name_id> vacant_;
   boost::unordered_flat_set<filed, stored_hash, same_name> index_;
 };

@@ -27,6 +27,14 @@ void outbox::add(rejected_line line) {
   rejects_.push_back(std::move(line));
 }
 
+void outbox::reserve(std::size_t clients) {
+  // A guess that is too high costs only address space.
+  constexpr std::size_t attempts_a_client = 2;
+  constexpr std::size_t name_bytes_an_attempt = 32;
+  entries_.reserve(entries_.size() + clients * attempts_a_client);
+  names_.reserve(names_.size() + clients * attempts_a_client * name_bytes_an_attempt);
+}
+
 void outbox::sort() {
   boost::sort::spreadsort::integer_sort(
       entries_.begin(), entries_.end(),
@@ -54,6 +62,10 @@ void outbox::clear() {
 }
 
 named_verdict outbox::verdict_at(std::size_t index) const {
+  // Verdicts are read in order, but after `sort` their names lie all over the place.
+  constexpr std::size_t lookahead = 8;
+  if (index + lookahead < entries_.size()) __builtin_prefetch(names_.data() + entries_[index + lookahead].names);
+
   const entry& found = entries_[index];
   const char* names = names_.data() + found.names;
   return {found.verdict, {names, found.client_size}, {names + found.client_size, found.ap_size}};

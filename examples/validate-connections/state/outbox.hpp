@@ -46,6 +46,8 @@ class outbox {
 
   void add(const verdict& judged, std::string_view client, std::string_view ap);
   void add(rejected_line line);
+  /// Makes room for the verdicts of this many more clients.
+  void reserve(std::size_t clients);
   /// Sorts the verdicts by their start, as it is printed, then by client.
   void sort();
   void clear();

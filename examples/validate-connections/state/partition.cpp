@@ -118,9 +118,12 @@ class partition::state {
 
   void end_input() {
     catch_up();
+    ending_ = true;
+    ledger_.outbox.reserve(buffer_.key_count());
     // Attempts that had timed out by the last event are whole. Only the others were cut off by the end.
     advance(times_.newest);
     buffer_.flush([&](auto& session) { judge_session(session, session_end::input_ended); });
+    ledger_.names = {};
     if (!streams_) ledger_.outbox.sort();
   }
 
@@ -194,12 +197,15 @@ class partition::state {
     session_end end = if_early;
     if (seriate::saturating_add(events.back().time, options_.rules.gap) < watermark_) end = session_end::silence;
     if (session.reason() == seriate::close_reason::max_age) end = session_end::age;
-    if (const std::size_t undecided = ledger_.enter(events, end, options_)) session.keep_last(undecided);
+    const std::size_t undecided = ledger_.enter(events, end, options_);
+    if (undecided != 0) session.keep_last(undecided);
+    if (!ending_) ledger_.release_names(events.first(events.size() - undecided));
   }
 
   const settings& options_;
   bool streams_;
   bool held_ = false;
+  bool ending_ = false;  // The names will all go at once, which is much faster than one by one.
   std::size_t memory_limit_;
   std::vector<record> batch_;
   instant watermark_ = instant::min();  // The buffer's, which a callback may not ask it for.
