@@ -87,7 +87,7 @@ set_up() {
   if on_debian_12 && is_installed libboost1.74-dev; then
     unpack boost-1.81 libboost1.81-dev libboost-serialization1.81-dev libboost-serialization1.81.0
     export CMAKE_PREFIX_PATH=$cache_dir/boost-1.81/usr${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
-    need libboost-serialization1.74-dev
+    need libboost-serialization1.74-dev  # for the pkg-config test, which uses the system's Boost
   else
     need 'libboost1.81-dev:<boost/unordered/unordered_flat_map.hpp>' \
       'libboost-serialization1.81-dev:<boost/archive/binary_oarchive.hpp>'
