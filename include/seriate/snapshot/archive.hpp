@@ -226,7 +226,7 @@ class input_archive : public boost::archive::detail::common_iarchive<input_archi
   void load_override(std::basic_string<Char, Traits, Allocator>& text) {
     const std::string_view bytes = get_text(string_tag<Char>);
     text.resize(bytes.size() / sizeof(Char));
-    std::memcpy(text.data(), bytes.data(), text.size() * sizeof(Char));
+    bytes.copy(reinterpret_cast<char*>(text.data()), text.size() * sizeof(Char));
   }
 
   void load_override(boost::archive::class_name_type& name) {

@@ -82,11 +82,12 @@ void without_stream_exceptions(const std::ios& stream, Operation operation) {
 class frame_writer {
  public:
   frame_writer(std::ostream& stream, unsigned boost_version) : stream_(stream) {
+    resize_frame(4096, 0);  // A small snapshot does not pay for a whole frame.
     preamble bytes{};
-    std::copy(magic.begin(), magic.end(), bytes.begin());
+    std::ranges::copy(magic, bytes.begin());
     boost::endian::store_little_u32(&bytes[version_at], format_version);
     boost::endian::store_little_u32(&bytes[boost_version_at], boost_version);
-    std::copy(this_platform.begin(), this_platform.end(), &bytes[platform_at]);
+    std::ranges::copy(this_platform, &bytes[platform_at]);
     chain_ = checksum(bytes.data(), preamble_checksum_at);
     boost::endian::store_little_u64(&bytes[preamble_checksum_at], chain_);
     write(bytes.data(), bytes.size());
@@ -97,7 +98,10 @@ class frame_writer {
   ~frame_writer() = default;
 
   SERIATE_INLINE void put(const void* bytes, std::size_t size) {
-    if (size > room()) return put_across_frames(static_cast<const byte*>(bytes), size);
+    if (size > room()) [[unlikely]] {
+      put_across_frames(static_cast<const byte*>(bytes), size);
+      return;
+    }
     byte* const place = next_;
     next_ += size;
     std::memcpy(place, bytes, size);
@@ -112,7 +116,18 @@ class frame_writer {
  private:
   [[nodiscard]] std::size_t room() const noexcept { return static_cast<std::size_t>(end_ - next_); }
 
+  [[nodiscard]] std::size_t filled() const noexcept {
+    return static_cast<std::size_t>(next_ - frame_.data()) - frame_header_size;
+  }
+
+  void resize_frame(std::size_t capacity, std::size_t kept) {
+    frame_.resize(frame_header_size + capacity + checksum_size);
+    next_ = frame_.data() + frame_header_size + kept;
+    end_ = frame_.data() + frame_header_size + capacity;
+  }
+
   SERIATE_NOINLINE void put_across_frames(const byte* bytes, std::size_t size) {
+    resize_frame(frame_capacity, filled());
     while (size > room()) {
       const std::size_t piece = room();
       put(bytes, piece);
@@ -124,7 +139,7 @@ class frame_writer {
   }
 
   void write_frame(std::uint32_t flags) {
-    const std::size_t size = frame_capacity - room();
+    const std::size_t size = filled();
     const std::uint32_t word = static_cast<std::uint32_t>(size) | flags;
     boost::endian::store_little_u32(frame_.data(), word);
     boost::endian::store_little_u32(frame_.data() + sizeof word, ~word);
@@ -145,9 +160,9 @@ class frame_writer {
   }
 
   std::ostream& stream_;
-  std::vector<byte> frame_ = std::vector<byte>(frame_header_size + frame_capacity + checksum_size);
-  byte* next_ = frame_.data() + frame_header_size;
-  byte* end_ = next_ + frame_capacity;
+  std::vector<byte> frame_;
+  byte* next_ = nullptr;
+  byte* end_ = nullptr;
   std::uint64_t chain_ = 0;
 };
 

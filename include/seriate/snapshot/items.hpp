@@ -146,6 +146,15 @@ struct movable_range {
   auto end() const { return std::make_move_iterator(values.data() + values.size()); }
 };
 
+template <class T>
+auto hand_over(std::span<T> values) {
+  if constexpr (std::is_trivially_copy_constructible_v<T>) {
+    return std::span<const T>(values);
+  } else {
+    return movable_range<T>{values};
+  }
+}
+
 /// It holds one piece of a bounded size at a time, so no stored count decides an allocation.
 template <class T, class Archive>
 class item_reader {
@@ -165,33 +174,38 @@ class item_reader {
     std::allocator<T>().deallocate(piece_, piece_capacity);
   }
 
-  /// The value lives until the next read.
-  T& read_one() { return read_piece(1).front(); }
+  [[nodiscard]] std::size_t room() const noexcept { return piece_capacity - size_; }
 
+  /// Reads `count` more values, which must have room. They live until `clear`.
+  std::span<T> append(std::size_t count) {
+    const std::span<T> values(piece_ + size_, count);
+    if constexpr (in_bulk<T, Archive>) {
+      archive_.load_binary(values.data(), values.size_bytes());
+      size_ += count;
+    } else {
+      for (; count > 0; --count, ++size_) construct(piece_ + size_);
+    }
+    return values;
+  }
+
+  void clear() noexcept {
+    std::destroy_n(piece_, size_);
+    size_ = 0;
+  }
+
+  /// Clears, and passes on `count` values a piece at a time.
   template <class Receiver>
   void read_all(std::uint64_t count, Receiver receive) {
     while (count > 0) {
+      clear();
       const auto size = static_cast<std::size_t>((std::min)(count, std::uint64_t{piece_capacity}));
-      if constexpr (std::is_trivially_copy_constructible_v<T>) {
-        receive(std::span<const T>(read_piece(size)));
-      } else {
-        receive(movable_range<T>{read_piece(size)});
-      }
+      receive(hand_over(append(size)));
       count -= size;
     }
   }
 
  private:
   static constexpr std::size_t piece_capacity = (std::max)(std::size_t{1}, std::size_t{16} * 1024 / sizeof(T));
-
-  std::span<T> read_piece(std::size_t size) {
-    if constexpr (in_bulk<T, Archive>) {
-      archive_.load_binary(piece_, size * sizeof(T));
-    } else {
-      for (clear(); alive_ < size; ++alive_) construct(piece_ + alive_);
-    }
-    return {piece_, size};
-  }
 
   void construct(T* place) {
     item<T> loading(place, class_version_);
@@ -203,15 +217,10 @@ class item_reader {
     }
   }
 
-  void clear() noexcept {
-    std::destroy_n(piece_, alive_);
-    alive_ = 0;
-  }
-
   Archive& archive_;
   unsigned class_version_ = 0;
   T* piece_ = nullptr;
-  std::size_t alive_ = 0;
+  std::size_t size_ = 0;
 };
 
 }  // namespace seriate::detail::snapshot

@@ -5,10 +5,12 @@
 #include <cstdint>
 #include <optional>
 #include <ranges>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include <seriate/reorder_buffer.hpp>
 #include <seriate/session_buffer.hpp>
@@ -126,24 +128,71 @@ void write_part(Archive& archive, const session_buffer<Types...>& buffer) {
   });
 }
 
+/// Restores keys in groups. Most of a key's cost is a cache miss in the buffer's index, and when a group's keys are
+/// first looked up together, the processor overlaps those misses.
+template <class Archive, class Buffer>
+class key_loader {
+ public:
+  key_loader(Archive& archive, Buffer& buffer)
+      : archive_(archive), buffer_(buffer), keys_(archive, "keys"), events_(archive, "events") {}
+
+  void read_keys(std::uint64_t count) {
+    for (; count > 0; --count) read_key();
+    restore_group();
+  }
+
+ private:
+  using event_type = typename Buffer::event_type;
+  // A string that is only passed on needs no allocator of the buffer's.
+  using key_type = std::conditional_t<is_string<typename Buffer::key_type> &&
+                                          std::is_convertible_v<const std::string&, typename Buffer::lookup_type>,
+                                      std::string, typename Buffer::key_type>;
+
+  struct waiting_key {
+    const key_type* key;
+    key_state state;
+    std::span<event_type> events;
+  };
+
+  static constexpr std::size_t group_size = 32;
+
+  void read_key() {
+    const key_type& key = keys_.append(1).front();
+    const key_state state = read_key_state(archive_);
+    const auto count = read<std::uint64_t>(archive_, "events");
+    if (count == 0) refuse_damaged("a key has no events");
+    const bool fits = count <= events_.room();
+    if (fits) group_.push_back({&key, state, events_.append(static_cast<std::size_t>(count))});
+    if (fits && group_.size() < group_size && keys_.room() != 0) return;
+
+    restore_group();
+    if (!fits) events_.read_all(count, [&](auto piece) { buffer_.restore(key, piece, state); });
+    keys_.clear();
+    events_.clear();
+  }
+
+  void restore_group() {
+    for (const waiting_key& each : group_) {
+      [[maybe_unused]] const volatile bool really_looked_up = buffer_.contains(*each.key);
+    }
+    for (const waiting_key& each : group_) buffer_.restore(*each.key, hand_over(each.events), each.state);
+    group_.clear();
+  }
+
+  Archive& archive_;
+  Buffer& buffer_;
+  item_reader<key_type, Archive> keys_;
+  item_reader<event_type, Archive> events_;
+  std::vector<waiting_key> group_;
+};
+
 template <class Archive, class... Types>
 void read_part(Archive& archive, session_buffer<Types...>& buffer) {
   using part = session_buffer<Types...>;
   check_heading<typename part::time_type>(archive, "a session_buffer");
-  // A string that is only passed on needs no allocator of the buffer's.
-  using key_type = std::conditional_t<is_string<typename part::key_type> &&
-                                          std::is_convertible_v<const std::string&, typename part::lookup_type>,
-                                      std::string, typename part::key_type>;
-  item_reader<key_type, Archive> keys(archive, "keys");
-  item_reader<typename part::event_type, Archive> events(archive, "events");
+  key_loader<Archive, part> loader(archive, buffer);
   buffer.restore(read_progress<typename part::time_type>(archive));
-  for (auto left = read<std::uint64_t>(archive, "keys"); left > 0; --left) {
-    const auto& key = keys.read_one();
-    const key_state state = read_key_state(archive);
-    const auto count = read<std::uint64_t>(archive, "events");
-    if (count == 0) refuse_damaged("a key has no events");
-    events.read_all(count, [&](auto piece) { buffer.restore(key, piece, state); });
-  }
+  loader.read_keys(read<std::uint64_t>(archive, "keys"));
 }
 
 // reorder_buffer
@@ -215,7 +264,8 @@ void read_part(Archive& archive, timer_wheel<Payload, Time, Allocator>& wheel) {
     const timer_handle handle{read<std::uint64_t>(archive, "serial"), read_index(archive, next_index)};
     next_index = handle.index + 1;
     const auto deadline = read<Time>(archive, "deadline");
-    wheel.restore(handle, deadline, std::move(payloads.read_one()));
+    wheel.restore(handle, deadline, std::move(payloads.append(1).front()));
+    payloads.clear();
   }
 }
 
