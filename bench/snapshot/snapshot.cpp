@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <fstream>
 #include <list>
+#include <memory>
 #include <random>
 #include <stdexcept>
 #include <string>
@@ -36,7 +37,7 @@ BOOST_IS_BITWISE_SERIALIZABLE(event<true>)
 
 namespace {
 
-constexpr int rounds = 3;
+constexpr std::size_t compared_rounds = 3;
 
 class scratch_file {
  public:
@@ -66,19 +67,24 @@ double seconds_of(auto work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-double median_of(auto measure) {
+double median_of(std::size_t rounds, auto measure) {
   std::vector<double> samples(rounds);
-  std::generate(samples.begin(), samples.end(), measure);
-  std::sort(samples.begin(), samples.end());
+  std::ranges::generate(samples, measure);
+  std::ranges::sort(samples);
   return samples[rounds / 2];
 }
 
 /// A virtual machine may give its free pages back to its host, and then their first use costs several times what a load
-/// does. Using and freeing enough memory just before a round keeps chance from deciding which engine pays for that.
+/// does. Using and freeing enough pages of both sizes just before a round keeps chance from deciding who pays for that.
 void warm_free_memory(std::size_t bytes) {
-  std::vector<char> memory(bytes);
   constexpr std::size_t page = 4096;
-  for (std::size_t at = 0; at < bytes; at += page) static_cast<volatile char&>(memory[at]) = 1;
+  const auto in_small_pages = std::make_unique_for_overwrite<char[]>(bytes);
+  const auto in_huge_pages = std::make_unique_for_overwrite<char[]>(bytes);
+  seriate::detail::prefer_huge_pages(in_huge_pages.get(), bytes);
+  for (std::size_t at = 0; at < bytes; at += page) {
+    static_cast<volatile char&>(in_small_pages[at]) = 1;
+    static_cast<volatile char&>(in_huge_pages[at]) = 1;
+  }
 }
 
 std::uint64_t digest_of(std::uint64_t key, const auto& events) {
@@ -136,18 +142,19 @@ struct result {
   double bytes;
 };
 
+/// A single round takes the machine as it finds it, as a restart would.
 template <class Store>
-result measure(const Store& store) {
+result measure(const Store& store, std::size_t rounds) {
   const scratch_file file;
-  const double save = median_of([&] {
+  const double save = median_of(rounds, [&] {
     file.clear();
     return seconds_of([&] { store.save(file.writer()); });
   });
   const auto bytes = static_cast<std::size_t>(std::filesystem::file_size(file.path()));
   // None is freed until the end, so that each load pays for fresh memory, as a process that has just started does.
   std::list<Store> loaded;
-  const double load = median_of([&] {
-    warm_free_memory(2 * bytes);
+  const double load = median_of(rounds, [&] {
+    if (rounds > 1) warm_free_memory(2 * bytes);
     return seconds_of([&] { loaded.emplace_back().load(file.reader()); });
   });
   if (loaded.back().digest() != store.digest()) throw std::logic_error("what was loaded is not what was saved");
@@ -166,8 +173,8 @@ void compare(const char* name, const std::vector<bench::event>& events) {
   with_seriate<Event> buffer;
   map.fill(events);
   buffer.fill(events);
-  const result theirs = measure(map);
-  const result ours = measure(buffer);
+  const result theirs = measure(map, compared_rounds);
+  const result ours = measure(buffer, compared_rounds);
   const auto count = static_cast<double>(events.size());
   for (const auto& [engine, r] : {std::pair("Boost.Serialization", theirs), {"seriate", ours}}) {
     std::printf("%-15s %-20s %8.1f %8.1f %8.1f\n", name, engine, r.save * 1e9 / count, r.load * 1e9 / count,
@@ -178,10 +185,10 @@ void compare(const char* name, const std::vector<bench::event>& events) {
 
 void compare_all(std::size_t count) {
   const std::vector<bench::event> events = generate(count);
-  std::printf("%zu events held; for each event, the median of %d rounds\n", count, rounds);
+  std::printf("%zu events held; for each event, the median of %zu rounds\n", count, compared_rounds);
   std::printf("%-36s %8s %8s %8s\n", "", "save ns", "load ns", "bytes");
   const scratch_file file;
-  const double raw = median_of([&] {
+  const double raw = median_of(compared_rounds, [&] {
     file.clear();
     const auto size = static_cast<std::streamsize>(count * sizeof(bench::event));
     return seconds_of([&] { file.writer().write(reinterpret_cast<const char*>(events.data()), size); });
@@ -195,7 +202,7 @@ void compare_all(std::size_t count) {
 void measure_pause(std::size_t count) {
   with_seriate<event<true>> buffer;
   buffer.fill(generate(count));
-  const result r = measure(buffer);
+  const result r = measure(buffer, 1);
   const scratch_file file;
   const double durable = seconds_of([&] { buffer.save_file(file.path()); });
   std::printf("%zu events held, %.0f MB: save %.2f s, save_file %.2f s, load %.2f s\n", count, r.bytes / 1e6, r.save,

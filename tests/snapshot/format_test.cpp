@@ -163,7 +163,7 @@ TEST_F(snapshot_format, forged_bytes_behind_good_checksums_do_no_harm) {
   }
 }
 
-TEST_F(snapshot_format, what_the_fuzzer_found_does_no_harm) {
+TEST_F(snapshot_format, the_fuzzers_corpus_does_no_harm) {
   for (const auto& entry : std::filesystem::directory_iterator(folder / "corpus")) {
     ASSERT_NO_THROW(fuzz(contents_of(entry.path()))) << entry.path();
   }

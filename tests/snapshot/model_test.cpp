@@ -17,22 +17,22 @@ struct boost::serialization::is_bitwise_serializable<model::plain_event<Time>> :
 namespace model {
 
 template <class Archive, class Time>
-void serialize(Archive& archive, plain_event<Time>& event, unsigned /*version*/) {
+static void serialize(Archive& archive, plain_event<Time>& event, unsigned /*version*/) {
   archive & event.client & event.time & event.number;
 }
 
 template <class Archive, class Time>
-void serialize(Archive& archive, owning_event<Time>& event, unsigned /*version*/) {
+static void serialize(Archive& archive, owning_event<Time>& event, unsigned /*version*/) {
   archive & event.client & event.time;
 }
 
 template <class Archive, class Time>
-void save_construct_data(Archive& archive, const owning_event<Time>* event, unsigned /*version*/) {
+static void save_construct_data(Archive& archive, const owning_event<Time>* event, unsigned /*version*/) {
   archive << event->id();
 }
 
 template <class Archive, class Time>
-void load_construct_data(Archive& archive, owning_event<Time>* event, unsigned /*version*/) {
+static void load_construct_data(Archive& archive, owning_event<Time>* event, unsigned /*version*/) {
   std::uint32_t id = 0;
   archive >> id;
   ::new (event) owning_event<Time>{"", Time{}, token(id)};
@@ -73,12 +73,18 @@ TEST(timer_wheel_snapshots, change_nothing) { check_with_snapshots<timer_schedul
 void stir(seriate::watermark<std::int64_t>& mark, trial dice, std::int64_t time, seriate::processing_time now) {
   const seriate::source_id source = dice.below(3);
   const auto roll = dice.below(400);
-  if (mark.status(source) == seriate::source_status::finished || roll < 80) return mark.tick(now);
-  if (roll < 200) return mark.caught_up(source);
-  if (roll < 210) return mark.fell_behind(source);
-  if (roll < 211) return mark.finish(source);
-  const auto jump = dice.pick<std::int64_t>({0, 0, 0, 100'000});
-  for (auto left = dice.up_to(12); left > 0; --left) mark.observe(source, time + jump);
+  if (mark.status(source) == seriate::source_status::finished || roll < 80) {
+    mark.tick(now);
+  } else if (roll < 200) {
+    mark.caught_up(source);
+  } else if (roll < 210) {
+    mark.fell_behind(source);
+  } else if (roll < 211) {
+    mark.finish(source);
+  } else {
+    const auto jump = dice.pick<std::int64_t>({0, 0, 0, 100'000});
+    for (auto left = dice.up_to(12); left > 0; --left) mark.observe(source, time + jump);
+  }
 }
 
 TEST(watermark_snapshots, change_nothing) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <boost/serialization/export.hpp>
+#include <boost/serialization/library_version_type.hpp>  // Boost 1.74's unordered_map.hpp forgets it.
 #include <boost/serialization/unique_ptr.hpp>
 #include <boost/serialization/unordered_map.hpp>
 #include <boost/serialization/vector.hpp>
@@ -17,7 +18,7 @@
 namespace script {
 
 template <class Archive>
-void serialize(Archive& archive, event& e, unsigned /*version*/) {
+static void serialize(Archive& archive, event& e, unsigned /*version*/) {
   archive & e.key & e.time & e.number;
 }
 

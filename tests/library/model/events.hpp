@@ -45,7 +45,7 @@ inline std::size_t heap_bytes_of(std::uint32_t id) { return scramble(id) % 100; 
 inline void insert_sorted(records& all, const record& r, bool ranked) {
   const auto order = [&](const record& x) { return std::pair(x.time, ranked ? rank_of(x.id) : 0); };
   const auto before = [&](const record& a, const record& b) { return order(a) < order(b); };
-  all.insert(std::upper_bound(all.begin(), all.end(), r, before), r);
+  all.insert(std::ranges::upper_bound(all, r, before), r);
 }
 
 /// A `Compare` that leaves some ties.

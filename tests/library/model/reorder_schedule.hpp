@@ -63,12 +63,12 @@ class reorder_schedule {
 
   void take_step() {
     time_.drift(reach_ / 4 + 1);
+    if (dice_.one_in(200)) time_.leap_to(time_.anywhere());
     const auto roll = dice_.below(200);
     if (roll < 50) return push_each(draw_batch(1 + dice_.below(batch_ / 8)));
     if (roll < 110) return push_range(draw_batch(dice_.up_to(batch_)));
     if (roll < 180) return advance(draw_watermark(), draw_limit());
     if (roll < 183) return flush(draw_limit());
-    if (roll < 184) return time_.leap_to(time_.anywhere());
     if (roll < 188) return attempt(dice_, memory_, "shrink_to_fit", [&] { buffer_->shrink_to_fit(); });
     if (roll < 192) return move_elsewhere(buffer_, dice_.one_in(2));
     attempt(dice_, memory_, "restart", [&] { restart(*buffer_, carry_); });
@@ -82,7 +82,7 @@ class reorder_schedule {
   }
 
   records draw_batch(std::size_t size) {
-    const moment reach = dice_.pick<moment>({0, 2, reach_, reach_, 50 * reach_});
+    const auto reach = dice_.pick<moment>({0, 2, reach_, reach_, 50 * reach_});
     records batch;
     while (batch.size() < size) {
       moment time = dice_.one_in(4) ? time_.behind(reach) : time_.ahead(reach);

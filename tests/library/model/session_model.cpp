@@ -104,9 +104,8 @@ bool session_model::is_over_capacity() const {
 }
 
 bool session_model::any_key_must_leave() const {
-  return std::any_of(keys_.begin(), keys_.end(), [&](const auto& entry) {
-    return is_due(entry.first, entry.second) || is_condemned(entry.second);
-  });
+  return std::ranges::any_of(
+      keys_, [&](const auto& entry) { return is_due(entry.first, entry.second) || is_condemned(entry.second); });
 }
 
 bool session_model::is_victim(std::uint64_t key) {
@@ -164,8 +163,7 @@ std::optional<nanoseconds> session_model::earliest_timeout() const {
 
 bool session_model::awaits_stamp() const {
   if (rules_.timeouts.empty() || keys_.empty()) return false;
-  return !last_tick_ ||
-         std::any_of(keys_.begin(), keys_.end(), [](const auto& entry) { return !entry.second.last_stamp; });
+  return !last_tick_ || std::ranges::any_of(keys_, [](const auto& entry) { return !entry.second.last_stamp; });
 }
 
 }  // namespace model

@@ -151,8 +151,8 @@ class schedule {
     std::vector<moment> times(size);
     for (moment& time : times) time = time_.ahead(reach);
     const auto order = dice_.below(3);
-    if (order != 0) std::sort(times.begin(), times.end());
-    if (order == 2) std::reverse(times.begin(), times.end());
+    if (order != 0) std::ranges::sort(times);
+    if (order == 2) std::ranges::reverse(times);
     records run;
     for (const moment time : times) run.push_back({key, time, ++last_id_});
     return run;
@@ -221,7 +221,8 @@ class schedule {
     };
     seriate::delivery result;
     if (!runs_to_its_end(dice_, memory_, [&] { result = subject_->deliver(request, on_session); })) {
-      return adopt_evictions();
+      adopt_evictions();
+      return;
     }
     check_equal(result.count, count, "the count");
     check_equal(result.more, model_.owes_more(), "more");

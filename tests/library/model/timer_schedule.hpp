@@ -69,12 +69,12 @@ class timer_schedule {
 
   void take_step() {
     time_.drift(reach_ / 4 + 1);
+    if (dice_.one_in(200)) time_.leap_to(time_.anywhere());
     const auto roll = dice_.below(200);
     const std::size_t limit = dice_.one_in(3) ? dice_.up_to(batch_) : seriate::no_limit;
     if (roll < 110) return change_timers(dice_.up_to(batch_));
     if (roll < 180) return deliver(draw_now(), limit);
     if (roll < 182) return deliver(std::nullopt, limit);
-    if (roll < 183) return time_.leap_to(time_.anywhere());
     if (roll < 188) return attempt(dice_, memory_, "shrink_to_fit", [&] { wheel_->shrink_to_fit(); });
     if (roll < 192) return move_elsewhere(wheel_, dice_.one_in(2));
     attempt(dice_, memory_, "restart", [&] { restart(*wheel_, carry_); });
