@@ -3,7 +3,8 @@
 //     kafka-rate [EVENTS [PARTITIONS [ROUNDS]]]
 //
 // The broker is librdkafka's mock cluster, on a thread of this process. Both are timed from when they get their
-// partitions. The validator has default settings, checkpoints and an output file, and is timed until it has exited.
+// partitions. The validator has default settings and checkpoints, and is timed until it has saved, published and
+// exited.
 
 #include <librdkafka/rdkafka.h>
 #include <librdkafka/rdkafka_mock.h>
@@ -83,14 +84,14 @@ seconds only_read(const filled_topic& input, const kafka::properties& tuning) {
   return steady::now() - start;
 }
 
-seconds validate(const filled_topic& input, int round) {
+seconds validate(const filled_topic& input, const std::string& group, std::string_view output) {
   const auto folder = std::filesystem::temp_directory_path() / fmt::format("seriate-kafka-rate-{}", getpid());
   std::filesystem::create_directory(folder);
   setenv("FOLDER", folder.c_str(), 1);
-  const std::string command = fmt::format(
-      R"(echo $$; exec "$BIN/validate-connections" --kafka {} --topic {} --group round-{} --log-interval 20ms )"
-      R"(--checkpoint-dir "$FOLDER/checkpoints" --output "$FOLDER/verdicts" 2>&1)",
-      input.brokers, topic, round);
+  const std::string command =
+      fmt::format(R"(echo $$; exec "$BIN/validate-connections" --kafka {} --topic {} --group {} --log-interval 20ms )"
+                  R"(--checkpoint-dir "$FOLDER/checkpoints" --output "{}" 2>&1)",
+                  input.brokers, topic, group, output);
   const std::string all_read = fmt::format(": {} lines", html::format_count(input.messages));
 
   std::FILE* const log = popen(command.c_str(), "r");
@@ -116,7 +117,7 @@ double print_median_rate(std::string_view who, std::vector<seconds> times, std::
   std::ranges::sort(times);
   const auto rate = [&](seconds time) { return static_cast<double>(messages) / time.count() / 1e6; };
   const double median = rate(times[times.size() / 2]);
-  fmt::print("{:<36} {:5.2f} million events/s ({:.2f} to {:.2f})\n", who, median, rate(times.back()),
+  fmt::print("{:<38} {:5.2f} million events/s ({:.2f} to {:.2f})\n", who, median, rate(times.back()),
              rate(times.front()));
   return median;
 }
@@ -139,16 +140,20 @@ void compare(std::uint64_t events, int partitions, int rounds) {
   const kafka::properties never_pause{{"queued.min.messages", "10000000"}, {"queued.max.messages.kbytes", "2000000"}};
   std::vector<seconds> plain;
   std::vector<seconds> tuned;
-  std::vector<seconds> judged;
+  std::vector<seconds> discarded;
+  std::vector<seconds> stored;
   for (int round = 0; round < rounds; ++round) {
     plain.push_back(only_read(input, {}));
     tuned.push_back(only_read(input, never_pause));
-    judged.push_back(validate(input, round));
+    discarded.push_back(validate(input, fmt::format("discarding-{}", round), "/dev/null"));
+    stored.push_back(validate(input, fmt::format("storing-{}", round), "$FOLDER/verdicts"));
   }
   const double plain_rate = print_median_rate("only reading", plain, input.messages);
   const double tuned_rate = print_median_rate("only reading, with unbounded queues", tuned, input.messages);
-  const double rate = print_median_rate("validate-connections", judged, input.messages);
-  fmt::print("ratio to the faster reader: {:.2f}\n", rate / std::max(plain_rate, tuned_rate));
+  const double discarding = print_median_rate("validating, verdicts to /dev/null", discarded, input.messages);
+  const double storing = print_median_rate("validating, verdicts synced to a file", stored, input.messages);
+  const double reading = std::max(plain_rate, tuned_rate);
+  fmt::print("ratios to the faster reader: {:.2f} and {:.2f}\n", discarding / reading, storing / reading);
 }
 
 }  // namespace

@@ -212,9 +212,11 @@ TEST(failures, a_worker_stops_when_asked_although_the_broker_is_away) {
   site.send(renewals(dawn));
   process& member = site.add_worker();
   site.wait_until_all_is_saved();
+  member.freeze();  // so that it makes its last commit before it learns of the outage
   site.cluster.stop();
   process& newcomer = site.add_worker();
   member.signal(SIGTERM);
+  member.signal(SIGCONT);
   wait_for_log(newcomer, "waiting for Kafka");
   EXPECT_EQ(newcomer.end_with(SIGTERM), 0);
   EXPECT_EQ(member.wait(), 0);

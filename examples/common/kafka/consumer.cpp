@@ -4,6 +4,7 @@
 #include <array>
 #include <span>
 #include <string_view>
+#include <tuple>
 #include <utility>
 
 namespace kafka {
@@ -22,22 +23,32 @@ properties default_properties() {
 
 consumer::consumer(cluster cluster, std::string topic, const std::string& group)
     : topic_{std::move(topic)},
-      client_{std::move(cluster),
-              {.type = RD_KAFKA_CONSUMER,
-               .defaults = default_properties(),
-               .required = {{"group.id", group},
-                            {"auto.offset.reset", "error"},
-                            {"enable.auto.commit", "false"},
-                            {"enable.auto.offset.store", "false"},
-                            {"enable.partition.eof", "true"}},
-               .set_callbacks = set_callbacks,
-               .owner = this}} {
-  rd_kafka_poll_set_consumer(client_.get());
+      client_{
+          std::make_unique<client>(std::move(cluster), client::role{.type = RD_KAFKA_CONSUMER,
+                                                                    .defaults = default_properties(),
+                                                                    .required = {{"group.id", group},
+                                                                                 {"auto.offset.reset", "error"},
+                                                                                 {"enable.auto.commit", "false"},
+                                                                                 {"enable.auto.offset.store", "false"},
+                                                                                 {"enable.partition.eof", "true"}},
+                                                                    .set_callbacks = set_callbacks,
+                                                                    .owner = this})} {
+  rd_kafka_poll_set_consumer(client_->get());
 }
 
 consumer::~consumer() {
   listener_ = {};
-  rd_kafka_consumer_close(client_.get());
+  rd_kafka_t* const member = client_->get();
+  const owned<rd_kafka_queue_t, rd_kafka_queue_destroy> queue{rd_kafka_queue_new(member)};
+  const owned<rd_kafka_error_t, rd_kafka_error_destroy> refusal{rd_kafka_consumer_close_queue(member, queue.get())};
+  if (refusal) return;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{5};
+  while (rd_kafka_consumer_closed(member) == 0 && std::chrono::steady_clock::now() < deadline) {
+    rd_kafka_queue_poll_callback(queue.get(), 1);
+  }
+  // With a commit under way and no broker, librdkafka would wait for ever. Its threads are left the client that they
+  // log through, and the group times this member out.
+  if (rd_kafka_consumer_closed(member) == 0) std::ignore = client_.release();
 }
 
 void consumer::set_callbacks(rd_kafka_conf_t* conf) {
@@ -57,41 +68,41 @@ bool consumer::join(listener changes) {
   }
   listener_ = std::move(changes);
   const partition_list topics = list_of(topic_, RD_KAFKA_PARTITION_UA, RD_KAFKA_OFFSET_INVALID);
-  client_.check(rd_kafka_subscribe(client_.get(), topics.get()), "can't subscribe to the Kafka topic " + topic_);
+  client_->check(rd_kafka_subscribe(client_->get(), topics.get()), "can't subscribe to the Kafka topic " + topic_);
   return true;
 }
 
 bool consumer::count_partitions() {
   const std::string doing = "can't read the Kafka topic " + topic_;
   const owned<rd_kafka_topic_t, rd_kafka_topic_destroy> topic{
-      rd_kafka_topic_new(client_.get(), topic_.c_str(), nullptr)};
-  if (!topic) client_.check(rd_kafka_last_error(), doing);
+      rd_kafka_topic_new(client_->get(), topic_.c_str(), nullptr)};
+  if (!topic) client_->check(rd_kafka_last_error(), doing);
   const rd_kafka_metadata_t* answer = nullptr;
-  if (rd_kafka_metadata(client_.get(), 0, topic.get(), &answer, 2000) != RD_KAFKA_RESP_ERR_NO_ERROR) return false;
+  if (rd_kafka_metadata(client_->get(), 0, topic.get(), &answer, 2000) != RD_KAFKA_RESP_ERR_NO_ERROR) return false;
   const owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};
   if (metadata->topic_cnt != 1 || metadata->topics->err == RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE) return false;
-  client_.check(metadata->topics->err, doing);
+  client_->check(metadata->topics->err, doing);
   partition_count_ = static_cast<std::size_t>(metadata->topics->partition_cnt);
   return true;
 }
 
 void consumer::poll(std::chrono::milliseconds patience) {
   const owned<rd_kafka_message_t, rd_kafka_message_destroy> notice{
-      rd_kafka_consumer_poll(client_.get(), static_cast<int>(patience.count()))};
+      rd_kafka_consumer_poll(client_->get(), static_cast<int>(patience.count()))};
   if (failure_) std::rethrow_exception(failure_);
   if (!notice) return;
-  if (notice->err == RD_KAFKA_RESP_ERR_NO_ERROR) client_.fail("a Kafka partition was assigned without a queue");
+  if (notice->err == RD_KAFKA_RESP_ERR_NO_ERROR) client_->fail("a Kafka partition was assigned without a queue");
   const std::string text = rd_kafka_message_errstr(notice.get());
   constexpr std::array hopeless{RD_KAFKA_RESP_ERR__FATAL, RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED,
                                 RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED,
                                 RD_KAFKA_RESP_ERR_INVALID_SESSION_TIMEOUT};
-  if (std::ranges::count(hopeless, notice->err) > 0) client_.fail("Kafka: " + text);
-  client_.log(text);
+  if (std::ranges::count(hopeless, notice->err) > 0) client_->fail("Kafka: " + text);
+  client_->log(text);
 }
 
 // librdkafka logs the failures of connections, and goes on trying by itself.
 void consumer::on_error(rd_kafka_resp_err_t code, const char* reason) {
-  if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION || code == RD_KAFKA_RESP_ERR__FATAL) client_.log(reason);
+  if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION || code == RD_KAFKA_RESP_ERR__FATAL) client_->log(reason);
   if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) last_outage_ = std::chrono::steady_clock::now();
   const bool never_let_in = code == RD_KAFKA_RESP_ERR__AUTHENTICATION && partition_count_ == 0;
   if (never_let_in || code == RD_KAFKA_RESP_ERR__FATAL) {
@@ -100,7 +111,7 @@ void consumer::on_error(rd_kafka_resp_err_t code, const char* reason) {
 }
 
 void consumer::on_rebalance(bool assigned, rd_kafka_topic_partition_list_t& partitions) noexcept {
-  rd_kafka_t* const member = client_.get();
+  rd_kafka_t* const member = client_->get();
   const char* const protocol = rd_kafka_rebalance_protocol(member);
   const bool incremental = protocol != nullptr && std::string_view{protocol} == "COOPERATIVE";
   try {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -33,7 +34,7 @@ class consumer {
   consumer(cluster cluster, std::string topic, const std::string& group);
   consumer(const consumer&) = delete;
   consumer& operator=(const consumer&) = delete;
-  /// Leaves the group, without calling the listener. Its queues must be gone.
+  /// Leaves the group if it can within a few seconds, without calling the listener. Its queues must be gone.
   ~consumer();
 
   /// Asks for the topic, and joins the group. False if no broker answers within a second or so: try again.
@@ -43,7 +44,7 @@ class consumer {
   /// Calls the listener if the group has changed, and passes on what it throws. Call it at least once a minute.
   void poll(std::chrono::milliseconds patience);
 
-  [[nodiscard]] const kafka::client& handle() const { return client_; }
+  [[nodiscard]] const kafka::client& handle() const { return *client_; }
   [[nodiscard]] const std::string& topic() const { return topic_; }
   /// As of the last change in the group.
   [[nodiscard]] std::size_t partition_count() const { return partition_count_; }
@@ -62,7 +63,7 @@ class consumer {
   std::size_t partition_count_ = 0;
   std::optional<std::chrono::steady_clock::time_point> last_outage_;
   std::exception_ptr failure_;  // it can't be thrown through librdkafka's frames
-  kafka::client client_;
+  std::unique_ptr<kafka::client> client_;
 };
 
 using partition_list = owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
