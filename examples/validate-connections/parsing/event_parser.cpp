@@ -76,6 +76,7 @@ const parsed_line& event_parser::parse(std::span<const std::string_view> values)
     return refuse(parsed_line::kind::malformed, "the name of the client or the access point is longer than 64 KiB");
   }
   parsed.mac.reset();
+  // NOLINTNEXTLINE(bugprone-optional-value-conversion): copying the whole optional is one such stall.
   if (std::optional<mac_address> mac = parse_mac(parsed.client)) parsed.mac = *mac;
 
   parsed.ok = step->ok.value_or(true);
