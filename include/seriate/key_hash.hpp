@@ -7,6 +7,11 @@
 #include <string_view>
 #include <tuple>
 
+#include <boost/config.hpp>
+// The oldest supported Boosts don't know that libc++ has dropped `std::unary_function`.
+#if defined(_LIBCPP_VERSION) && !defined(BOOST_NO_CXX98_FUNCTION_BASE)
+#define BOOST_NO_CXX98_FUNCTION_BASE
+#endif
 #include <boost/container_hash/hash.hpp>
 
 namespace seriate {

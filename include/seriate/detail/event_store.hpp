@@ -101,7 +101,7 @@ class event_store {
 
   /// Sorts the block. Events after `needed_until`, which is no earlier than the oldest, may go to the backlog instead.
   SERIATE_INLINE void sort(run_type& run, ticks needed_until) {
-    if (run.sorted == run.begin && !run.has_backlog) [[likely]] {
+    if (run.begin == 0 && run.sorted == 0 && !run.has_backlog) [[likely]] {
       sort_all(run);
     } else if (run.sorted != run.end) {
       merge_arrivals(run, needed_until);
@@ -128,6 +128,7 @@ class event_store {
  private:
   static constexpr std::size_t most_events = std::size_t{1} << 30;
   static constexpr std::size_t recall_size = 8;
+  static constexpr std::size_t worth_merging = 32;  // Fewer sorted events than this are simply sorted again.
 
   SERIATE_INLINE static void set_block(run_type& run, Event* block, unsigned size_class) noexcept {
     run.block = block;
@@ -147,15 +148,18 @@ class event_store {
     run.begin = 0;
   }
 
-  /// Sorts into another block of the same size, which the last key to leave has just warmed.
+  /// Sorts into another block, as a rule of the same size, which the last key to leave has just warmed.
   SERIATE_INLINE void sort_all(run_type& run) {
     const std::span<Event> events = run.events();
     if (events.size() > 1) {
-      const unsigned size_class = run.size_class;
+      unsigned size_class = run.size_class;
+      if (run.begin != 0) size_class = lesser(size_class, size_class_for(events.size()) + 2);
       Event* spare = blocks_.acquire(size_class);
       const scope_exit release([&] { blocks_.release(spare, size_class); });
-      sorter_.sort(events, spare + run.begin, run.capacity() - run.begin);
-      std::swap(run.block, spare);
+      sorter_.sort(events, spare, lesser(run.capacity() - run.begin, std::size_t{1} << size_class));
+      spare = std::exchange(run.block, spare);
+      size_class = std::exchange(run.size_class, static_cast<std::uint8_t>(size_class));
+      run.end -= std::exchange(run.begin, 0);
     }
     run.sorted = run.end;
   }
@@ -173,6 +177,7 @@ class event_store {
   }
 
   SERIATE_NOINLINE void merge_arrivals(run_type& run, ticks needed_until) {
+    if (run.sorted - run.begin <= worth_merging && !run.has_backlog) return sort_all(run);
     if (run.has_backlog) defer(run, run.sorted, backlog_of(run).begin()->first);
     ticks oldest = last_tick;
     for (std::uint32_t i = run.sorted; i < run.end; ++i) oldest = lesser(oldest, order_(run.block[i]));

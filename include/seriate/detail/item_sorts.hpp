@@ -33,26 +33,28 @@ SERIATE_INLINE bool insertion_sort(std::span<item> items, auto item_at, auto bef
   return true;
 }
 
-inline constexpr std::size_t most_to_rank = 48;
 inline constexpr unsigned ranked_prefix_bits = 25;
 
-/// An item's place is the number of smaller ones. Compilers turn the counting into vector instructions.
+/// Spelt as four lanes, which compilers turn into one vector instruction for each group, with no loop left.
+template <std::size_t... Groups>
+SERIATE_INLINE std::uint32_t count_smaller(const std::int32_t* keys, std::int32_t key,
+                                           std::index_sequence<Groups...> /*all*/) noexcept {
+  std::uint32_t smaller = 0;
+  for (std::size_t lane = 0; lane < 4; ++lane) smaller += (std::uint32_t{keys[4 * Groups + lane] < key} + ...);
+  return smaller;
+}
+
+/// An item's place is the number of smaller ones.
+template <std::size_t Most>
 void rank_sort(std::span<item> items, item* scratch, auto item_at) {
-  constexpr std::size_t lanes = 16;
-  std::array<std::int32_t, most_to_rank> keys{};
+  std::array<std::int32_t, Most> keys;  // NOLINT(*-member-init)
+  keys.fill(INT32_MAX);
   for (std::size_t i = 0; i < items.size(); ++i) {
     scratch[i] = item_at(i);
     keys[i] = static_cast<std::int32_t>(prefix(scratch[i]) << (31 - ranked_prefix_bits) | i);
   }
-  for (std::size_t group = 0; group < items.size(); group += lanes) {
-    std::array<std::int32_t, lanes> smaller{};
-    for (std::size_t other = 0; other < items.size(); ++other) {
-      SERIATE_UNROLL_VECTORS
-      for (std::size_t lane = 0; lane < lanes; ++lane) smaller[lane] += keys[other] < keys[group + lane];
-    }
-    for (std::size_t i = group; i < lesser(group + lanes, items.size()); ++i) {
-      items[static_cast<std::uint32_t>(smaller[i - group])] = scratch[i];
-    }
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    items[count_smaller(keys.data(), keys[i], std::make_index_sequence<Most / 4>{})] = scratch[i];
   }
 }
 
@@ -84,8 +86,10 @@ void radix_sort(std::span<item> items, item* scratch, auto item_at) {
 /// Picks one of the above. `with_prefixes_of(bits)` makes its `item_at`. There are some 16 prefixes or more for each
 /// item, so that few items share one.
 void sort_by_prefix(std::span<item> items, item* scratch, auto with_prefixes_of) {
-  if (items.size() <= most_to_rank) {
-    rank_sort(items, scratch, with_prefixes_of(ranked_prefix_bits));
+  if (items.size() <= 20) {
+    rank_sort<20>(items, scratch, with_prefixes_of(ranked_prefix_bits));
+  } else if (items.size() <= 40) {
+    rank_sort<40>(items, scratch, with_prefixes_of(ranked_prefix_bits));
   } else if (items.size() <= 192) {
     radix_sort<6>(items, scratch, with_prefixes_of(12));
   } else if (items.size() <= 4096) {

@@ -17,11 +17,12 @@ struct first_session {
 };
 
 /// Finds the first session of `events`, and tightens `bound` so that the next walk resumes where this one stopped.
-/// The walk gives up at the first event after `horizon`, since a session that holds it is not due.
+/// The walk gives up soon after `horizon`, since a session that goes past it is not due.
 template <class Event, class Order, class Rule>
 SERIATE_INLINE first_session walk(std::span<const Event> events, const Order& time_of, const Rule& rule,
                                   due_bound<Rule>& bound, ticks horizon) {
   constexpr std::size_t worth_searching = 32;
+  constexpr std::size_t patience = 64;
   const ticks first = bound.first();
   std::size_t size = 1;
   if (!Rule::has::count && time_of(events.back()) <= bound.walked()) [[likely]] {
@@ -41,7 +42,7 @@ SERIATE_INLINE first_session walk(std::span<const Event> events, const Order& ti
     if (is_cut || size == events.size()) break;
     stop = time_of(events[size]);
     is_cut = stop > rule.deadline(first, last);
-    if (is_cut || last > horizon) break;
+    if (is_cut || (size % patience == 0 && last > horizon)) break;
     last = stop;
   }
   bound.walk_to(last, stop);
