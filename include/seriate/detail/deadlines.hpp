@@ -91,18 +91,18 @@ class deadlines {
   /// Calls `collect(id)`, which frees the record, for up to `most` of those whose deadline is before `until`. Whatever
   /// throws does so before the first is collected. Returns whether more may be due; for `most` of 0, whether any is.
   SERIATE_INLINE bool gather(ticks until, std::size_t most, auto&& collect) {
-    if (fired_.empty() && earliest() < until) fetch(until);
-    const timer* next = fired_.begin();
-    for (const timer* const end = next + lesser(most, fired_.size()); next != end; ++next) {
-      if (!records_.is_current(*next)) continue;
-      if (records_.deadline(next->id) >= until) [[unlikely]] {
-        break;
+    if (!fire(until, [](record_id /*due*/) { return fate::still_due; })) return false;
+    timer* const end = fired_.begin() + lesser(most, fired_.size());
+    timer* to_renew = fired_.begin();
+    for (const timer& each : std::span(fired_.begin(), end)) {
+      if (!records_.is_current(each)) continue;
+      if (records_.deadline(each.id) < until) [[likely]] {
+        collect(each.id);
+      } else {
+        *to_renew++ = each;
       }
-      collect(next->id);
     }
-    // The first one has to be renewed, or there is no room.
-    if (next == fired_.begin()) return fire(until, [](record_id /*due*/) { return fate::still_due; });
-    fired_.pop_front(static_cast<std::size_t>(next - fired_.begin()));
+    fired_.pop_front(static_cast<std::size_t>(std::copy_backward(fired_.begin(), to_renew, end) - fired_.begin()));
     return earliest() < until;
   }
 

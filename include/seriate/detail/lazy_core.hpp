@@ -17,8 +17,10 @@ class lazy_core {
  public:
   lazy_core(Settings settings, const Allocator& allocator) : settings_(std::move(settings)), allocator_(allocator) {}
 
+  // NOLINTBEGIN(*-move-constructor-init, cert-oop11-cpp): what has been moved from keeps its settings, and stays usable
   lazy_core(lazy_core&& other) noexcept(std::is_nothrow_copy_constructible_v<Settings>)
       : settings_(other.settings_), allocator_(other.allocator_), core_(std::exchange(other.core_, nullptr)) {}
+  // NOLINTEND(*-move-constructor-init, cert-oop11-cpp)
 
   // NOLINTNEXTLINE(*-noexcept-move-*): between unequal allocators it allocates, as the standard containers do
   lazy_core& operator=(lazy_core&& other) noexcept((traits::propagate_on_container_move_assignment::value ||

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <utility>
 
 #include <seriate/detail/hints.hpp>
 #include <seriate/evict/any_of.hpp>
@@ -47,7 +48,7 @@ class rule {
   /// A deadline that no watermark passes.
   static constexpr ticks never = to_ticks(time_traits<Time>::highest());
 
-  explicit rule(const Eviction& eviction) : eviction_(eviction) {}
+  explicit rule(Eviction eviction) : eviction_(std::move(eviction)) {}
 
   /// The last time at which an event still joins the session from `first` to `last`.
   SERIATE_INLINE ticks deadline(ticks first, ticks last) const {
