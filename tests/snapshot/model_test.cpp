@@ -16,27 +16,29 @@ struct boost::serialization::is_bitwise_serializable<model::plain_event<Time>> :
 
 namespace model {
 
+// NOLINTBEGIN(misc-use-internal-linkage): Boost looks for these in the events' own namespace.
 template <class Archive, class Time>
-static void serialize(Archive& archive, plain_event<Time>& event, unsigned /*version*/) {
+void serialize(Archive& archive, plain_event<Time>& event, unsigned /*version*/) {
   archive & event.client & event.time & event.number;
 }
 
 template <class Archive, class Time>
-static void serialize(Archive& archive, owning_event<Time>& event, unsigned /*version*/) {
+void serialize(Archive& archive, owning_event<Time>& event, unsigned /*version*/) {
   archive & event.client & event.time;
 }
 
 template <class Archive, class Time>
-static void save_construct_data(Archive& archive, const owning_event<Time>* event, unsigned /*version*/) {
+void save_construct_data(Archive& archive, const owning_event<Time>* event, unsigned /*version*/) {
   archive << event->id();
 }
 
 template <class Archive, class Time>
-static void load_construct_data(Archive& archive, owning_event<Time>* event, unsigned /*version*/) {
+void load_construct_data(Archive& archive, owning_event<Time>* event, unsigned /*version*/) {
   std::uint32_t id = 0;
   archive >> id;
   ::new (event) owning_event<Time>{"", Time{}, token(id)};
 }
+// NOLINTEND(misc-use-internal-linkage)
 
 namespace {
 

@@ -18,7 +18,7 @@
 namespace script {
 
 template <class Archive>
-static void serialize(Archive& archive, event& e, unsigned /*version*/) {
+void serialize(Archive& archive, event& e, unsigned /*version*/) {  // NOLINT(misc-use-internal-linkage): for ADL
   archive & e.key & e.time & e.number;
 }
 
