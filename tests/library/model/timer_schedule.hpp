@@ -138,13 +138,14 @@ class timer_schedule {
     dice_.note(now ? "advance" : "flush", now.value_or(0), "limit", static_cast<std::ptrdiff_t>(limit));
     ++call_;
     now_ = std::max(now_, now.value_or(0));
-    const bool meddles = now && dice_.one_in(3);
+    // For the whole call: if each batch had its own, small batches would multiply the timers from call to call.
+    std::size_t changes_left = now && dice_.one_in(3) ? 2 * batch_ : 0;
     const bool may_throw = dice_.one_in(8);
     std::size_t count = 0;
     const auto on_batch = [&](std::span<Payload> batch) {
       receive(batch, !now);
       count += batch.size();
-      for (auto left = meddles ? dice_.up_to(batch_) : 0; left > 0; --left) change_timer();
+      for (auto left = dice_.up_to(changes_left / 2); left > 0; --left, --changes_left) change_timer();
       if (may_throw && dice_.one_in(2)) throw interruption{};
     };
     seriate::delivery result;
