@@ -25,6 +25,8 @@ struct event {
   std::unique_ptr<int> payload;
 };
 
+namespace {
+
 /// Goes on as a real program would, so that an error which sets off others would show.
 void use(auto buffer) {
   static_cast<void>(buffer.push(event{}));
@@ -33,7 +35,9 @@ void use(auto buffer) {
 
 void use_sessions(auto... arguments) { use(seriate::make_session_buffer<event>(arguments...)); }
 
-void make_mistake() {
+}  // namespace
+
+int main() {
   constexpr evict::inactivity gap{3min};
   [[maybe_unused]] auto sessions = seriate::make_session_buffer<event>(&event::key, &event::time, gap);
   [[maybe_unused]] auto ordered = seriate::make_reorder_buffer<event>(&event::time);
