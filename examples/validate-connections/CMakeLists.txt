@@ -1,5 +1,6 @@
 find_package(CLI11 CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
+find_package(Threads REQUIRED)
 find_package(Boost 1.81 QUIET)
 if(NOT Boost_FOUND)
   message(WARNING "validate-connections is left out: it needs Boost 1.81 or later")
@@ -13,10 +14,10 @@ seriate_add_library(validator_core
   program/file_handle.cpp program/log.cpp program/path_checks.cpp program/settings.cpp program/stop_signal.cpp
   program/summary.cpp
   sinks/file_sinks.cpp sinks/reject_log.cpp sinks/verdict_json.cpp
-  sources/file_merge.cpp sources/file_source.cpp sources/input_file.cpp
+  sources/batch_reader.cpp sources/file_merge.cpp sources/file_source.cpp sources/input_file.cpp
   state/ledger.cpp state/name_table.cpp state/outbox.cpp state/partition.cpp state/tallies.cpp)
 target_include_directories(validator_core PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(validator_core PUBLIC seriate::snapshot seriate_input seriate_html fmt::fmt)
+target_link_libraries(validator_core PUBLIC seriate::snapshot seriate_input seriate_html fmt::fmt Threads::Threads)
 
 seriate_add_program(validate-connections main.cpp program/command_line.cpp program/extensions.cpp)
 target_link_libraries(validate-connections PRIVATE validator_core CLI11::CLI11)

@@ -48,16 +48,16 @@ bool file_merge::read_some(seriate::processing_time now) {
 void file_merge::wait() const {
   // The one that ran dry last is the one that holds the others up, or the likeliest to go on.
   const auto latest = std::ranges::max_element(open_, {}, &input_file::waiting_since);
-  (*latest)->reader().wait(longest_sleep);
+  (*latest)->wait(longest_sleep);
 }
 
 bool file_merge::has_unread_file() const {
-  return !options_.follow && std::ranges::any_of(open_, [](auto* file) { return file->reader().size().has_value(); });
+  return !options_.follow && std::ranges::any_of(open_, [](auto* file) { return file->progress().size.has_value(); });
 }
 
 input_cursor file_merge::cursor() const {
   input_cursor where;
-  for (const input_file& file : files_) where.sources.push_back(file.reader().position());
+  for (const input_file& file : files_) where.sources.push_back(file.progress().position);
   return where;
 }
 
@@ -68,9 +68,9 @@ run_status file_merge::status() const {
   std::uint64_t read = 0;
   std::uint64_t total = 0;
   for (const input_file& file : files_) {
-    const std::optional<std::uint64_t> size = file.reader().size();
+    const std::optional<std::uint64_t> size = file.progress().size;
     if (!size) return status;
-    read += std::min(file.reader().offset(), *size);
+    read += std::min(file.progress().position.offset, *size);
     total += *size;
   }
   status.lag = total - read;

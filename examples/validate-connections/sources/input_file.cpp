@@ -11,6 +11,11 @@ namespace validator {
 namespace {
 
 constexpr std::size_t lines_a_turn = 256;
+/// Enough to pay for starting a thread, and few enough for the cache.
+constexpr std::size_t lines_to_read_ahead = 8192;
+/// Each file that is read ahead holds a few megabytes.
+constexpr std::size_t most_files_to_read_ahead = 4;
+constexpr std::size_t least_memory_to_read_ahead = std::size_t{256} << 20;
 /// How far a sender's clock may be ahead of this machine's.
 constexpr duration clock_tolerance = std::chrono::minutes(1);
 
@@ -20,82 +25,73 @@ input_file::input_file(const std::string& path, std::size_t source, const settin
                        const std::optional<input::position>& resume_at)
     : options_(options),
       source_(source),
-      reader_(path, options.vocabulary.fields(),
-              {.follow = options.follow, .resumable = options.checkpoint_dir.has_value(), .resume_at = resume_at}),
-      parser_(options.vocabulary, options.rules.steps),
-      live_(options.follow || !reader_.size()) {
-  if (options.checkpoint_dir && !reader_.size()) {
+      reader_(path, options, resume_at),
+      name_(reader_.reader().name()),
+      progress_(reader_.progress()),
+      live_(options.follow || !progress_.size),
+      reads_ahead_(!live_ && options.files.size() <= most_files_to_read_ahead &&
+                   options.memory_limit >= least_memory_to_read_ahead) {
+  if (options.checkpoint_dir && !progress_.size) {
     throw std::runtime_error(
-        fmt::format("--checkpoint-dir needs files that can be read again, and {} is not one", reader_.name()));
+        fmt::format("--checkpoint-dir needs files that can be read again, and {} is not one", name_));
   }
-  if (!options.rejects) return;
-  reader_.on_overlong([this](std::string_view piece) {
-    overlong_line_is_cut_ |= overlong_line_.size() + piece.size() > options_.memory_limit / 8;
-    if (!overlong_line_is_cut_) overlong_line_ += piece;
-  });
 }
 
 bool input_file::read_some(partition& state, seriate::processing_time now) {
+  std::unique_ptr<line_batch> batch = next_batch();
   const instant machine_time = live_ ? instant(std::chrono::system_clock::now()) : instant::max();
-  for (std::size_t lines = 0; lines < lines_a_turn; ++lines) {
-    switch (reader_.next()) {
-      case input::status::record:
-        take_record(state, machine_time);
-        break;
-      case input::status::bad_line:
-        take_bad_line(state);
-        // It may be long, so the outbox gets a chance to be emptied.
-        lines += reader_.line().size() / 1024;
-        break;
-      case input::status::waiting:
-        if (lines != 0 || !waiting_since_) waiting_since_ = now;
-        state.set_caught_up(true, source_);
-        return lines != 0;
-      case input::status::end:
-        state.finish(source_);
-        return lines != 0;
-    }
+  for (const line_batch::line& line : batch->lines) {
+    origin from{.name = name_, .number = line.number, .text = line.text, .source = source_};
+    if (live_ && line.parsed.is == parsed_line::kind::event)
+      from.ceiling = ceiling_for(line.parsed.event.time, machine_time);
+    state.take(line.parsed, from);
   }
-  // A backlog is not silence, even if it holds no event.
-  if (std::exchange(waiting_since_, std::nullopt)) state.set_caught_up(false, source_);
-  return true;
+  progress_ = batch->progress;
+
+  const bool gave_lines = !batch->lines.empty();
+  if (batch->stopped_at == input::status::end) {
+    state.finish(source_);
+    return gave_lines;
+  }
+  if (batch->stopped_at == input::status::waiting) {
+    if (gave_lines || !waiting_since_) waiting_since_ = now;
+    state.set_caught_up(true, source_);
+  } else if (std::exchange(waiting_since_, std::nullopt)) {
+    // A backlog is not silence, even if it holds no event.
+    state.set_caught_up(false, source_);
+  }
+  spare_ = std::move(batch);
+  return gave_lines;
+}
+
+std::unique_ptr<line_batch> input_file::next_batch() {
+  const auto fill = [this](std::unique_ptr<line_batch> batch) {
+    if (!batch) batch = std::make_unique<line_batch>(reads_ahead_ ? lines_to_read_ahead : lines_a_turn);
+    reader_.fill(*batch);
+    return batch;
+  };
+  std::unique_ptr<line_batch> batch = ahead_.valid() ? ahead_.get() : fill(std::move(spare_));
+  const bool has_more = batch->stopped_at != input::status::end && batch->stopped_at != input::status::waiting;
+  if (reads_ahead_ && has_more) ahead_ = std::async(fill, std::move(spare_));
+  return batch;
+}
+
+/// A followed log can't be ahead of the clock. A pipe may carry a simulation that is, but it gets there by steps.
+instant input_file::ceiling_for(instant time, instant machine_time) {
+  const instant plausible = options_.follow ? machine_time : std::max(machine_time, previous_time_);
+  previous_time_ = time;
+  return seriate::saturating_add(plausible, clock_tolerance);
 }
 
 void input_file::expect_end() {
-  if (reader_.next() == input::status::end) return;
+  line_batch rest(1);
+  reader_.fill(rest);
+  if (rest.stopped_at == input::status::end) return;
   throw std::runtime_error(
       fmt::format("{} has changed: it has grown since a checkpoint recorded its end. To start over, remove {}; "
                   "--follow reads a file "
                   "that is still being written",
-                  reader_.name(), options_.checkpoint_dir->string()));
-}
-
-origin input_file::current_line() const {
-  return {.name = reader_.name(), .number = reader_.line_number(), .text = reader_.line(), .source = source_};
-}
-
-void input_file::take_record(partition& state, instant machine_time) {
-  const parsed_line& line = parser_.parse(reader_.values());
-  origin from = current_line();
-  if (live_) {
-    // A followed log can't be ahead of the clock. A pipe may carry a simulation that is, but it gets there by steps.
-    const instant plausible = options_.follow ? machine_time : std::max(machine_time, previous_time_);
-    from.ceiling = seriate::saturating_add(plausible, clock_tolerance);
-    previous_time_ = line.event.time;
-  }
-  state.take(line, from);
-}
-
-void input_file::take_bad_line(partition& state) {
-  origin from = current_line();
-  std::string cause(reader_.problem());
-  const std::string whole = std::exchange(overlong_line_, {});
-  if (std::exchange(overlong_line_is_cut_, false)) {
-    cause += "; within --memory-limit only its start can be kept";
-  } else if (!whole.empty()) {
-    from.text = std::string_view(whole).substr(0, whole.size() - 1);
-  }
-  state.reject(cause, from);
+                  name_, options_.checkpoint_dir->string()));
 }
 
 }  // namespace validator

@@ -1,0 +1,61 @@
+#include "sources/batch_reader.hpp"
+
+#include <utility>
+
+namespace validator {
+
+batch_reader::batch_reader(const std::string& path, const settings& options,
+                           const std::optional<input::position>& resume_at)
+    : options_(options),
+      reader_(path, options.vocabulary.fields(),
+              {.follow = options.follow, .resumable = options.checkpoint_dir.has_value(), .resume_at = resume_at}),
+      parser_(options.vocabulary, options.rules.steps) {
+  if (!options.rejects) return;
+  reader_.on_overlong([this](std::string_view piece) {
+    overlong_line_is_cut_ |= overlong_line_.size() + piece.size() > options_.memory_limit / 8;
+    if (!overlong_line_is_cut_) overlong_line_ += piece;
+  });
+}
+
+void batch_reader::fill(line_batch& batch) {
+  using enum input::status;
+  batch.clear();
+  input::status status = record;
+  while (!batch.full() && status != waiting && status != end) {
+    status = reader_.next();
+    if (status == record) add_record(batch);
+    if (status == bad_line) add_bad_line(batch);
+  }
+  batch.stopped_at = status;
+  batch.progress = progress();
+}
+
+void batch_reader::add_record(line_batch& batch) {
+  batch.lines.push_back({parser_.parse(reader_.values()), reader_.line_number(), {}});
+  line_batch::line& added = batch.lines.back();
+  event& parsed = added.parsed.event;
+  const bool is_event = added.parsed.is == parsed_line::kind::event;
+  if (is_event) {
+    parsed.client = parsed.mac ? std::string_view{} : batch.keep(parsed.client);
+    parsed.ap = batch.keep(parsed.ap);
+  } else {
+    added.parsed.problem = batch.keep(added.parsed.problem);
+  }
+  const bool may_be_rejected = !is_event || options_.max_delay;
+  if (may_be_rejected && options_.rejects) added.text = batch.keep(reader_.line());
+}
+
+void batch_reader::add_bad_line(line_batch& batch) {
+  std::string cause(reader_.problem());
+  std::string_view text = reader_.line();
+  const std::string whole = std::exchange(overlong_line_, {});
+  if (std::exchange(overlong_line_is_cut_, false)) {
+    cause += "; within --memory-limit only its start can be kept";
+  } else if (!whole.empty()) {
+    text = std::string_view(whole).substr(0, whole.size() - 1);
+  }
+  batch.lines.push_back(
+      {{.is = parsed_line::kind::malformed, .problem = batch.keep(cause)}, reader_.line_number(), batch.keep(text)});
+}
+
+}  // namespace validator
