@@ -116,8 +116,8 @@ class report {
   [[nodiscard]] std::vector<std::size_t> funnel_order() const {
     std::vector<std::size_t> order(steps_.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](std::size_t step) {
-      return std::pair{steps_.prerequisites(static_cast<step_index>(step)), attempts_ - totals_.met.at(step)};
+    std::ranges::sort(order, {}, [&](std::size_t step) {
+      return std::tuple{steps_.prerequisites(static_cast<step_index>(step)), attempts_ - totals_.met.at(step), step};
     });
     return order;
   }
