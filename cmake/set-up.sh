@@ -70,6 +70,9 @@ unpack() {
   rm -r "$partial"
 }
 
+# CI must have conda-forge; a contributor's machine need not.
+has_conda() { [[ -n ${CI:-} ]] || command -v micromamba >/dev/null; }
+
 # conda_environment NAME PACKAGE...
 # Puts conda-forge's newest builds under $cache_dir/NAME. Remove that folder to get newer ones.
 conda_environment() {

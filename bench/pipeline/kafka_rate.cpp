@@ -161,7 +161,7 @@ void compare(std::uint64_t events, int partitions, int rounds) {
 int main(int argc, char** argv) try {
   const std::vector<std::string> words{argv + 1, argv + argc};
   const auto number = [&](std::size_t index, int otherwise) {
-    const int value = index < words.size() ? std::atoi(words[index].c_str()) : otherwise;
+    const int value = index < words.size() ? std::stoi(words[index]) : otherwise;
     if (value <= 0) throw std::invalid_argument{"usage: kafka-rate [EVENTS [PARTITIONS [ROUNDS]]]"};
     return value;
   };

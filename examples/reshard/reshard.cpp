@@ -107,7 +107,7 @@ void run(const std::filesystem::path& state_file, std::size_t shard_count, bool 
 
 int main(int argc, char** argv) try {
   const bool finish = argc == 4 && std::string(argv[3]) == "--finish";
-  const int shard_count = argc == 3 || finish ? std::atoi(argv[2]) : 0;
+  const long shard_count = argc == 3 || finish ? std::strtol(argv[2], nullptr, 10) : 0;
   if (shard_count < 1)
     throw std::runtime_error("usage: reshard STATE-FILE SHARDS [--finish] < lines of \"client seconds\"");
   run(argv[1], static_cast<std::size_t>(shard_count), finish);

@@ -348,7 +348,8 @@ class schedule {
   explicit schedule(unsigned seed) : random_(seed) {}
 
   void step() {
-    const source_id source = model_.size() == 0 ? 0 : static_cast<source_id>(below(std::int64_t(model_.size())));
+    const source_id source =
+        model_.size() == 0 ? 0 : static_cast<source_id>(below(static_cast<std::int64_t>(model_.size())));
     const bool open = source < model_.size() && model_.status_of(source) != source_status::finished;
     const std::int64_t choice = below(100);
     if (!open || choice < 2) {
@@ -381,7 +382,9 @@ class schedule {
   }
 
  private:
-  std::int64_t below(std::int64_t bound) { return static_cast<std::int64_t>(random_() % std::uint64_t(bound)); }
+  std::int64_t below(std::int64_t bound) {
+    return static_cast<std::int64_t>(random_() % static_cast<std::uint64_t>(bound));
+  }
 
   void observe_burst(source_id source) {
     if (below(10) == 0) time_ += below(2000);

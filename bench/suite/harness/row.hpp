@@ -57,7 +57,7 @@ class row_source {
  public:
   using maker = std::vector<row> (*)();
 
-  explicit row_source(maker make) noexcept : make_(make), previous_(newest_) { newest_ = this; }
+  explicit row_source(maker make) noexcept : make_(make) { newest_ = this; }
 
   static std::vector<row> all_rows() {
     std::vector<row> rows;
@@ -71,7 +71,7 @@ class row_source {
  private:
   static inline const row_source* newest_ = nullptr;
   maker make_;
-  const row_source* previous_;
+  const row_source* previous_ = newest_;
 };
 
 }  // namespace bench

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <numeric>
 #include <ranges>
+#include <tuple>
 #include <vector>
 
 #include <fmt/format.h>

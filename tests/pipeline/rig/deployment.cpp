@@ -33,8 +33,8 @@ process& deployment::add_worker(const strings& more_flags) {
 void deployment::freeze(const process& worker) const {
   auto verdict_file = validator::file_handle::for_appending(folder / "verdicts");
   auto reject_file = validator::file_handle::for_appending(folder / "rejects");
-  const std::lock_guard verdict_lock{verdict_file};
-  const std::lock_guard reject_lock{reject_file};
+  const std::scoped_lock verdict_lock{verdict_file};
+  const std::scoped_lock reject_lock{reject_file};
   worker.freeze();
 }
 
