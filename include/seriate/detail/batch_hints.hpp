@@ -2,50 +2,61 @@
 
 #include <array>
 #include <cstddef>
+#include <span>
 
 #include <seriate/detail/id_table.hpp>
 
 namespace seriate::detail {
 
 /// Guesses the record of each event of a batch before any is pushed, in passes without branches whose cache misses
-/// overlap. A guess may be wrong or missing, so the push checks it. It lives for one call, in which no key leaves.
+/// overlap. A guess may be missing, or name a record that is free or has another key, so the push checks it.
+template <class Record>
 class batch_hints {
  public:
   /// So many events' buckets, records and blocks fit the first-level cache together.
   static constexpr std::size_t capacity = 128;
 
-  // NOLINTNEXTLINE(*-member-init): of the other arrays it reads only what it has written
-  batch_hints() noexcept { noted_.fill(no_record); }
+  /// It is a guess only for the digest that it has.
+  struct hint {
+    Record* record;
+    record_id id;
+    key_digest digest;
+  };
 
-  key_digest& digest(std::size_t at) noexcept { return digests_[at]; }
+  // NOLINTNEXTLINE(*-member-init): of the batch it reads only what it has written
+  batch_hints() noexcept {
+    for (std::size_t at = 0; at < noted_.size(); ++at)
+      noted_[at] = {nullptr, no_record, static_cast<key_digest>(at + 1)};
+  }
 
-  /// If the records are `cold` it prefetches them, and the places that their events will take.
+  key_digest& digest(std::size_t at) noexcept { return batch_[at].digest; }
+
+  /// There is at least one record. If they are `cold` it prefetches them, and the places that their events will take.
   SERIATE_INLINE void ask_index(std::size_t count, const id_table index, const auto& records, bool cold) noexcept {
-    for (std::size_t at = 0; at < count; ++at) guesses_[at] = index.guess(digests_[at]);
-    if (!cold) return;
-    std::array<decltype(&records[0]), capacity> guessed;  // NOLINT(*-member-init): only the first `count` are used
-    for (std::size_t at = 0; at < count; ++at) {
-      guessed[at] = &records[guesses_[at] + (guesses_[at] == no_record)];
-      guessed[at]->prefetch_self();
+    const std::span<hint> hints(batch_.data(), count);
+    for (hint& each : hints) each.id = index.guess(each.digest);
+    for (hint& each : hints) {
+      each.record = &records[each.id + (each.id == no_record)];
+      each.record->prefetch_self();
     }
-    for (std::size_t at = 0; at < count; ++at) guessed[at]->prefetch_end();
+    if (!cold) return;
+    for (const hint& each : hints) each.record->prefetch_end();
   }
 
   /// What the index said, if it was asked and knew; else what was last noted for a like digest.
   template <bool IndexAsked>
-  SERIATE_INLINE record_id guess(std::size_t at) const noexcept {
-    const record_id noted = noted_[digests_[at] % noted_.size()];
-    if constexpr (IndexAsked) return opaque(guesses_[at] & (noted | (record_id{0} - (guesses_[at] != no_record))));
-    return noted;
+  SERIATE_INLINE const hint& guess(std::size_t at) const noexcept {
+    const hint* noted = &noted_[batch_[at].digest % noted_.size()];
+    if constexpr (IndexAsked) return *choose(batch_[at].id != no_record, &batch_[at], noted);
+    return *noted;
   }
 
   /// The guess for this key failed, and more events may have it.
-  SERIATE_INLINE void note(std::size_t at, record_id id) noexcept { noted_[digests_[at] % noted_.size()] = id; }
+  SERIATE_INLINE void note(const hint& found) noexcept { noted_[found.digest % noted_.size()] = found; }
 
  private:
-  std::array<key_digest, capacity> digests_;
-  std::array<record_id, capacity> guesses_;
-  std::array<record_id, 4 * capacity> noted_;
+  std::array<hint, capacity> batch_;
+  std::array<hint, 4 * capacity> noted_;
 };
 
 }  // namespace seriate::detail

@@ -16,12 +16,14 @@ class block_sizer {
   unsigned size_class() const noexcept { return size_class_; }
 
   /// Is asked once for each new key.
-  bool wants_sample() noexcept { return ++new_keys_ % period == 0; }
+  bool wants_sample() noexcept { return --keys_until_sample_ == 0; }
 
-  /// A number below `keys` that is as good as random.
-  record_id pick(std::size_t keys) const noexcept {
-    return static_cast<record_id>(mix_hash(new_keys_) * std::uint64_t{keys} >> 32);
+  /// Chooses a number below `keys` that is as good as random. Among many keys a sample is dearer, so there are fewer.
+  void pick(std::size_t keys) noexcept {
+    sampled_ = static_cast<record_id>(mix_hash(++samples_) * std::uint64_t{keys} >> 32);
+    keys_until_sample_ = period + lesser(keys / 1024, 16 * period) + lesser(samples_ / 64, 4 * period);
   }
+  record_id sampled() const noexcept { return sampled_; }
 
   /// Notes that one key holds `sample` events, and that keys hold `average`, rounded down.
   void learn(std::size_t sample, std::size_t average) noexcept {
@@ -36,9 +38,11 @@ class block_sizer {
   static constexpr std::size_t scale = 64;  // The quartile counts in such fractions of an event.
   static constexpr std::size_t most = greater<std::size_t>(8, 4096 / sizeof(Event));
 
-  std::size_t new_keys_ = 0;
+  std::size_t keys_until_sample_ = period;
+  std::size_t samples_ = 0;
   std::size_t upper_quartile_ = 2 * scale;
   unsigned size_class_ = 1;
+  record_id sampled_ = 0;
 };
 
 }  // namespace seriate::detail

@@ -59,10 +59,15 @@ class deadlines {
 
   /// The same, where it may have made another timer stale.
   SERIATE_INLINE void arm(timer fresh) {
+    arm(fresh.deadline, [&] { return fresh; });
+  }
+
+  /// Finds room first, and only then asks `make` for the timer. So either all is done, or `make` threw or never ran.
+  SERIATE_INLINE void arm(ticks deadline, auto&& make) {
     if (wheel_.size() > sweep_above_) [[unlikely]] {
       sweep();
     }
-    insert(fresh);
+    wheel_.insert_nearby(deadline, [&](timer* place) SERIATE_INLINE_LAMBDA { *place = make(); });
   }
 
   /// Calls `on_due(id)`, which returns a `fate`, for the records whose deadline is before `until`. One that is still
@@ -73,9 +78,8 @@ class deadlines {
       // Whatever throws below, the timer in hand and those after it stay fired.
       const timer* next = fired_.begin();
       const scope_exit pop([&] { fired_.pop_front(static_cast<std::size_t>(next - fired_.begin())); });
-      const bool cold = is_cold();
       for (const timer* const end = fired_.end(); next != end; ++next) {
-        if (cold) prefetch_contents_after(next, end);
+        if (end - next > lead) prefetch_contents_after(next, end);
         if (!records_.is_current(*next)) continue;
         if (records_.deadline(next->id) < until) {
           const fate result = on_due(next->id);
@@ -159,7 +163,9 @@ class deadlines {
       for (const timer& each : fired_) records_.prefetch(each.id);
     }
     if (looks_ahead) set_aside_upcoming(until);
-    if (is_cold()) put_renewals_first(until);
+    if constexpr (delivery_is_dear) {
+      if (is_cold()) renew_the_rest(until);
+    }
   }
 
   /// Moves the fired timers that will be due soon to `upcoming_`, renewed. The others are due, stale, or far off.
@@ -175,20 +181,31 @@ class deadlines {
       count += each.deadline >= until && each.deadline <= horizon;
     }
     if (count == 0) return;
-    sorter_.sort({soon, count}, upcoming_.make_room(count), count);
+    sorter_.sort({soon, count}, upcoming_.make_room(count));
     upcoming_.extend(count);
     first_upcoming_ = upcoming_.begin()->deadline;
     const auto is_soon = [&](const timer& each) { return each.deadline >= until && each.deadline <= horizon; };
     fired_.forget_back(static_cast<std::size_t>(fired_.end() - std::remove_if(fired_.begin(), fired_.end(), is_soon)));
   }
 
-  /// Sorts those to renew from those that are due without a branch, so that the branch in `fire` is predictable.
-  void put_renewals_first(ticks until) {
-    timer* boundary = fired_.begin();
-    for (timer& each : fired_) {
-      const bool renew = records_.deadline(each.id) >= until;
-      std::swap(each, *boundary);
-      boundary += renew;
+  /// Leaves fired only the timers that are due. It finds them without a branch, so those in `fire` are predictable.
+  void renew_the_rest(ticks until) {
+    for (timer& each : fired_) each.deadline = records_.deadline(each.id);
+    timer* const rest = scratch_.make_room(fired_.size());
+    timer* rest_end = rest;
+    timer* due_end = fired_.begin();
+    for (const timer each : fired_) {
+      *due_end = *rest_end = each;
+      due_end += each.deadline < until;
+      rest_end += each.deadline >= until;
+    }
+    std::copy(rest, rest_end, due_end);
+    for (const timer* first = fired_.begin(); first != fired_.begin() + (std::min)(lead, due_end - fired_.begin());
+         ++first) {
+      records_.prefetch_contents(first->id);
+    }
+    for (; fired_.end() != due_end; fired_.forget_back(1)) {
+      if (records_.is_current(fired_.end()[-1])) insert(fired_.end()[-1]);
     }
   }
 

@@ -25,51 +25,65 @@ class event_sorter {
  public:
   event_sorter(const Order& order, const Allocator& allocator) : order_(order), items_(allocator) {}
 
-  /// Relocates `events`, in order, to `out`. Both have storage for `room` events, all of which may be copied.
-  SERIATE_INLINE void sort(std::span<Event> events, Event* out, std::size_t room) {
-    // The room is steadier than the count, so the processor foresees this choice.
-    const bool sorted =
-        room <= 4 ? sort_handful<4>(events, out, room) : events.size() <= 8 && sort_handful<8>(events, out, room);
-    if (!sorted) sort_many(events, out);
+  /// Relocates `events`, in order, to `out`.
+  SERIATE_NOINLINE void sort(std::span<Event> events, Event* out) {
+    // The caller's own loops over the events will branch on their number anyway, and this choice foretells those.
+    switch (events.size()) {
+      case 1:
+        return relocate(events.data(), out);
+      case 2:
+        return sort_handful<2>(events.data(), out);
+      case 3:
+        return sort_handful<3>(events.data(), out);
+      case 4:
+        return sort_handful<4>(events.data(), out);
+      case 5:
+        return sort_handful<5>(events.data(), out);
+      case 6:
+        return sort_handful<6>(events.data(), out);
+      case 7:
+        return sort_handful<7>(events.data(), out);
+      case 8:
+        return sort_handful<8>(events.data(), out);
+      default:
+        return sort_many(events, out);
+    }
   }
 
  private:
-  /// Then a few needless copies cost less than the mispredicted end of a loop.
-  static constexpr bool cheap_to_copy = std::is_trivially_copyable_v<Event> && sizeof(Event) <= cache_line;
-
-  /// Here an item has 61 bits of time, which is exact unless the times are absurdly far apart. Then it gives up.
-  template <std::size_t Width>
-  SERIATE_INLINE bool sort_handful(std::span<Event> events, Event* out, std::size_t room) {
-    constexpr ticks half = ticks{1} << 60;
-    const ticks base = std::clamp(order_(events[0]), half, last_tick - half + 1) - half;
-    const std::size_t last = events.size() - 1;
-    std::array<item, Width> items{};
-    ticks all_bits = 0;
+  /// Here an item has the low 61 bits of a time, which decide unless the high ones differ, and 3 bits of position.
+  template <std::size_t Count>
+  SERIATE_INLINE void sort_handful(Event* events, Event* out) {
+    std::array<item, Count> items;  // NOLINT(*-member-init)
+    const ticks first = order_(events[0]);
+    ticks differences = 0;
     SERIATE_UNROLL
-    for (std::size_t i = 0; i < Width; ++i) {
-      const ticks time = order_(*opaque(i > last ? events.data() : events.data() + i)) - base;
-      all_bits |= time;
-      items[i] = opaque(i > last ? last_tick : time) * 8 + i;  // The places without an event sort last.
+    for (std::size_t i = 0; i < Count; ++i) {
+      const ticks time = order_(events[i]);
+      differences |= time ^ first;
+      items[i] = time * 8 + i;
     }
-    if (all_bits >= 2 * half) [[unlikely]] {
-      return false;
+    if (differences >> 61 != 0) [[unlikely]] {
+      return sort_many({events, Count}, out);
     }
     run_network(items);
+    if constexpr (std::is_trivially_copyable_v<Event> && sizeof(Event) <= cache_line && !Order::breaks_ties) {
+      SERIATE_UNROLL
+      for (std::size_t i = 0; i < Count; ++i) relocate(events + (items[i] & 7), out + i);
+    } else {
+      finish_handful(items, events, out);
+    }
+  }
+
+  /// For what is too long to spell out for each count.
+  SERIATE_NOINLINE void finish_handful(std::span<item> items, Event* events, Event* out) {
     if constexpr (Order::breaks_ties) {
       const auto before = [&](item a, item b) {
         return a >> 3 == b >> 3 && std::invoke(order_.compare, events[a & 7], events[b & 7]);
       };
-      insertion_sort(std::span(items).first(last + 1), [&](std::size_t i) { return items[i]; }, before);
+      insertion_sort(items, [&](std::size_t i) { return items[i]; }, before);
     }
-    if constexpr (cheap_to_copy) {
-      if (room >= Width) {
-        SERIATE_UNROLL
-        for (std::size_t i = 0; i < Width; ++i) relocate(events.data() + (items[i] & 7), 1, out + i);
-        return true;
-      }
-    }
-    for (std::size_t i = 0; i <= last; ++i) relocate(events.data() + (items[i] & 7), out + i);
-    return true;
+    for (const item each : items) relocate(events + (each & 7), out++);
   }
 
   SERIATE_NOINLINE void sort_many(std::span<Event> events, Event* out) {

@@ -156,7 +156,7 @@ class event_store {
       if (run.begin != 0) size_class = lesser(size_class, size_class_for(events.size()) + 2);
       Event* spare = blocks_.acquire(size_class);
       const scope_exit release([&] { blocks_.release(spare, size_class); });
-      sorter_.sort(events, spare, lesser(run.capacity() - run.begin, std::size_t{1} << size_class));
+      sorter_.sort(events, spare);
       spare = std::exchange(run.block, spare);
       size_class = std::exchange(run.size_class, static_cast<std::uint8_t>(size_class));
       run.end -= std::exchange(run.begin, 0);
@@ -170,7 +170,7 @@ class event_store {
       const unsigned size_class = size_class_for(tail.size());
       Event* spare = blocks_.acquire(size_class);
       const scope_exit release([&] { blocks_.release(spare, size_class); });
-      sorter_.sort(tail, spare, tail.size());
+      sorter_.sort(tail, spare);
       relocate(spare, tail.size(), tail.data());
     }
     run.sorted = run.end;

@@ -35,6 +35,14 @@ SERIATE_INLINE T opaque(T value) noexcept {
   return value;
 }
 
+/// `condition ? a : b`, which stays a conditional move whatever is then done with the result.
+template <class T>
+SERIATE_INLINE T choose(bool condition, T a, T b) noexcept {
+  a = opaque(a);
+  b = opaque(b);
+  return opaque(condition ? a : b);
+}
+
 /// Unlike `std::min` and `std::max`, which return references, these reliably compile to conditional moves.
 template <std::unsigned_integral T>
 SERIATE_INLINE constexpr T lesser(T a, T b) noexcept {

@@ -96,11 +96,8 @@ class key_table : pinned {
   template <class Source>
   SERIATE_INLINE record_id insert(const lookup_type& key, key_digest digest, ticks time, unsigned size_class,
                                   Source&& event) {
-    const record_id id = open(key, digest, size_class, {time, rule_.ends_with(event, 1)});
-    scope_exit undo([&] { discard(id); });
-    hold(id, keys_[id], std::forward<Source>(event));
-    undo.dismiss();
-    return id;
+    return open(key, digest, size_class, {time, rule_.ends_with(event, 1)},
+                [&](record_id id, record& held) SERIATE_INLINE_LAMBDA { hold(id, held, std::forward<Source>(event)); });
   }
 
   /// Adds an event to a key, or throws and changes nothing but, at most, to make its timer early.
@@ -132,15 +129,13 @@ class key_table : pinned {
   SERIATE_INLINE void prefetch_contents(record_id id) const noexcept {
     const record& held = keys_[id];
     held.prefetch_events();
-    if (held.generation % 2 != 0) index_.table().prefetch(digest_of(held));
+    if (held.is_held()) index_.table().prefetch(digest_of(held));
   }
 
   /// The size of block for a new key.
   SERIATE_INLINE unsigned usual_size_class() {
     if (sizer_.wants_sample()) [[unlikely]] {
-      if (const record_id id = sizer_.pick(key_count()); keys_.in_use(id)) {
-        sizer_.learn(events_.size(keys_[id]), size_ / key_count());
-      }
+      sample_a_key();
     }
     return sizer_.size_class();
   }
@@ -153,10 +148,12 @@ class key_table : pinned {
     other.for_each_id([&](record_id from) {
       const record& held = other.keys_[from];
       const unsigned size_class = store::size_class_for(other.events_.size(held));
-      const record_id id = open(held.key.value, other.digest_of(held), size_class, {held.bound.first(), true});
-      reserve_for_push();
-      note_push(id, keys_[id], other.events_.size(held));
-      set_state(id, other.state_of(from));
+      const auto announce = [&](record_id id, record& opened) {
+        reserve_for_push();
+        note_push(id, opened, other.events_.size(held));
+      };
+      set_state(open(held.key.value, other.digest_of(held), size_class, {held.bound.first(), true}, announce),
+                other.state_of(from));
     });
     record_id id = 0;  // A new slab numbers its records in order.
     other.for_each_id([&](record_id from) {
@@ -185,6 +182,13 @@ class key_table : pinned {
     void prefetch_contents(record_id id) const noexcept { table->prefetch_contents(id); }
   };
 
+  /// Each sample is chosen at the one before, so that it is in the cache by now.
+  SERIATE_NOINLINE void sample_a_key() noexcept {
+    if (keys_.in_use(sizer_.sampled())) sizer_.learn(events_.size(keys_[sizer_.sampled()]), size_ / key_count());
+    sizer_.pick(key_count());
+    if (keys_.in_use(sizer_.sampled())) keys_[sizer_.sampled()].prefetch_self();
+  }
+
   SERIATE_INLINE key_digest digest_of(const record& held) const noexcept {
     if constexpr (Settings::stores_digest) {
       return held.digest;
@@ -201,11 +205,25 @@ class key_table : pinned {
     }
   }
 
-  /// Adds a key that has no event yet, or throws and adds nothing.
-  SERIATE_INLINE record_id open(const lookup_type& key, key_digest digest, unsigned size_class, bound_type bound) {
+  /// Adds a key with its timer, and has `fill(id, record)` give it its events. Or it throws and adds nothing.
+  SERIATE_INLINE record_id open(const lookup_type& key, key_digest digest, unsigned size_class, bound_type bound,
+                                auto&& fill) {
     index_.make_room(keys_, [this](record_id id) { return digest_of(keys_[id]); });
     const record_id id = keys_.vacant();
     record& held = keys_[id];
+    arm(id, bound, [&]() SERIATE_INLINE_LAMBDA -> record& {
+      take_up(id, held, key, digest, size_class);
+      held.bound = bound;
+      scope_exit undo([&] { discard(id); });
+      fill(id, held);
+      undo.dismiss();
+      return held;
+    });
+    return id;
+  }
+
+  SERIATE_INLINE void take_up(record_id id, record& held, const lookup_type& key, key_digest digest,
+                              unsigned size_class) {
     construct(arena_.allocator(), std::addressof(held.key.value), key);
     scope_exit undo([&] { std::destroy_at(std::addressof(held.key.value)); });
     events_.open(held, size_class);
@@ -215,15 +233,9 @@ class key_table : pinned {
     if constexpr (has::capacity) evictions_.add(id);
     ++held.generation;
     held.had_stragglers = false;
-    held.bound = bound;
     heap_bytes_ += text_bytes(held.key.value);
     keys_.acquire();
     index_.insert(digest, id);
-
-    scope_exit undo_all([&] { discard(id); });
-    arm(id, held, bound);
-    undo_all.dismiss();
-    return id;
   }
 
   SERIATE_INLINE void erase(record_id id, record& held) noexcept {
@@ -243,18 +255,23 @@ class key_table : pinned {
     std::destroy_at(std::addressof(held.key.value));
   }
 
-  /// Replaces the key's timer.
-  SERIATE_INLINE void arm([[maybe_unused]] record_id id, [[maybe_unused]] record& held,
-                          [[maybe_unused]] const bound_type& bound) {
+  /// Replaces the timer of the record that `prepare` returns, which is called once there is room for the new one.
+  SERIATE_INLINE void arm([[maybe_unused]] record_id id, [[maybe_unused]] const bound_type& bound, auto&& prepare) {
     if constexpr (has_timers) {
-      const auto generation = static_cast<std::uint8_t>(held.generation + 2);
-      timers_.arm({bound.deadline(rule_), id, generation});
-      held.generation = generation;
-      held.timer_trails_bound = false;
+      const ticks deadline = bound.deadline(rule_);
+      timers_.arm(deadline, [&]() SERIATE_INLINE_LAMBDA {
+        record& held = prepare();
+        held.timer_trails_bound = false;
+        return timer{deadline, id, held.generation += 2};
+      });
+    } else {
+      prepare();
     }
   }
 
-  SERIATE_NOINLINE void rearm(record_id id, bound_type bound) { arm(id, keys_[id], bound); }
+  SERIATE_NOINLINE void rearm(record_id id, bound_type bound) {
+    arm(id, bound, [&]() -> record& { return keys_[id]; });
+  }
 
   template <class Source>
   SERIATE_INLINE void hold(record_id id, record& held, Source&& event) {

@@ -33,7 +33,7 @@ inline constexpr std::size_t largest_region = std::size_t{64} << 20;
 inline void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) noexcept {
 #if defined(MADV_HUGEPAGE) && !defined(SERIATE_NO_HUGE_PAGES)
   constexpr std::size_t huge_page = std::size_t{2} << 20;
-  if (bytes < largest_region) return;
+  if (bytes < 2 * huge_page) return;
   if (std::align(huge_page, huge_page, memory, bytes)) ::madvise(memory, bytes - bytes % huge_page, MADV_HUGEPAGE);
 #endif
 }

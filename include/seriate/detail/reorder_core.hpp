@@ -192,7 +192,7 @@ class reorder_core : pinned {
 
   SERIATE_NOINLINE void sort_taken() {
     if (taken_.empty()) return;
-    sorter_.sort(taken_.items(), ready_.make_room(taken_.size()), taken_.size());
+    sorter_.sort(taken_.items(), ready_.make_room(taken_.size()));
     ready_.extend(taken_.size());
     taken_.forget_all();
   }

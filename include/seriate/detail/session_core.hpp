@@ -24,6 +24,7 @@ class session_core : public key_table<Settings, Allocator> {
   using has = typename table::has;
   using record = typename table::record;
   using time_type = typename Settings::time_type;
+  using hint_table = batch_hints<record>;
   using table::events_;
   using table::index_;
   using table::keys_;
@@ -64,12 +65,12 @@ class session_core : public key_table<Settings, Allocator> {
     const auto calling = in_callback_.raise();
     if constexpr (std::ranges::forward_range<Range> && std::is_reference_v<std::ranges::range_reference_t<Range>>) {
       const auto end = std::ranges::end(events);
-      batch_hints hints;
+      if (hints_ == nullptr) hints_ = ::new (this->arena_.carve(sizeof(hint_table), cache_line)) hint_table;
       for (auto next = std::ranges::begin(events); next != end;) {
         // While only a few keys are active, the hints' own notes are enough.
-        const bool ask_index = this->is_cold() || batches_with_index_ != 0;
-        next = ask_index ? push_batch<Range, true>(next, end, hints, on_late)
-                         : push_batch<Range, false>(next, end, hints, on_late);
+        const bool ask_index = this->size() != 0 && (this->is_cold() || batches_with_index_ != 0);
+        next = ask_index ? push_batch<Range, true>(next, end, *hints_, on_late)
+                         : push_batch<Range, false>(next, end, *hints_, on_late);
       }
     } else {
       push_each(std::forward<Range>(events), on_late,
@@ -175,10 +176,10 @@ class session_core : public key_table<Settings, Allocator> {
 
   /// Pushes some events in passes, each of which prefetches what the next one reads. Returns where it stopped.
   template <class Range, bool AskIndex, class Iterator>
-  SERIATE_NOINLINE Iterator push_batch(Iterator next, const auto& end, batch_hints& hints, auto& on_late) {
+  SERIATE_NOINLINE Iterator push_batch(Iterator next, const auto& end, hint_table& hints, auto& on_late) {
     Iterator stop = next;
     const std::size_t count =
-        batch_hints::capacity - static_cast<std::size_t>(std::ranges::advance(stop, batch_hints::capacity, end));
+        hint_table::capacity - static_cast<std::size_t>(std::ranges::advance(stop, hint_table::capacity, end));
     Iterator ahead = next;
     for (std::size_t i = 0; i < count; ++i, ++ahead) {
       const event_type& event = *ahead;
@@ -191,21 +192,25 @@ class session_core : public key_table<Settings, Allocator> {
     for (std::size_t i = 0; i < count; ++i, ++next) {
       const event_type& event = *next;
       if constexpr (std::ranges::contiguous_range<Range>) {
-        prefetch(std::addressof(event), batch_hints::capacity * sizeof(event_type));
+        prefetch(std::addressof(event), hint_table::capacity * sizeof(event_type));
       }
       const lookup_type& key = std::invoke(settings_.key_of, event);
-      if (const record_id id = hints.guess<AskIndex>(i); id != no_record) [[likely]] {
-        record& held = keys_[id];
+      const key_digest digest = hints.digest(i);
+      if (const auto& guess = hints.template guess<AskIndex>(i); guess.digest == digest) [[likely]] {
+        record& held = *guess.record;
         const ticks time = settings_.order(event);
-        if (settings_.same_key(held.key.value, key) && time >= watermark_) [[likely]] {
-          this->append(id, held, time, forward_element<Range>(*next));
+        if (held.is_held() && settings_.same_key(held.key.value, key) && time >= watermark_) [[likely]] {
+          this->append(guess.id, held, time, forward_element<Range>(*next));
           continue;
         }
       }
-      const record_id id = place_out_of_line(key, hints.digest(i), forward_element<Range>(*next));
-      hints.note(i, id);
+      const record_id id = place_out_of_line(key, digest, forward_element<Range>(*next));
       ++keys_and_misses;
-      if (id == no_record) std::invoke(on_late, forward_element<Range>(*next));
+      if (id == no_record) {
+        std::invoke(on_late, forward_element<Range>(*next));
+      } else {
+        hints.note({&keys_[id], id, digest});
+      }
     }
     if constexpr (AskIndex) {
       batches_with_index_ -= batches_with_index_ != 0;
@@ -317,7 +322,8 @@ class session_core : public key_table<Settings, Allocator> {
 
   ticks watermark_ = 0;
   stats stats_;
-  record_id flushed_ = 0;  // Where the last `flush` stopped.
+  record_id flushed_ = 0;        // Where the last `flush` stopped.
+  hint_table* hints_ = nullptr;  // Made by the first `push_range`.
   unsigned batches_with_index_ = 0;
   callback_flag in_callback_;
 };

@@ -56,6 +56,8 @@ template <class Settings>
 struct key_record : event_run<typename Settings::event_type> {
   using has = typename Settings::rule_type::has;
 
+  bool is_held() const noexcept { return generation % 2 != 0; }
+
   SERIATE_INLINE void prefetch_self() const noexcept {
     prefetch(this);
     prefetch(this, sizeof(*this) - 1);

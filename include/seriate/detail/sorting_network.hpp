@@ -1,4 +1,4 @@
-// The shortest fixed sequences of exchanges that sort 4 and 8 numbers. They compile to conditional moves.
+// The shortest fixed sequences of exchanges that sort up to 8 numbers. They compile to conditional moves.
 #pragma once
 
 #include <array>
@@ -9,27 +9,23 @@
 
 namespace seriate::detail {
 
-template <std::size_t Width>
-  requires(Width == 4 || Width == 8)
-SERIATE_INLINE void run_network(std::array<std::uint64_t, Width>& numbers) noexcept {
+/// The network for 8, less the exchanges with places that don't exist.
+template <std::size_t Count>
+  requires(Count <= 8)
+SERIATE_INLINE void run_network(std::array<std::uint64_t, Count>& numbers) noexcept {
   const auto order = [&](std::size_t low, std::size_t high) SERIATE_INLINE_LAMBDA {
+    if (high >= Count) return;
     const std::uint64_t a = numbers[low];
     const std::uint64_t b = numbers[high];
     numbers[low] = a < b ? a : b;
     numbers[high] = a < b ? b : a;
   };
-  if constexpr (Width == 4) {
-    order(0, 2), order(1, 3);
-    order(0, 1), order(2, 3);
-    order(1, 2);
-  } else {
-    order(0, 2), order(1, 3), order(4, 6), order(5, 7);
-    order(0, 4), order(1, 5), order(2, 6), order(3, 7);
-    order(0, 1), order(2, 3), order(4, 5), order(6, 7);
-    order(2, 4), order(3, 5);
-    order(1, 4), order(3, 6);
-    order(1, 2), order(3, 4), order(5, 6);
-  }
+  order(0, 2), order(1, 3), order(4, 6), order(5, 7);
+  order(0, 4), order(1, 5), order(2, 6), order(3, 7);
+  order(0, 1), order(2, 3), order(4, 5), order(6, 7);
+  order(2, 4), order(3, 5);
+  order(1, 4), order(3, 6);
+  order(1, 2), order(3, 4), order(5, 6);
 }
 
 }  // namespace seriate::detail

@@ -55,18 +55,15 @@ class wheel : pinned {
 
   /// `make` constructs the entry at the address that it is given. A tick before the origin goes to the first leaf.
   SERIATE_INLINE void insert(ticks tick, auto&& make) {
-    const ticks place = greater(tick, origin_);
-    slot at = slot_on_path(place);
-    while (!at.list().has_room()) [[unlikely]] {
-      if (at.child() != nullptr) {
-        at = at.below(place);
-      } else {
-        extend(at, place);
-      }
+    append(leaf_with_room(greater(tick, origin_)).list(), tick, make);
+  }
+
+  /// The same, but quicker if the tick is in the same leaf as that of the last such call, and slower if not.
+  SERIATE_INLINE void insert_nearby(ticks tick, auto&& make) {
+    if (tick - recent_.start >= recent_.width || !recent_.list->has_room()) [[unlikely]] {
+      find_recent(tick);
     }
-    at.list().append(make);
-    earliest_ = lesser(earliest_, tick);
-    ++size_;
+    append(*recent_.list, tick, make);
   }
 
   /// Makes the insertion of `count` entries at `tick` unable to throw.
@@ -156,6 +153,13 @@ class wheel : pinned {
     void vacate() const noexcept { parent->occupied &= ~(std::uint64_t{1} << digit); }
   };
 
+  /// The leaf of the last `insert_nearby`. While its node is not pruned, its list has room only if it is still a leaf.
+  struct recent_leaf {
+    chunk_list<Entry>* list = nullptr;
+    ticks start = 0;
+    ticks width = 0;
+  };
+
   /// The bits in which the ticks of one slot at `level` may differ.
   static constexpr ticks span_mask(unsigned level) noexcept {
     return level > top ? last_tick : (ticks{1} << (level * digit_bits)) - 1;
@@ -169,6 +173,31 @@ class wheel : pinned {
     const auto highest_difference = static_cast<unsigned>(63 ^ std::countl_zero((tick ^ origin_) | 1));
     const unsigned level = greater(highest_difference * 43 >> 8, floor_);  // That divides by `digit_bits`.
     return slot_in(path_[level], level, tick);
+  }
+
+  /// The leaf that spans `place`, which is not before the origin.
+  SERIATE_INLINE slot leaf_with_room(ticks place) {
+    slot at = slot_on_path(place);
+    while (!at.list().has_room()) [[unlikely]] {
+      if (at.child() != nullptr) {
+        at = at.below(place);
+      } else {
+        extend(at, place);
+      }
+    }
+    return at;
+  }
+
+  SERIATE_NOINLINE void find_recent(ticks tick) {
+    const ticks place = greater(tick, origin_);
+    const slot leaf = leaf_with_room(place);
+    recent_ = {&leaf.list(), place & ~span_mask(leaf.level), span_mask(leaf.level) + 1};
+  }
+
+  SERIATE_INLINE void append(chunk_list<Entry>& list, ticks tick, auto& make) {
+    list.append(make);
+    earliest_ = lesser(earliest_, tick);
+    ++size_;
   }
 
   /// Moves the origin into the first leaf, unless that starts after `last`.
@@ -274,6 +303,7 @@ class wheel : pinned {
     node* empty = std::exchange(parent.child(), nullptr);
     empty->children[0] = std::exchange(spare_nodes_, empty);
     parent.vacate();
+    recent_.width = 0;
   }
 
   /// Sweeps the first leaf below `parent` that ends at or after `swept_`, if there is one.
@@ -308,6 +338,7 @@ class wheel : pinned {
   std::size_t size_ = 0;
   unsigned floor_ = top;
   std::array<node*, top + 1> path_{};
+  recent_leaf recent_;
   ticks swept_ = 0;
   arena<Allocator>* arena_;
   chunk_pool<Entry, Allocator> chunks_;
