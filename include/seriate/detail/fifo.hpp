@@ -46,10 +46,11 @@ class fifo : pinned {
  private:
   SERIATE_NOINLINE void grow(std::size_t needed) {
     const std::size_t count = size();
-    const std::size_t capacity = (std::max)(needed + needed / 2, capacity_);
-    T* storage = allocate<T>(allocator_, capacity);
+    // With half of it free, a queue that slides along moves each item about once.
+    const std::size_t capacity = 2 * needed <= capacity_ ? capacity_ : needed + greater(needed / 2, 2 * size());
+    T* storage = capacity == capacity_ ? storage_ : allocate<T>(allocator_, capacity);
     relocate(begin_, count, storage);
-    deallocate(allocator_, storage_, capacity_);
+    if (storage != storage_) deallocate(allocator_, storage_, capacity_);
     begin_ = storage_ = storage;
     end_ = storage + count;
     capacity_ = capacity;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <iterator>
 #include <ranges>
 #include <type_traits>
 #include <utility>
@@ -29,12 +30,27 @@ SERIATE_INLINE decltype(auto) forward_element(Element&& element) noexcept {
 template <class Range>
 using element_of = decltype(forward_element<Range>(std::declval<std::ranges::range_reference_t<Range>>()));
 
+template <class Iterator>
+concept classic_forward_iterator =
+    std::derived_from<typename std::iterator_traits<Iterator>::iterator_category, std::forward_iterator_tag>;
+
+/// Its elements can be looked at before they are taken. In C++20, only the classic traits say so of move iterators.
+template <class Range>
+concept rereadable = (std::ranges::forward_range<Range> || classic_forward_iterator<std::ranges::iterator_t<Range>>) &&
+                     std::is_reference_v<std::ranges::range_reference_t<Range>>;
+
+/// Asks for the elements that come a while after this one.
+template <class Range>
+SERIATE_INLINE void prefetch_following([[maybe_unused]] const auto& element) noexcept {
+  constexpr std::size_t distance = 4096;
+  if constexpr (std::ranges::contiguous_range<Range>) prefetch(std::addressof(element), distance);
+}
+
 /// Gives each element to `push`, and then to `on_late` if it was late, and so not moved from.
 template <class Range>
 SERIATE_INLINE void push_each(Range&& events, auto& on_late, auto push) {
-  constexpr std::size_t prefetch_distance = 4096;
   for (auto&& event : events) {
-    if constexpr (std::ranges::contiguous_range<Range>) prefetch(std::addressof(event), prefetch_distance);
+    prefetch_following<Range>(event);
     if (push(static_cast<element_of<Range>>(event)) == push_result::late) [[unlikely]] {
       std::invoke(on_late, static_cast<element_of<Range>>(event));
     }

@@ -1,8 +1,10 @@
-// The reorder buffer's logic. Events wait in the wheel, unsorted. Those that are taken from it are sorted into
-// `ready_`, and delivered from there; all of them come before all that are still in the wheel.
+// The reorder buffer's logic. Events wait in the wheel, unsorted. Those that are taken from it are sorted at the front,
+// and delivered from there; all of them come before all that are still in the wheel.
 //
-// Where each call delivers only a few events, it pays to take and sort a whole small leaf ahead of the watermark. A
-// push may then land among the ready events. Those go back to the wheel, and looking ahead is suspended for a while.
+// Two shortcuts each bet that pushes will not land deep among the events at the front. When one does, those go back to
+// the wheel, and both bets are off for a while.
+// - Where each call delivers only a few events, it takes and sorts a whole small leaf ahead of the watermark.
+// - Where little is held, all of it moves to the front, and arrivals join it there for as long as the wheel is empty.
 #pragma once
 
 #include <algorithm>
@@ -10,10 +12,10 @@
 #include <optional>
 #include <span>
 
-#include <seriate/detail/event_sorter.hpp>
 #include <seriate/detail/heap_bytes.hpp>
 #include <seriate/detail/lazy_core.hpp>
 #include <seriate/detail/ranges.hpp>
+#include <seriate/detail/sorted_front.hpp>
 #include <seriate/detail/wheel.hpp>
 #include <seriate/push_result.hpp>
 #include <seriate/stats.hpp>
@@ -36,12 +38,10 @@ class reorder_core : pinned {
         most_events_(settings.most_events),
         arena_(allocator),
         wheel_(arena_, order_),
-        sorter_(order_, allocator),
-        taken_(allocator),
-        ready_(allocator) {}
+        front_(order_, allocator) {}
 
   bool in_callback() const noexcept { return static_cast<bool>(in_callback_); }
-  std::size_t size() const noexcept { return wheel_.size() + taken_.size() + ready_.size(); }
+  std::size_t size() const noexcept { return wheel_.size() + front_.size(); }
   std::size_t bytes() const noexcept { return size() * sizeof(Event) + heap_bytes_; }
 
   seriate::progress<time_type> progress() const noexcept {
@@ -62,7 +62,7 @@ class reorder_core : pinned {
   }
 
   void for_each_span(auto&& visit) const {
-    for (const std::span<Event> events : {ready_.items(), taken_.items()}) {
+    for (const std::span<Event> events : {front_.ready(), front_.unsorted().items()}) {
       if (!events.empty()) visit(events);
     }
     wheel_.for_each_span([&](std::span<Event> events) {
@@ -73,35 +73,32 @@ class reorder_core : pinned {
   /// Fills this new core. All room is made first, so between equal allocators nothing throws once an event has moved.
   void adopt(reorder_core& other) {
     restore(other.progress());
-    taken_.make_room(other.size());
+    front_.unsorted().make_room(other.size());
     other.for_each_span([&](std::span<Event> events) {
-      for (Event& event : events) {
-        emplace(taken_.end(), std::move(event));
-        taken_.extend(1);
-      }
+      for (Event& event : events) append_unsorted(std::move(event));
     });
     guarded_ = last_tick;
   }
 
   template <class Source>
   SERIATE_INLINE push_result push(Source&& event) {
-    const ticks time = order_(event);
-    if (time <= guarded_) [[unlikely]] {
-      if (time < watermark_) {
-        ++late_;
-        return push_result::late;
-      }
-      make_way(watermark_);
-    }
-    wheel_.insert(time, [&](Event* place) { emplace(place, std::forward<Source>(event)); });
-    return push_result::accepted;
+    if (wheel_.size() == 0 && try_push_at_front(std::forward<Source>(event))) return push_result::accepted;
+    return push_to_wheel(std::forward<Source>(event));
   }
 
   template <class Range>
   void push_range(Range&& events, auto& on_late) {
     const auto calling = in_callback_.raise();
+    if (wheel_.size() != 0) {
+      return push_each(std::forward<Range>(events), on_late, [&](auto&& event) SERIATE_INLINE_LAMBDA {
+        return push_to_wheel(std::forward<decltype(event)>(event));
+      });
+    }
+    if constexpr (rereadable<Range> && std::ranges::sized_range<Range>) {
+      if (try_push_range_at_front(std::forward<Range>(events))) return;
+    }
     push_each(std::forward<Range>(events), on_late,
-              [&](auto&& event) SERIATE_INLINE_LAMBDA { return push(std::forward<decltype(event)>(event)); });
+              [&](auto&& event) { return push(std::forward<decltype(event)>(event)); });
   }
 
   template <class Range>
@@ -117,8 +114,8 @@ class reorder_core : pinned {
     if (most_events_ != no_limit && size() > most_events_) return deliver_due(on_events, limit);
     if (earliest() >= watermark_) return {};
     // While some of the ready events are not due, none in the wheel is.
-    const std::size_t due = ready_before(watermark_);
-    if (due == ready_.size() || due > limit) return deliver_due(on_events, limit);
+    const std::size_t due = front_.ready_before(watermark_);
+    if (due == front_.ready().size() || due > limit) return deliver_due(on_events, limit);
     const auto calling = in_callback_.raise();
     deliver(due, on_events, limit);
     return {due, false};
@@ -129,8 +126,8 @@ class reorder_core : pinned {
     const scope_exit rewind([&] { wheel_.rewind(watermark_); });
     std::size_t room = limit;
     while (room != 0 && size() != 0) {
-      fill_ready([&] { wheel_.take_oldest(lesser(room, batch), taken_); });
-      deliver(lesser(room, ready_.size()), on_events, room);
+      fill_ready([&] { wheel_.take_oldest(lesser(room, batch), front_.unsorted()); });
+      deliver(lesser(room, front_.ready().size()), on_events, room);
     }
     return {limit - room, size() != 0};
   }
@@ -141,11 +138,15 @@ class reorder_core : pinned {
   static constexpr std::size_t batch = 512;
   static constexpr std::size_t look_ahead = 512;
   static constexpr unsigned suspension = 256;
+  /// It bounds the work of moving all to the front or back, and keeps the front in the second-level cache.
+  static constexpr std::size_t most_at_front = greater<std::size_t>(256, (std::size_t{384} << 10) / sizeof(Event));
+  /// So many times as many events as went back to the wheel are delivered before all are moved to the front again.
+  static constexpr std::size_t patience = 64;
 
   /// No event is before this.
   SERIATE_INLINE ticks earliest() const noexcept {
-    if (!ready_.empty()) return order_(*ready_.begin());
-    return taken_.empty() ? wheel_.earliest() : 0;
+    if (!front_.ready().empty()) return order_(front_.ready().front());
+    return front_.unsorted().empty() ? wheel_.earliest() : 0;
   }
 
   SERIATE_INLINE void raise_watermark(ticks time) noexcept {
@@ -159,55 +160,96 @@ class reorder_core : pinned {
     heap_bytes_ += heap_bytes_of<Event>({place, 1});
   }
 
-  /// Returns to the wheel those of the events taken from it that one at `time` or later might have to precede.
+  template <class Source>
+  SERIATE_INLINE push_result push_to_wheel(Source&& event) {
+    const ticks time = order_(event);
+    if (time <= guarded_) [[unlikely]] {
+      if (time < watermark_) {
+        ++late_;
+        return push_result::late;
+      }
+      make_way(watermark_);
+    }
+    wheel_.insert(time, [&](Event* place) { emplace(place, std::forward<Source>(event)); });
+    return push_result::accepted;
+  }
+
+  /// Leaves the event alone if it is late or does not suit the front.
+  template <class Source>
+  SERIATE_INLINE bool try_push_at_front(Source&& event) {
+    const ticks time = order_(event);
+    if (time < watermark_ || front_.size() >= most_at_front) return false;
+    if (!front_.try_insert(event, [&](Event* place) { emplace(place, std::forward<Source>(event)); })) return false;
+    guarded_ = greater(guarded_, time);
+    return true;
+  }
+
+  /// Needs room.
+  template <class Source>
+  SERIATE_INLINE void append_unsorted(Source&& event) {
+    emplace(front_.unsorted().end(), std::forward<Source>(event));
+    front_.unsorted().extend(1);
+  }
+
+  /// Takes all of the events or, if one is late or they don't suit the front, none.
+  template <class Range>
+  SERIATE_NOINLINE bool try_push_range_at_front(Range&& events) {
+    constexpr std::size_t worth_sorting = 32;
+    const auto count = static_cast<std::size_t>(std::ranges::size(events));
+    if (count < worth_sorting || front_.size() + count > most_at_front) return false;
+    ticks oldest = last_tick;
+    for (const Event& event : events) {
+      prefetch_following<Range>(event);
+      oldest = lesser(oldest, order_(event));
+    }
+    if (oldest < watermark_) return false;
+    if (!front_.try_reopen(oldest, count)) return false;
+    guarded_ = last_tick;
+    for (auto&& event : events) append_unsorted(static_cast<element_of<Range>>(event));
+    return true;
+  }
+
+  ticks last_ready() const { return front_.ready().empty() ? 0 : order_(front_.ready().back()); }
+
+  /// Returns to the wheel those of the events at the front that one at `time` or later might have to precede.
   SERIATE_NOINLINE void make_way(ticks time) {
-    sort_taken();
+    front_.sort();
     wheel_.rewind(time);
-    const bool ties_stay =
-        !Order::breaks_ties && time == watermark_ && (ready_.empty() || order_(ready_.end()[-1]) <= time);
+    const bool ties_stay = !Order::breaks_ties && time == watermark_ && last_ready() <= time;
     // From the back, one time after another, so that the ready events stay first whatever throws.
-    while (!ties_stay && !ready_.empty() && order_(ready_.end()[-1]) >= time) {
-      const ticks last = order_(ready_.end()[-1]);
-      Event* first = ready_.end() - 1;
-      while (first != ready_.begin() && order_(first[-1]) == last) --first;
-      const std::span<Event> tied(first, ready_.end());
+    while (!ties_stay && !front_.ready().empty() && last_ready() >= time) {
+      const ticks last = last_ready();
+      const std::span<Event> ready = front_.ready();
+      auto first = ready.end() - 1;
+      while (first != ready.begin() && order_(first[-1]) == last) --first;
+      const std::span<Event> tied(first, ready.end());
       wheel_.reserve(last, tied.size());
       for (Event& event : tied) wheel_.insert(last, [&](Event* place) { relocate(&event, place); });
-      ready_.forget_back(tied.size());
+      front_.forget_ready(tied.size());
       suspended_ = suspension;
+      gather_after_ = delivered_ + patience * (size() + batch);
     }
     guarded_ = watermark_;
   }
 
-  /// Makes sure that some events are ready, if `take` finds any to move to `taken_`.
+  /// Makes sure that some events are ready, if `take` finds any to move to the front.
   SERIATE_INLINE void fill_ready(auto take) {
-    if (!ready_.empty()) return;
-    if (taken_.empty()) {
+    if (!front_.ready().empty()) return;
+    if (front_.unsorted().empty()) {
       guarded_ = last_tick;  // Until they are sorted, it is not known how far they reach.
       take();
     }
-    sort_taken();
-    guarded_ = ready_.empty() ? watermark_ : greater(watermark_, order_(ready_.end()[-1]));
+    front_.sort();
+    guarded_ = greater(watermark_, last_ready());
   }
 
-  SERIATE_NOINLINE void sort_taken() {
-    if (taken_.empty()) return;
-    sorter_.sort(taken_.items(), ready_.make_room(taken_.size()));
-    ready_.extend(taken_.size());
-    taken_.forget_all();
-  }
-
-  SERIATE_INLINE std::size_t ready_before(ticks until) const {
-    constexpr std::size_t worth_searching = 8;
-    const auto is_before = [&](const Event& event) { return order_(event) < until; };
-    const std::span<Event> ready = ready_.items();
-    if (ready.empty() || is_before(ready.back())) return ready.size();
-    const bool many = ready.size() > worth_searching && is_before(ready[worth_searching]);
-    if (many)
-      return static_cast<std::size_t>(std::partition_point(ready.begin(), ready.end(), is_before) - ready.begin());
-    std::size_t count = 0;
-    while (is_before(ready[count])) ++count;
-    return count;
+  SERIATE_INLINE void take_due() {
+    suspended_ -= suspended_ != 0;
+    if (delivered_ >= gather_after_ && size() <= most_at_front / 2) {
+      wheel_.take_oldest(wheel_.size(), front_.unsorted());
+    } else {
+      wheel_.take_before(watermark_, front_.unsorted(), batch, suspended_ == 0 ? look_ahead : 0);
+    }
   }
 
   SERIATE_NOINLINE delivery deliver_due(auto& on_events, std::size_t limit) {
@@ -218,7 +260,7 @@ class reorder_core : pinned {
       if (due == 0 || room == 0) return {limit - room, due != 0};
       const std::size_t count = lesser(due, room);
       // What is released early takes the watermark with it, so that nothing older can follow.
-      const ticks last = order_(ready_.begin()[count - 1]);
+      const ticks last = order_(front_.ready()[count - 1]);
       if (last >= watermark_) raise_watermark(Order::breaks_ties && last < highest ? last + 1 : last);
       deliver(count, on_events, room);
     }
@@ -227,41 +269,37 @@ class reorder_core : pinned {
   /// Gets the next events that have to leave ready, and returns how many they are.
   SERIATE_INLINE std::size_t next_due() {
     if (earliest() < watermark_) {
-      fill_ready([&] {
-        suspended_ -= suspended_ != 0;
-        wheel_.take_before(watermark_, taken_, batch, suspended_ == 0 ? look_ahead : 0);
-      });
-      if (const std::size_t due = ready_before(watermark_); due != 0) return due;
+      fill_ready([&] { take_due(); });
+      if (const std::size_t due = front_.ready_before(watermark_); due != 0) return due;
     }
     if (size() <= most_events_) return 0;
     const std::size_t excess = size() - most_events_;
-    fill_ready([&] { wheel_.take_oldest(lesser(excess, batch), taken_); });
-    return lesser(excess, ready_.size());
+    fill_ready([&] { wheel_.take_oldest(lesser(excess, batch), front_.unsorted()); });
+    return lesser(excess, front_.ready().size());
   }
 
   SERIATE_INLINE void deliver(std::size_t count, auto& on_events, std::size_t& room) {
-    const std::span<Event> events = ready_.items().first(count);
+    const std::span<Event> events = front_.ready().first(count);
     heap_bytes_ -= heap_bytes_of<Event>(events);
     delivered_ += count;
     room -= count;
-    const scope_exit pop([&] { ready_.pop_front(count); });
+    const scope_exit pop([&] { front_.pop_ready(count); });
     std::invoke(on_events, std::span<Event>(events));
   }
 
   [[no_unique_address]] Order order_;
   ticks watermark_ = 0;
-  ticks guarded_ = 0;  // A push after this time is neither late nor among the events taken from the wheel.
+  ticks guarded_ = 0;  // A push after this time is neither late nor among the events at the front.
   std::size_t most_events_;
   std::size_t heap_bytes_ = 0;
   std::uint64_t late_ = 0;
   std::uint64_t delivered_ = 0;
-  unsigned suspended_ = 0;  // For so many more takes, it does not look ahead.
+  unsigned suspended_ = 0;          // For so many more takes, it does not look ahead.
+  std::uint64_t gather_after_ = 0;  // Until so many have been delivered, it does not move all to the front.
   callback_flag in_callback_;
   arena<Allocator> arena_;
   wheel<Event, Order, ties::stay_together, Allocator> wheel_;
-  event_sorter<Event, Order, Allocator> sorter_;
-  fifo<Event, Allocator> taken_;  // Not yet sorted. While it holds any, none are ready.
-  fifo<Event, Allocator> ready_;
+  sorted_front<Event, Order, Allocator> front_;
 };
 
 }  // namespace seriate::detail

@@ -63,7 +63,7 @@ class session_core : public key_table<Settings, Allocator> {
   template <class Range>
   void push_range(Range&& events, auto& on_late) {
     const auto calling = in_callback_.raise();
-    if constexpr (std::ranges::forward_range<Range> && std::is_reference_v<std::ranges::range_reference_t<Range>>) {
+    if constexpr (rereadable<Range>) {
       const auto end = std::ranges::end(events);
       if (hints_ == nullptr) hints_ = ::new (this->arena_.carve(sizeof(hint_table), cache_line)) hint_table;
       for (auto next = std::ranges::begin(events); next != end;) {
@@ -177,23 +177,18 @@ class session_core : public key_table<Settings, Allocator> {
   /// Pushes some events in passes, each of which prefetches what the next one reads. Returns where it stopped.
   template <class Range, bool AskIndex, class Iterator>
   SERIATE_NOINLINE Iterator push_batch(Iterator next, const auto& end, hint_table& hints, auto& on_late) {
-    Iterator stop = next;
-    const std::size_t count =
-        hint_table::capacity - static_cast<std::size_t>(std::ranges::advance(stop, hint_table::capacity, end));
-    Iterator ahead = next;
-    for (std::size_t i = 0; i < count; ++i, ++ahead) {
+    std::size_t count = 0;
+    for (Iterator ahead = next; count < hint_table::capacity && ahead != end; ++count, ++ahead) {
       const event_type& event = *ahead;
-      hints.digest(i) = this->digest_of_key(std::invoke(settings_.key_of, event));
-      if constexpr (AskIndex) index_.table().prefetch(hints.digest(i));
+      const key_digest digest = hints.digest(count) = this->digest_of_key(std::invoke(settings_.key_of, event));
+      if constexpr (AskIndex) index_.table().prefetch(digest);
     }
     if constexpr (AskIndex) hints.ask_index(count, index_.table(), keys_, this->is_cold());
 
     std::size_t keys_and_misses = this->key_count();
     for (std::size_t i = 0; i < count; ++i, ++next) {
       const event_type& event = *next;
-      if constexpr (std::ranges::contiguous_range<Range>) {
-        prefetch(std::addressof(event), hint_table::capacity * sizeof(event_type));
-      }
+      prefetch_following<Range>(event);
       const lookup_type& key = std::invoke(settings_.key_of, event);
       const key_digest digest = hints.digest(i);
       if (const auto& guess = hints.template guess<AskIndex>(i); guess.digest == digest) [[likely]] {
