@@ -10,7 +10,7 @@ namespace {
 
 class session_buffer_model : public testing::TestWithParam<session_case> {};
 
-TEST_P(session_buffer_model, few_keys) { EXPECT_EQ(check_sessions(GetParam(), traffic::few_keys, 300), ""); }
+TEST_P(session_buffer_model, few_keys) { EXPECT_EQ(check_sessions(GetParam(), traffic::few_keys, 400), ""); }
 TEST_P(session_buffer_model, long_keys) { EXPECT_EQ(check_sessions(GetParam(), traffic::long_keys, 20), ""); }
 TEST_P(session_buffer_model, crowd) { EXPECT_EQ(check_sessions(GetParam(), traffic::crowd, 1), ""); }
 TEST_P(session_buffer_model, backlog) { EXPECT_EQ(check_sessions(GetParam(), traffic::backlog, 3), ""); }

@@ -1,9 +1,13 @@
 // The reorder buffer and the timer wheel by example.
+#include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <memory_resource>
+#include <random>
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <gtest/gtest.h>
@@ -62,6 +66,35 @@ TEST_F(reorder_buffer, under_a_compare_a_size_limit_releases_equal_times_togethe
   push_all(buffer, {{9, 'd'}, {7, 'c'}, {7, 'b'}});
   EXPECT_EQ(advance(buffer, 0), "bc");
   EXPECT_EQ(buffer.push({7, 'a'}), push_result::late);
+}
+
+TEST_F(reorder_buffer, is_a_stable_sort_while_the_disorder_and_the_amount_held_change) {
+  struct numbered {
+    std::int64_t time;
+    std::size_t arrival;
+    bool operator==(const numbered&) const = default;
+  };
+  auto buffer = seriate::make_reorder_buffer<numbered>(&numbered::time);
+  std::vector<numbered> pushed;
+  std::vector<numbered> delivered;
+  const auto collect = [&](std::span<numbered> events) { std::ranges::copy(events, std::back_inserter(delivered)); };
+  std::mt19937 random(1);
+  std::int64_t now = 0;
+  for (const std::int64_t held : {300, 30'000, 300, 10}) {
+    for (const unsigned disorder : {3U, 2'000U, 1U}) {
+      for (int step = 0; step < 400; ++step) {
+        const std::size_t first = pushed.size();
+        for (auto count = random() % 200; count-- > 0; now += random() % 2 == 0 ? 1 : 0) {
+          pushed.push_back({now + static_cast<std::int64_t>(random() % disorder), pushed.size()});
+        }
+        buffer.push_range(std::span(pushed).subspan(first), [](const numbered&) { ADD_FAILURE() << "it is late"; });
+        buffer.advance(now - held, collect);
+      }
+    }
+  }
+  buffer.flush(collect);
+  std::ranges::sort(pushed, {}, [](const numbered& each) { return std::pair(each.time, each.arrival); });
+  EXPECT_TRUE(delivered == pushed);
 }
 
 TEST_F(reorder_buffer, gives_back_the_memory_of_a_spike) {

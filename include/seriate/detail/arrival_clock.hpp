@@ -21,6 +21,7 @@ struct arrival_stamps {
   ticks first = unstamped;
   ticks last = unstamped;
   std::uint32_t generation = 0;
+  bool has_timer = false;
   bool listed = false;  // It outlives the key, so that no record is listed twice.
 };
 
@@ -41,6 +42,7 @@ class arrival_clock {
 
   static void forget(arrival_stamps& stamps) noexcept {
     stamps.first = stamps.last = arrival_stamps::unstamped;
+    stamps.has_timer = false;
     ++stamps.generation;
   }
 
@@ -49,7 +51,7 @@ class arrival_clock {
     const ticks reading = greater(to_ticks(time), reading_.value_or(0));
     now_ = lesser(add_ticks(now_, reading - reading_.value_or(reading)), arrival_stamps::unstamped - 1);
     reading_ = reading;
-    for (; !arrivals_.empty(); arrivals_.pop_back()) stamp(arrivals_.back());
+    stamp_arrivals();
     return timers_.fire(now_ + 1, [&](record_id id) { return on_expired(id, keys_.expiry(id).reason); });
   }
 
@@ -66,8 +68,13 @@ class arrival_clock {
 
   /// For a key that is listed as an arrival.
   void restore(record_id id, const key_state& state) {
-    if (state.waited) set_first(id, stamp_of(*state.waited), state.idle ? stamp_of(*state.idle) : now_);
-    keys_.stamps(id).last = state.waited && state.idle ? stamp_of(*state.idle) : arrival_stamps::unstamped;
+    arrival_stamps& stamps = keys_.stamps(id);
+    if (state.waited) {
+      const ticks first = stamp_of(*state.waited);
+      arm(id, first, state.idle ? stamp_of(*state.idle) : now_);
+      stamps.first = first;
+    }
+    stamps.last = state.waited && state.idle ? stamp_of(*state.idle) : arrival_stamps::unstamped;
   }
 
   void continue_from(const arrival_clock& other) noexcept {
@@ -92,20 +99,33 @@ class arrival_clock {
 
   static constexpr ticks longest_age = span_ticks<processing_time>((processing_span::max)());
 
-  SERIATE_INLINE void stamp(record_id id) {
-    arrival_stamps& stamps = keys_.stamps(id);
-    if (keys_.keys->in_use(id)) {
-      if (stamps.first == arrival_stamps::unstamped) set_first(id, now_, now_);
-      stamps.last = lesser(stamps.last, now_);
+  /// If there is no memory for a timer, all are stamped even so, and the rest stay listed to get theirs later.
+  void stamp_arrivals() {
+    const scope_exit stamp_the_rest([&] {
+      for (const record_id id : arrivals_) stamp(id);
+    });
+    for (; !arrivals_.empty(); arrivals_.pop_back()) {
+      const record_id id = arrivals_.back();
+      arrival_stamps& stamps = keys_.stamps(id);
+      if (stamp(id) && !stamps.has_timer) arm(id, stamps.first, stamps.last);
+      stamps.listed = false;
     }
-    stamps.listed = false;
   }
 
-  void set_first(record_id id, ticks first, ticks last) {
+  /// Returns whether the key is still held.
+  SERIATE_INLINE bool stamp(record_id id) noexcept {
+    if (!keys_.keys->in_use(id)) return false;
     arrival_stamps& stamps = keys_.stamps(id);
-    timers_.arm({keys_.rule->expiry(first, last).deadline, id, stamps.generation + 1});
-    ++stamps.generation;
-    stamps.first = first;
+    stamps.first = lesser(stamps.first, now_);
+    stamps.last = lesser(stamps.last, now_);
+    return true;
+  }
+
+  void arm(record_id id, ticks first, ticks last) {
+    arrival_stamps& stamps = keys_.stamps(id);
+    const ticks deadline = keys_.rule->expiry(first, last).deadline;
+    timers_.arm(deadline, [&] { return timer{deadline, id, ++stamps.generation}; });
+    stamps.has_timer = true;
   }
 
   std::optional<processing_span> age_of(ticks stamp) const noexcept {

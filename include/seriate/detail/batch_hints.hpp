@@ -25,36 +25,39 @@ class batch_hints {
 
   // NOLINTNEXTLINE(*-member-init): of the batch it reads only what it has written
   batch_hints() noexcept {
-    for (std::size_t at = 0; at < noted_.size(); ++at)
-      noted_[at] = {nullptr, no_record, static_cast<key_digest>(at + 1)};
+    // No digest leads to a note that has it.
+    for (key_digest at = 0; at < noted_.size(); ++at) noted_[at] = {nullptr, no_record, ~at * stride};
   }
 
-  key_digest& digest(std::size_t at) noexcept { return batch_[at].digest; }
+  /// Room for the digests of a batch.
+  std::span<hint> batch(std::size_t count) noexcept { return {batch_.data(), count}; }
 
-  /// There is at least one record. If they are `cold` it prefetches them, and the places that their events will take.
-  SERIATE_INLINE void ask_index(std::size_t count, const id_table index, const auto& records, bool cold) noexcept {
-    const std::span<hint> hints(batch_.data(), count);
-    for (hint& each : hints) each.id = index.guess(each.digest);
-    for (hint& each : hints) {
+  /// There is at least one record. It prefetches those that it guesses.
+  SERIATE_INLINE static void ask_index(std::span<hint> batch, const id_table index, const auto& records) noexcept {
+    for (hint& each : batch) each.id = index.guess(each.digest);
+    for (hint& each : batch) {
       each.record = &records[each.id + (each.id == no_record)];
       each.record->prefetch_self();
     }
-    if (!cold) return;
-    for (const hint& each : hints) each.record->prefetch_end();
   }
 
   /// What the index said, if it was asked and knew; else what was last noted for a like digest.
   template <bool IndexAsked>
-  SERIATE_INLINE const hint& guess(std::size_t at) const noexcept {
-    const hint* noted = &noted_[batch_[at].digest % noted_.size()];
-    if constexpr (IndexAsked) return *choose(batch_[at].id != no_record, &batch_[at], noted);
+  SERIATE_INLINE const hint& guess(const hint& of_batch) noexcept {
+    const hint* const noted = &note_for(of_batch.digest);
+    if constexpr (IndexAsked) return *choose(of_batch.id != no_record, &of_batch, noted);
     return *noted;
   }
 
   /// The guess for this key failed, and more events may have it.
-  SERIATE_INLINE void note(const hint& found) noexcept { noted_[found.digest % noted_.size()] = found; }
+  SERIATE_INLINE void note(const hint& found) noexcept { note_for(found.digest) = found; }
 
  private:
+  /// Choosing a note by the bits that are already its offset saves a shift.
+  static constexpr key_digest stride = 16;
+
+  SERIATE_INLINE hint& note_for(key_digest digest) noexcept { return noted_[digest / stride % noted_.size()]; }
+
   std::array<hint, capacity> batch_;
   std::array<hint, 4 * capacity> noted_;
 };

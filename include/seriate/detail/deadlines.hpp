@@ -57,17 +57,21 @@ class deadlines {
     wheel_.insert(fresh.deadline, [&](timer* place) { *place = fresh; });
   }
 
-  /// The same, where it may have made another timer stale.
-  SERIATE_INLINE void arm(timer fresh) {
-    arm(fresh.deadline, [&] { return fresh; });
-  }
-
-  /// Finds room first, and only then asks `make` for the timer. So either all is done, or `make` threw or never ran.
+  /// Adds a timer that may have made another stale, and is likely near the last. It finds room, and only then asks
+  /// `make` for the timer. So either all is done, or `make` threw or never ran.
   SERIATE_INLINE void arm(ticks deadline, auto&& make) {
     if (wheel_.size() > sweep_above_) [[unlikely]] {
-      sweep();
+      sweep(1);
     }
     wheel_.insert_nearby(deadline, [&](timer* place) SERIATE_INLINE_LAMBDA { *place = make(); });
+  }
+
+  /// Moves timers from a queue, wherever they fall. Whatever throws leaves the rest in it.
+  void arm_all(fifo<timer, Allocator>& fresh) {
+    if (wheel_.size() > sweep_above_) sweep(fresh.size());
+    const timer* next = fresh.begin();
+    const scope_exit pop([&] { fresh.pop_front(static_cast<std::size_t>(next - fresh.begin())); });
+    for (const timer* const end = fresh.end(); next != end; ++next) insert(*next);
   }
 
   /// Calls `on_due(id)`, which returns a `fate`, for the records whose deadline is before `until`. One that is still
@@ -79,7 +83,7 @@ class deadlines {
       const timer* next = fired_.begin();
       const scope_exit pop([&] { fired_.pop_front(static_cast<std::size_t>(next - fired_.begin())); });
       for (const timer* const end = fired_.end(); next != end; ++next) {
-        if (end - next > lead) prefetch_contents_after(next, end);
+        prefetch_ahead(next, end);
         if (!records_.is_current(*next)) continue;
         if (records_.deadline(next->id) < until) {
           const fate result = on_due(next->id);
@@ -124,14 +128,20 @@ class deadlines {
 
   using timer_order = event_order<timer, member<&timer::deadline>, arrival_order>;
 
-  SERIATE_INLINE bool is_cold() const noexcept {
-    if constexpr (delivery_is_dear) return records_.is_cold();
-    return false;
+  /// Prefetches what delivering the record of the timer `lead` places after `next` will touch, if there is one.
+  SERIATE_INLINE void prefetch_ahead([[maybe_unused]] const timer* next,
+                                     [[maybe_unused]] const timer* end) const noexcept {
+    if constexpr (delivery_is_dear) {
+      if (end - next > lead) records_.prefetch_contents(next[lead].id);
+    }
   }
 
-  SERIATE_INLINE void prefetch_contents_after([[maybe_unused]] const timer* next,
-                                              [[maybe_unused]] const timer* end) const noexcept {
-    if constexpr (delivery_is_dear) records_.prefetch_contents(next[(std::min)(lead, end - next - 1)].id);
+  /// Does that for the timers that are too near the front for `prefetch_ahead`.
+  SERIATE_INLINE void prefetch_first([[maybe_unused]] std::span<const timer> timers) const noexcept {
+    if constexpr (delivery_is_dear) {
+      for (const timer& each : timers.first(lesser<std::size_t>(lead, timers.size())))
+        records_.prefetch_contents(each.id);
+    }
   }
 
   /// Fires some of the timers before `until`.
@@ -148,7 +158,7 @@ class deadlines {
     timer* out = fired_.make_room(upcoming_.size());
     const timer* next = upcoming_.begin();
     for (; next != upcoming_.end() && next->deadline < until; ++next) {
-      if (is_cold()) prefetch_contents_after(next, upcoming_.end());
+      prefetch_ahead(next, upcoming_.end());
       *out++ = *next;
     }
     first_upcoming_ = next == upcoming_.end() ? last_tick : next->deadline;
@@ -164,7 +174,7 @@ class deadlines {
     }
     if (looks_ahead) set_aside_upcoming(until);
     if constexpr (delivery_is_dear) {
-      if (is_cold()) renew_the_rest(until);
+      if (records_.is_cold()) renew_all_but_the_due(until);
     }
   }
 
@@ -172,48 +182,49 @@ class deadlines {
   void set_aside_upcoming(ticks until) {
     ticks horizon = 0;
     for (const timer& each : fired_) horizon = greater(horizon, each.deadline);
-    timer* const soon = scratch_.make_room(fired_.size());
-    std::size_t count = 0;
-    for (timer& each : fired_) {
-      if (!records_.is_current(each)) continue;
-      each.deadline = records_.deadline(each.id);
-      soon[count] = each;
-      count += each.deadline >= until && each.deadline <= horizon;
-    }
-    if (count == 0) return;
-    sorter_.sort({soon, count}, upcoming_.make_room(count));
-    upcoming_.extend(count);
+    if (horizon < until) return;
+    const std::span<timer> soon = move_to_back(until, horizon);
+    if (soon.empty()) return;
+    sorter_.sort(soon, upcoming_.make_room(soon.size()));
+    upcoming_.extend(soon.size());
+    fired_.forget_back(soon.size());
     first_upcoming_ = upcoming_.begin()->deadline;
-    const auto is_soon = [&](const timer& each) { return each.deadline >= until && each.deadline <= horizon; };
-    fired_.forget_back(static_cast<std::size_t>(fired_.end() - std::remove_if(fired_.begin(), fired_.end(), is_soon)));
+    prefetch_first(upcoming_.items());
   }
 
-  /// Leaves fired only the timers that are due. It finds them without a branch, so those in `fire` are predictable.
-  void renew_the_rest(ticks until) {
-    for (timer& each : fired_) each.deadline = records_.deadline(each.id);
-    timer* const rest = scratch_.make_room(fired_.size());
-    timer* rest_end = rest;
-    timer* due_end = fired_.begin();
-    for (const timer each : fired_) {
-      *due_end = *rest_end = each;
-      due_end += each.deadline < until;
-      rest_end += each.deadline >= until;
-    }
-    std::copy(rest, rest_end, due_end);
-    for (const timer* first = fired_.begin(); first != fired_.begin() + (std::min)(lead, due_end - fired_.begin());
-         ++first) {
-      records_.prefetch_contents(first->id);
-    }
-    for (; fired_.end() != due_end; fired_.forget_back(1)) {
+  /// This makes the branches in `fire` predictable, and spares it prefetching contents that it would not deliver.
+  void renew_all_but_the_due(ticks until) {
+    const std::size_t later = move_to_back(until, last_tick).size();
+    const std::size_t due = fired_.size() - later;
+    prefetch_first(fired_.items().first(due));
+    for (; fired_.size() != due; fired_.forget_back(1)) {
       if (records_.is_current(fired_.end()[-1])) insert(fired_.end()[-1]);
     }
   }
 
-  SERIATE_NOINLINE void sweep() {
+  /// Gives the fired timers their records' deadlines, and returns those from `first` to `last`. It takes no branch.
+  std::span<timer> move_to_back(ticks first, ticks last) {
+    timer* const chosen = scratch_.make_room(fired_.size());
+    // A pass of its own, so that no store's address waits for a record.
+    for (timer& each : fired_) each.deadline = records_.deadline(each.id);
+    timer* chosen_end = chosen;
+    timer* others_end = fired_.begin();
+    for (const timer each : fired_) {
+      const bool is_chosen = each.deadline - first <= last - first;
+      *others_end = each;
+      *chosen_end = each;
+      chosen_end += is_chosen;
+      others_end += !is_chosen;
+    }
+    return {others_end, std::copy(chosen, chosen_end, others_end)};
+  }
+
+  SERIATE_NOINLINE void sweep(std::size_t most_leaves) {
     sweep_above_ = 2 * records_.size() + batch;
-    if (wheel_.size() <= sweep_above_) return;
-    wheel_.sweep(scratch_, [&](const timer& armed) { return !records_.is_current(armed); });
-    scratch_.forget_all();
+    for (; most_leaves != 0 && wheel_.size() > sweep_above_; --most_leaves) {
+      wheel_.sweep(scratch_, [&](const timer& armed) { return !records_.is_current(armed); });
+      scratch_.forget_all();
+    }
   }
 
   Records records_;

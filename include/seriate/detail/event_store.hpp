@@ -102,7 +102,7 @@ class event_store {
   /// Sorts the block. Events after `needed_until`, which is no earlier than the oldest, may go to the backlog instead.
   SERIATE_INLINE void sort(run_type& run, ticks needed_until) {
     if (run.begin == 0 && run.sorted == 0 && !run.has_backlog) [[likely]] {
-      sort_all(run);
+      sort_all(run, {run.block, run.end}, run.size_class);
     } else if (run.sorted != run.end) {
       merge_arrivals(run, needed_until);
     }
@@ -148,36 +148,40 @@ class event_store {
     run.begin = 0;
   }
 
-  /// Sorts into another block, as a rule of the same size, which the last key to leave has just warmed.
-  SERIATE_INLINE void sort_all(run_type& run) {
-    const std::span<Event> events = run.events();
-    if (events.size() > 1) {
-      unsigned size_class = run.size_class;
-      if (run.begin != 0) size_class = lesser(size_class, size_class_for(events.size()) + 2);
-      Event* spare = blocks_.acquire(size_class);
-      const scope_exit release([&] { blocks_.release(spare, size_class); });
-      sorter_.sort(events, spare);
-      spare = std::exchange(run.block, spare);
-      size_class = std::exchange(run.size_class, static_cast<std::uint8_t>(size_class));
-      run.end -= std::exchange(run.begin, 0);
-    }
-    run.sorted = run.end;
+  /// Sorts the run's `events` into another block, which the last key to leave has likely just warmed.
+  SERIATE_INLINE void sort_all(run_type& run, std::span<Event> events, unsigned size_class) {
+    Event* const sorted = sort_out(events, size_class);
+    blocks_.release(run.block, run.size_class);
+    set_block(run, sorted, size_class);
+    run.begin = 0;
+    run.sorted = run.end = static_cast<std::uint32_t>(events.size());
+  }
+
+  /// Returns a new block, to which it has relocated the events in order.
+  SERIATE_INLINE Event* sort_out(std::span<Event> events, unsigned size_class) {
+    Event* const block = blocks_.acquire(size_class);
+    scope_exit undo([this, block, size_class] { blocks_.release(block, size_class); });
+    sorter_.sort(events, block);
+    undo.dismiss();
+    return block;
   }
 
   void sort_from(run_type& run, std::uint32_t from) {
     const std::span<Event> tail(run.block + from, run.block + run.end);
     if (tail.size() > 1) {
       const unsigned size_class = size_class_for(tail.size());
-      Event* spare = blocks_.acquire(size_class);
-      const scope_exit release([&] { blocks_.release(spare, size_class); });
-      sorter_.sort(tail, spare);
-      relocate(spare, tail.size(), tail.data());
+      Event* const sorted = sort_out(tail, size_class);
+      relocate(sorted, tail.size(), tail.data());
+      blocks_.release(sorted, size_class);
     }
     run.sorted = run.end;
   }
 
   SERIATE_NOINLINE void merge_arrivals(run_type& run, ticks needed_until) {
-    if (run.sorted - run.begin <= worth_merging && !run.has_backlog) return sort_all(run);
+    if (run.sorted - run.begin <= worth_merging && !run.has_backlog) {
+      // A key that has shrunk gets a smaller block.
+      return sort_all(run, run.events(), lesser<unsigned>(run.size_class, size_class_for(run.end - run.begin) + 2));
+    }
     if (run.has_backlog) defer(run, run.sorted, backlog_of(run).begin()->first);
     ticks oldest = last_tick;
     for (std::uint32_t i = run.sorted; i < run.end; ++i) oldest = lesser(oldest, order_(run.block[i]));

@@ -36,6 +36,13 @@ class eviction_queue {
     newest_ = id;
   }
 
+  /// Takes one step along the keys that will leave next. Between pushes, the cache miss of each step costs nothing.
+  SERIATE_INLINE void scout() noexcept {
+    if (scout_ == no_record) return;
+    scout_ = links(scout_).newer;
+    if (scout_ != no_record) (*keys_)[scout_].prefetch_self();
+  }
+
   SERIATE_INLINE void remove(record_id id) noexcept {
     unlink(id);
     links(id).evicting = false;
@@ -66,13 +73,13 @@ class eviction_queue {
     return may_evict(events, bytes) ? oldest_ : no_record;
   }
 
-  /// Prefetches for the keys that will likely follow `id`: the contents of the second, and the record of the third.
-  SERIATE_INLINE void prefetch_successors(record_id id, auto prefetch_contents) const noexcept {
-    for (int step = 0; step < 2; ++step) {
+  /// Prefetches the contents of a key that will likely leave soon after `id`.
+  SERIATE_INLINE void prefetch_successor(record_id id, auto prefetch_contents) noexcept {
+    for (int step = 0; step < 4; ++step) {
       if (id = links(id).newer; id == no_record) return;
     }
     prefetch_contents(id);
-    if (id = links(id).newer; id != no_record) (*keys_)[id].prefetch_self();
+    scout_ = id;
   }
 
  private:
@@ -88,6 +95,7 @@ class eviction_queue {
   evict::limits limits_;
   record_id oldest_ = no_record;
   record_id newest_ = no_record;
+  record_id scout_ = no_record;  // Only a hint: the record may be free, or have moved in the order.
   vector<record_id, Allocator> suspects_;
 };
 

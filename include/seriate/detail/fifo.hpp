@@ -17,18 +17,19 @@ class fifo : pinned {
   explicit fifo(const Allocator& allocator) noexcept : allocator_(allocator) {}
   ~fifo() {
     std::destroy(begin_, end_);
-    deallocate(allocator_, storage_, capacity_);
+    deallocate(allocator_, storage_, capacity());
   }
 
   T* begin() const noexcept { return begin_; }
   T* end() const noexcept { return end_; }
   bool empty() const noexcept { return begin_ == end_; }
+  bool is_full() const noexcept { return end_ == limit_; }
   std::size_t size() const noexcept { return static_cast<std::size_t>(end_ - begin_); }
   std::span<T> items() const noexcept { return {begin_, end_}; }
 
   /// Returns `end()`, with room for `count` more behind it.
   SERIATE_INLINE T* make_room(std::size_t count) {
-    if (count > capacity_ - static_cast<std::size_t>(end_ - storage_)) grow(size() + count);
+    if (count > static_cast<std::size_t>(limit_ - end_)) grow(size() + count);
     return end_;
   }
 
@@ -44,23 +45,30 @@ class fifo : pinned {
   void forget_back(std::size_t count) noexcept { end_ -= count; }
 
  private:
+  std::size_t capacity() const noexcept { return static_cast<std::size_t>(limit_ - storage_); }
+
+  /// With as much room left as there are items, a queue that slides along moves each about once.
   SERIATE_NOINLINE void grow(std::size_t needed) {
     const std::size_t count = size();
-    // With half of it free, a queue that slides along moves each item about once.
-    const std::size_t capacity = 2 * needed <= capacity_ ? capacity_ : needed + greater(needed / 2, 2 * size());
-    T* storage = capacity == capacity_ ? storage_ : allocate<T>(allocator_, capacity);
-    relocate(begin_, count, storage);
-    if (storage != storage_) deallocate(allocator_, storage_, capacity_);
-    begin_ = storage_ = storage;
-    end_ = storage + count;
-    capacity_ = capacity;
+    if (needed + count <= capacity()) {
+      relocate(begin_, count, storage_);
+    } else {
+      const std::size_t larger = needed + greater(needed / 2, count + count / 2);
+      T* const storage = allocate<T>(allocator_, larger);
+      relocate(begin_, count, storage);
+      deallocate(allocator_, storage_, capacity());
+      storage_ = storage;
+      limit_ = storage + larger;
+    }
+    begin_ = storage_;
+    end_ = storage_ + count;
   }
 
   [[no_unique_address]] Allocator allocator_;
   T* storage_ = nullptr;
   T* begin_ = nullptr;
   T* end_ = nullptr;
-  std::size_t capacity_ = 0;
+  T* limit_ = nullptr;
 };
 
 }  // namespace seriate::detail

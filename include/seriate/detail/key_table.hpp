@@ -230,7 +230,10 @@ class key_table : pinned {
     undo.dismiss();
 
     if constexpr (Settings::stores_digest) held.digest = digest;
-    if constexpr (has::capacity) evictions_.add(id);
+    if constexpr (has::capacity) {
+      evictions_.add(id);
+      evictions_.scout();
+    }
     ++held.generation;
     held.had_stragglers = false;
     heap_bytes_ += text_bytes(held.key.value);

@@ -39,6 +39,13 @@ template <class Range>
 concept rereadable = (std::ranges::forward_range<Range> || classic_forward_iterator<std::ranges::iterator_t<Range>>) &&
                      std::is_reference_v<std::ranges::range_reference_t<Range>>;
 
+/// The distance to `end`, or `most` if that is less.
+template <class Iterator, class Sentinel>
+SERIATE_INLINE std::size_t count_up_to(std::size_t most, Iterator from, const Sentinel& end) {
+  return most -
+         static_cast<std::size_t>(std::ranges::advance(from, static_cast<std::iter_difference_t<Iterator>>(most), end));
+}
+
 /// Asks for the elements that come a while after this one.
 template <class Range>
 SERIATE_INLINE void prefetch_following([[maybe_unused]] const auto& element) noexcept {

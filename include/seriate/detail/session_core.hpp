@@ -177,21 +177,27 @@ class session_core : public key_table<Settings, Allocator> {
   /// Pushes some events in passes, each of which prefetches what the next one reads. Returns where it stopped.
   template <class Range, bool AskIndex, class Iterator>
   SERIATE_NOINLINE Iterator push_batch(Iterator next, const auto& end, hint_table& hints, auto& on_late) {
-    std::size_t count = 0;
-    for (Iterator ahead = next; count < hint_table::capacity && ahead != end; ++count, ++ahead) {
+    const auto batch = hints.batch(count_up_to(hint_table::capacity, next, end));
+    for (Iterator ahead = next; auto& hint : batch) {
       const event_type& event = *ahead;
-      const key_digest digest = hints.digest(count) = this->digest_of_key(std::invoke(settings_.key_of, event));
-      if constexpr (AskIndex) index_.table().prefetch(digest);
+      hint.digest = this->digest_of_key(std::invoke(settings_.key_of, event));
+      if constexpr (AskIndex) index_.table().prefetch(hint.digest);
+      ++ahead;
     }
-    if constexpr (AskIndex) hints.ask_index(count, index_.table(), keys_, this->is_cold());
+    if constexpr (AskIndex) {
+      hint_table::ask_index(batch, index_.table(), keys_);
+      if (this->is_cold()) {
+        for (const auto& hint : batch) hint.record->prefetch_end();
+      }
+    }
 
     std::size_t keys_and_misses = this->key_count();
-    for (std::size_t i = 0; i < count; ++i, ++next) {
+    for (auto hint = batch.begin(); hint != batch.end(); ++hint, ++next) {
       const event_type& event = *next;
       prefetch_following<Range>(event);
       const lookup_type& key = std::invoke(settings_.key_of, event);
-      const key_digest digest = hints.digest(i);
-      if (const auto& guess = hints.template guess<AskIndex>(i); guess.digest == digest) [[likely]] {
+      const key_digest digest = hint->digest;
+      if (const auto& guess = hints.template guess<AskIndex>(*hint); guess.digest == digest) [[likely]] {
         record& held = *guess.record;
         const ticks time = settings_.order(event);
         if (held.is_held() && settings_.same_key(held.key.value, key) && time >= watermark_) [[likely]] {
@@ -209,7 +215,7 @@ class session_core : public key_table<Settings, Allocator> {
     }
     if constexpr (AskIndex) {
       batches_with_index_ -= batches_with_index_ != 0;
-    } else if (keys_and_misses - this->key_count() > count / 4) {
+    } else if (keys_and_misses - this->key_count() > batch.size() / 4) {
       batches_with_index_ = retry_without_index;
     }
     return next;
@@ -267,7 +273,7 @@ class session_core : public key_table<Settings, Allocator> {
       const auto size_of = [&](record_id id) { return events_.size(keys_[id]); };
       for (record_id id = 0; (id = this->evictions_.victim(this->size(), this->bytes(), size_of)) != no_record;) {
         this->evictions_.reserve();
-        this->evictions_.prefetch_successors(id, [&](record_id next) { this->prefetch_contents(next); });
+        this->evictions_.prefetch_successor(id, [&](record_id next) { this->prefetch_contents(next); });
         const std::size_t size_before = this->size();
         const scope_exit note_if_interrupted([&] {
           if (!keys_.in_use(id) || this->size() == size_before) return;

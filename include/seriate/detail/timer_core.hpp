@@ -1,4 +1,7 @@
 // The timer wheel's logic: payloads in a slab, each with one lazily kept timer.
+//
+// New timers wait in an inbox, and enter the wheel many at a time. None enters it during a delivering call, so what a
+// callback makes due waits for the next call, and every call ends.
 #pragma once
 
 #include <algorithm>
@@ -20,7 +23,7 @@ template <class Payload, class Time, class Allocator>
 class timer_core : pinned {
  public:
   timer_core(no_settings /*none*/, const Allocator& allocator)
-      : arena_(allocator), records_(arena_), timers_(arena_, {&records_}), postponed_(allocator), batch_(allocator) {}
+      : arena_(allocator), records_(arena_), timers_(arena_, {&records_}), inbox_(allocator), batch_(allocator) {}
 
   ~timer_core() {
     if constexpr (!std::is_trivially_destructible_v<Payload>) {
@@ -37,9 +40,8 @@ class timer_core : pinned {
   }
 
   std::optional<Time> next_advance() const noexcept {
-    const ticks earliest = postponed_.empty() ? timers_.earliest() : 0;
-    if (size() == 0 || earliest >= to_ticks(time_traits<Time>::highest())) return std::nullopt;
-    return from_ticks<Time>(greater(earliest + 1, now_));
+    if (size() == 0 || earliest() >= to_ticks(time_traits<Time>::highest())) return std::nullopt;
+    return from_ticks<Time>(greater(earliest() + 1, now_));
   }
 
   void for_each(auto&& visit) const {
@@ -97,8 +99,8 @@ class timer_core : pinned {
     record& held = records_[handle.index];
     const ticks deadline = to_ticks(time);
     if (deadline < held.deadline || must_wait(deadline)) {
-      arm({deadline, handle.index, held.generation + 1});
-      ++held.generation;
+      make_room_to_arm();
+      arm({deadline, handle.index, ++held.generation});
     }
     held.deadline = deadline;
     return true;
@@ -106,7 +108,7 @@ class timer_core : pinned {
 
   SERIATE_INLINE delivery advance(Time now, auto& on_batch, std::size_t limit) {
     now_ = greater(now_, to_ticks(now));
-    return timers_.earliest() < now_ || !postponed_.empty() ? deliver_due(on_batch, limit) : delivery{};
+    return earliest() < now_ ? deliver_due(on_batch, limit) : delivery{};
   }
 
   delivery flush(auto& on_batch, std::size_t limit) {
@@ -126,6 +128,7 @@ class timer_core : pinned {
 
  private:
   static constexpr std::size_t batch_size = 128;
+  static constexpr std::size_t inbox_size = 64;
 
   struct record {
     Payload* payload() noexcept { return std::addressof(storage.value); }
@@ -145,23 +148,35 @@ class timer_core : pinned {
     void prefetch(record_id id) const noexcept { detail::prefetch(&(*records)[id]); }
   };
 
-  /// What a callback makes due waits for the next call, so that every call ends.
+  /// No deadline is before this.
+  ticks earliest() const noexcept { return lesser(timers_.earliest(), earliest_in_inbox_); }
+
+  /// Its old timer could fire in this same call.
   bool must_wait(ticks deadline) const noexcept { return deadline < now_ && in_callback(); }
 
-  SERIATE_INLINE void arm(timer fresh) {
-    if (must_wait(fresh.deadline)) [[unlikely]] {
-      postponed_.push_back(fresh);
-    } else {
-      timers_.arm(fresh);
+  SERIATE_INLINE void make_room_to_arm() {
+    if (inbox_.is_full()) [[unlikely]] {
+      if (inbox_.size() >= inbox_size && !in_callback()) empty_inbox();
+      inbox_.make_room(inbox_size);
     }
+  }
+
+  SERIATE_INLINE void arm(timer fresh) noexcept {
+    *inbox_.end() = fresh;
+    inbox_.extend(1);
+    earliest_in_inbox_ = lesser(earliest_in_inbox_, fresh.deadline);
+  }
+
+  SERIATE_NOINLINE void empty_inbox() {
+    timers_.arm_all(inbox_);
+    earliest_in_inbox_ = last_tick;
   }
 
   template <class Source>
   SERIATE_INLINE void fill(timer_handle handle, record& held, ticks deadline, Source&& payload) {
-    arm({deadline, handle.index, held.generation});
-    scope_exit disarm([&] { ++held.generation; });
+    make_room_to_arm();
     construct(arena_.allocator(), held.payload(), std::forward<Source>(payload));
-    disarm.dismiss();
+    arm({deadline, handle.index, held.generation});
     held.deadline = deadline;
     held.serial = handle.serial;
   }
@@ -172,7 +187,7 @@ class timer_core : pinned {
   }
 
   SERIATE_NOINLINE delivery deliver_due(auto& on_batch, std::size_t limit) {
-    for (; !postponed_.empty(); postponed_.pop_back()) timers_.arm(postponed_.back());
+    if (earliest_in_inbox_ < now_ || inbox_.size() >= inbox_size) empty_inbox();
     return deliver(on_batch, limit, [&](std::size_t most) SERIATE_INLINE_LAMBDA {
       return timers_.gather(now_, most, [&](record_id id) SERIATE_INLINE_LAMBDA { collect(id); });
     });
@@ -208,7 +223,8 @@ class timer_core : pinned {
   arena<Allocator> arena_;
   slab<record, Allocator> records_;
   deadlines<timed, Allocator> timers_;
-  vector<timer, Allocator> postponed_;
+  fifo<timer, Allocator> inbox_;
+  ticks earliest_in_inbox_ = last_tick;
   fifo<Payload, Allocator> batch_;
 };
 

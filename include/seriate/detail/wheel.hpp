@@ -98,6 +98,7 @@ class wheel : pinned {
 
   /// Moves the `count` oldest entries to `out`, and any others of the last one's tick.
   void take_oldest(std::size_t count, queue& out) {
+    scope_exit undo([&] { rewind(0); });  // Or the origin would have passed ticks of which nothing was taken.
     for (const std::size_t goal = out.size() + count; out.size() < goal && seek_first_leaf(last_tick);) {
       const slot first = slot_on_path(origin_);
       if (first.level == 0 || first.list().size() <= goal - out.size()) {
@@ -108,6 +109,7 @@ class wheel : pinned {
         take_part(first, greater(earliest_, origin_), out, std::less_equal<>{});
       }
     }
+    undo.dismiss();
   }
 
   /// Makes `tick` and all later ones sort properly again after taking has passed them.

@@ -39,6 +39,7 @@ class reorder_schedule {
         reach_(dice.pick<moment>({2, 30, 1000, 100'000})),
         time_(dice, times::highest, reach_ * steps_ / 8),
         most_(dice.one_in(3) ? 1 + dice.below(3 * batch) : seriate::no_limit),
+        calm_(dice.one_in(2)),
         buffer_(std::make_unique<buffer>(seriate::size_limit{most_}, seriate::member<&Event::time>{}, Compare{},
                                          allocator_on<Allocator>(memory))),
         carry_(carry) {
@@ -82,12 +83,23 @@ class reorder_schedule {
   }
 
   records draw_batch(std::size_t size) {
+    if (calm_ && !dice_.one_in(16)) return draw_nearly_ordered(size);
     const auto reach = dice_.pick<moment>({0, 2, reach_, reach_, 50 * reach_});
     records batch;
     while (batch.size() < size) {
       moment time = dice_.one_in(4) ? time_.behind(reach) : time_.ahead(reach);
       if (dice_.one_in(40)) time = dice_.one_in(2) ? time_.anywhere() : time_.beside(watermark_);
       batch.push_back({0, time, ++last_id_});
+    }
+    return batch;
+  }
+
+  records draw_nearly_ordered(std::size_t size) {
+    const auto reach = dice_.pick<moment>({0, 2, reach_ / 8});
+    records batch;
+    while (batch.size() < size) {
+      if (dice_.one_in(4)) time_.drift(1);
+      batch.push_back({0, std::max(watermark_, time_.ahead(reach)), ++last_id_});
     }
     return batch;
   }
@@ -202,6 +214,7 @@ class reorder_schedule {
   moment reach_;
   timeline time_;
   std::size_t most_;
+  bool calm_;  // Most batches come nearly in order, and none of their events is late.
   std::unique_ptr<buffer> buffer_;
   carrier carry_;
   records held_;
