@@ -1,16 +1,11 @@
 find_package(CLI11 CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(Threads REQUIRED)
-find_package(Boost 1.81 QUIET)
-if(NOT Boost_FOUND)
-  message(WARNING "validate-connections is left out: it needs Boost 1.81 or later")
-  return()
-endif()
 
 seriate_add_library(validator_core
   checkpoints/checkpoint_store.cpp checkpoints/journal.cpp
   judging/client.cpp judging/judge.cpp judging/shadow.cpp judging/steps.cpp
-  parsing/event_parser.cpp
+  parsing/event_parser.cpp parsing/hashed_name.cpp
   program/file_handle.cpp program/log.cpp program/path_checks.cpp program/settings.cpp program/stop_signal.cpp
   program/summary.cpp
   sinks/file_sinks.cpp sinks/reject_log.cpp sinks/verdict_json.cpp

@@ -111,13 +111,13 @@ constexpr ticks span_ticks(Span span) noexcept {
 
 template <time_type Time>
 constexpr Time later_by(Time time, ticks length) noexcept {
-  const ticks room = to_ticks(time_traits<Time>::highest()) - to_ticks(time);
-  return from_ticks<Time>(to_ticks(time) + (length < room ? length : room));
+  const ticks room = detail::to_ticks(time_traits<Time>::highest()) - detail::to_ticks(time);
+  return from_ticks<Time>(detail::to_ticks(time) + (length < room ? length : room));
 }
 
 template <time_type Time>
 constexpr Time earlier_by(Time time, ticks length) noexcept {
-  return from_ticks<Time>(length < to_ticks(time) ? to_ticks(time) - length : 0);
+  return from_ticks<Time>(length < detail::to_ticks(time) ? detail::to_ticks(time) - length : 0);
 }
 
 }  // namespace detail

@@ -181,8 +181,9 @@ struct keys : testing::Test {
 
   std::string_view show(int client, const std::string& key, int partition, traffic::instant time = dawn) {
     const std::string name = spelling_of(client);
-    return check.objection({.mac = validator::parse_mac(name), .client = name, .ap = {}, .time = time}, key, partition,
-                           partitions);
+    return check.objection(
+        {.mac = validator::parse_mac(name), .client = validator::hashed_name(name), .ap = {}, .time = time}, key,
+        partition, partitions);
   }
 
   validator::key_check check{3min};

@@ -6,12 +6,20 @@
 #include <string>
 #include <vector>
 
-namespace {
+#include "foreign_functions.hpp"
+
+namespace foreign {
 
 struct event {
   std::string key;
   int time;
 };
+
+}  // namespace foreign
+
+namespace {
+
+using foreign::event;
 
 bool cuts_sessions() {
   namespace evict = seriate::evict;

@@ -17,9 +17,10 @@
 #include <boost/serialization/vector.hpp>
 #include <boost/version.hpp>
 
-namespace {
+#include "foreign_functions.hpp"
 
-using namespace std::chrono_literals;
+namespace foreign {
+
 using instant = std::chrono::sys_time<std::chrono::milliseconds>;
 
 struct event {
@@ -32,6 +33,14 @@ struct event {
     archive & key & time & readings;
   }
 };
+
+}  // namespace foreign
+
+namespace {
+
+using namespace std::chrono_literals;
+using foreign::event;
+using foreign::instant;
 
 std::string describe(std::span<const event> events) {
   std::string text;

@@ -271,7 +271,11 @@ TEST_F(recovery, the_state_does_not_grow_with_the_names_seen) {
     for (const int end = next + events; next < end; ++next) {
       const std::string name = std::to_string(next);
       const validator::instant time{std::chrono::seconds(next)};
-      state.take({.event = {.mac = {}, .client = name, .ap = name, .time = time}}, {});
+      state.take({.event = {.mac = {},
+                            .client = validator::hashed_name(name),
+                            .ap = validator::hashed_name(name),
+                            .time = time}},
+                 {});
     }
     state.tick({});
     state.outbox().clear();

@@ -43,7 +43,8 @@ class journal {
   [[nodiscard]] bool checkpoint(const input_cursor& cursor);
 
   /// Offers the saved outbox, if there is one, to each sink that has not yet taken it. True once all have. A sink that
-  /// is down is logged, and is tried again only after a pause, so this may be called in a tight loop.
+  /// is down is logged, and is tried again only after a pause, so this may be called in a tight loop. It
+  /// does not touch the partition, so one thread may call it while another reads on and asks what is `due`.
   [[nodiscard]] bool publish();
 
  private:

@@ -58,48 +58,48 @@ void event_parser::add_alias(std::string_view alias, const step_plan& steps) {
   if (!steps_.add(input::trim(alias.substr(0, equals)), {*step, ok})) throw refusal("that word already has a meaning");
 }
 
-const parsed_line& event_parser::parse(std::span<const std::string_view> values) {
+void event_parser::parse(std::span<const std::string_view> values, parsed_line& line) {
+  using enum parsed_line::kind;
+  const auto refuse = [&](parsed_line::kind kind, std::string_view problem) {
+    line.is = kind;
+    line.problem = problem;
+  };
   const step_meaning* step = steps_.find(values[step_column]);
-  if (step == nullptr) return refuse(parsed_line::kind::other_step, values[step_column]);
-
-  // It is filled in place: copying an event that has just been put together stalls the processor.
-  event& parsed = line_.event;
+  if (step == nullptr) return refuse(other_step, values[step_column]);
+  validator::event& parsed = line.event;
   parsed.step = step->step;
 
   std::optional<instant> time = times_.parse(values[time_column]);
-  if (!time) return refuse(parsed_line::kind::malformed, times_.problem());
+  if (!time) return refuse(malformed, times_.problem());
   parsed.time = *time;
 
-  parsed.client = values[client_column];
-  parsed.ap = values[ap_column];
-  if (std::max(parsed.client.size(), parsed.ap.size()) > max_name_bytes) {
-    return refuse(parsed_line::kind::malformed, "the name of the client or the access point is longer than 64 KiB");
+  const std::string_view client = values[client_column];
+  if (std::max(client.size(), values[ap_column].size()) > max_name_bytes) {
+    return refuse(malformed, "the name of the client or the access point is longer than 64 KiB");
   }
-  parsed.mac.reset();
-  // NOLINTNEXTLINE(bugprone-optional-value-conversion): copying the whole optional is one such stall.
-  if (std::optional<mac_address> mac = parse_mac(parsed.client)) parsed.mac = *mac;
+  parsed.ap = hashed_name(values[ap_column]);
+  if (std::optional<mac_address> mac = parse_mac(client)) {
+    parsed.mac = *mac;  // NOLINT(bugprone-optional-value-conversion): copying the whole optional would stall.
+    parsed.client.text = client;
+  } else {
+    parsed.mac.reset();
+    parsed.client = hashed_name(client);
+  }
 
   parsed.ok = step->ok.value_or(true);
   parsed.has_result = step->ok || !values[result_column].empty();
   if (parsed.has_result && !step->ok) {
     const bool* result = results_.find(values[result_column]);
-    if (result == nullptr) return refuse_result(values[result_column]);
+    if (result == nullptr) return refuse(malformed, explain_result(values[result_column]));
     parsed.ok = *result;
   }
-  line_.is = parsed_line::kind::event;
-  return line_;
+  line.is = event;
 }
 
-const parsed_line& event_parser::refuse_result(std::string_view word) {
+std::string_view event_parser::explain_result(std::string_view word) {
   problem_ =
       fmt::format("result {} is neither ok nor fail (--ok-value and --fail-value add words)", input::quote(word));
-  return refuse(parsed_line::kind::malformed, problem_);
-}
-
-const parsed_line& event_parser::refuse(parsed_line::kind kind, std::string_view problem) {
-  line_.is = kind;
-  line_.problem = problem;
-  return line_;
+  return problem_;
 }
 
 }  // namespace validator

@@ -10,6 +10,7 @@
 #include "input/time_parser.hpp"
 #include "judging/record.hpp"
 #include "judging/steps.hpp"
+#include "parsing/hashed_name.hpp"
 #include "parsing/word_list.hpp"
 
 namespace validator {
@@ -36,8 +37,8 @@ struct vocabulary {
 /// An event as it was read. Its views point into the reader's values.
 struct event {
   std::optional<mac_address> mac;
-  std::string_view client;  ///< As it was written.
-  std::string_view ap;      ///< Empty if there is none.
+  hashed_name client;  ///< As it was written. It has no hash if it is a MAC address.
+  hashed_name ap;      ///< Empty if there is none.
   instant time;
   step_index step = 0;
   bool ok = true;
@@ -59,8 +60,9 @@ class event_parser {
   /// Throws if the vocabulary contradicts itself or the steps.
   event_parser(const vocabulary& words, const step_plan& steps);
 
-  /// `values` are those of `vocabulary::fields()`. The result is valid until the next call.
-  [[nodiscard]] const parsed_line& parse(std::span<const std::string_view> values);
+  /// `values` are those of `vocabulary::fields()`. The views in `line` are valid until the next call. It is filled in
+  /// place because copying what has just been put together stalls the processor.
+  void parse(std::span<const std::string_view> values, parsed_line& line);
 
  private:
   struct step_meaning {
@@ -69,13 +71,11 @@ class event_parser {
   };
 
   void add_alias(std::string_view alias, const step_plan& steps);
-  const parsed_line& refuse_result(std::string_view word);
-  const parsed_line& refuse(parsed_line::kind kind, std::string_view problem);
+  std::string_view explain_result(std::string_view word);
 
   word_list<step_meaning> steps_;
   word_list<bool> results_;
   input::time_parser times_;
-  parsed_line line_;
   std::string problem_;
 };
 

@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "program/conveyor.hpp"
 #include "program/file_handle.hpp"
 #include "sinks/verdict_json.hpp"
 
@@ -17,18 +18,24 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Few system calls, and still within the processor's cache.
-constexpr std::size_t chunk_size = std::size_t{128} << 10;
+constexpr std::size_t chunk_size = std::size_t{256} << 10;
 
+/// While one chunk of very many lines is written, a second thread spells out the next.
 void write_in_chunks(std::size_t count, const auto& append_line, const line_writer& write) {
-  std::string chunk;
-  for (std::size_t index = 0; index < count; ++index) {
-    append_line(chunk, index);
-    chunk += '\n';
-    if (chunk.size() >= chunk_size || index + 1 == count) {
-      write(chunk);
-      chunk.clear();
+  constexpr std::size_t very_many = 65'536;
+  auto fill = [count, &append_line, index = std::size_t{0}](std::string& chunk) mutable {
+    for (chunk.clear(); index < count && chunk.size() < chunk_size; ++index) {
+      append_line(chunk, index);
+      chunk += '\n';
     }
+    return index < count;
+  };
+  if (count >= very_many) {
+    for (conveyor<std::string> chunks(fill); const std::string* chunk = chunks.next();) write(*chunk);
+    return;
   }
+  std::string chunk;
+  for (bool more = count != 0; more; write(chunk)) more = fill(chunk);
 }
 
 class stream_sink : public sink {

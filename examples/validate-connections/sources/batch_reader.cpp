@@ -12,16 +12,17 @@ batch_reader::batch_reader(const std::string& path, const settings& options,
       parser_(options.vocabulary, options.rules.steps) {
   if (!options.rejects) return;
   reader_.on_overlong([this](std::string_view piece) {
-    overlong_line_is_cut_ |= overlong_line_.size() + piece.size() > options_.memory_limit / 8;
+    overlong_line_is_cut_ |=
+        overlong_line_.size() + piece.size() > std::min(options_.memory_limit / 8, line_batch::longest_text);
     if (!overlong_line_is_cut_) overlong_line_ += piece;
   });
 }
 
-void batch_reader::fill(line_batch& batch) {
+void batch_reader::fill(line_batch& batch, std::size_t lines) {
   using enum input::status;
   batch.clear();
   input::status status = record;
-  while (!batch.full() && status != waiting && status != end) {
+  while (!batch.holds(lines) && status != waiting && status != end) {
     status = reader_.next();
     if (status == record) add_record(batch);
     if (status == bad_line) add_bad_line(batch);
@@ -31,18 +32,11 @@ void batch_reader::fill(line_batch& batch) {
 }
 
 void batch_reader::add_record(line_batch& batch) {
-  batch.lines.push_back({parser_.parse(reader_.values()), reader_.line_number(), {}});
-  line_batch::line& added = batch.lines.back();
-  event& parsed = added.parsed.event;
-  const bool is_event = added.parsed.is == parsed_line::kind::event;
-  if (is_event) {
-    parsed.client = parsed.mac ? std::string_view{} : batch.keep(parsed.client);
-    parsed.ap = batch.keep(parsed.ap);
-  } else {
-    added.parsed.problem = batch.keep(added.parsed.problem);
-  }
-  const bool may_be_rejected = !is_event || options_.max_delay;
-  if (may_be_rejected && options_.rejects) added.text = batch.keep(reader_.line());
+  line_.number = reader_.line_number();
+  parser_.parse(reader_.values(), line_.parsed);
+  const bool may_be_rejected = line_.parsed.is != parsed_line::kind::event || options_.max_delay;
+  line_.text = may_be_rejected && options_.rejects ? reader_.line() : std::string_view{};
+  batch.add(line_);
 }
 
 void batch_reader::add_bad_line(line_batch& batch) {
@@ -54,8 +48,7 @@ void batch_reader::add_bad_line(line_batch& batch) {
   } else if (!whole.empty()) {
     text = std::string_view(whole).substr(0, whole.size() - 1);
   }
-  batch.lines.push_back(
-      {{.is = parsed_line::kind::malformed, .problem = batch.keep(cause)}, reader_.line_number(), batch.keep(text)});
+  batch.add({{.is = parsed_line::kind::malformed, .problem = cause}, reader_.line_number(), text});
 }
 
 }  // namespace validator

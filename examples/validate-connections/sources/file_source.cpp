@@ -1,6 +1,7 @@
 #include "sources/file_source.hpp"
 
 #include <chrono>
+#include <future>
 #include <optional>
 #include <stdexcept>
 #include <thread>
@@ -72,7 +73,12 @@ class file_run {
       const auto now = clock::now();
       const bool busy = files_.read_some(now);
       state_.tick(now);
-      if (journal_.due(now) && !commit(files_.cursor())) return false;
+      const bool due = journal_.due(now);
+      if ((due || has_tried_publishing()) && !publish()) return false;
+      if (due) {
+        checkpoint(files_.cursor());
+        publishing_ = std::async([this] { return journal_.publish(); });
+      }
       if (progress.due(now)) progress.show(now, files_.status());
       if (options_.follow && now >= next_report) {
         context_.on_progress(state_.tallies());
@@ -85,6 +91,7 @@ class file_run {
 
   /// What is held is judged now, unless a later run will go on with it.
   bool conclude() {
+    if (!publish()) return false;
     input_cursor cursor = files_.cursor();
     cursor.ended = files_.ended() || !options_.checkpoint_dir;
     if (cursor.ended) state_.end_input();
@@ -94,11 +101,21 @@ class file_run {
   }
 
   bool commit(const input_cursor& cursor) {
-    if (!journal_.checkpoint(cursor)) throw in_use(*options_.checkpoint_dir);
+    checkpoint(cursor);
     return publish();
   }
 
+  void checkpoint(const input_cursor& cursor) {
+    if (!journal_.checkpoint(cursor)) throw in_use(*options_.checkpoint_dir);
+  }
+
+  [[nodiscard]] bool has_tried_publishing() const {
+    return publishing_.valid() && publishing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  }
+
+  /// Returns once the saved outbox is out.
   bool publish() {
+    if (publishing_.valid() && publishing_.get()) return true;
     while (!journal_.publish()) {
       if (stop_signal() != 0) return false;
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
@@ -113,6 +130,7 @@ class file_run {
   journal journal_;
   std::optional<input_cursor> resumed_at_;
   file_merge files_;
+  std::future<bool> publishing_;  // The first try, while reading goes on. It is last, so that its thread ends first.
 };
 
 }  // namespace

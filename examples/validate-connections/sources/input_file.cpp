@@ -11,7 +11,7 @@ namespace validator {
 namespace {
 
 constexpr std::size_t lines_a_turn = 256;
-/// Enough to pay for starting a thread, and few enough for the cache.
+/// Enough to pay for waking a thread, and few enough for the cache.
 constexpr std::size_t lines_to_read_ahead = 8192;
 /// Each file that is read ahead holds a few megabytes.
 constexpr std::size_t most_files_to_read_ahead = 4;
@@ -38,42 +38,46 @@ input_file::input_file(const std::string& path, std::size_t source, const settin
 }
 
 bool input_file::read_some(partition& state, seriate::processing_time now) {
-  std::unique_ptr<line_batch> batch = next_batch();
+  const line_batch& batch = next_batch();
   const instant machine_time = live_ ? instant(std::chrono::system_clock::now()) : instant::max();
-  for (const line_batch::line& line : batch->lines) {
+  const auto take = [&](const line_batch::line& line) {
     origin from{.name = name_, .number = line.number, .text = line.text, .source = source_};
     if (live_ && line.parsed.is == parsed_line::kind::event)
       from.ceiling = ceiling_for(line.parsed.event.time, machine_time);
     state.take(line.parsed, from);
-  }
-  progress_ = batch->progress;
+  };
+  const name_table& names = state.names();
+  batch.for_each([&](std::uint32_t hash) { names.prefetch_index(hash); },
+                 [&](std::uint32_t hash) { names.prefetch_slot(hash); }, take);
+  progress_ = batch.progress;
 
-  const bool gave_lines = !batch->lines.empty();
-  if (batch->stopped_at == input::status::end) {
+  const bool gave_lines = !batch.empty();
+  if (batch.stopped_at == input::status::end) {
     state.finish(source_);
     return gave_lines;
   }
-  if (batch->stopped_at == input::status::waiting) {
+  if (batch.stopped_at == input::status::waiting) {
     if (gave_lines || !waiting_since_) waiting_since_ = now;
     state.set_caught_up(true, source_);
   } else if (std::exchange(waiting_since_, std::nullopt)) {
     // A backlog is not silence, even if it holds no event.
     state.set_caught_up(false, source_);
   }
-  spare_ = std::move(batch);
   return gave_lines;
 }
 
-std::unique_ptr<line_batch> input_file::next_batch() {
-  const auto fill = [this](std::unique_ptr<line_batch> batch) {
-    if (!batch) batch = std::make_unique<line_batch>(reads_ahead_ ? lines_to_read_ahead : lines_a_turn);
-    reader_.fill(*batch);
-    return batch;
-  };
-  std::unique_ptr<line_batch> batch = ahead_.valid() ? ahead_.get() : fill(std::move(spare_));
-  const bool has_more = batch->stopped_at != input::status::end && batch->stopped_at != input::status::waiting;
-  if (reads_ahead_ && has_more) ahead_ = std::async(fill, std::move(spare_));
-  return batch;
+const line_batch& input_file::next_batch() {
+  if (!reads_ahead_) {
+    reader_.fill(batch_, lines_a_turn);
+    return batch_;
+  }
+  if (!ahead_) {
+    ahead_.emplace([this](line_batch& batch) {
+      reader_.fill(batch, lines_to_read_ahead);
+      return batch.stopped_at != input::status::end;
+    });
+  }
+  return *ahead_->next();
 }
 
 /// A followed log can't be ahead of the clock. A pipe may carry a simulation that is, but it gets there by steps.
@@ -84,9 +88,8 @@ instant input_file::ceiling_for(instant time, instant machine_time) {
 }
 
 void input_file::expect_end() {
-  line_batch rest(1);
-  reader_.fill(rest);
-  if (rest.stopped_at == input::status::end) return;
+  reader_.fill(batch_, 1);
+  if (batch_.stopped_at == input::status::end) return;
   throw std::runtime_error(
       fmt::format("{} has changed: it has grown since a checkpoint recorded its end. To start over, remove {}; "
                   "--follow reads a file "

@@ -2,13 +2,12 @@
 
 #include <chrono>
 #include <cstddef>
-#include <future>
-#include <memory>
 #include <optional>
 #include <string>
 
 #include <seriate/time.hpp>
 
+#include "program/conveyor.hpp"
 #include "program/settings.hpp"
 #include "sources/batch_reader.hpp"
 #include "state/partition.hpp"
@@ -37,7 +36,7 @@ class input_file {
   [[nodiscard]] std::optional<seriate::processing_time> waiting_since() const { return waiting_since_; }
 
  private:
-  std::unique_ptr<line_batch> next_batch();
+  const line_batch& next_batch();
   instant ceiling_for(instant time, instant machine_time);
 
   const settings& options_;
@@ -49,8 +48,8 @@ class input_file {
   bool reads_ahead_;
   instant previous_time_ = instant::min();
   std::optional<seriate::processing_time> waiting_since_;
-  std::unique_ptr<line_batch> spare_;
-  std::future<std::unique_ptr<line_batch>> ahead_;  // It is last, so that its thread ends before the reader does.
+  line_batch batch_;
+  std::optional<conveyor<line_batch>> ahead_;  // It is last, so that its thread ends before the reader does.
 };
 
 }  // namespace validator

@@ -8,6 +8,7 @@
 namespace validator {
 
 std::size_t ledger::enter(std::span<const record> session, session_end end, const settings& options) {
+  names.prefetch_slot(session.front().client.name());
   judge(session, options.rules.steps, attempts_);
 
   std::size_t kept = 0;

@@ -7,6 +7,8 @@
 #include <boost/sort/pdqsort/pdqsort.hpp>
 #include <boost/sort/spreadsort/integer_sort.hpp>
 
+#include "program/prefetch.hpp"
+
 namespace validator {
 namespace {
 
@@ -64,7 +66,7 @@ void outbox::clear() {
 named_verdict outbox::verdict_at(std::size_t index) const {
   // Verdicts are read in order, but after `sort` their names lie all over the place.
   constexpr std::size_t lookahead = 8;
-  if (index + lookahead < entries_.size()) __builtin_prefetch(names_.data() + entries_[index + lookahead].names);
+  if (index + lookahead < entries_.size()) prefetch(names_.data() + entries_[index + lookahead].names);
 
   const entry& found = entries_[index];
   const char* names = names_.data() + found.names;

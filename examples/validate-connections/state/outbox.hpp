@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "judging/verdict.hpp"
+#include "program/huge_pages.hpp"
 
 namespace validator {
 
@@ -65,7 +66,7 @@ class outbox {
   }
 
  private:
-  std::vector<entry> entries_;
+  huge_vector<entry> entries_;
   std::string names_;
   std::vector<rejected_line> rejects_;
   std::size_t reject_bytes_ = 0;

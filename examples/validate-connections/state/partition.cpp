@@ -269,6 +269,7 @@ void partition::end_input() { state_->end_input(); }
 
 outbox& partition::outbox() { return state_->ledger_.outbox; }
 const tallies& partition::tallies() const { return state_->ledger_.tallies; }
+const name_table& partition::names() const { return state_->ledger_.names; }
 std::size_t partition::events_held() const { return state_->buffer_.size() + state_->batch_.size(); }
 instant partition::progress(std::size_t source) const { return state_->times_.sources[source].believed; }
 

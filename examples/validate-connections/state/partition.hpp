@@ -14,6 +14,7 @@
 #include "checkpoints/bookmark.hpp"
 #include "parsing/event_parser.hpp"
 #include "program/settings.hpp"
+#include "state/name_table.hpp"
 #include "state/outbox.hpp"
 #include "state/tallies.hpp"
 
@@ -59,6 +60,8 @@ class partition {
 
   [[nodiscard]] validator::outbox& outbox();
   [[nodiscard]] const validator::tallies& tallies() const;
+  /// For prefetching the names of lines to come.
+  [[nodiscard]] const name_table& names() const;
   [[nodiscard]] std::size_t events_held() const;
   /// Nothing before the first event, or if it does not stream.
   [[nodiscard]] std::optional<instant> watermark() const;

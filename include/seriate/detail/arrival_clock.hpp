@@ -33,7 +33,7 @@ class arrival_clock {
       : keys_{&keys, &rule}, timers_(memory, keys_), arrivals_(memory.allocator()) {}
 
   /// Makes the next `note_arrival` unable to throw.
-  SERIATE_INLINE void reserve() { reserve_one(arrivals_); }
+  SERIATE_INLINE void reserve() { detail::reserve_one(arrivals_); }
 
   SERIATE_INLINE void note_arrival(record_id id, arrival_stamps& stamps) noexcept {
     stamps.last = arrival_stamps::unstamped;
@@ -48,7 +48,7 @@ class arrival_clock {
 
   /// Stamps the arrivals since the last tick, then calls `on_expired(id, reason)` as `deadlines::fire` does.
   bool tick(processing_time time, auto&& on_expired) {
-    const ticks reading = greater(to_ticks(time), reading_.value_or(0));
+    const ticks reading = greater(detail::to_ticks(time), reading_.value_or(0));
     now_ = lesser(add_ticks(now_, reading - reading_.value_or(reading)), arrival_stamps::unstamped - 1);
     reading_ = reading;
     stamp_arrivals();

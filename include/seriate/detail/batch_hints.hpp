@@ -45,7 +45,7 @@ class batch_hints {
   template <bool IndexAsked>
   SERIATE_INLINE const hint& guess(const hint& of_batch) noexcept {
     const hint* const noted = &note_for(of_batch.digest);
-    if constexpr (IndexAsked) return *choose(of_batch.id != no_record, &of_batch, noted);
+    if constexpr (IndexAsked) return *detail::choose(of_batch.id != no_record, &of_batch, noted);
     return *noted;
   }
 

@@ -26,7 +26,8 @@ class block_pool {
   }
 
   SERIATE_INLINE void release(Event* block, unsigned size_class) noexcept {
-    if (size_class >= pooled_classes) return deallocate(arena_->allocator(), block, std::size_t{1} << size_class);
+    if (size_class >= pooled_classes)
+      return detail::deallocate(arena_->allocator(), block, std::size_t{1} << size_class);
     std::memcpy(static_cast<void*>(block), static_cast<const void*>(&spare_[size_class]), sizeof(void*));
     spare_[size_class] = block;
   }
@@ -37,7 +38,7 @@ class block_pool {
       (std::max)(5U, static_cast<unsigned>(std::bit_width(4096 / sizeof(Event))));
 
   SERIATE_NOINLINE Event* create(unsigned size_class) {
-    if (size_class >= pooled_classes) return allocate<Event>(arena_->allocator(), std::size_t{1} << size_class);
+    if (size_class >= pooled_classes) return detail::allocate<Event>(arena_->allocator(), std::size_t{1} << size_class);
     const std::size_t bytes = (std::max)(sizeof(Event) << size_class, sizeof(void*));
     // A block that can touch few cache lines is placed so that it does.
     const std::size_t alignment = (std::max)(alignof(Event), (std::min)(bytes & (0 - bytes), cache_line));

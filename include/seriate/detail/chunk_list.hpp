@@ -76,7 +76,7 @@ class chunk_list {
     Entry* place = cursor_;
     make(place);
     cursor_ = place + 1;
-    prefetch(place, 2 * cache_line);
+    detail::prefetch(place, 2 * cache_line);
   }
 
   void for_each_span(auto&& visit) const {
@@ -86,7 +86,7 @@ class chunk_list {
   /// Gives `take` the entries of one chunk after another to relocate, until at least `wanted` have gone.
   SERIATE_INLINE void drain(std::size_t wanted, auto& pool, auto&& take) noexcept {
     for (std::size_t gone = 0; head_ != nullptr && gone < wanted; gone += chunk_type::capacity) {
-      if (head_->next != nullptr) prefetch_bytes<sizeof(chunk_type)>(head_->next);
+      if (head_->next != nullptr) detail::prefetch_bytes<sizeof(chunk_type)>(head_->next);
       take(entries_of(head_));
       pool.release(std::exchange(head_, head_->next));
       --chunks_;
@@ -115,7 +115,7 @@ class chunk_list {
         if constexpr (std::is_trivially_copyable_v<Entry>) {
           std::memmove(static_cast<void*>(place), &entry, sizeof(Entry));
         } else if (place != &entry) {
-          relocate(&entry, place);
+          detail::relocate(&entry, place);
         }
         gone += leaving;
         kept += !leaving;

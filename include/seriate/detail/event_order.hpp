@@ -24,7 +24,9 @@ struct event_order {
   using time_type = extracted<TimeOf, Event>;
   static constexpr bool breaks_ties = !std::same_as<Compare, arrival_order>;
 
-  SERIATE_INLINE ticks operator()(const Event& event) const { return to_ticks<time_type>(std::invoke(time_of, event)); }
+  SERIATE_INLINE ticks operator()(const Event& event) const {
+    return detail::to_ticks<time_type>(std::invoke(time_of, event));
+  }
 
   SERIATE_INLINE bool before(const Event& a, const Event& b) const {
     const ticks a_time = (*this)(a);

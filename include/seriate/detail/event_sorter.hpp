@@ -30,7 +30,7 @@ class event_sorter {
     // The caller's own loops over the events will branch on their number anyway, and this choice foretells those.
     switch (events.size()) {
       case 1:
-        return relocate(events.data(), out);
+        return detail::relocate(events.data(), out);
       case 2:
         return sort_handful<2>(events.data(), out);
       case 3:
@@ -69,7 +69,7 @@ class event_sorter {
     run_network(items);
     if constexpr (std::is_trivially_copyable_v<Event> && sizeof(Event) <= cache_line && !Order::breaks_ties) {
       SERIATE_UNROLL
-      for (std::size_t i = 0; i < Count; ++i) relocate(events + (items[i] & 7), out + i);
+      for (std::size_t i = 0; i < Count; ++i) detail::relocate(events + (items[i] & 7), out + i);
     } else {
       finish_handful(items, events, out);
     }
@@ -81,9 +81,9 @@ class event_sorter {
       const auto before = [&](item a, item b) {
         return a >> 3 == b >> 3 && std::invoke(order_.compare, events[a & 7], events[b & 7]);
       };
-      insertion_sort(items, [&](std::size_t i) { return items[i]; }, before);
+      detail::insertion_sort(items, [&](std::size_t i) { return items[i]; }, before);
     }
-    for (const item each : items) relocate(events + (each & 7), out++);
+    for (const item each : items) detail::relocate(events + (each & 7), out++);
   }
 
   SERIATE_NOINLINE void sort_many(std::span<Event> events, Event* out) {
@@ -92,7 +92,7 @@ class event_sorter {
     const std::span<item> items(items_.make_room(2 * count), count);
     sort_items(events.data(), items, items.data() + count, [](std::size_t i) { return static_cast<std::uint32_t>(i); });
     SERIATE_UNROLL
-    for (const item each : items) relocate(events.data() + position(each), out++);
+    for (const item each : items) detail::relocate(events.data() + position(each), out++);
   }
 
   struct survey {
@@ -127,8 +127,8 @@ class event_sorter {
       };
     };
     const bool nearly_sorted = times.overtaken <= count / 8;
-    if (!nearly_sorted || !insertion_sort(items, with_prefixes_of(32), std::less<>{}, 2 * count)) {
-      sort_by_prefix(items, scratch, with_prefixes_of);
+    if (!nearly_sorted || !detail::insertion_sort(items, with_prefixes_of(32), std::less<>{}, 2 * count)) {
+      detail::sort_by_prefix(items, scratch, with_prefixes_of);
     }
     if (shift != 0 || Order::breaks_ties) sort_shared_prefixes(events, items, scratch, shift == 0);
   }
@@ -150,9 +150,9 @@ class event_sorter {
       end = std::find_if_not(begin, items.end(), [&](item each) { return share(each, *begin); });
       const std::span<item> run(begin, end);
       if (Order::breaks_ties && exact) {
-        comparison_sort(run, scratch, tie_before, 2 * static_cast<unsigned>(std::bit_width(run.size())));
+        detail::comparison_sort(run, scratch, tie_before, 2 * static_cast<unsigned>(std::bit_width(run.size())));
       } else if (run.size() <= most_to_insert) {
-        insertion_sort(run, [&](std::size_t i) { return run[i]; }, before);
+        detail::insertion_sort(run, [&](std::size_t i) { return run[i]; }, before);
       } else {
         sort_items(events, run, scratch, position_in{run.data()});
       }

@@ -87,9 +87,9 @@ class event_store {
     }
     const std::uint32_t end = run.end;
     Event* place = run.block + end;
-    construct(allocator_, place, std::forward<Source>(event));
+    detail::construct(allocator_, place, std::forward<Source>(event));
     run.end = end + 1;
-    prefetch(place, sizeof(Event) + cache_line);
+    detail::prefetch(place, sizeof(Event) + cache_line);
     return *place;
   }
 
@@ -140,7 +140,7 @@ class event_store {
     const std::uint32_t count = run.end - run.begin;
     const unsigned size_class = size_class_for(count + greater(extra, std::size_t{count / 2}));
     Event* block = blocks_.acquire(size_class);
-    relocate(run.block + run.begin, count, block);
+    detail::relocate(run.block + run.begin, count, block);
     blocks_.release(run.block, run.size_class);
     set_block(run, block, size_class);
     run.sorted -= run.begin;
@@ -171,7 +171,7 @@ class event_store {
     if (tail.size() > 1) {
       const unsigned size_class = size_class_for(tail.size());
       Event* const sorted = sort_out(tail, size_class);
-      relocate(sorted, tail.size(), tail.data());
+      detail::relocate(sorted, tail.size(), tail.data());
       blocks_.release(sorted, size_class);
     }
     run.sorted = run.end;
@@ -210,7 +210,7 @@ class event_store {
     run.sorted = from;
     std::uint32_t kept = from;
     const scope_exit close_the_gap([&] {
-      if (kept != from) relocate(run.block + from, run.end - from, run.block + kept);
+      if (kept != from) detail::relocate(run.block + from, run.end - from, run.block + kept);
       run.end -= from - kept;
       if (later.empty()) drop_backlog(run);
     });
@@ -220,7 +220,7 @@ class event_store {
         later.emplace(time, std::move(*event));
         std::destroy_at(event);
       } else if (kept++ != from) {
-        relocate(event, run.block + kept - 1);
+        detail::relocate(event, run.block + kept - 1);
       }
     }
   }

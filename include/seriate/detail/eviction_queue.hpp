@@ -27,7 +27,7 @@ class eviction_queue {
   record_id oldest() const noexcept { return oldest_; }
 
   /// Makes the next `touch` or `suspect` unable to throw.
-  SERIATE_INLINE void reserve() { reserve_one(suspects_); }
+  SERIATE_INLINE void reserve() { detail::reserve_one(suspects_); }
 
   SERIATE_INLINE void add(record_id id) noexcept {
     links(id).older = newest_;

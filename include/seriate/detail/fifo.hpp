@@ -17,7 +17,7 @@ class fifo : pinned {
   explicit fifo(const Allocator& allocator) noexcept : allocator_(allocator) {}
   ~fifo() {
     std::destroy(begin_, end_);
-    deallocate(allocator_, storage_, capacity());
+    detail::deallocate(allocator_, storage_, capacity());
   }
 
   T* begin() const noexcept { return begin_; }
@@ -51,12 +51,12 @@ class fifo : pinned {
   SERIATE_NOINLINE void grow(std::size_t needed) {
     const std::size_t count = size();
     if (needed + count <= capacity()) {
-      relocate(begin_, count, storage_);
+      detail::relocate(begin_, count, storage_);
     } else {
       const std::size_t larger = needed + greater(needed / 2, count + count / 2);
-      T* const storage = allocate<T>(allocator_, larger);
-      relocate(begin_, count, storage);
-      deallocate(allocator_, storage_, capacity());
+      T* const storage = detail::allocate<T>(allocator_, larger);
+      detail::relocate(begin_, count, storage);
+      detail::deallocate(allocator_, storage_, capacity());
       storage_ = storage;
       limit_ = storage + larger;
     }

@@ -23,7 +23,7 @@ SERIATE_INLINE void prefetch([[maybe_unused]] const void* address, [[maybe_unuse
 template <std::size_t Bytes>
 SERIATE_INLINE void prefetch_bytes(const void* address, std::size_t offset = 0) noexcept {
   SERIATE_UNROLL
-  for (std::size_t line = 0; line < Bytes; line += cache_line) prefetch(address, offset + line);
+  for (std::size_t line = 0; line < Bytes; line += cache_line) detail::prefetch(address, offset + line);
 }
 
 /// Hides where a value came from, so that the choice that made it is not merged into a branch and mispredicted.
@@ -38,9 +38,9 @@ SERIATE_INLINE T opaque(T value) noexcept {
 /// `condition ? a : b`, which stays a conditional move whatever is then done with the result.
 template <class T>
 SERIATE_INLINE T choose(bool condition, T a, T b) noexcept {
-  a = opaque(a);
-  b = opaque(b);
-  return opaque(condition ? a : b);
+  a = detail::opaque(a);
+  b = detail::opaque(b);
+  return detail::opaque(condition ? a : b);
 }
 
 /// Unlike `std::min` and `std::max`, which return references, these reliably compile to conditional moves.

@@ -87,15 +87,15 @@ void radix_sort(std::span<item> items, item* scratch, auto item_at) {
 /// item, so that few items share one.
 void sort_by_prefix(std::span<item> items, item* scratch, auto with_prefixes_of) {
   if (items.size() <= 20) {
-    rank_sort<20>(items, scratch, with_prefixes_of(ranked_prefix_bits));
+    detail::rank_sort<20>(items, scratch, with_prefixes_of(ranked_prefix_bits));
   } else if (items.size() <= 40) {
-    rank_sort<40>(items, scratch, with_prefixes_of(ranked_prefix_bits));
+    detail::rank_sort<40>(items, scratch, with_prefixes_of(ranked_prefix_bits));
   } else if (items.size() <= 192) {
-    radix_sort<6>(items, scratch, with_prefixes_of(12));
+    detail::radix_sort<6>(items, scratch, with_prefixes_of(12));
   } else if (items.size() <= 4096) {
-    radix_sort<8>(items, scratch, with_prefixes_of(16));
+    detail::radix_sort<8>(items, scratch, with_prefixes_of(16));
   } else {
-    radix_sort<11>(items, scratch, with_prefixes_of(22));
+    detail::radix_sort<11>(items, scratch, with_prefixes_of(22));
   }
 }
 
@@ -104,12 +104,12 @@ inline constexpr std::size_t most_to_insert = 12;
 /// Sorts items in place by a comparator: a stable three-way quicksort, so few distinct values take few passes.
 void comparison_sort(std::span<item> items, item* scratch, auto& before, unsigned depth_left) {
   if (items.size() <= most_to_insert) {
-    insertion_sort(items, [&](std::size_t i) { return items[i]; }, before);
+    detail::insertion_sort(items, [&](std::size_t i) { return items[i]; }, before);
   } else if (depth_left == 0) {
     std::sort(items.begin(), items.end(), [&](item a, item b) { return a < b ? !before(b, a) : before(a, b); });
   } else {
     std::array<item, 3> sample{items[items.size() / 4], items[items.size() / 2], items[items.size() / 4 * 3]};
-    insertion_sort(sample, [&](std::size_t i) { return sample[i]; }, before);
+    detail::insertion_sort(sample, [&](std::size_t i) { return sample[i]; }, before);
     // The smaller close up, the equal fill the scratch from its front, and the larger from its back.
     std::size_t smaller = 0;
     item* equal = scratch;
@@ -124,8 +124,8 @@ void comparison_sort(std::span<item> items, item* scratch, auto& before, unsigne
     }
     const auto rest = std::copy(scratch, equal, items.subspan(smaller).begin());
     std::reverse_copy(larger, scratch + items.size(), rest);
-    comparison_sort(items.first(smaller), scratch, before, depth_left - 1);
-    comparison_sort({rest, items.end()}, scratch, before, depth_left - 1);
+    detail::comparison_sort(items.first(smaller), scratch, before, depth_left - 1);
+    detail::comparison_sort({rest, items.end()}, scratch, before, depth_left - 1);
   }
 }
 

@@ -16,7 +16,8 @@ namespace seriate::detail {
 template <class Allocator>
 class key_index : pinned {
  public:
-  explicit key_index(const Allocator& allocator) : allocator_(allocator), table_(allocate<id_bucket>(allocator, 1), 1) {
+  explicit key_index(const Allocator& allocator)
+      : allocator_(allocator), table_(detail::allocate<id_bucket>(allocator, 1), 1) {
     std::uninitialized_value_construct_n(table_.buckets(), 1);
   }
   ~key_index() {
@@ -55,7 +56,7 @@ class key_index : pinned {
 
   SERIATE_NOINLINE void grow_a_slice(const auto& records, auto digest_of) {
     if (next_.buckets() == nullptr) {
-      next_ = {allocate<id_bucket>(allocator_, 2 * table_.bucket_count()), 2 * table_.bucket_count()};
+      next_ = {detail::allocate<id_bucket>(allocator_, 2 * table_.bucket_count()), 2 * table_.bucket_count()};
       grow_at_ = 0;
     }
     const std::size_t to_clear = (std::min)(slice, next_.bucket_count() - cleared_);
@@ -79,7 +80,9 @@ class key_index : pinned {
     for (const record_id id : std::span(ids).first(count)) next_.insert(digest_of(id), id);
   }
 
-  void release(const id_table& table) noexcept { deallocate(allocator_, table.buckets(), table.bucket_count()); }
+  void release(const id_table& table) noexcept {
+    detail::deallocate(allocator_, table.buckets(), table.bucket_count());
+  }
 
   [[no_unique_address]] Allocator allocator_;
   id_table table_;

@@ -224,7 +224,7 @@ class key_table : pinned {
 
   SERIATE_INLINE void take_up(record_id id, record& held, const lookup_type& key, key_digest digest,
                               unsigned size_class) {
-    construct(arena_.allocator(), std::addressof(held.key.value), key);
+    detail::construct(arena_.allocator(), std::addressof(held.key.value), key);
     scope_exit undo([&] { std::destroy_at(std::addressof(held.key.value)); });
     events_.open(held, size_class);
     undo.dismiss();
@@ -285,7 +285,7 @@ class key_table : pinned {
 
   SERIATE_INLINE void count(const event_type& event) noexcept {
     ++size_;
-    heap_bytes_ += heap_bytes_of<event_type>({std::addressof(event), 1});
+    heap_bytes_ += detail::heap_bytes_of<event_type>({std::addressof(event), 1});
   }
 
   SERIATE_INLINE void reserve_for_push() {

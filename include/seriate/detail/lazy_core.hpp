@@ -94,15 +94,15 @@ class lazy_core {
   }
 
   SERIATE_NOINLINE void create() {
-    Core* memory = allocate<Core>(allocator_, 1);
-    scope_exit undo([&] { deallocate(allocator_, memory, 1); });
+    Core* memory = detail::allocate<Core>(allocator_, 1);
+    scope_exit undo([&] { detail::deallocate(allocator_, memory, 1); });
     core_ = std::construct_at(memory, settings_, allocator_);
     undo.dismiss();
   }
 
   void reset() noexcept {
     if (core_ != nullptr) std::destroy_at(core_);
-    deallocate(allocator_, std::exchange(core_, nullptr), 1);
+    detail::deallocate(allocator_, std::exchange(core_, nullptr), 1);
   }
 
   Settings settings_;

@@ -43,7 +43,8 @@ T* allocate(const Allocator& allocator, std::size_t count) {
   rebound<Allocator, T> typed(allocator);
   T* memory = std::allocator_traits<rebound<Allocator, T>>::allocate(typed, count);
   // How the memory of any other allocator is paged is its owner's business.
-  if constexpr (std::same_as<rebound<Allocator, T>, std::allocator<T>>) prefer_huge_pages(memory, count * sizeof(T));
+  if constexpr (std::same_as<rebound<Allocator, T>, std::allocator<T>>)
+    detail::prefer_huge_pages(memory, count * sizeof(T));
   return memory;
 }
 
@@ -59,7 +60,7 @@ class arena : pinned {
  public:
   explicit arena(const Allocator& allocator) : allocator_(allocator), regions_(allocator) {}
   ~arena() {
-    for (const region& each : regions_) deallocate(allocator_, each.memory, each.bytes);
+    for (const region& each : regions_) detail::deallocate(allocator_, each.memory, each.bytes);
   }
 
   const Allocator& allocator() const noexcept { return allocator_; }
@@ -83,8 +84,8 @@ class arena : pinned {
 
   SERIATE_NOINLINE void add_region(std::size_t needed) {
     const std::size_t bytes = (std::max)(needed, std::clamp(total_bytes_ / 2, smallest_region, largest_region));
-    reserve_one(regions_);
-    regions_.push_back({allocate<std::byte>(allocator_, bytes), bytes});
+    detail::reserve_one(regions_);
+    regions_.push_back({detail::allocate<std::byte>(allocator_, bytes), bytes});
     total_bytes_ += bytes;
     free_ = regions_.back().memory;
     free_bytes_ = bytes;

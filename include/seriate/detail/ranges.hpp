@@ -50,14 +50,14 @@ SERIATE_INLINE std::size_t count_up_to(std::size_t most, Iterator from, const Se
 template <class Range>
 SERIATE_INLINE void prefetch_following([[maybe_unused]] const auto& element) noexcept {
   constexpr std::size_t distance = 4096;
-  if constexpr (std::ranges::contiguous_range<Range>) prefetch(std::addressof(element), distance);
+  if constexpr (std::ranges::contiguous_range<Range>) detail::prefetch(std::addressof(element), distance);
 }
 
 /// Gives each element to `push`, and then to `on_late` if it was late, and so not moved from.
 template <class Range>
 SERIATE_INLINE void push_each(Range&& events, auto& on_late, auto push) {
   for (auto&& event : events) {
-    prefetch_following<Range>(event);
+    detail::prefetch_following<Range>(event);
     if (push(static_cast<element_of<Range>>(event)) == push_result::late) [[unlikely]] {
       std::invoke(on_late, static_cast<element_of<Range>>(event));
     }

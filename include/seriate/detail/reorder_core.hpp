@@ -50,7 +50,7 @@ class reorder_core : pinned {
   }
 
   void restore(const seriate::progress<time_type>& saved) noexcept {
-    raise_watermark(to_ticks(saved.watermark));
+    raise_watermark(detail::to_ticks(saved.watermark));
     late_ = saved.stats.late;
     delivered_ = saved.stats.delivered;
   }
@@ -90,15 +90,15 @@ class reorder_core : pinned {
   void push_range(Range&& events, auto& on_late) {
     const auto calling = in_callback_.raise();
     if (wheel_.size() != 0) {
-      return push_each(std::forward<Range>(events), on_late, [&](auto&& event) SERIATE_INLINE_LAMBDA {
+      return detail::push_each(std::forward<Range>(events), on_late, [&](auto&& event) SERIATE_INLINE_LAMBDA {
         return push_to_wheel(std::forward<decltype(event)>(event));
       });
     }
     if constexpr (rereadable<Range> && std::ranges::sized_range<Range>) {
       if (try_push_range_at_front(std::forward<Range>(events))) return;
     }
-    push_each(std::forward<Range>(events), on_late,
-              [&](auto&& event) { return push(std::forward<decltype(event)>(event)); });
+    detail::push_each(std::forward<Range>(events), on_late,
+                      [&](auto&& event) { return push(std::forward<decltype(event)>(event)); });
   }
 
   template <class Range>
@@ -110,7 +110,7 @@ class reorder_core : pinned {
   }
 
   SERIATE_INLINE delivery advance(time_type watermark, auto& on_events, std::size_t limit) {
-    raise_watermark(to_ticks(watermark));
+    raise_watermark(detail::to_ticks(watermark));
     if (most_events_ != no_limit && size() > most_events_) return deliver_due(on_events, limit);
     if (earliest() >= watermark_) return {};
     // While some of the ready events are not due, none in the wheel is.
@@ -133,7 +133,7 @@ class reorder_core : pinned {
   }
 
  private:
-  static constexpr ticks highest = to_ticks(time_traits<time_type>::highest());
+  static constexpr ticks highest = detail::to_ticks(time_traits<time_type>::highest());
   /// So many events are sorted at once, if they are due: they stay in the cache, and amortise the sort's tables.
   static constexpr std::size_t batch = 512;
   static constexpr std::size_t look_ahead = 512;
@@ -156,8 +156,8 @@ class reorder_core : pinned {
 
   template <class Source>
   SERIATE_INLINE void emplace(Event* place, Source&& event) {
-    construct(arena_.allocator(), place, std::forward<Source>(event));
-    heap_bytes_ += heap_bytes_of<Event>({place, 1});
+    detail::construct(arena_.allocator(), place, std::forward<Source>(event));
+    heap_bytes_ += detail::heap_bytes_of<Event>({place, 1});
   }
 
   template <class Source>
@@ -199,7 +199,7 @@ class reorder_core : pinned {
     if (count < worth_sorting || front_.size() + count > most_at_front) return false;
     ticks oldest = last_tick;
     for (const Event& event : events) {
-      prefetch_following<Range>(event);
+      detail::prefetch_following<Range>(event);
       oldest = lesser(oldest, order_(event));
     }
     if (oldest < watermark_) return false;
@@ -224,7 +224,7 @@ class reorder_core : pinned {
       while (first != ready.begin() && order_(first[-1]) == last) --first;
       const std::span<Event> tied(first, ready.end());
       wheel_.reserve(last, tied.size());
-      for (Event& event : tied) wheel_.insert(last, [&](Event* place) { relocate(&event, place); });
+      for (Event& event : tied) wheel_.insert(last, [&](Event* place) { detail::relocate(&event, place); });
       front_.forget_ready(tied.size());
       suspended_ = suspension;
       gather_after_ = delivered_ + patience * (size() + batch);
@@ -280,7 +280,7 @@ class reorder_core : pinned {
 
   SERIATE_INLINE void deliver(std::size_t count, auto& on_events, std::size_t& room) {
     const std::span<Event> events = front_.ready().first(count);
-    heap_bytes_ -= heap_bytes_of<Event>(events);
+    heap_bytes_ -= detail::heap_bytes_of<Event>(events);
     delivered_ += count;
     room -= count;
     const scope_exit pop([&] { front_.pop_ready(count); });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <tuple>
 #include <utility>
 
 #include <seriate/detail/hints.hpp>
@@ -17,7 +18,10 @@ SERIATE_INLINE constexpr void for_each_policy(const Policy& policy, auto&& visit
 
 template <class... Policies>
 SERIATE_INLINE constexpr void for_each_policy(const evict::any_of<Policies...>& all, auto&& visit) {
-  std::apply([&](const auto&... each) { (detail::for_each_policy(each, visit), ...); }, all.policies());
+  // Compilers give up inlining `std::apply` in large programs.
+  [&]<std::size_t... Index>(std::index_sequence<Index...> /*all*/) SERIATE_INLINE_LAMBDA {
+    (detail::for_each_policy(std::get<Index>(all.policies()), visit), ...);
+  }(std::index_sequence_for<Policies...>{});
 }
 
 template <class Policy>
@@ -36,7 +40,7 @@ struct ending {
   bool found = false;
 
   SERIATE_INLINE void consider(ticks other, const auto& policy) noexcept {
-    if (!found || other < deadline) *this = {other, reason_of(policy), true};
+    if (!found || other < deadline) *this = {other, detail::reason_of(policy), true};
   }
 };
 
@@ -46,14 +50,14 @@ class rule {
   using has = hooks<Eviction, Event, Time>;
 
   /// A deadline that no watermark passes.
-  static constexpr ticks never = to_ticks(time_traits<Time>::highest());
+  static constexpr ticks never = detail::to_ticks(time_traits<Time>::highest());
 
   explicit rule(Eviction eviction) : eviction_(std::move(eviction)) {}
 
   /// The last time at which an event still joins the session from `first` to `last`.
   SERIATE_INLINE ticks deadline(ticks first, ticks last) const {
     ticks earliest = never;
-    detail::for_each_policy(eviction_, [&]<class Policy>(const Policy& policy) {
+    detail::for_each_policy(eviction_, [&]<class Policy>(const Policy& policy) SERIATE_INLINE_LAMBDA {
       if constexpr (has_deadline<Policy, Time>) earliest = lesser(earliest, deadline_of(policy, first, last));
     });
     return earliest;
@@ -62,14 +66,15 @@ class rule {
   /// Whether a session ends with `event`, its `count`th.
   SERIATE_INLINE bool ends_with(const Event& event, std::size_t count) const {
     bool ends = false;
-    detail::for_each_policy(eviction_, [&](const auto& policy) { ends = ends || ends_under(policy, event, count); });
+    detail::for_each_policy(
+        eviction_, [&](const auto& policy) SERIATE_INLINE_LAMBDA { ends = ends || ends_under(policy, event, count); });
     return ends;
   }
 
   /// The deadline and the reason of the session from `first` to `event`, its `count`th, which is at `last`.
   SERIATE_INLINE ending ending_of(ticks first, ticks last, const Event& event, std::size_t count) const {
     ending earliest;
-    detail::for_each_policy(eviction_, [&]<class Policy>(const Policy& policy) {
+    detail::for_each_policy(eviction_, [&]<class Policy>(const Policy& policy) SERIATE_INLINE_LAMBDA {
       if (ends_under(policy, event, count)) earliest.consider(last, policy);
       if constexpr (has_deadline<Policy, Time>) earliest.consider(deadline_of(policy, first, last), policy);
     });
@@ -79,7 +84,7 @@ class rule {
   /// The same in processing time, for a key whose arrivals were stamped from `first` to `last`.
   SERIATE_INLINE ending expiry(ticks first, ticks last) const {
     ending earliest;
-    detail::for_each_policy(eviction_, [&]<class Policy>(const Policy& policy) {
+    detail::for_each_policy(eviction_, [&]<class Policy>(const Policy& policy) SERIATE_INLINE_LAMBDA {
       if constexpr (has_idle_limit<Policy>) earliest.consider(add_ticks(last, length(policy.idle_limit())), policy);
       if constexpr (has_wait_limit<Policy>) earliest.consider(add_ticks(first, length(policy.wait_limit())), policy);
     });
@@ -113,7 +118,7 @@ class rule {
   template <class Policy>
   SERIATE_INLINE static ticks deadline_of(const Policy& policy, ticks first, ticks last) {
     const ticks deadline =
-        to_ticks<Time>(static_cast<Time>(policy.deadline(from_ticks<Time>(first), from_ticks<Time>(last))));
+        detail::to_ticks<Time>(static_cast<Time>(policy.deadline(from_ticks<Time>(first), from_ticks<Time>(last))));
     return hooks<Policy, Event, Time>::separable ? deadline : greater(deadline, last);
   }
 

@@ -44,7 +44,7 @@ class session_core : public key_table<Settings, Allocator> {
   }
 
   void restore(const seriate::progress<time_type>& saved) noexcept {
-    watermark_ = greater(watermark_, to_ticks(saved.watermark));
+    watermark_ = greater(watermark_, detail::to_ticks(saved.watermark));
     stats_ = saved.stats;
   }
 
@@ -73,13 +73,13 @@ class session_core : public key_table<Settings, Allocator> {
                          : push_batch<Range, false>(next, end, *hints_, on_late);
       }
     } else {
-      push_each(std::forward<Range>(events), on_late,
-                [&](auto&& event) { return push(std::forward<decltype(event)>(event)); });
+      detail::push_each(std::forward<Range>(events), on_late,
+                        [&](auto&& event) { return push(std::forward<decltype(event)>(event)); });
     }
   }
 
   SERIATE_INLINE delivery advance(time_type watermark, auto& on_session, std::size_t limit) {
-    watermark_ = greater(watermark_, to_ticks(watermark));
+    watermark_ = greater(watermark_, detail::to_ticks(watermark));
     return may_be_due() ? deliver_due(on_session, limit) : delivery{};
   }
 
@@ -177,7 +177,7 @@ class session_core : public key_table<Settings, Allocator> {
   /// Pushes some events in passes, each of which prefetches what the next one reads. Returns where it stopped.
   template <class Range, bool AskIndex, class Iterator>
   SERIATE_NOINLINE Iterator push_batch(Iterator next, const auto& end, hint_table& hints, auto& on_late) {
-    const auto batch = hints.batch(count_up_to(hint_table::capacity, next, end));
+    const auto batch = hints.batch(detail::count_up_to(hint_table::capacity, next, end));
     for (Iterator ahead = next; auto& hint : batch) {
       const event_type& event = *ahead;
       hint.digest = this->digest_of_key(std::invoke(settings_.key_of, event));
@@ -194,21 +194,21 @@ class session_core : public key_table<Settings, Allocator> {
     std::size_t keys_and_misses = this->key_count();
     for (auto hint = batch.begin(); hint != batch.end(); ++hint, ++next) {
       const event_type& event = *next;
-      prefetch_following<Range>(event);
+      detail::prefetch_following<Range>(event);
       const lookup_type& key = std::invoke(settings_.key_of, event);
       const key_digest digest = hint->digest;
       if (const auto& guess = hints.template guess<AskIndex>(*hint); guess.digest == digest) [[likely]] {
         record& held = *guess.record;
         const ticks time = settings_.order(event);
         if (held.is_held() && settings_.same_key(held.key.value, key) && time >= watermark_) [[likely]] {
-          this->append(guess.id, held, time, forward_element<Range>(*next));
+          this->append(guess.id, held, time, detail::forward_element<Range>(*next));
           continue;
         }
       }
-      const record_id id = place_out_of_line(key, digest, forward_element<Range>(*next));
+      const record_id id = place_out_of_line(key, digest, detail::forward_element<Range>(*next));
       ++keys_and_misses;
       if (id == no_record) {
-        std::invoke(on_late, forward_element<Range>(*next));
+        std::invoke(on_late, detail::forward_element<Range>(*next));
       } else {
         hints.note({&keys_[id], id, digest});
       }
@@ -291,7 +291,7 @@ class session_core : public key_table<Settings, Allocator> {
   SERIATE_INLINE first_session find_first_session(record& held, ticks horizon) {
     events_.sort(held, held.bound.deadline(rule_));
     for (;;) {
-      const first_session first = walk<event_type>(held.events(), settings_.order, rule_, held.bound, horizon);
+      const first_session first = detail::walk<event_type>(held.events(), settings_.order, rule_, held.bound, horizon);
       if (!held.has_backlog || first.size < held.events().size()) [[likely]] {
         return first;
       }
@@ -305,13 +305,13 @@ class session_core : public key_table<Settings, Allocator> {
   SERIATE_INLINE bool deliver(record_id id, record& held, std::size_t size, close_reason reason, auto& to) {
     const std::span<event_type> events = held.events().first(size);
     const bool whole_key = size == held.events().size();
-    const std::size_t heap_bytes = heap_bytes_of<event_type>(events);
+    const std::size_t heap_bytes = detail::heap_bytes_of<event_type>(events);
     session<typename Settings::key_type, event_type> leaving(held.key.value, events, reason, held.had_stragglers);
     bool returned = false;
     const scope_exit remove([&]() SERIATE_INLINE_LAMBDA {
       if (!returned && !leaving.taken()) return;
       const std::size_t count = size - leaving.kept();
-      this->remove_front(id, held, count, heap_bytes - heap_bytes_of<event_type>(events.subspan(count)));
+      this->remove_front(id, held, count, heap_bytes - detail::heap_bytes_of<event_type>(events.subspan(count)));
       stats_.delivered += count;
       ++stats_.sessions;
       --to.room;

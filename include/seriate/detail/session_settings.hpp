@@ -59,19 +59,20 @@ struct key_record : event_run<typename Settings::event_type> {
   bool is_held() const noexcept { return generation % 2 != 0; }
 
   SERIATE_INLINE void prefetch_self() const noexcept {
-    prefetch(this);
-    prefetch(this, sizeof(*this) - 1);
+    detail::prefetch(this);
+    detail::prefetch(this, sizeof(*this) - 1);
   }
 
   SERIATE_INLINE void prefetch_end() const noexcept {
-    prefetch_bytes<lesser<std::size_t>(sizeof(*this->block), 256)>(this->block, this->end * sizeof(*this->block));
+    detail::prefetch_bytes<lesser<std::size_t>(sizeof(*this->block), 256)>(this->block,
+                                                                           this->end * sizeof(*this->block));
   }
 
   /// The first events, from which the processor's own prefetching goes on.
   SERIATE_INLINE void prefetch_events() const noexcept {
     constexpr auto first = lesser<std::size_t>(8 * sizeof(*this->block), 1536);
-    prefetch_bytes<first>(this->block, this->begin * sizeof(*this->block));
-    if (this->size_class > 3) prefetch_bytes<1024>(this->block, this->begin * sizeof(*this->block) + first);
+    detail::prefetch_bytes<first>(this->block, this->begin * sizeof(*this->block));
+    if (this->size_class > 3) detail::prefetch_bytes<1024>(this->block, this->begin * sizeof(*this->block) + first);
   }
 
   /// Odd while the key is held. Timers that carry another are stale; one that matches by wrapping is only a duplicate.

@@ -57,8 +57,8 @@ class sorted_front {
       make(end);
     } else {
       make(end + 1);
-      for (Event* hole = end; hole != place; --hole) relocate(hole - 1, hole);
-      relocate(end + 1, place);
+      for (Event* hole = end; hole != place; --hole) detail::relocate(hole - 1, hole);
+      detail::relocate(end + 1, place);
     }
     ready_.extend(1);
     return true;
@@ -72,7 +72,7 @@ class sorted_front {
     });
     const auto overtaken = static_cast<std::size_t>(ready_.end() - staying);
     if (overtaken > count) return false;
-    relocate(ready_.end() - overtaken, overtaken, unsorted_.make_room(overtaken + count));
+    detail::relocate(ready_.end() - overtaken, overtaken, unsorted_.make_room(overtaken + count));
     ready_.forget_back(overtaken);
     unsorted_.extend(overtaken);
     return true;

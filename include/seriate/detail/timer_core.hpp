@@ -40,7 +40,7 @@ class timer_core : pinned {
   }
 
   std::optional<Time> next_advance() const noexcept {
-    if (size() == 0 || earliest() >= to_ticks(time_traits<Time>::highest())) return std::nullopt;
+    if (size() == 0 || earliest() >= detail::to_ticks(time_traits<Time>::highest())) return std::nullopt;
     return from_ticks<Time>(greater(earliest() + 1, now_));
   }
 
@@ -52,7 +52,7 @@ class timer_core : pinned {
   }
 
   void restore(const timer_progress<Time>& saved) noexcept {
-    now_ = greater(now_, to_ticks(saved.now));
+    now_ = greater(now_, detail::to_ticks(saved.now));
     next_serial_ = greater(next_serial_, saved.next_serial);
   }
 
@@ -60,7 +60,7 @@ class timer_core : pinned {
     require(handle.serial != 0 && handle.serial < next_serial_ && handle.index < handle.serial &&
                 !records_.in_use(handle.index),
             "seriate: a restored handle must be one that this wheel gave out, and not be in use");
-    fill(handle, records_.vacant_at(handle.index), to_ticks(deadline), std::move(payload));
+    fill(handle, records_.vacant_at(handle.index), detail::to_ticks(deadline), std::move(payload));
     records_.acquire_at(handle.index);
   }
 
@@ -70,10 +70,10 @@ class timer_core : pinned {
     other.for_each([&](timer_handle handle, Time deadline, const Payload& /*later*/) {
       record& held = records_.vacant_at(handle.index);
       held.serial = handle.serial;
-      timers_.insert({held.deadline = to_ticks(deadline), handle.index, held.generation});
+      timers_.insert({held.deadline = detail::to_ticks(deadline), handle.index, held.generation});
     });
     other.for_each([&](timer_handle handle, Time /*deadline*/, Payload& payload) {
-      construct(arena_.allocator(), records_[handle.index].payload(), std::move(payload));
+      detail::construct(arena_.allocator(), records_[handle.index].payload(), std::move(payload));
       records_.acquire_at(handle.index);
     });
   }
@@ -81,7 +81,7 @@ class timer_core : pinned {
   template <class Source>
   SERIATE_INLINE timer_handle schedule(Time deadline, Source&& payload) {
     const timer_handle handle{next_serial_, records_.vacant()};
-    fill(handle, records_[handle.index], to_ticks(deadline), std::forward<Source>(payload));
+    fill(handle, records_[handle.index], detail::to_ticks(deadline), std::forward<Source>(payload));
     records_.acquire();
     ++next_serial_;
     return handle;
@@ -97,7 +97,7 @@ class timer_core : pinned {
   bool reschedule(timer_handle handle, Time time) {
     if (!contains(handle)) return false;
     record& held = records_[handle.index];
-    const ticks deadline = to_ticks(time);
+    const ticks deadline = detail::to_ticks(time);
     if (deadline < held.deadline || must_wait(deadline)) {
       make_room_to_arm();
       arm({deadline, handle.index, ++held.generation});
@@ -107,7 +107,7 @@ class timer_core : pinned {
   }
 
   SERIATE_INLINE delivery advance(Time now, auto& on_batch, std::size_t limit) {
-    now_ = greater(now_, to_ticks(now));
+    now_ = greater(now_, detail::to_ticks(now));
     return earliest() < now_ ? deliver_due(on_batch, limit) : delivery{};
   }
 
@@ -175,7 +175,7 @@ class timer_core : pinned {
   template <class Source>
   SERIATE_INLINE void fill(timer_handle handle, record& held, ticks deadline, Source&& payload) {
     make_room_to_arm();
-    construct(arena_.allocator(), held.payload(), std::forward<Source>(payload));
+    detail::construct(arena_.allocator(), held.payload(), std::forward<Source>(payload));
     arm({deadline, handle.index, held.generation});
     held.deadline = deadline;
     held.serial = handle.serial;
@@ -195,7 +195,7 @@ class timer_core : pinned {
 
   SERIATE_INLINE void collect(record_id id) noexcept {
     record& held = records_[id];
-    relocate(held.payload(), batch_.end());
+    detail::relocate(held.payload(), batch_.end());
     batch_.extend(1);
     release(id, held);
   }

@@ -232,7 +232,7 @@ class wheel : pinned {
     const bool may_part = Ties == ties::may_part && from.list().size() > enough;
     out.make_room(may_part ? enough + chunk<Entry>::capacity : from.list().size());
     from.list().drain(may_part ? enough : no_limit, chunks_, [&](std::span<Entry> entries) {
-      relocate(entries.data(), entries.size(), out.end());
+      detail::relocate(entries.data(), entries.size(), out.end());
       out.extend(entries.size());
       size_ -= entries.size();
     });
@@ -290,7 +290,7 @@ class wheel : pinned {
       for (Entry& entry : entries) {
         const slot to = slot_in(child, level, greater(tick_of_(entry), start));
         if (!to.list().has_room()) add_chunk(to);
-        to.list().append([&](Entry* place) { relocate(&entry, place); });
+        to.list().append([&](Entry* place) { detail::relocate(&entry, place); });
       }
     });
   }

@@ -42,7 +42,7 @@ T read(Archive& archive, const char* name) {
 /// Reads a description that `write` stored, and refuses any but `expected`.
 template <class Archive>
 void check_description(Archive& archive, const char* name, const std::string& expected) {
-  if (const auto found = read<std::string>(archive, name); found != expected) refuse_type(found, expected);
+  if (const auto found = snapshot::read<std::string>(archive, name); found != expected) refuse_type(found, expected);
 }
 
 template <class Archive>
@@ -99,9 +99,9 @@ struct item : boost::serialization::traits<item<T>, boost::serialization::object
   template <class Plain, class Archive>
   void serialize_as(Archive& archive) {
     if constexpr (Archive::is_loading::value) {
-      *value = static_cast<T>(read<Plain>(archive, "value"));
+      *value = static_cast<T>(snapshot::read<Plain>(archive, "value"));
     } else {
-      write(archive, "value", static_cast<Plain>(*value));
+      snapshot::write(archive, "value", static_cast<Plain>(*value));
     }
   }
 };
@@ -110,15 +110,15 @@ template <class T, class Archive>
 class item_writer {
  public:
   item_writer(Archive& archive, const char* role) : archive_(archive) {
-    write(archive_, "layout", describe_items<T, Archive>(role));
-    write(archive_, "class_version", class_version);
+    snapshot::write(archive_, "layout", describe_items<T, Archive>(role));
+    snapshot::write(archive_, "class_version", class_version);
   }
 
   void write_one(const T& value) {
     if constexpr (in_bulk<T, Archive>) {
       archive_.save_binary(std::addressof(value), sizeof(T));
     } else {
-      write(archive_, "item", item<T>(const_cast<T*>(std::addressof(value)), class_version));
+      snapshot::write(archive_, "item", item<T>(const_cast<T*>(std::addressof(value)), class_version));
     }
   }
 
@@ -161,7 +161,7 @@ class item_reader {
  public:
   item_reader(Archive& archive, const char* role) : archive_(archive) {
     check_description(archive_, "layout", describe_items<T, Archive>(role));
-    class_version_ = read<std::uint32_t>(archive_, "class_version");
+    class_version_ = snapshot::read<std::uint32_t>(archive_, "class_version");
     check_version(role, class_version_, boost::serialization::version<T>::value);
     piece_ = std::allocator<T>().allocate(piece_capacity);
   }
@@ -199,7 +199,7 @@ class item_reader {
     while (count > 0) {
       clear();
       const auto size = static_cast<std::size_t>((std::min)(count, std::uint64_t{piece_capacity}));
-      receive(hand_over(append(size)));
+      receive(snapshot::hand_over(append(size)));
       count -= size;
     }
   }

@@ -39,52 +39,52 @@ std::string describe_part(const char* kind) {
 
 template <class Time, class Archive>
 void write_heading(Archive& archive, const char* kind) {
-  write(archive, "kind", describe_part<Time>(kind));
-  write(archive, "version", part_version);
+  snapshot::write(archive, "kind", describe_part<Time>(kind));
+  snapshot::write(archive, "version", part_version);
 }
 
 template <class Time, class Archive>
 void check_heading(Archive& archive, const char* kind) {
   check_description(archive, "kind", describe_part<Time>(kind));
-  check_version(kind, read<std::uint32_t>(archive, "version"), part_version);
+  check_version(kind, snapshot::read<std::uint32_t>(archive, "version"), part_version);
 }
 
 template <class Archive>
 void write_count(Archive& archive, const char* name, std::uint64_t count) {
-  write(archive, name, count);
+  snapshot::write(archive, name, count);
 }
 
 /// Processing time goes in nanoseconds, whatever the steady clock counts in.
 template <class Archive>
 void write_elapsed(Archive& archive, const char* name, processing_span span) {
-  write(archive, name, std::int64_t{std::chrono::duration_cast<std::chrono::nanoseconds>(span).count()});
+  snapshot::write(archive, name, std::int64_t{std::chrono::duration_cast<std::chrono::nanoseconds>(span).count()});
 }
 
 template <class Archive>
 processing_span read_elapsed(Archive& archive, const char* name) {
-  const std::chrono::nanoseconds span(read<std::int64_t>(archive, name));
+  const std::chrono::nanoseconds span(snapshot::read<std::int64_t>(archive, name));
   if (span.count() < 0) refuse_damaged("it has a negative span of time");
   return std::chrono::duration_cast<processing_span>(span);
 }
 
 template <class Archive, class Time>
 void write_progress(Archive& archive, const progress<Time>& state) {
-  write(archive, "watermark", state.watermark);
-  write(archive, "pushed", state.stats.pushed);
-  write(archive, "late", state.stats.late);
-  write(archive, "stragglers", state.stats.stragglers);
-  write(archive, "delivered", state.stats.delivered);
-  write(archive, "sessions", state.stats.sessions);
+  snapshot::write(archive, "watermark", state.watermark);
+  snapshot::write(archive, "pushed", state.stats.pushed);
+  snapshot::write(archive, "late", state.stats.late);
+  snapshot::write(archive, "stragglers", state.stats.stragglers);
+  snapshot::write(archive, "delivered", state.stats.delivered);
+  snapshot::write(archive, "sessions", state.stats.sessions);
 }
 
 template <class Time, class Archive>
 progress<Time> read_progress(Archive& archive) {
-  return {.watermark = read<Time>(archive, "watermark"),
-          .stats = {.pushed = read<std::uint64_t>(archive, "pushed"),
-                    .late = read<std::uint64_t>(archive, "late"),
-                    .stragglers = read<std::uint64_t>(archive, "stragglers"),
-                    .delivered = read<std::uint64_t>(archive, "delivered"),
-                    .sessions = read<std::uint64_t>(archive, "sessions")}};
+  return {.watermark = snapshot::read<Time>(archive, "watermark"),
+          .stats = {.pushed = snapshot::read<std::uint64_t>(archive, "pushed"),
+                    .late = snapshot::read<std::uint64_t>(archive, "late"),
+                    .stragglers = snapshot::read<std::uint64_t>(archive, "stragglers"),
+                    .delivered = snapshot::read<std::uint64_t>(archive, "delivered"),
+                    .sessions = snapshot::read<std::uint64_t>(archive, "sessions")}};
 }
 
 // session_buffer
@@ -95,14 +95,14 @@ template <class Archive>
 void write_key_state(Archive& archive, const key_state& state) {
   const unsigned flags = (state.had_stragglers ? had_stragglers : 0U) | (state.evicting ? evicting : 0U) |
                          (state.waited ? has_waited : 0U) | (state.idle ? has_idle : 0U);
-  write(archive, "flags", static_cast<std::uint8_t>(flags));
+  snapshot::write(archive, "flags", static_cast<std::uint8_t>(flags));
   if (state.waited) write_elapsed(archive, "waited", *state.waited);
   if (state.idle) write_elapsed(archive, "idle", *state.idle);
 }
 
 template <class Archive>
 key_state read_key_state(Archive& archive) {
-  const unsigned flags = read<std::uint8_t>(archive, "flags");
+  const unsigned flags = snapshot::read<std::uint8_t>(archive, "flags");
   if (flags > all_key_flags) refuse_damaged("a key has unknown flags");
   key_state state{};
   state.had_stragglers = (flags & had_stragglers) != 0;
@@ -118,7 +118,7 @@ void write_part(Archive& archive, const session_buffer<Types...>& buffer) {
   write_heading<typename part::time_type>(archive, "a session_buffer");
   item_writer<typename part::key_type, Archive> keys(archive, "keys");
   item_writer<typename part::event_type, Archive> events(archive, "events");
-  write_progress(archive, buffer.progress());
+  snapshot::write_progress(archive, buffer.progress());
   write_count(archive, "keys", buffer.key_count());
   buffer.visit([&](const auto& key, const auto& held, const key_state& state) {
     keys.write_one(key);
@@ -159,7 +159,7 @@ class key_loader {
   void read_key() {
     const key_type& key = keys_.append(1).front();
     const key_state state = read_key_state(archive_);
-    const auto count = read<std::uint64_t>(archive_, "events");
+    const auto count = snapshot::read<std::uint64_t>(archive_, "events");
     if (count == 0) refuse_damaged("a key has no events");
     const bool fits = count <= events_.room();
     if (fits) group_.push_back({&key, state, events_.append(static_cast<std::size_t>(count))});
@@ -175,7 +175,7 @@ class key_loader {
     for (const waiting_key& each : group_) {
       [[maybe_unused]] const volatile bool really_looked_up = buffer_.contains(*each.key);
     }
-    for (const waiting_key& each : group_) buffer_.restore(*each.key, hand_over(each.events), each.state);
+    for (const waiting_key& each : group_) buffer_.restore(*each.key, snapshot::hand_over(each.events), each.state);
     group_.clear();
   }
 
@@ -192,7 +192,7 @@ void read_part(Archive& archive, session_buffer<Types...>& buffer) {
   check_heading<typename part::time_type>(archive, "a session_buffer");
   key_loader<Archive, part> loader(archive, buffer);
   buffer.restore(read_progress<typename part::time_type>(archive));
-  loader.read_keys(read<std::uint64_t>(archive, "keys"));
+  loader.read_keys(snapshot::read<std::uint64_t>(archive, "keys"));
 }
 
 // reorder_buffer
@@ -201,7 +201,7 @@ template <class Archive, class Event, class... Types>
 void write_part(Archive& archive, const reorder_buffer<Event, Types...>& buffer) {
   write_heading<decltype(buffer.progress().watermark)>(archive, "a reorder_buffer");
   item_writer<Event, Archive> events(archive, "events");
-  write_progress(archive, buffer.progress());
+  snapshot::write_progress(archive, buffer.progress());
   write_count(archive, "events", buffer.size());
   buffer.visit([&](std::span<const Event> held) { events.write_all(held); });
 }
@@ -212,7 +212,7 @@ void read_part(Archive& archive, reorder_buffer<Event, Types...>& buffer) {
   check_heading<time>(archive, "a reorder_buffer");
   item_reader<Event, Archive> events(archive, "events");
   buffer.restore(read_progress<time>(archive));
-  events.read_all(read<std::uint64_t>(archive, "events"), [&](auto piece) { buffer.restore(piece); });
+  events.read_all(snapshot::read<std::uint64_t>(archive, "events"), [&](auto piece) { buffer.restore(piece); });
 }
 
 // timer_wheel
@@ -223,14 +223,14 @@ inline constexpr std::uint16_t full_step = 4096;
 
 template <class Archive>
 void write_skip(Archive& archive, std::uint32_t unused) {
-  for (; unused >= full_step; unused -= full_step) write(archive, "skip", full_step);
-  write(archive, "skip", static_cast<std::uint16_t>(unused));
+  for (; unused >= full_step; unused -= full_step) snapshot::write(archive, "skip", full_step);
+  snapshot::write(archive, "skip", static_cast<std::uint16_t>(unused));
 }
 
 template <class Archive>
 std::uint32_t read_index(Archive& archive, std::uint64_t from) {
   for (std::uint16_t step = full_step; step == full_step;) {
-    step = read<std::uint16_t>(archive, "skip");
+    step = snapshot::read<std::uint16_t>(archive, "skip");
     from += step;
     if (step > full_step || from >= (std::uint64_t{1} << 32) - full_step) refuse_damaged("a timer's index is too high");
   }
@@ -241,15 +241,15 @@ template <class Archive, class Payload, class Time, class Allocator>
 void write_part(Archive& archive, const timer_wheel<Payload, Time, Allocator>& wheel) {
   write_heading<Time>(archive, "a timer_wheel");
   item_writer<Payload, Archive> payloads(archive, "payloads");
-  write(archive, "now", wheel.progress().now);
-  write(archive, "next_serial", wheel.progress().next_serial);
+  snapshot::write(archive, "now", wheel.progress().now);
+  snapshot::write(archive, "next_serial", wheel.progress().next_serial);
   write_count(archive, "timers", wheel.size());
   std::uint32_t next_index = 0;
   wheel.visit([&](timer_handle handle, Time deadline, const Payload& payload) {
-    write(archive, "serial", handle.serial);
+    snapshot::write(archive, "serial", handle.serial);
     write_skip(archive, handle.index - next_index);
     next_index = handle.index + 1;
-    write(archive, "deadline", deadline);
+    snapshot::write(archive, "deadline", deadline);
     payloads.write_one(payload);
   });
 }
@@ -258,12 +258,13 @@ template <class Archive, class Payload, class Time, class Allocator>
 void read_part(Archive& archive, timer_wheel<Payload, Time, Allocator>& wheel) {
   check_heading<Time>(archive, "a timer_wheel");
   item_reader<Payload, Archive> payloads(archive, "payloads");
-  wheel.restore(timer_progress<Time>{read<Time>(archive, "now"), read<std::uint64_t>(archive, "next_serial")});
+  wheel.restore(timer_progress<Time>{snapshot::read<Time>(archive, "now"),
+                                     snapshot::read<std::uint64_t>(archive, "next_serial")});
   std::uint32_t next_index = 0;
-  for (auto left = read<std::uint64_t>(archive, "timers"); left > 0; --left) {
-    const timer_handle handle{read<std::uint64_t>(archive, "serial"), read_index(archive, next_index)};
+  for (auto left = snapshot::read<std::uint64_t>(archive, "timers"); left > 0; --left) {
+    const timer_handle handle{snapshot::read<std::uint64_t>(archive, "serial"), read_index(archive, next_index)};
     next_index = handle.index + 1;
-    const auto deadline = read<Time>(archive, "deadline");
+    const auto deadline = snapshot::read<Time>(archive, "deadline");
     wheel.restore(handle, deadline, std::move(payloads.append(1).front()));
     payloads.clear();
   }
@@ -274,33 +275,33 @@ void read_part(Archive& archive, timer_wheel<Payload, Time, Allocator>& wheel) {
 /// A byte, because a stock archive trusts a stored bool to be 0 or 1.
 template <class Archive, class T>
 bool write_presence(Archive& archive, const std::optional<T>& value) {
-  write(archive, "present", static_cast<std::uint8_t>(value.has_value()));
+  snapshot::write(archive, "present", static_cast<std::uint8_t>(value.has_value()));
   return value.has_value();
 }
 
 template <class Archive>
 bool read_presence(Archive& archive) {
-  return read<std::uint8_t>(archive, "present") != 0;
+  return snapshot::read<std::uint8_t>(archive, "present") != 0;
 }
 
 template <class Archive, class Time>
 void write_source(Archive& archive, const source_progress<Time>& source) {
-  write(archive, "status", static_cast<std::uint8_t>(source.status));
-  write(archive, "newest", source.newest);
+  snapshot::write(archive, "status", static_cast<std::uint8_t>(source.status));
+  snapshot::write(archive, "newest", source.newest);
   write_count(archive, "doubted", source.doubted.size());
-  for (const Time& time : source.doubted) write(archive, "time", time);
-  if (write_presence(archive, source.quiet_for)) write_elapsed(archive, "quiet_for", *source.quiet_for);
+  for (const Time& time : source.doubted) snapshot::write(archive, "time", time);
+  if (snapshot::write_presence(archive, source.quiet_for)) write_elapsed(archive, "quiet_for", *source.quiet_for);
 }
 
 template <class Time, class Archive>
 source_progress<Time> read_source(Archive& archive) {
   source_progress<Time> source{};
-  const auto status = read<std::uint8_t>(archive, "status");
+  const auto status = snapshot::read<std::uint8_t>(archive, "status");
   if (status > static_cast<std::uint8_t>(source_status::finished)) refuse_damaged("a source has an unknown status");
   source.status = static_cast<source_status>(status);
-  source.newest = read<Time>(archive, "newest");
-  for (auto left = read<std::uint64_t>(archive, "doubted"); left > 0; --left) {
-    source.doubted.push_back(read<Time>(archive, "time"));
+  source.newest = snapshot::read<Time>(archive, "newest");
+  for (auto left = snapshot::read<std::uint64_t>(archive, "doubted"); left > 0; --left) {
+    source.doubted.push_back(snapshot::read<Time>(archive, "time"));
   }
   if (read_presence(archive)) source.quiet_for = read_elapsed(archive, "quiet_for");
   return source;
@@ -310,28 +311,29 @@ template <class Archive, class Time>
 void write_part(Archive& archive, const watermark<Time>& mark) {
   const watermark_progress<Time> state = mark.progress();
   write_heading<Time>(archive, "a watermark");
-  write(archive, "value", state.value);
-  if (write_presence(archive, state.reached)) write(archive, "reached", *state.reached);
-  write(archive, "newest", state.newest);
-  if (write_presence(archive, state.silence)) {
-    write(archive, "silent_from", state.silence->from);
+  snapshot::write(archive, "value", state.value);
+  if (snapshot::write_presence(archive, state.reached)) snapshot::write(archive, "reached", *state.reached);
+  snapshot::write(archive, "newest", state.newest);
+  if (snapshot::write_presence(archive, state.silence)) {
+    snapshot::write(archive, "silent_from", state.silence->from);
     write_elapsed(archive, "silent_for", state.silence->lasted);
   }
   write_count(archive, "sources", state.sources.size());
-  for (const auto& source : state.sources) write_source(archive, source);
+  for (const auto& source : state.sources) snapshot::write_source(archive, source);
 }
 
 template <class Archive, class Time>
 void read_part(Archive& archive, watermark<Time>& mark) {
   watermark_progress<Time> state{};
   check_heading<Time>(archive, "a watermark");
-  state.value = read<Time>(archive, "value");
-  if (read_presence(archive)) state.reached = read<Time>(archive, "reached");
-  state.newest = read<Time>(archive, "newest");
+  state.value = snapshot::read<Time>(archive, "value");
+  if (read_presence(archive)) state.reached = snapshot::read<Time>(archive, "reached");
+  state.newest = snapshot::read<Time>(archive, "newest");
   if (read_presence(archive)) {
-    state.silence = watermark_silence<Time>{read<Time>(archive, "silent_from"), read_elapsed(archive, "silent_for")};
+    state.silence =
+        watermark_silence<Time>{snapshot::read<Time>(archive, "silent_from"), read_elapsed(archive, "silent_for")};
   }
-  for (auto left = read<std::uint64_t>(archive, "sources"); left > 0; --left) {
+  for (auto left = snapshot::read<std::uint64_t>(archive, "sources"); left > 0; --left) {
     state.sources.push_back(read_source<Time>(archive));
   }
   mark.restore(state);
@@ -343,13 +345,13 @@ void serialize_part(Archive& archive, Part& part) {
   if constexpr (Archive::is_loading::value) {
     Part loaded = part.empty_clone();
     try {
-      read_part(archive, loaded);
+      snapshot::read_part(archive, loaded);
     } catch (const std::invalid_argument& impossible_state) {
       refuse_damaged(impossible_state.what());
     }
     part.swap_state(loaded);
   } else {
-    write_part(archive, part);
+    snapshot::write_part(archive, part);
   }
 }
 

@@ -140,7 +140,8 @@ void assignment::take(const kafka::message& message, instant wall_clock) {
     held.reject(shared_.messages.problem(), from);
     return;
   }
-  const parsed_line& line = shared_.events.parse(shared_.messages.values());
+  parsed_line line;
+  shared_.events.parse(shared_.messages.values(), line);
   const bool is_event = line.is == parsed_line::kind::event;
   const std::string_view objection =
       shared_.input.check_keys && is_event
