@@ -83,6 +83,14 @@ class chunk_list {
     for (chunk_type* at = head_; at != nullptr; at = at->next) visit(entries_of(at));
   }
 
+  const Entry& front() const noexcept { return *head_->begin(); }
+
+  bool all_of(auto predicate) const {
+    chunk_type* at = head_;
+    while (at != nullptr && std::ranges::all_of(entries_of(at), predicate)) at = at->next;
+    return at == nullptr;
+  }
+
   /// Gives `take` the entries of one chunk after another to relocate, until at least `wanted` have gone.
   SERIATE_INLINE void drain(std::size_t wanted, auto& pool, auto&& take) noexcept {
     for (std::size_t gone = 0; head_ != nullptr && gone < wanted; gone += chunk_type::capacity) {

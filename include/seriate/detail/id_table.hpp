@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #if defined(__SSE2__) || defined(_M_X64)
 #include <emmintrin.h>
@@ -44,6 +45,24 @@ struct alignas(cache_line) id_bucket {
     unsigned places = 0;
     for (unsigned place = 0; place < width; ++place) places |= unsigned{tags[place] == wanted} << place;
     return places;
+#endif
+  }
+
+  /// Returns whether it held the record. A vacant place may still have its number.
+  SERIATE_INLINE bool remove(record_id id) noexcept {
+#ifdef SERIATE_HAS_SSE2
+    auto* const quarters = reinterpret_cast<__m128i*>(this);
+    const __m128i each = _mm_set1_epi32(static_cast<int>(id));
+    const __m128i first_eight = _mm_packs_epi32(_mm_cmpeq_epi32(quarters[1], each), _mm_cmpeq_epi32(quarters[2], each));
+    const __m128i last_four = _mm_packs_epi32(_mm_cmpeq_epi32(quarters[3], each), _mm_setzero_si128());
+    const __m128i before = quarters[0];
+    quarters[0] = _mm_andnot_si128(_mm_packs_epi16(first_eight, last_four), before);
+    return _mm_movemask_epi8(_mm_cmpeq_epi8(before, quarters[0])) != 0xffff;
+#else
+    for (unsigned place = 0; place < width; ++place) {
+      if (ids[place] == id && std::exchange(tags[place], tag::vacant) != tag::vacant) return true;
+    }
+    return false;
 #endif
   }
 
@@ -108,11 +127,8 @@ class id_table {
   SERIATE_INLINE void erase(key_digest digest, record_id id) noexcept {
     for (std::size_t at = home(digest);; at = (at + 1) & last_) {
       id_bucket& bucket = buckets_[at];
-      for (unsigned places = bucket.places_with(id_bucket::tag_of(digest)); places != 0; places &= places - 1) {
-        if (bucket.ids[id_bucket::first_of(places)] == id) [[likely]] {
-          bucket.tags[id_bucket::first_of(places)] = id_bucket::tag::vacant;
-          return;
-        }
+      if (bucket.remove(id)) [[likely]] {
+        return;
       }
       --bucket.passed;
     }

@@ -22,6 +22,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include <seriate/delivery.hpp>
 #include <seriate/detail/chunk_list.hpp>
@@ -86,7 +87,15 @@ class wheel : pinned {
       if ((origin_ | span_mask(first.level)) < until || count <= lesser(look_ahead, size_ / 8)) {
         take_whole(first, out, enough);
       } else if (count > worth_sifting) {
-        split(first, origin_);
+        // Coarse times fill a leaf with one tick, which no number of splits would divide.
+        const std::optional<ticks> tick = only_tick_of(first);
+        if (tick >= until) {
+          earliest_ = *tick;
+        } else if (tick && Ties == ties::stay_together) {
+          take_whole(first, out, enough);
+        } else {
+          split(first, origin_);
+        }
       } else {
         const std::size_t taken = take_part(first, until, out);
         // Sifting again and again for a few entries each time would cost more than one split.
@@ -237,6 +246,13 @@ class wheel : pinned {
       size_ -= entries.size();
     });
     if (from.list().size() == 0) close(from);
+  }
+
+  /// The tick that all entries of a leaf have, if there is one. The leaf is not empty.
+  SERIATE_NOINLINE std::optional<ticks> only_tick_of(slot leaf) const {
+    const ticks tick = tick_of_(leaf.list().front());
+    if (leaf.list().all_of([&](const Entry& entry) { return tick_of_(entry) == tick; })) return tick;
+    return std::nullopt;
   }
 
   template <class Before = std::less<>>
