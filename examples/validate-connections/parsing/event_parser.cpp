@@ -58,11 +58,13 @@ void event_parser::add_alias(std::string_view alias, const step_plan& steps) {
   if (!steps_.add(input::trim(alias.substr(0, equals)), {*step, ok})) throw refusal("that word already has a meaning");
 }
 
-void event_parser::parse(std::span<const std::string_view> values, parsed_line& line) {
+void event_parser::parse(std::span<const std::string_view> values, parsed_line& line) { line.is = fill(values, line); }
+
+parsed_line::kind event_parser::fill(std::span<const std::string_view> values, parsed_line& line) {
   using enum parsed_line::kind;
   const auto refuse = [&](parsed_line::kind kind, std::string_view problem) {
-    line.is = kind;
     line.problem = problem;
+    return kind;
   };
   const step_meaning* step = steps_.find(values[step_column]);
   if (step == nullptr) return refuse(other_step, values[step_column]);
@@ -93,7 +95,7 @@ void event_parser::parse(std::span<const std::string_view> values, parsed_line& 
     if (result == nullptr) return refuse(malformed, explain_result(values[result_column]));
     parsed.ok = *result;
   }
-  line.is = event;
+  return event;
 }
 
 std::string_view event_parser::explain_result(std::string_view word) {

@@ -71,6 +71,7 @@ class event_parser {
   };
 
   void add_alias(std::string_view alias, const step_plan& steps);
+  parsed_line::kind fill(std::span<const std::string_view> values, parsed_line& line);
   std::string_view explain_result(std::string_view word);
 
   word_list<step_meaning> steps_;

@@ -21,7 +21,9 @@ name_id name_table::acquire(const hashed_name& name, std::uint32_t& new_bytes) {
 
 void name_table::release(name_id id, std::size_t uses) {
   constexpr std::size_t most_unused = 16;
-  if (id == name_id::none || (slot_of(id).uses -= uses) != 0) return;
+  if (id == name_id::none) return;
+  slot_of(id).uses -= uses;
+  if (slot_of(id).uses != 0) return;
   unused_.push_back({id, hashed_name((*this)[id]).hash});
   index_.prefetch(unused_.back().hash);
   if (unused_.size() == most_unused) forget_unused();

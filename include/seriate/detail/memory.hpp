@@ -25,11 +25,7 @@ SERIATE_INLINE void reserve_one(std::vector<T, Allocator>& items) {
   if (items.size() == items.capacity()) items.reserve(2 * items.size() + 4);
 }
 
-/// An arena's regions stop growing at this size, which it reaches when it holds twice as much.
-inline constexpr std::size_t largest_region = std::size_t{64} << 20;
-
-/// A very large buffer's time goes to page faults and TLB misses, and huge pages spare it most of both. A smaller one
-/// gains little, and on a virtual machine whose host takes free huge pages away, it loses more.
+/// A large buffer's time goes to page faults and TLB misses, and huge pages spare it most of both.
 inline void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) noexcept {
 #if defined(MADV_HUGEPAGE) && !defined(SERIATE_NO_HUGE_PAGES)
   constexpr std::size_t huge_page = std::size_t{2} << 20;
@@ -76,6 +72,7 @@ class arena : pinned {
 
  private:
   static constexpr std::size_t smallest_region = std::size_t{4} << 10;
+  static constexpr std::size_t largest_region = std::size_t{64} << 20;
 
   struct region {
     std::byte* memory;

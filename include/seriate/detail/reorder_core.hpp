@@ -82,7 +82,7 @@ class reorder_core : pinned {
 
   template <class Source>
   SERIATE_INLINE push_result push(Source&& event) {
-    if (wheel_.size() == 0 && try_push_at_front(std::forward<Source>(event))) return push_result::accepted;
+    if (wheel_.size() == 0 && try_push_at_front<Source>(event)) return push_result::accepted;
     return push_to_wheel(std::forward<Source>(event));
   }
 
@@ -95,7 +95,7 @@ class reorder_core : pinned {
       });
     }
     if constexpr (rereadable<Range> && std::ranges::sized_range<Range>) {
-      if (try_push_range_at_front(std::forward<Range>(events))) return;
+      if (try_push_range_at_front<Range>(events)) return;
     }
     detail::push_each(std::forward<Range>(events), on_late,
                       [&](auto&& event) { return push(std::forward<decltype(event)>(event)); });
@@ -176,7 +176,7 @@ class reorder_core : pinned {
 
   /// Leaves the event alone if it is late or does not suit the front.
   template <class Source>
-  SERIATE_INLINE bool try_push_at_front(Source&& event) {
+  SERIATE_INLINE bool try_push_at_front(Source& event) {
     const ticks time = order_(event);
     if (time < watermark_ || front_.size() >= most_at_front) return false;
     if (!front_.try_insert(event, [&](Event* place) { emplace(place, std::forward<Source>(event)); })) return false;
@@ -193,7 +193,7 @@ class reorder_core : pinned {
 
   /// Takes all of the events or, if one is late or they don't suit the front, none.
   template <class Range>
-  SERIATE_NOINLINE bool try_push_range_at_front(Range&& events) {
+  SERIATE_NOINLINE bool try_push_range_at_front(Range& events) {
     constexpr std::size_t worth_sorting = 32;
     const auto count = static_cast<std::size_t>(std::ranges::size(events));
     if (count < worth_sorting || front_.size() + count > most_at_front) return false;
