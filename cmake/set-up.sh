@@ -86,7 +86,7 @@ conda_environment() {
 }
 
 set_up() {
-  # The programs need Boost 1.81. Installing it would remove Debian's default one, which other projects here may use.
+  # The benchmarks need Boost 1.81. Installing it would remove Debian's default one, which other projects here may use.
   if on_debian_12 && is_installed libboost1.74-dev; then
     unpack boost-1.81 libboost1.81-dev libboost-serialization1.81-dev libboost-serialization1.81.0
     export CMAKE_PREFIX_PATH=$cache_dir/boost-1.81/usr${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}

@@ -22,7 +22,7 @@ constexpr std::size_t chunk_size = std::size_t{256} << 10;
 
 /// While one chunk of very many lines is written, a second thread spells out the next.
 void write_in_chunks(std::size_t count, const auto& append_line, const line_writer& write) {
-  constexpr std::size_t very_many = 65'536;
+  constexpr std::size_t very_many = 16'384;
   auto fill = [count, &append_line, index = std::size_t{0}](std::string& chunk) mutable {
     for (chunk.clear(); index < count && chunk.size() < chunk_size; ++index) {
       append_line(chunk, index);
