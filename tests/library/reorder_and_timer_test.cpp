@@ -177,4 +177,20 @@ TEST_F(timer_wheel, restore_refuses_an_impossible_handle) {
   EXPECT_EQ(copy.size(), 1U);
 }
 
+TEST(timer_wheel_memory, stays_flat_while_only_the_callbacks_of_flush_schedule) {
+  model::scarce_memory memory;
+  seriate::timer_wheel<int, int, std::pmr::polymorphic_allocator<int>> wheel(&memory);
+  static_cast<void>(wheel.schedule(1, 0));
+  const auto flush_often = [&] {
+    for (int round = 0; round < 20'000; ++round) {
+      wheel.flush([&](std::span<int> /*fired*/) { static_cast<void>(wheel.schedule(1, 0)); });
+    }
+  };
+  flush_often();
+  const std::size_t settled = memory.in_use();
+  flush_often();
+  flush_often();
+  EXPECT_EQ(memory.in_use(), settled);
+}
+
 }  // namespace

@@ -187,7 +187,7 @@ class timer_core : pinned {
   }
 
   SERIATE_NOINLINE delivery deliver_due(auto& on_batch, std::size_t limit) {
-    if (earliest_in_inbox_ < now_ || inbox_.size() >= inbox_size) empty_inbox();
+    if (earliest_in_inbox_ < now_) empty_inbox();
     return deliver(on_batch, limit, [&](std::size_t most) SERIATE_INLINE_LAMBDA {
       return timers_.gather(now_, most, [&](record_id id) SERIATE_INLINE_LAMBDA { collect(id); });
     });
@@ -202,6 +202,7 @@ class timer_core : pinned {
 
   /// `gather(most)` collects up to `most` payloads, and returns whether there may be more. For 0 it is exact.
   SERIATE_INLINE delivery deliver(auto& on_batch, std::size_t limit, auto gather) {
+    if (inbox_.size() >= inbox_size) empty_inbox();
     batch_.make_room(batch_size);
     for (std::size_t room = limit;;) {
       const std::size_t most = lesser(room, batch_size);
