@@ -8,8 +8,9 @@
 #include <span>
 #include <utility>
 
-#include <seriate/detail/reorder_core.hpp>
-#include <seriate/detail/usage.hpp>
+#include <seriate/detail/facade/lazy_core.hpp>
+#include <seriate/detail/facade/usage.hpp>
+#include <seriate/detail/reorder/reorder_core.hpp>
 #include <seriate/member.hpp>
 
 namespace seriate {

@@ -4,7 +4,7 @@
 #include <span>
 
 #include <seriate/close_reason.hpp>
-#include <seriate/detail/config.hpp>
+#include <seriate/detail/support/config.hpp>
 
 namespace seriate {
 

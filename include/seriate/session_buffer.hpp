@@ -8,8 +8,9 @@
 #include <tuple>
 #include <utility>
 
-#include <seriate/detail/session_core.hpp>
-#include <seriate/detail/usage.hpp>
+#include <seriate/detail/facade/lazy_core.hpp>
+#include <seriate/detail/facade/usage.hpp>
+#include <seriate/detail/sessions/session_core.hpp>
 #include <seriate/evict/inactivity.hpp>
 #include <seriate/member.hpp>
 

@@ -14,12 +14,12 @@
 
 #include <boost/archive/archive_exception.hpp>
 
-#include <seriate/snapshot/archive.hpp>
-#include <seriate/snapshot/chrono.hpp>
+#include <seriate/detail/snapshot/archive.hpp>
+#include <seriate/detail/snapshot/chrono.hpp>
+#include <seriate/detail/snapshot/parts.hpp>
+#include <seriate/detail/snapshot/replacement_file.hpp>
+#include <seriate/detail/snapshot/staged.hpp>
 #include <seriate/snapshot/error.hpp>
-#include <seriate/snapshot/parts.hpp>
-#include <seriate/snapshot/replacement_file.hpp>
-#include <seriate/snapshot/staged.hpp>
 
 namespace seriate {
 namespace detail::snapshot {

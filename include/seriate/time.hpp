@@ -8,7 +8,7 @@
 #include <ratio>
 #include <type_traits>
 
-#include <seriate/detail/config.hpp>
+#include <seriate/detail/support/config.hpp>
 
 namespace seriate {
 

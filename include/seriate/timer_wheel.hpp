@@ -8,8 +8,9 @@
 #include <span>
 #include <utility>
 
-#include <seriate/detail/timer_core.hpp>
-#include <seriate/detail/usage.hpp>
+#include <seriate/detail/facade/lazy_core.hpp>
+#include <seriate/detail/facade/usage.hpp>
+#include <seriate/detail/timers/timer_core.hpp>
 
 namespace seriate {
 

@@ -17,9 +17,9 @@
 #include <utility>
 #include <vector>
 
-#include <seriate/detail/config.hpp>
-#include <seriate/detail/source_clock.hpp>
-#include <seriate/detail/source_set.hpp>
+#include <seriate/detail/support/config.hpp>
+#include <seriate/detail/watermark/source_clock.hpp>
+#include <seriate/detail/watermark/source_set.hpp>
 #include <seriate/source_status.hpp>
 #include <seriate/time.hpp>
 #include <seriate/watermark_progress.hpp>

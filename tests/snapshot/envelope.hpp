@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include <seriate/snapshot/frames.hpp>
+#include <seriate/detail/snapshot/frames.hpp>
 
 namespace envelope {
 

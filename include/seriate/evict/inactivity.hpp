@@ -1,6 +1,6 @@
 #pragma once
 
-#include <seriate/detail/span_policy.hpp>
+#include <seriate/detail/support/span_policy.hpp>
 #include <seriate/evict/policy.hpp>
 
 namespace seriate::evict {

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+#include <seriate/detail/memory/memory.hpp>
+
+namespace seriate::detail {
+
+/// Holds a container's settings, and makes its state from them on first use. So a new container allocates nothing, a
+/// move is a pointer's, and what has been moved from is empty. `Core::adopt` moves another core's contents in.
+template <class Core, class Settings, class Allocator>
+class lazy_core {
+  using traits = std::allocator_traits<Allocator>;
+
+ public:
+  lazy_core(Settings settings, const Allocator& allocator) : settings_(std::move(settings)), allocator_(allocator) {}
+
+  // NOLINTBEGIN(*-move-constructor-init, cert-oop11-cpp): what has been moved from keeps its settings, and stays usable
+  lazy_core(lazy_core&& other) noexcept(std::is_nothrow_copy_constructible_v<Settings>)
+      : settings_(other.settings_), allocator_(other.allocator_), core_(std::exchange(other.core_, nullptr)) {}
+  // NOLINTEND(*-move-constructor-init, cert-oop11-cpp)
+
+  // NOLINTNEXTLINE(*-noexcept-move-*): between unequal allocators it allocates, as the standard containers do
+  lazy_core& operator=(lazy_core&& other) noexcept((traits::propagate_on_container_move_assignment::value ||
+                                                    traits::is_always_equal::value) &&
+                                                   std::is_nothrow_copy_constructible_v<Settings>) {
+    if (this == &other) return *this;
+    constexpr bool propagates = traits::propagate_on_container_move_assignment::value;
+    lazy_core next(other.settings_, propagates ? other.allocator_ : allocator_);
+    if (next.allocator_ == other.allocator_) {
+      next.swap_state(other);
+    } else if (other.core_ != nullptr) {
+      next.get().adopt(*other.core_);
+      other.reset();
+    }
+    reset();
+    replace(settings_, next.settings_);
+    replace(allocator_, next.allocator_);
+    swap_state(next);
+    return *this;
+  }
+
+  ~lazy_core() { reset(); }
+
+  const Settings& settings() const noexcept { return settings_; }
+  const Allocator& allocator() const noexcept { return allocator_; }
+
+  /// Null until the first `get`.
+  const Core* peek() const noexcept { return core_; }
+
+  /// The core's answer or, before there is a core, the default value.
+  template <class Question, class... Args>
+  SERIATE_INLINE auto ask(Question question, const Args&... args) const {
+    return core_ != nullptr ? (core_->*question)(args...) : decltype((core_->*question)(args...)){};
+  }
+
+  SERIATE_INLINE Core& get() {
+    if (core_ == nullptr) [[unlikely]] {
+      create();
+    }
+    return *core_;
+  }
+
+  /// The same, for a call that a callback must not make.
+  SERIATE_INLINE Core& outside_callback() {
+    SERIATE_ASSERT(core_ == nullptr || !core_->in_callback(), "seriate: a callback called its own container");
+    return get();
+  }
+
+  lazy_core empty_clone() const { return {settings_, allocator_}; }
+
+  void swap_state(lazy_core& other) noexcept {
+    SERIATE_ASSERT(allocator_ == other.allocator_, "seriate: swap_state needs equal allocators");
+    std::swap(core_, other.core_);
+  }
+
+  void shrink_to_fit() {
+    if (core_ == nullptr) return;
+    lazy_core tight = empty_clone();
+    tight.get().adopt(outside_callback());
+    swap_state(tight);
+  }
+
+ private:
+  /// Lambdas and some allocators can be constructed but not assigned.
+  template <class T>
+  static void replace(T& target, T& source) noexcept {
+    if constexpr (!std::is_empty_v<T>) {
+      std::destroy_at(&target);
+      std::construct_at(&target, std::move(source));
+    }
+  }
+
+  SERIATE_NOINLINE void create() {
+    Core* memory = detail::allocate<Core>(allocator_, 1);
+    scope_exit undo([&] { detail::deallocate(allocator_, memory, 1); });
+    core_ = std::construct_at(memory, settings_, allocator_);
+    undo.dismiss();
+  }
+
+  void reset() noexcept {
+    if (core_ != nullptr) std::destroy_at(core_);
+    detail::deallocate(allocator_, std::exchange(core_, nullptr), 1);
+  }
+
+  Settings settings_;
+  Allocator allocator_;
+  Core* core_ = nullptr;
+};
+
+}  // namespace seriate::detail

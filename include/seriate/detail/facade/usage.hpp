@@ -1,0 +1,61 @@
+// Turns each usual mistake into one readable error. Each check says whether it passed, so that its caller can leave out
+// the code that would only fail again, at length.
+#pragma once
+
+#include <concepts>
+#include <ranges>
+
+#include <seriate/detail/sort/event_order.hpp>
+#include <seriate/detail/support/ranges.hpp>
+
+namespace seriate::detail {
+
+/// Takes the place of a buffer's settings and state after a mistake has been reported.
+struct stand_in {
+  using key_type = int;
+  using lookup_type = int;
+  using order_type = stand_in;
+  constexpr explicit stand_in(const auto&... /*ignored*/) noexcept {}
+};
+
+/// The time of an event or, after a mistake, a stand-in.
+template <class TimeOf, class Event>
+struct time_or_stand_in {
+  using type = int;
+};
+
+template <class TimeOf, class Event>
+  requires time_extractor<TimeOf, Event>
+struct time_or_stand_in<TimeOf, Event> {
+  using type = extracted<TimeOf, Event>;
+};
+
+template <class Event, class TimeOf, class Compare>
+consteval bool check_order() {
+  static_assert(std::move_constructible<Event>, "seriate: an event must be move-constructible");
+  static_assert(time_extractor<TimeOf, Event>,
+                "seriate: TimeOf must take a const Event& and return an integer, or a std::chrono::time_point that "
+                "counts in integers");
+  static_assert(tie_breaker<Compare, Event>, "seriate: Compare must take two const Event& and return bool");
+  return std::move_constructible<Event> && time_extractor<TimeOf, Event> && tie_breaker<Compare, Event>;
+}
+
+template <class Callback, class Argument>
+consteval bool check_callback() {
+  static_assert(std::invocable<Callback&, Argument>,
+                "seriate: the callback can't be called with what is delivered: a session by reference (auto&) from a "
+                "session_buffer, a std::span from a reorder_buffer or a timer_wheel, an event for on_late");
+  return std::invocable<Callback&, Argument>;
+}
+
+template <class Range, class Event>
+consteval bool check_range() {
+  constexpr bool of_events = std::same_as<std::remove_cvref_t<element_of<Range>>, Event>;
+  constexpr bool can_take = std::constructible_from<Event, element_of<Range>>;
+  static_assert(of_events, "seriate: the range's elements must be of the buffer's event type");
+  static_assert(!of_events || can_take,
+                "seriate: these events can't be copied; pass their container as an rvalue, or use move iterators");
+  return of_events && can_take;
+}
+
+}  // namespace seriate::detail

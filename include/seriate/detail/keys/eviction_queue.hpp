@@ -1,0 +1,102 @@
+// Which key the `capacity` policy closes next.
+#pragma once
+
+#include <cstddef>
+
+#include <seriate/detail/memory/slab.hpp>
+#include <seriate/evict/policy.hpp>
+
+namespace seriate::detail {
+
+/// A key's part of it.
+struct recency_links {
+  record_id older = no_record;
+  record_id newer = no_record;
+  bool evicting = false;  // Some of its sessions have been evicted, and the rest must follow.
+  bool listed = false;    // As a suspect. It outlives the key, so that no record is listed twice.
+};
+
+/// Keeps the keys in the order of their last push, and a list of suspects, which go first if they are still over their
+/// own limit or half evicted when their turn comes. Each record of `Slab` has `recency_links links`.
+template <class Slab, class Allocator>
+class eviction_queue {
+ public:
+  eviction_queue(const Allocator& allocator, const Slab& keys, evict::limits limits)
+      : keys_(&keys), limits_(limits), suspects_(allocator) {}
+
+  record_id oldest() const noexcept { return oldest_; }
+
+  /// Makes the next `touch` or `suspect` unable to throw.
+  SERIATE_INLINE void reserve() { detail::reserve_one(suspects_); }
+
+  SERIATE_INLINE void add(record_id id) noexcept {
+    links(id).older = newest_;
+    links(id).newer = no_record;
+    (newest_ == no_record ? oldest_ : links(newest_).newer) = id;
+    newest_ = id;
+  }
+
+  /// Takes one step along the keys that will leave next. Between pushes, the cache miss of each step costs nothing.
+  SERIATE_INLINE void scout() noexcept {
+    if (scout_ == no_record) return;
+    scout_ = links(scout_).newer;
+    if (scout_ != no_record) (*keys_)[scout_].prefetch_self();
+  }
+
+  SERIATE_INLINE void remove(record_id id) noexcept {
+    unlink(id);
+    links(id).evicting = false;
+  }
+
+  /// Notes a push that left the key with `size` events.
+  SERIATE_INLINE void touch(record_id id, std::size_t size) noexcept {
+    unlink(id);
+    add(id);
+    if (size > limits_.events_per_key) suspect(id);
+  }
+
+  void suspect(record_id id) noexcept {
+    if (!std::exchange(links(id).listed, true)) suspects_.push_back(id);
+  }
+
+  bool may_evict(std::size_t events, std::size_t bytes) const noexcept {
+    return !suspects_.empty() || events > limits_.events || keys_->size() > limits_.keys || bytes > limits_.bytes;
+  }
+
+  /// The key to close next, or `no_record`.
+  record_id victim(std::size_t events, std::size_t bytes, auto size_of) noexcept {
+    for (; !suspects_.empty(); suspects_.pop_back()) {
+      const record_id id = suspects_.back();
+      if (keys_->in_use(id) && (links(id).evicting || size_of(id) > limits_.events_per_key)) return id;
+      links(id).listed = false;
+    }
+    return may_evict(events, bytes) ? oldest_ : no_record;
+  }
+
+  /// Prefetches the contents of a key that will likely leave soon after `id`.
+  SERIATE_INLINE void prefetch_successor(record_id id, auto prefetch_contents) noexcept {
+    for (int step = 0; step < 4; ++step) {
+      if (id = links(id).newer; id == no_record) return;
+    }
+    prefetch_contents(id);
+    scout_ = id;
+  }
+
+ private:
+  recency_links& links(record_id id) const noexcept { return (*keys_)[id].links; }
+
+  SERIATE_INLINE void unlink(record_id id) noexcept {
+    const recency_links gone = links(id);
+    (gone.older == no_record ? oldest_ : links(gone.older).newer) = gone.newer;
+    (gone.newer == no_record ? newest_ : links(gone.newer).older) = gone.older;
+  }
+
+  const Slab* keys_;
+  evict::limits limits_;
+  record_id oldest_ = no_record;
+  record_id newest_ = no_record;
+  record_id scout_ = no_record;  // Only a hint: the record may be free, or have moved in the order.
+  vector<record_id, Allocator> suspects_;
+};
+
+}  // namespace seriate::detail

@@ -1,0 +1,147 @@
+// A hash table of record numbers, of a fixed size. A bucket is one cache line: 12 numbers, a byte of each one's hash,
+// and a count of the records that found it full and went on to the next. So erasing leaves no tombstone.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#if defined(__SSE2__) || defined(_M_X64)
+#include <emmintrin.h>
+#define SERIATE_HAS_SSE2
+#endif
+
+#include <seriate/detail/memory/slab.hpp>
+
+namespace seriate::detail {
+
+/// Its high bits choose a bucket, and its low byte is the tag.
+using key_digest = std::uint32_t;
+
+constexpr key_digest mix_hash(std::uint64_t hash) noexcept {
+  constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+  hash *= golden_ratio;
+  return static_cast<key_digest>((hash ^ hash >> 32) * golden_ratio >> 32);
+}
+
+struct alignas(cache_line) id_bucket {
+  static constexpr unsigned width = 12;
+  enum class tag : std::uint8_t { vacant };
+
+  static constexpr tag tag_of(key_digest digest) noexcept {
+    const auto low = static_cast<std::uint8_t>(digest);
+    return static_cast<tag>(low + (low == 0));
+  }
+
+  /// A bit for each place that has this tag.
+  SERIATE_INLINE unsigned places_with(tag wanted) const noexcept {
+#ifdef SERIATE_HAS_SSE2
+    const __m128i held = _mm_load_si128(reinterpret_cast<const __m128i*>(this));
+    const __m128i each = _mm_set1_epi32(static_cast<int>(static_cast<unsigned>(wanted) * 0x01010101U));
+    return static_cast<unsigned>(_mm_movemask_epi8(_mm_cmpeq_epi8(held, each))) & ((1U << width) - 1);
+#else
+    unsigned places = 0;
+    for (unsigned place = 0; place < width; ++place) places |= unsigned{tags[place] == wanted} << place;
+    return places;
+#endif
+  }
+
+  /// Returns whether it held the record. A vacant place may still have its number.
+  SERIATE_INLINE bool remove(record_id id) noexcept {
+#ifdef SERIATE_HAS_SSE2
+    auto* const quarters = reinterpret_cast<__m128i*>(this);
+    const __m128i each = _mm_set1_epi32(static_cast<int>(id));
+    const __m128i first_eight = _mm_packs_epi32(_mm_cmpeq_epi32(quarters[1], each), _mm_cmpeq_epi32(quarters[2], each));
+    const __m128i last_four = _mm_packs_epi32(_mm_cmpeq_epi32(quarters[3], each), _mm_setzero_si128());
+    const __m128i before = quarters[0];
+    quarters[0] = _mm_andnot_si128(_mm_packs_epi16(first_eight, last_four), before);
+    return _mm_movemask_epi8(_mm_cmpeq_epi8(before, quarters[0])) != 0xffff;
+#else
+    for (unsigned place = 0; place < width; ++place) {
+      if (ids[place] == id && std::exchange(tags[place], tag::vacant) != tag::vacant) return true;
+    }
+    return false;
+#endif
+  }
+
+  static constexpr unsigned first_of(unsigned places) noexcept {
+    return static_cast<unsigned>(std::countr_zero(places));
+  }
+
+  std::array<tag, width> tags;
+  std::uint32_t passed;
+  std::array<record_id, width> ids;
+};
+
+/// Refers to its buckets, a power of two of them, which its user owns and keeps from filling up.
+class id_table {
+ public:
+  id_table() = default;
+  id_table(id_bucket* buckets, std::size_t count) noexcept
+      : buckets_(buckets), last_(count - 1), shift_(33 - static_cast<unsigned>(std::bit_width(count))) {}
+
+  id_bucket* buckets() const noexcept { return buckets_; }
+  std::size_t bucket_count() const noexcept { return last_ + 1; }
+
+  SERIATE_INLINE void prefetch(key_digest digest) const noexcept { detail::prefetch(&buckets_[home(digest)]); }
+
+  /// A record that probably has this digest, or `no_record`. It reads no record and takes no branch.
+  SERIATE_INLINE record_id guess(key_digest digest) const noexcept {
+    const id_bucket& bucket = buckets_[home(digest)];
+    const unsigned places = bucket.places_with(id_bucket::tag_of(digest));
+    const record_id id = bucket.ids[id_bucket::first_of(places | 1U << (id_bucket::width - 1))];
+    return id | (record_id{0} - (places == 0));
+  }
+
+  SERIATE_INLINE record_id find(key_digest digest, auto&& matches) const {
+    for (std::size_t at = home(digest);;) {
+      const id_bucket& bucket = buckets_[at];
+      for (unsigned places = bucket.places_with(id_bucket::tag_of(digest)); places != 0; places &= places - 1) {
+        const record_id id = bucket.ids[id_bucket::first_of(places)];
+        if (matches(id)) [[likely]] {
+          return id;
+        }
+      }
+      if (bucket.passed == 0) [[likely]] {
+        return no_record;
+      }
+      at = (at + 1) & last_;
+      if (at == home(digest)) return no_record;
+    }
+  }
+
+  SERIATE_INLINE void insert(key_digest digest, record_id id) noexcept {
+    for (std::size_t at = home(digest);; at = (at + 1) & last_) {
+      id_bucket& bucket = buckets_[at];
+      if (const unsigned places = bucket.places_with(id_bucket::tag::vacant); places != 0) [[likely]] {
+        bucket.tags[id_bucket::first_of(places)] = id_bucket::tag_of(digest);
+        bucket.ids[id_bucket::first_of(places)] = id;
+        return;
+      }
+      ++bucket.passed;
+    }
+  }
+
+  SERIATE_INLINE void erase(key_digest digest, record_id id) noexcept {
+    for (std::size_t at = home(digest);; at = (at + 1) & last_) {
+      id_bucket& bucket = buckets_[at];
+      if (bucket.remove(id)) [[likely]] {
+        return;
+      }
+      --bucket.passed;
+    }
+  }
+
+ private:
+  std::size_t home(key_digest digest) const noexcept {
+    return static_cast<std::size_t>(std::uint64_t{digest} >> shift_);
+  }
+
+  id_bucket* buckets_ = nullptr;
+  std::size_t last_ = 0;
+  unsigned shift_ = 32;
+};
+
+}  // namespace seriate::detail

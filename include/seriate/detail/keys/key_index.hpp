@@ -1,0 +1,95 @@
+// Finds a key's record, and grows without a pause.
+//
+// Lookups only ever see one table. When it gets full, one of twice the size is built beside it, a slice with each new
+// key: first cleared, then filled from the records in the order of their numbers. Changes to the records that it has
+// passed go to both tables. When it has passed them all it takes over.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+#include <seriate/detail/keys/id_table.hpp>
+
+namespace seriate::detail {
+
+template <class Allocator>
+class key_index : pinned {
+ public:
+  explicit key_index(const Allocator& allocator)
+      : allocator_(allocator), table_(detail::allocate<id_bucket>(allocator, 1), 1) {
+    std::uninitialized_value_construct_n(table_.buckets(), 1);
+  }
+  ~key_index() {
+    release(table_);
+    release(next_);
+  }
+
+  const id_table& table() const noexcept { return table_; }
+
+  /// Comes before each `insert`. `records` is the slab, all of whose records are in the index.
+  SERIATE_INLINE void make_room(const auto& records, auto digest_of) {
+    if (records.size() >= grow_at_) [[unlikely]] {
+      grow_a_slice(records, digest_of);
+    }
+  }
+
+  SERIATE_INLINE void insert(key_digest digest, record_id id) noexcept {
+    table_.insert(digest, id);
+    if (id < copied_) [[unlikely]] {
+      next_.insert(digest, id);
+    }
+  }
+
+  SERIATE_INLINE void erase(key_digest digest, record_id id) noexcept {
+    table_.erase(digest, id);
+    if (id < copied_) [[unlikely]] {
+      next_.erase(digest, id);
+    }
+  }
+
+ private:
+  /// With 7 keys for each bucket of 12, about one bucket in 40 overflows.
+  static constexpr std::size_t keys_per_bucket = 7;
+  /// Buckets cleared, or records copied, for each new key. The old table gains 1% while the new one is built.
+  static constexpr std::size_t slice = 256;
+
+  SERIATE_NOINLINE void grow_a_slice(const auto& records, auto digest_of) {
+    if (next_.buckets() == nullptr) {
+      next_ = {detail::allocate<id_bucket>(allocator_, 2 * table_.bucket_count()), 2 * table_.bucket_count()};
+      grow_at_ = 0;
+    }
+    const std::size_t to_clear = (std::min)(slice, next_.bucket_count() - cleared_);
+    std::uninitialized_value_construct_n(next_.buckets() + cleared_, to_clear);
+    cleared_ += to_clear;
+    if (cleared_ < next_.bucket_count()) return;
+
+    copy_a_slice(records, digest_of);
+    if (copied_ != no_record) return;
+    release(std::exchange(table_, std::exchange(next_, {})));
+    cleared_ = copied_ = 0;
+    grow_at_ = keys_per_bucket * table_.bucket_count();
+  }
+
+  void copy_a_slice(const auto& records, auto digest_of) noexcept {
+    std::array<record_id, slice> ids{};
+    std::size_t count = 0;
+    for (copied_ = records.next(copied_); count < slice && copied_ != no_record; copied_ = records.next(copied_ + 1)) {
+      next_.prefetch(digest_of(ids[count++] = copied_));
+    }
+    for (const record_id id : std::span(ids).first(count)) next_.insert(digest_of(id), id);
+  }
+
+  void release(const id_table& table) noexcept {
+    detail::deallocate(allocator_, table.buckets(), table.bucket_count());
+  }
+
+  [[no_unique_address]] Allocator allocator_;
+  id_table table_;
+  std::size_t grow_at_ = keys_per_bucket;
+  record_id copied_ = 0;  // The records below this are in `next_` too.
+  std::size_t cleared_ = 0;
+  id_table next_;
+};
+
+}  // namespace seriate::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <span>
+
+#include <seriate/detail/memory/memory.hpp>
+
+namespace seriate::detail {
+
+/// A contiguous queue that is filled in bulk: make room, construct at `end()`, then `extend`.
+/// Unlike a vector it needs of `T` neither assignment nor a default constructor.
+template <class T, class Allocator>
+class fifo : pinned {
+ public:
+  explicit fifo(const Allocator& allocator) noexcept : allocator_(allocator) {}
+  ~fifo() {
+    std::destroy(begin_, end_);
+    detail::deallocate(allocator_, storage_, capacity());
+  }
+
+  T* begin() const noexcept { return begin_; }
+  T* end() const noexcept { return end_; }
+  bool empty() const noexcept { return begin_ == end_; }
+  bool is_full() const noexcept { return end_ == limit_; }
+  std::size_t size() const noexcept { return static_cast<std::size_t>(end_ - begin_); }
+  std::span<T> items() const noexcept { return {begin_, end_}; }
+
+  /// Returns `end()`, with room for `count` more behind it.
+  SERIATE_INLINE T* make_room(std::size_t count) {
+    if (count > static_cast<std::size_t>(limit_ - end_)) grow(size() + count);
+    return end_;
+  }
+
+  void extend(std::size_t count) noexcept { end_ += count; }
+
+  void pop_front(std::size_t count) noexcept {
+    begin_ = std::destroy_n(begin_, count);
+    if (empty()) forget_all();
+  }
+
+  /// Gives up objects that have been relocated.
+  void forget_all() noexcept { begin_ = end_ = storage_; }
+  void forget_back(std::size_t count) noexcept { end_ -= count; }
+
+ private:
+  std::size_t capacity() const noexcept { return static_cast<std::size_t>(limit_ - storage_); }
+
+  /// With as much room left as there are items, a queue that slides along moves each about once.
+  SERIATE_NOINLINE void grow(std::size_t needed) {
+    const std::size_t count = size();
+    if (needed + count <= capacity()) {
+      detail::relocate(begin_, count, storage_);
+    } else {
+      const std::size_t larger = needed + greater(needed / 2, count + count / 2);
+      T* const storage = detail::allocate<T>(allocator_, larger);
+      detail::relocate(begin_, count, storage);
+      detail::deallocate(allocator_, storage_, capacity());
+      storage_ = storage;
+      limit_ = storage + larger;
+    }
+    begin_ = storage_;
+    end_ = storage_ + count;
+  }
+
+  [[no_unique_address]] Allocator allocator_;
+  T* storage_ = nullptr;
+  T* begin_ = nullptr;
+  T* end_ = nullptr;
+  T* limit_ = nullptr;
+};
+
+}  // namespace seriate::detail

@@ -1,0 +1,304 @@
+// The pair of Boost archives behind `save` and `load`.
+//
+// Boost's own binary archive can't keep a snapshot's promises: it reads one type's bytes as another's, allocates what
+// any stored length asks for, and may accept a later class version. These put a tag before each value and after each
+// object, so the loader stops at the first field that differs. They also write straight into the frame, where Boost's
+// makes a virtual call for each field.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include <boost/archive/basic_archive.hpp>
+#include <boost/archive/detail/archive_serializer_map.hpp>
+#include <boost/archive/detail/basic_serializer_map.hpp>
+#include <boost/archive/detail/common_iarchive.hpp>
+#include <boost/archive/detail/common_oarchive.hpp>
+#include <boost/archive/detail/register_archive.hpp>
+#include <boost/archive/impl/archive_serializer_map.ipp>
+#include <boost/serialization/array_optimization.hpp>
+#include <boost/serialization/array_wrapper.hpp>
+#include <boost/serialization/collection_size_type.hpp>
+#include <boost/serialization/item_version_type.hpp>
+#include <boost/serialization/string.hpp>
+
+#include <seriate/detail/snapshot/frames.hpp>
+#include <seriate/detail/snapshot/layout.hpp>
+#include <seriate/detail/snapshot/tag.hpp>
+#include <seriate/snapshot/error.hpp>
+
+namespace seriate::detail::snapshot {
+
+/// How a value with no parts is stored: its tag, and the number that follows.
+template <tag Tag, class Stored>
+struct stored_as {
+  static constexpr tag kind = Tag;
+  using type = Stored;
+};
+
+template <class T>
+struct scalar_format {};
+template <class T>
+  requires std::is_arithmetic_v<T>
+struct scalar_format<T> : stored_as<number_tag<T>(), std::conditional_t<std::is_same_v<T, bool>, byte, T>> {};
+// Boost would cut an enumeration down to an int.
+template <class T>
+  requires std::is_enum_v<T>
+struct scalar_format<T> : scalar_format<std::underlying_type_t<T>> {};
+template <std::derived_from<boost::archive::class_id_type> T>
+struct scalar_format<T> : stored_as<tag::class_id, std::int16_t> {};
+template <std::derived_from<boost::archive::object_id_type> T>
+struct scalar_format<T> : stored_as<tag::object_id, std::uint32_t> {};
+template <>
+struct scalar_format<boost::archive::version_type> : stored_as<tag::class_version, std::uint32_t> {};
+template <>
+struct scalar_format<boost::archive::tracking_type> : stored_as<tag::tracking, byte> {};
+template <>
+struct scalar_format<boost::serialization::collection_size_type> : stored_as<tag::collection_size, std::size_t> {};
+template <>
+struct scalar_format<boost::serialization::item_version_type> : stored_as<tag::item_version, std::uint32_t> {};
+
+template <class T>
+concept scalar = requires { scalar_format<T>::kind; };
+
+template <class T>
+concept has_end_tag = std::is_class_v<T> && !is_chrono<T> && !boost::serialization::is_wrapper<const T>::type::value;
+
+template <class Char>
+inline constexpr tag string_tag = std::is_same_v<Char, char> ? tag::string : tag::wide_string;
+
+/// Stands for `layout<T>()` before each array, where the text would be too long.
+template <bitwise T>
+std::uint32_t layout_digest() {
+  static const auto digest =
+      static_cast<std::uint32_t>(checksum(reinterpret_cast<const byte*>(layout<T>().data()), layout<T>().size()));
+  return digest;
+}
+
+inline unsigned own_boost_version() {
+  const auto version = boost::archive::BOOST_ARCHIVE_VERSION();
+  return version;
+}
+
+struct copies_bitwise_types {
+  template <class T>
+  struct apply : boost::mpl::bool_<bitwise<T> && !std::is_enum_v<T>> {};
+};
+
+class output_archive : public boost::archive::detail::common_oarchive<output_archive> {
+ public:
+  using use_array_optimization = copies_bitwise_types;
+
+  explicit output_archive(std::ostream& stream)
+      : common_oarchive(boost::archive::no_header), frames_(stream, own_boost_version()) {}
+
+  void finish() { frames_.finish(); }
+
+  SERIATE_INLINE void save_binary(const void* address, std::size_t size) {
+    if (size != 0) frames_.put(address, size);
+  }
+
+  template <class T>
+  void save_array(const boost::serialization::array_wrapper<T>& array, unsigned /*version*/) {
+    put(tag::array);
+    put(layout_digest<std::remove_const_t<T>>());
+    put(std::uint64_t{array.count()});
+    save_binary(array.address(), array.count() * sizeof(T));
+  }
+
+  template <class Period>
+  void unit() {
+    put(unit_tag<Period>());
+    if constexpr (unit_tag<Period>() == tag::other_unit) put(std::array<std::int64_t, 2>{Period::num, Period::den});
+  }
+
+  template <class T>
+  void save_override(const T& value) {
+    if constexpr (scalar<T>) {
+      put(scalar_format<T>::kind);
+      put(static_cast<typename scalar_format<T>::type>(value));
+    } else {
+      common_oarchive::save_override(value);
+      if constexpr (has_end_tag<T>) put(tag::end_of_object);
+    }
+  }
+
+  template <class T>
+  void save_override(const boost::serialization::nvp<T>& named) {
+    save_override(named.const_value());
+  }
+
+  template <class Char, class Traits, class Allocator>
+  void save_override(const std::basic_string<Char, Traits, Allocator>& text) {
+    put_text(string_tag<Char>, text.data(), text.size() * sizeof(Char));
+  }
+
+  void save_override(const boost::archive::class_name_type& name) { put_text(tag::class_name, name.t, name.size()); }
+  static void save_override(const boost::archive::class_id_optional_type& /*unused*/) {}
+
+  /// What Boost calls for a class that is declared primitive.
+  template <class T>
+  void save(const T& value) {
+    static_assert(std::is_trivially_copyable_v<T>, "seriate: a primitive class must be trivially copyable");
+    put(value);
+  }
+
+ private:
+  template <class T>
+  SERIATE_INLINE void put(const T& value) {
+    frames_.put(&value, sizeof(T));
+  }
+
+  void put_text(tag kind, const void* bytes, std::size_t size) {
+    put(kind);
+    put(std::uint64_t{size});
+    save_binary(bytes, size);
+  }
+
+  frame_writer frames_;
+};
+
+class input_archive : public boost::archive::detail::common_iarchive<input_archive> {
+ public:
+  using use_array_optimization = copies_bitwise_types;
+
+  explicit input_archive(std::istream& stream) : common_iarchive(boost::archive::no_header), frames_(stream) {
+    // Boost's loaders of containers ask which release wrote the data. If a later one changed them, the tags will show.
+    constexpr unsigned of_boost_1_74 = 18;
+    if (frames_.boost_version() < of_boost_1_74) refuse_damaged("it names an impossible version of Boost");
+    set_library_version(boost::archive::library_version_type((std::min)(frames_.boost_version(), own_boost_version())));
+  }
+
+  void finish() { frames_.finish(); }
+
+  SERIATE_INLINE void load_binary(void* address, std::size_t size) {
+    if (size != 0) frames_.get(address, size);
+  }
+
+  template <class T>
+  void load_array(boost::serialization::array_wrapper<T>& array, unsigned /*version*/) {
+    expect(tag::array);
+    if (get<std::uint32_t>() != layout_digest<T>()) refuse_type("other elements in an array", layout<T>());
+    if (const auto size = get<std::uint64_t>(); size != array.count()) {
+      refuse_type("an array of " + std::to_string(size), "one of " + std::to_string(array.count()));
+    }
+    load_binary(array.address(), array.count() * sizeof(T));
+  }
+
+  template <class Period>
+  void unit() {
+    expect(unit_tag<Period>());
+    if constexpr (unit_tag<Period>() == tag::other_unit) {
+      const auto [num, den] = get<std::array<std::int64_t, 2>>();
+      if (num != Period::num || den != Period::den) refuse_type(describe(tag::other_unit), describe_unit<Period>());
+    }
+  }
+
+  template <class T>
+  void load_override(T& value) {
+    if constexpr (scalar<T>) {
+      load_scalar(value);
+    } else {
+      newest_class_version_ = newest_version<std::remove_cv_t<std::remove_pointer_t<T>>>(std::is_pointer_v<T>);
+      common_iarchive::load_override(value);
+      if constexpr (has_end_tag<std::remove_const_t<T>>) expect(tag::end_of_object);
+    }
+  }
+
+  template <class T>
+  void load_override(const boost::serialization::nvp<T>& named) {
+    load_override(named.value());
+    if constexpr (std::is_same_v<T, boost::serialization::collection_size_type>) {
+      // Boost is about to allocate this many elements, each of which takes at least a byte here. Other sizes, such as
+      // a hash table's "bucket_count", stand for no data.
+      if (named.name() != nullptr && std::string_view(named.name()) == "count") frames_.require(named.const_value());
+    }
+  }
+
+  template <class Char, class Traits, class Allocator>
+  void load_override(std::basic_string<Char, Traits, Allocator>& text) {
+    const std::string_view bytes = get_text(string_tag<Char>);
+    text.resize(bytes.size() / sizeof(Char));
+    bytes.copy(reinterpret_cast<char*>(text.data()), text.size() * sizeof(Char));
+  }
+
+  void load_override(boost::archive::class_name_type& name) {
+    const std::string_view text = get_text(tag::class_name);
+    if (text.size() >= BOOST_SERIALIZATION_MAX_KEY_SIZE) refuse_damaged("a class has too long a name");
+    name.t[text.copy(name.t, text.size())] = '\0';
+  }
+
+  void load_override(boost::archive::version_type& version) {
+    load_scalar(version);
+    check_version("a class", std::as_const(version), newest_class_version_);
+  }
+
+  static void load_override(boost::archive::class_id_optional_type& /*unused*/) {}
+
+  /// What Boost calls for a class that is declared primitive.
+  template <class T>
+  void load(T& value) {
+    frames_.get(&value, sizeof(T));
+  }
+
+ private:
+  template <class T>
+  static constexpr unsigned newest_version(bool through_pointer) {
+    if constexpr (std::is_class_v<T>) {
+      // A pointer to a base class does not tell which class is coming.
+      if (!through_pointer || !std::is_polymorphic_v<T>) return boost::serialization::version<T>::value;
+    }
+    return (std::numeric_limits<unsigned>::max)();
+  }
+
+  template <class T>
+  SERIATE_INLINE T get() {
+    T value;
+    std::memcpy(&value, frames_.take(sizeof(T)), sizeof(T));
+    return value;
+  }
+
+  SERIATE_INLINE void expect(tag expected) {
+    if (const tag found = get<tag>(); found != expected) refuse_tag(found, expected);
+  }
+
+  [[noreturn]] SERIATE_NOINLINE static void refuse_tag(tag found, tag expected) {
+    refuse_type(describe(found), describe(expected));
+  }
+
+  template <scalar T>
+  SERIATE_INLINE void load_scalar(T& value) {
+    expect(scalar_format<T>::kind);
+    const auto stored = get<typename scalar_format<T>::type>();
+    if constexpr (std::is_base_of_v<boost::archive::class_id_type, T>) {
+      value = T(boost::archive::class_id_type(int{stored}));
+    } else if constexpr (std::is_base_of_v<boost::archive::object_id_type, T>) {
+      value = T(boost::archive::object_id_type(std::size_t{stored}));
+    } else {
+      value = static_cast<T>(stored);
+    }
+  }
+
+  std::string_view get_text(tag kind) {
+    expect(kind);
+    const auto size = get<std::uint64_t>();
+    return {reinterpret_cast<const char*>(frames_.take(size)), static_cast<std::size_t>(size)};
+  }
+
+  frame_reader frames_;
+  unsigned newest_class_version_ = 0;  // Of the object that is being loaded: Boost reads its stored version first.
+};
+
+}  // namespace seriate::detail::snapshot
+
+BOOST_SERIALIZATION_REGISTER_ARCHIVE(seriate::detail::snapshot::output_archive)
+BOOST_SERIALIZATION_REGISTER_ARCHIVE(seriate::detail::snapshot::input_archive)
+BOOST_SERIALIZATION_USE_ARRAY_OPTIMIZATION(seriate::detail::snapshot::output_archive)
+BOOST_SERIALIZATION_USE_ARRAY_OPTIMIZATION(seriate::detail::snapshot::input_archive)

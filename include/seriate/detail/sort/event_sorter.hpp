@@ -1,0 +1,166 @@
+// A stable sort that makes almost no comparison that a processor could mispredict, and moves each event once.
+//
+// It sorts items, not events: a number whose high half holds the leading bits of an event's time within the range at
+// hand, and whose low half holds the event's position. A handful go through a sorting network, tens are ranked by
+// counting, and more take two passes of a radix sort. The few neighbours that those bits can't tell apart are then
+// sorted among themselves. The events move only at the end, so a comparator that throws leaves them as they were.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include <seriate/detail/memory/fifo.hpp>
+#include <seriate/detail/sort/event_order.hpp>
+#include <seriate/detail/sort/item_sorts.hpp>
+#include <seriate/detail/sort/sorting_network.hpp>
+
+namespace seriate::detail {
+
+template <class Event, class Order, class Allocator>
+class event_sorter {
+ public:
+  event_sorter(const Order& order, const Allocator& allocator) : order_(order), items_(allocator) {}
+
+  /// Relocates `events`, in order, to `out`.
+  SERIATE_NOINLINE void sort(std::span<Event> events, Event* out) {
+    // The caller's own loops over the events will branch on their number anyway, and this choice foretells those.
+    switch (events.size()) {
+      case 1:
+        return detail::relocate(events.data(), out);
+      case 2:
+        return sort_handful<2>(events.data(), out);
+      case 3:
+        return sort_handful<3>(events.data(), out);
+      case 4:
+        return sort_handful<4>(events.data(), out);
+      case 5:
+        return sort_handful<5>(events.data(), out);
+      case 6:
+        return sort_handful<6>(events.data(), out);
+      case 7:
+        return sort_handful<7>(events.data(), out);
+      case 8:
+        return sort_handful<8>(events.data(), out);
+      default:
+        return sort_many(events, out);
+    }
+  }
+
+ private:
+  /// Here an item has the low 61 bits of a time, which decide unless the high ones differ, and 3 bits of position.
+  template <std::size_t Count>
+  SERIATE_INLINE void sort_handful(Event* events, Event* out) {
+    std::array<item, Count> items;  // NOLINT(*-member-init)
+    const ticks first = order_(events[0]);
+    ticks differences = 0;
+    SERIATE_UNROLL
+    for (std::size_t i = 0; i < Count; ++i) {
+      const ticks time = order_(events[i]);
+      differences |= time ^ first;
+      items[i] = time * 8 + i;
+    }
+    if (differences >> 61 != 0) [[unlikely]] {
+      return sort_many({events, Count}, out);
+    }
+    run_network(items);
+    if constexpr (std::is_trivially_copyable_v<Event> && sizeof(Event) <= cache_line && !Order::breaks_ties) {
+      SERIATE_UNROLL
+      for (std::size_t i = 0; i < Count; ++i) detail::relocate(events + (items[i] & 7), out + i);
+    } else {
+      finish_handful(items, events, out);
+    }
+  }
+
+  /// For what is too long to spell out for each count.
+  SERIATE_NOINLINE void finish_handful(std::span<item> items, Event* events, Event* out) {
+    if constexpr (Order::breaks_ties) {
+      const auto before = [&](item a, item b) {
+        return a >> 3 == b >> 3 && std::invoke(order_.compare, events[a & 7], events[b & 7]);
+      };
+      detail::insertion_sort(items, [&](std::size_t i) { return items[i]; }, before);
+    }
+    for (const item each : items) detail::relocate(events + (each & 7), out++);
+  }
+
+  SERIATE_NOINLINE void sort_many(std::span<Event> events, Event* out) {
+    const std::size_t count = events.size();
+    if (count > ~std::uint32_t{0}) fail<std::length_error>("seriate: too many events to sort (the limit is 2^32 - 1)");
+    const std::span<item> items(items_.make_room(2 * count), count);
+    sort_items(events.data(), items, items.data() + count, [](std::size_t i) { return static_cast<std::uint32_t>(i); });
+    SERIATE_UNROLL
+    for (const item each : items) detail::relocate(events.data() + position(each), out++);
+  }
+
+  struct survey {
+    ticks lowest;
+    ticks highest;
+    std::size_t overtaken = 0;  // How many events come after a later one.
+  };
+
+  SERIATE_INLINE survey take_survey(const Event* events, std::size_t count, auto position_at) const {
+    survey found{last_tick, 0};
+    SERIATE_UNROLL
+    for (std::size_t i = 0; i < count; ++i) {
+      const ticks time = order_(events[position_at(i)]);
+      found.overtaken += time < found.highest;
+      found.highest = opaque(greater(found.highest, time));
+      found.lowest = lesser(found.lowest, time);
+    }
+    return found;
+  }
+
+  /// Fills `items` with the events at `position_at(0)`, `position_at(1)`, ..., which ascend, and sorts them.
+  void sort_items(const Event* events, std::span<item> items, item* scratch, auto position_at) {
+    const std::size_t count = items.size();
+    const survey times = take_survey(events, count, position_at);
+    const auto range_bits = static_cast<unsigned>(std::bit_width(times.highest - times.lowest));
+    unsigned shift = 0;
+    const auto with_prefixes_of = [&](unsigned bits) {
+      shift = greater(range_bits, bits) - bits;
+      return [this, events, position_at, lowest = times.lowest, by = shift](std::size_t i) {
+        const std::uint32_t at = position_at(i);
+        return (order_(events[at]) - lowest) >> by << 32 | at;
+      };
+    };
+    const bool nearly_sorted = times.overtaken <= count / 8;
+    if (!nearly_sorted || !detail::insertion_sort(items, with_prefixes_of(32), std::less<>{}, 2 * count)) {
+      detail::sort_by_prefix(items, scratch, with_prefixes_of);
+    }
+    if (shift != 0 || Order::breaks_ties) sort_shared_prefixes(events, items, scratch, shift == 0);
+  }
+
+  struct position_in {
+    const item* items;
+    std::uint32_t operator()(std::size_t i) const noexcept { return position(items[i]); }
+  };
+
+  /// Where the prefixes are `exact`, the events that share one have equal times.
+  void sort_shared_prefixes(const Event* events, std::span<item> items, item* scratch, bool exact) {
+    const auto share = [](item a, item b) { return prefix(a ^ b) == 0; };
+    const auto before = [&](item a, item b) { return order_.before(events[position(a)], events[position(b)]); };
+    const auto tie_before = [this, events](item a, item b) -> bool {
+      return std::invoke(order_.compare, events[position(a)], events[position(b)]);
+    };
+    for (auto end = items.begin(); end != items.end();) {
+      const auto begin = std::adjacent_find(end, items.end(), share);
+      end = std::find_if_not(begin, items.end(), [&](item each) { return share(each, *begin); });
+      const std::span<item> run(begin, end);
+      if (Order::breaks_ties && exact) {
+        detail::comparison_sort(run, scratch, tie_before, 2 * static_cast<unsigned>(std::bit_width(run.size())));
+      } else if (run.size() <= most_to_insert) {
+        detail::insertion_sort(run, [&](std::size_t i) { return run[i]; }, before);
+      } else {
+        sort_items(events, run, scratch, position_in{run.data()});
+      }
+    }
+  }
+
+  [[no_unique_address]] Order order_;
+  fifo<item, Allocator> items_;
+};
+
+}  // namespace seriate::detail

@@ -1,0 +1,150 @@
+// What one slot of the wheel holds: entries in the order of their arrival, in a chain of pooled chunks.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+#include <type_traits>
+
+#include <seriate/detail/memory/memory.hpp>
+
+namespace seriate::detail {
+
+template <class Entry>
+struct chunk {
+  /// With the link, 31 entries of 16 or 32 bytes fill whole cache lines.
+  static constexpr std::size_t capacity = std::clamp<std::size_t>(2048 / sizeof(Entry), 4, 31);
+
+  Entry* begin() noexcept { return reinterpret_cast<Entry*>(storage); }
+  Entry* end() noexcept { return begin() + capacity; }
+  static chunk* ending_at(Entry* end) noexcept { return reinterpret_cast<chunk*>(end - capacity); }
+
+  alignas(Entry) std::byte storage[capacity * sizeof(Entry)];  // NOLINT(modernize-avoid-c-arrays)
+  chunk* next;
+};
+
+template <class Entry, class Allocator>
+class chunk_pool {
+ public:
+  explicit chunk_pool(arena<Allocator>& memory) noexcept : arena_(&memory) {}
+
+  /// Makes the next `count` calls of `acquire` unable to throw.
+  void reserve(std::size_t count) {
+    while (spare_count_ < count) {
+      release(::new (arena_->carve(sizeof(chunk<Entry>), (std::max)(cache_line, alignof(Entry)))) chunk<Entry>);
+    }
+  }
+
+  chunk<Entry>* acquire() {
+    reserve(1);
+    --spare_count_;
+    return std::exchange(spare_, spare_->next);
+  }
+
+  void release(chunk<Entry>* unused) noexcept {
+    unused->next = std::exchange(spare_, unused);
+    ++spare_count_;
+  }
+
+ private:
+  arena<Allocator>* arena_;
+  chunk<Entry>* spare_ = nullptr;
+  std::size_t spare_count_ = 0;
+};
+
+/// Every chunk but the last is full. The last may be empty.
+template <class Entry>
+class chunk_list {
+  using chunk_type = chunk<Entry>;
+
+ public:
+  bool has_room() const noexcept { return cursor_ != limit_; }
+  std::size_t size() const noexcept {
+    return chunks_ * chunk_type::capacity - static_cast<std::size_t>(limit_ - cursor_);
+  }
+
+  void add_chunk(chunk_type* fresh) noexcept {
+    fresh->next = nullptr;
+    (chunks_ == 0 ? head_ : chunk_type::ending_at(limit_)->next) = fresh;
+    ++chunks_;
+    cursor_ = fresh->begin();
+    limit_ = fresh->end();
+  }
+
+  /// Needs room. `make` constructs the entry at the address that it is given.
+  SERIATE_INLINE void append(auto&& make) {
+    Entry* place = cursor_;
+    make(place);
+    cursor_ = place + 1;
+    detail::prefetch(place, 2 * cache_line);
+  }
+
+  void for_each_span(auto&& visit) const {
+    for (chunk_type* at = head_; at != nullptr; at = at->next) visit(entries_of(at));
+  }
+
+  const Entry& front() const noexcept { return *head_->begin(); }
+
+  bool all_of(auto predicate) const {
+    chunk_type* at = head_;
+    while (at != nullptr && std::ranges::all_of(entries_of(at), predicate)) at = at->next;
+    return at == nullptr;
+  }
+
+  /// Gives `take` the entries of one chunk after another to relocate, until at least `wanted` have gone.
+  SERIATE_INLINE void drain(std::size_t wanted, auto& pool, auto&& take) noexcept {
+    for (std::size_t gone = 0; head_ != nullptr && gone < wanted; gone += chunk_type::capacity) {
+      if (head_->next != nullptr) detail::prefetch_bytes<sizeof(chunk_type)>(head_->next);
+      take(entries_of(head_));
+      pool.release(std::exchange(head_, head_->next));
+      --chunks_;
+    }
+    if (head_ == nullptr) cursor_ = limit_ = nullptr;
+  }
+
+  /// Relocates the entries for which `leaves` holds to `out`, which has room for all, and returns their number.
+  /// Both kinds keep their order.
+  SERIATE_INLINE std::size_t sift(Entry* const out, auto& pool, auto&& leaves) noexcept {
+    if (head_ == nullptr) return 0;
+    Entry* gone = out;
+    Entry* kept = head_->begin();
+    chunk_type* last = head_;
+    std::size_t chunks = 1;
+    for (chunk_type* at = head_; at != nullptr; at = at->next) {
+      for (Entry& entry : entries_of(at)) {
+        if (kept == last->end()) {
+          last = last->next;
+          kept = last->begin();
+          ++chunks;
+        }
+        const bool leaving = leaves(entry);
+        // Choosing the address, rather than the code, leaves no branch to mispredict.
+        Entry* place = leaving ? gone : kept;
+        if constexpr (std::is_trivially_copyable_v<Entry>) {
+          std::memmove(static_cast<void*>(place), &entry, sizeof(Entry));
+        } else if (place != &entry) {
+          detail::relocate(&entry, place);
+        }
+        gone += leaving;
+        kept += !leaving;
+      }
+    }
+    while (last->next != nullptr) pool.release(std::exchange(last->next, last->next->next));
+    cursor_ = kept;
+    limit_ = last->end();
+    chunks_ = chunks;
+    return static_cast<std::size_t>(gone - out);
+  }
+
+ private:
+  std::span<Entry> entries_of(chunk_type* at) const noexcept {
+    return {at->begin(), at->next == nullptr ? cursor_ : at->end()};
+  }
+
+  Entry* cursor_ = nullptr;
+  Entry* limit_ = nullptr;
+  chunk_type* head_ = nullptr;
+  std::size_t chunks_ = 0;
+};
+
+}  // namespace seriate::detail

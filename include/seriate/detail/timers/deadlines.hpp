@@ -1,0 +1,241 @@
+// One timer for each record of a slab, kept lazily.
+//
+// A deadline that moves later leaves its timer alone: the timer fires early, and is renewed then. A deadline that moves
+// earlier, or goes away, gives its record a new generation, which makes the old timer stale. Stale timers are dropped
+// when they fire, or swept out once they outnumber the others.
+//
+// Where time moves in small steps, each firing only a few timers, a whole leaf of the wheel is taken ahead of time and
+// sorted. A step then costs next to nothing, and the records' cache misses overlap as they do in a large step.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include <seriate/detail/memory/slab.hpp>
+#include <seriate/detail/sort/event_sorter.hpp>
+#include <seriate/detail/timers/wheel.hpp>
+#include <seriate/member.hpp>
+
+namespace seriate::detail {
+
+struct timer {
+  ticks deadline;
+  record_id id;
+  std::uint32_t generation;
+};
+
+/// What became of a record that was due.
+enum class fate { freed, later, still_due };
+
+/// What `deadlines` asks about the records. `deadline` and `prefetch` may be asked of a free one.
+template <class Records>
+concept timed_records = requires(const Records& records, const timer& armed, record_id id) {
+  { records.size() } -> std::same_as<std::size_t>;
+  { records.is_current(armed) } -> std::same_as<bool>;
+  { records.deadline(id) } -> std::same_as<ticks>;
+  records.prefetch(id);
+};
+
+template <timed_records Records, class Allocator>
+class deadlines {
+ public:
+  deadlines(arena<Allocator>& memory, Records records)
+      : records_(records),
+        wheel_(memory, {}),
+        fired_(memory.allocator()),
+        upcoming_(memory.allocator()),
+        scratch_(memory.allocator()),
+        sorter_({}, memory.allocator()) {}
+
+  /// No deadline is before this.
+  ticks earliest() const noexcept { return fired_.empty() ? lesser(wheel_.earliest(), first_upcoming_) : 0; }
+
+  SERIATE_INLINE void insert(timer fresh) {
+    wheel_.insert(fresh.deadline, [&](timer* place) { *place = fresh; });
+  }
+
+  /// Adds a timer that may have made another stale, and is likely near the last. It finds room, and only then asks
+  /// `make` for the timer. So either all is done, or `make` threw or never ran.
+  SERIATE_INLINE void arm(ticks deadline, auto&& make) {
+    if (wheel_.size() > sweep_above_) [[unlikely]] {
+      sweep(1);
+    }
+    wheel_.insert_nearby(deadline, [&](timer* place) SERIATE_INLINE_LAMBDA { *place = make(); });
+  }
+
+  /// Moves timers from a queue, wherever they fall. Whatever throws leaves the rest in it.
+  void arm_all(fifo<timer, Allocator>& fresh) {
+    if (wheel_.size() > sweep_above_) sweep(fresh.size());
+    const timer* next = fresh.begin();
+    const scope_exit pop([&] { fresh.pop_front(static_cast<std::size_t>(next - fresh.begin())); });
+    for (const timer* const end = fresh.end(); next != end; ++next) insert(*next);
+  }
+
+  /// Calls `on_due(id)`, which returns a `fate`, for the records whose deadline is before `until`. One that is still
+  /// due ends the call. Returns whether it was so ended.
+  SERIATE_INLINE bool fire(ticks until, auto&& on_due) {
+    while (earliest() < until || !fired_.empty()) {
+      if (fired_.empty()) fetch(until);
+      // Whatever throws below, the timer in hand and those after it stay fired.
+      const timer* next = fired_.begin();
+      const scope_exit pop([&] { fired_.pop_front(static_cast<std::size_t>(next - fired_.begin())); });
+      for (const timer* const end = fired_.end(); next != end; ++next) {
+        prefetch_ahead(next, end);
+        if (!records_.is_current(*next)) continue;
+        if (records_.deadline(next->id) < until) {
+          const fate result = on_due(next->id);
+          if (result == fate::still_due) return true;
+          if (result == fate::freed) continue;
+        }
+        insert({records_.deadline(next->id), next->id, next->generation});
+      }
+    }
+    return false;
+  }
+
+  /// Calls `collect(id)`, which frees the record, for up to `most` of those whose deadline is before `until`. Whatever
+  /// throws does so before the first is collected. Returns whether more may be due; for `most` of 0, whether any is.
+  SERIATE_INLINE bool gather(ticks until, std::size_t most, auto&& collect) {
+    if (!fire(until, [](record_id /*due*/) { return fate::still_due; })) return false;
+    timer* const end = fired_.begin() + lesser(most, fired_.size());
+    timer* to_renew = fired_.begin();
+    for (const timer& each : std::span(fired_.begin(), end)) {
+      if (!records_.is_current(each)) continue;
+      if (records_.deadline(each.id) < until) [[likely]] {
+        collect(each.id);
+      } else {
+        *to_renew++ = each;
+      }
+    }
+    fired_.pop_front(static_cast<std::size_t>(std::copy_backward(fired_.begin(), to_renew, end) - fired_.begin()));
+    return earliest() < until;
+  }
+
+ private:
+  /// So many timers' records fit the first-level cache.
+  static constexpr std::size_t batch = 192;
+  static constexpr std::size_t few_records = 2048;
+  /// How many timers ahead the contents of records are prefetched.
+  static constexpr std::ptrdiff_t lead = 8;
+  static constexpr bool delivery_is_dear = requires(const Records& records) { records.prefetch_contents(0); };
+
+  /// A step that fires fewer timers than this is small. Then a leaf of up to `look_ahead` is taken ahead of time.
+  static constexpr std::size_t small_step = delivery_is_dear ? 16 : 3;
+  static constexpr std::size_t look_ahead = 1024;
+
+  using timer_order = event_order<timer, member<&timer::deadline>, arrival_order>;
+
+  /// Prefetches what delivering the record of the timer `lead` places after `next` will touch, if there is one.
+  SERIATE_INLINE void prefetch_ahead([[maybe_unused]] const timer* next,
+                                     [[maybe_unused]] const timer* end) const noexcept {
+    if constexpr (delivery_is_dear) {
+      if (end - next > lead) records_.prefetch_contents(next[lead].id);
+    }
+  }
+
+  /// Does that for the timers that are too near the front for `prefetch_ahead`.
+  SERIATE_INLINE void prefetch_first([[maybe_unused]] std::span<const timer> timers) const noexcept {
+    if constexpr (delivery_is_dear) {
+      for (const timer& each : timers.first(lesser<std::size_t>(lead, timers.size())))
+        records_.prefetch_contents(each.id);
+    }
+  }
+
+  /// Fires some of the timers before `until`.
+  SERIATE_INLINE void fetch(ticks until) {
+    if (first_upcoming_ < until) {
+      fetch_upcoming(until);
+    } else {
+      fetch_from_wheel(until);
+    }
+    pace_ += fired_.size() - pace_ / 8;
+  }
+
+  SERIATE_INLINE void fetch_upcoming(ticks until) {
+    timer* out = fired_.make_room(upcoming_.size());
+    const timer* next = upcoming_.begin();
+    for (; next != upcoming_.end() && next->deadline < until; ++next) {
+      prefetch_ahead(next, upcoming_.end());
+      *out++ = *next;
+    }
+    first_upcoming_ = next == upcoming_.end() ? last_tick : next->deadline;
+    fired_.extend(static_cast<std::size_t>(out - fired_.end()));
+    upcoming_.pop_front(fired_.size());
+  }
+
+  SERIATE_NOINLINE void fetch_from_wheel(ticks until) {
+    const bool looks_ahead = pace_ < 8 * small_step && upcoming_.empty();
+    wheel_.take_before(until, fired_, looks_ahead ? look_ahead : batch, looks_ahead ? look_ahead : 0);
+    if (records_.size() > few_records) {
+      for (const timer& each : fired_) records_.prefetch(each.id);
+    }
+    if (looks_ahead) set_aside_upcoming(until);
+    if constexpr (delivery_is_dear) {
+      if (records_.is_cold()) renew_all_but_the_due(until);
+    }
+  }
+
+  /// Moves the fired timers that will be due soon to `upcoming_`, renewed. The others are due, stale, or far off.
+  void set_aside_upcoming(ticks until) {
+    ticks horizon = 0;
+    for (const timer& each : fired_) horizon = greater(horizon, each.deadline);
+    if (horizon < until) return;
+    const std::span<timer> soon = move_to_back(until, horizon);
+    if (soon.empty()) return;
+    sorter_.sort(soon, upcoming_.make_room(soon.size()));
+    upcoming_.extend(soon.size());
+    fired_.forget_back(soon.size());
+    first_upcoming_ = upcoming_.begin()->deadline;
+    prefetch_first(upcoming_.items());
+  }
+
+  /// This makes the branches in `fire` predictable, and spares it prefetching contents that it would not deliver.
+  void renew_all_but_the_due(ticks until) {
+    const std::size_t later = move_to_back(until, last_tick).size();
+    const std::size_t due = fired_.size() - later;
+    prefetch_first(fired_.items().first(due));
+    for (; fired_.size() != due; fired_.forget_back(1)) {
+      if (records_.is_current(fired_.end()[-1])) insert(fired_.end()[-1]);
+    }
+  }
+
+  /// Gives the fired timers their records' deadlines, and returns those from `first` to `last`. It takes no branch.
+  std::span<timer> move_to_back(ticks first, ticks last) {
+    timer* const chosen = scratch_.make_room(fired_.size());
+    // A pass of its own, so that no store's address waits for a record.
+    for (timer& each : fired_) each.deadline = records_.deadline(each.id);
+    timer* chosen_end = chosen;
+    timer* others_end = fired_.begin();
+    for (const timer each : fired_) {
+      const bool is_chosen = each.deadline - first <= last - first;
+      *others_end = each;
+      *chosen_end = each;
+      chosen_end += is_chosen;
+      others_end += !is_chosen;
+    }
+    return {others_end, std::copy(chosen, chosen_end, others_end)};
+  }
+
+  SERIATE_NOINLINE void sweep(std::size_t most_leaves) {
+    sweep_above_ = 2 * records_.size() + batch;
+    for (; most_leaves != 0 && wheel_.size() > sweep_above_; --most_leaves) {
+      wheel_.sweep(scratch_, [&](const timer& armed) { return !records_.is_current(armed); });
+      scratch_.forget_all();
+    }
+  }
+
+  Records records_;
+  wheel<timer, timer_order, ties::may_part, Allocator> wheel_;
+  fifo<timer, Allocator> fired_;
+  fifo<timer, Allocator> upcoming_;  // Taken ahead of time, and sorted.
+  ticks first_upcoming_ = last_tick;
+  std::size_t pace_ = 0;  // Eight times the number of timers that a step fires, as a moving average.
+  std::size_t sweep_above_ = 0;
+  fifo<timer, Allocator> scratch_;
+  event_sorter<timer, timer_order, Allocator> sorter_;
+};
+
+}  // namespace seriate::detail
