@@ -10,7 +10,7 @@
 #include <benchmark/benchmark.h>
 #include <cctz/time_zone.h>
 #include <csv.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <libfccp/csv.h>
 #include <simdjson.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "harness.hpp"

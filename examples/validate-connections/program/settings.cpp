@@ -1,6 +1,7 @@
 #include "program/settings.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace validator {
 

@@ -1,6 +1,6 @@
 #include "sinks/reject_log.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "program/log.hpp"
 

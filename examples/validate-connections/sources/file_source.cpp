@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "checkpoints/journal.hpp"
 #include "program/file_handle.hpp"
