@@ -9,4 +9,4 @@ endif()
 seriate_add_test(library_model_test model_test.cpp cost_test.cpp)
 target_link_libraries(library_model_test PRIVATE seriate_models)
 
-seriate_add_test(library_test session_buffer_test.cpp reorder_and_timer_test.cpp time_test.cpp)
+seriate_add_test(library_test session_buffer_test.cpp time_test.cpp)

@@ -234,7 +234,7 @@ TYPED_TEST(session_cost, equal_times_arrive_against_the_compare) {
 
 TYPED_TEST(session_cost, keys_differ_only_in_their_high_bits) {
   for (std::uint64_t i = 0; i < cost::many; ++i) this->push(this->buffer, 0, 0, i << 44);
-  for (std::int64_t i = 0; i < cost::many; ++i) this->advance(this->buffer, gap + 1, 1);
+  for (std::int64_t i = 0; i < 2 * cost::many; ++i) this->advance(this->buffer, gap + 1, 1);
   EXPECT_EQ(this->seen.calls, cost::many);
 }
 

@@ -220,7 +220,16 @@ class schedule {
       return respond(session, throw_odds);
     };
     seriate::delivery result;
-    if (!runs_to_its_end(dice_, memory_, [&] { result = subject_->deliver(request, on_session); })) {
+    // A call may stop before its limit, once it has done its share of the work that delivers nothing.
+    const auto call_until_limit = [&] {
+      auto rest = request;
+      do {
+        const seriate::delivery part = subject_->deliver(rest, on_session);
+        result = {result.count + part.count, part.more};
+        rest.limit -= part.count;
+      } while (result.more && request.limit != seriate::no_limit && (rest.limit != 0 || !model_.owes_more()));
+    };
+    if (!runs_to_its_end(dice_, memory_, call_until_limit)) {
       adopt_evictions();
       return;
     }

@@ -30,7 +30,7 @@ template <class Slab, class Rule, class Allocator>
 class arrival_clock {
  public:
   arrival_clock(arena<Allocator>& memory, const Slab& keys, const Rule& rule)
-      : keys_{&keys, &rule}, timers_(memory, keys_), arrivals_(memory.allocator()) {}
+      : keys_{&keys, &rule}, timers_(memory.allocator(), keys_), arrivals_(memory.allocator()) {}
 
   /// Makes the next `note_arrival` unable to throw.
   SERIATE_INLINE void reserve() { detail::reserve_one(arrivals_); }
@@ -47,12 +47,12 @@ class arrival_clock {
   }
 
   /// Stamps the arrivals since the last tick, then calls `on_expired(id, reason)` as `deadlines::fire` does.
-  bool tick(processing_time time, auto&& on_expired) {
+  bool tick(processing_time time, std::size_t& effort, auto&& on_expired) {
     const ticks reading = greater(detail::to_ticks(time), reading_.value_or(0));
     now_ = lesser(add_ticks(now_, reading - reading_.value_or(reading)), arrival_stamps::unstamped - 1);
     reading_ = reading;
     stamp_arrivals();
-    return timers_.fire(now_ + 1, [&](record_id id) { return on_expired(id, keys_.expiry(id).reason); });
+    return timers_.fire(now_ + 1, effort, [&](record_id id) { return on_expired(id, keys_.expiry(id).reason); });
   }
 
   std::optional<processing_time> next_tick() const noexcept {

@@ -44,24 +44,36 @@ class fifo : pinned {
   void forget_all() noexcept { begin_ = end_ = storage_; }
   void forget_back(std::size_t count) noexcept { end_ -= count; }
 
+  /// Gives back the storage if it is large and mostly unused. Items may move. It throws only if there are some.
+  SERIATE_INLINE void trim() {
+    if (capacity() > always_kept && capacity() / 3 > size()) [[unlikely]] {
+      move_to_new_storage(size() + size() / 2);
+    }
+  }
+
  private:
+  /// Up to 64 KiB, room is cheaper to keep than to get again.
+  static constexpr std::size_t always_kept = (std::size_t{64} << 10) / sizeof(T);
+
   std::size_t capacity() const noexcept { return static_cast<std::size_t>(limit_ - storage_); }
 
   /// With as much room left as there are items, a queue that slides along moves each about once.
   SERIATE_NOINLINE void grow(std::size_t needed) {
     const std::size_t count = size();
-    if (needed + count <= capacity()) {
-      detail::relocate(begin_, count, storage_);
-    } else {
-      const std::size_t larger = needed + greater(needed / 2, count + count / 2);
-      T* const storage = detail::allocate<T>(allocator_, larger);
-      detail::relocate(begin_, count, storage);
-      detail::deallocate(allocator_, storage_, capacity());
-      storage_ = storage;
-      limit_ = storage + larger;
-    }
+    if (needed + count > capacity()) return move_to_new_storage(needed + greater(needed / 2, count + count / 2));
+    detail::relocate(begin_, count, storage_);
     begin_ = storage_;
     end_ = storage_ + count;
+  }
+
+  SERIATE_NOINLINE void move_to_new_storage(std::size_t room) {
+    const std::size_t count = size();
+    T* const storage = room == 0 ? nullptr : detail::allocate<T>(allocator_, room);
+    detail::relocate(begin_, count, storage);
+    detail::deallocate(allocator_, storage_, capacity());
+    begin_ = storage_ = storage;
+    end_ = storage + count;
+    limit_ = storage + room;
   }
 
   [[no_unique_address]] Allocator allocator_;

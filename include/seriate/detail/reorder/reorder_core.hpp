@@ -36,8 +36,7 @@ class reorder_core : pinned {
   reorder_core(const reorder_settings<Order>& settings, const Allocator& allocator)
       : order_(settings.order),
         most_events_(settings.most_events),
-        arena_(allocator),
-        wheel_(arena_, order_),
+        wheel_(allocator, order_),
         front_(order_, allocator) {}
 
   bool in_callback() const noexcept { return static_cast<bool>(in_callback_); }
@@ -156,7 +155,7 @@ class reorder_core : pinned {
 
   template <class Source>
   SERIATE_INLINE void emplace(Event* place, Source&& event) {
-    detail::construct(arena_.allocator(), place, std::forward<Source>(event));
+    detail::construct(wheel_.allocator(), place, std::forward<Source>(event));
     heap_bytes_ += detail::heap_bytes_of<Event>({place, 1});
   }
 
@@ -248,7 +247,8 @@ class reorder_core : pinned {
     if (delivered_ >= gather_after_ && size() <= most_at_front / 2) {
       wheel_.take_oldest(wheel_.size(), front_.unsorted());
     } else {
-      wheel_.take_before(watermark_, front_.unsorted(), batch, suspended_ == 0 ? look_ahead : 0);
+      std::size_t effort = no_limit;
+      wheel_.take_before(watermark_, front_.unsorted(), batch, effort, suspended_ == 0 ? look_ahead : 0);
     }
   }
 
@@ -297,7 +297,6 @@ class reorder_core : pinned {
   unsigned suspended_ = 0;          // For so many more takes, it does not look ahead.
   std::uint64_t gather_after_ = 0;  // Until so many have been delivered, it does not move all to the front.
   callback_flag in_callback_;
-  arena<Allocator> arena_;
   wheel<Event, Order, ties::stay_together, Allocator> wheel_;
   sorted_front<Event, Order, Allocator> front_;
 };

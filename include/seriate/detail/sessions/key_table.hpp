@@ -39,7 +39,7 @@ class key_table : pinned {
         keys_(arena_),
         index_(allocator),
         events_(arena_, settings.order),
-        timers_(arena_, bounded_keys{this}),
+        timers_(allocator, bounded_keys{this}),
         clock_(arena_, keys_, rule_),
         evictions_(allocator, keys_, rule_.limits()) {}
 

@@ -89,7 +89,7 @@ class session_core : public key_table<Settings, Allocator> {
         const auto close = [&](record_id id, close_reason reason) {
           return close_key(id, reason, to) ? fate::freed : fate::still_due;
         };
-        if (this->clock_.tick(now, close)) return false;
+        if (this->clock_.tick(now, to.effort, close)) return false;
       }
       return enforce_capacity(to);
     });
@@ -138,6 +138,7 @@ class session_core : public key_table<Settings, Allocator> {
   struct outlet {
     OnSession& on_session;
     std::size_t room;
+    std::size_t effort = effort_for(room);
   };
 
   /// Keeps the loop of `push_batch` small enough for the registers.
@@ -240,7 +241,8 @@ class session_core : public key_table<Settings, Allocator> {
   SERIATE_NOINLINE delivery deliver_due(auto& on_session, std::size_t limit) {
     return run(on_session, limit, [&](auto& to) {
       if constexpr (table::has_timers) {
-        if (this->timers_.fire(watermark_, [&](record_id id) { return deliver_due_of(id, to); })) return false;
+        if (this->timers_.fire(watermark_, to.effort, [&](record_id id) { return deliver_due_of(id, to); }))
+          return false;
       }
       return enforce_capacity(to);
     });

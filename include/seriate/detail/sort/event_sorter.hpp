@@ -90,6 +90,7 @@ class event_sorter {
     const std::size_t count = events.size();
     if (count > ~std::uint32_t{0}) fail<std::length_error>("seriate: too many events to sort (the limit is 2^32 - 1)");
     const std::span<item> items(items_.make_room(2 * count), count);
+    const scope_exit trim([&] { items_.trim(); });
     sort_items(events.data(), items, items.data() + count, [](std::size_t i) { return static_cast<std::uint32_t>(i); });
     SERIATE_UNROLL
     for (const item each : items) detail::relocate(events.data() + position(each), out++);

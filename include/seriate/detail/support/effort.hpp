@@ -14,4 +14,7 @@ constexpr std::size_t effort_for(std::size_t limit) noexcept {
   return limit < (no_limit - for_any_call) / for_each_delivery ? for_any_call + limit * for_each_delivery : no_limit;
 }
 
+/// Takes `steps` off `effort`, which stops at 0.
+constexpr void spend(std::size_t& effort, std::size_t steps) noexcept { effort -= steps < effort ? steps : effort; }
+
 }  // namespace seriate::detail

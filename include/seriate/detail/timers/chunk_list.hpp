@@ -7,12 +7,14 @@
 #include <type_traits>
 
 #include <seriate/detail/memory/memory.hpp>
+#include <seriate/detail/support/hints.hpp>
+#include <seriate/detail/support/lifetime.hpp>
 
 namespace seriate::detail {
 
 template <class Entry>
 struct chunk {
-  /// With the link, 31 entries of 16 or 32 bytes fill whole cache lines.
+  /// With the link and the allocator's header, 31 entries of 16 bytes fill 512.
   static constexpr std::size_t capacity = std::clamp<std::size_t>(2048 / sizeof(Entry), 4, 31);
 
   Entry* begin() noexcept { return reinterpret_cast<Entry*>(storage); }
@@ -23,16 +25,19 @@ struct chunk {
   chunk* next;
 };
 
+/// Gets each chunk from the allocator by itself, so that any one can be given back, and keeps some for reuse.
 template <class Entry, class Allocator>
-class chunk_pool {
+class chunk_pool : pinned {
  public:
-  explicit chunk_pool(arena<Allocator>& memory) noexcept : arena_(&memory) {}
+  explicit chunk_pool(const Allocator& allocator) noexcept : allocator_(allocator) {}
+  ~chunk_pool() { keep_at_most(0); }
 
-  /// Makes the next `count` calls of `acquire` unable to throw.
+  const Allocator& allocator() const noexcept { return allocator_; }
+
+  /// Makes the next `count` calls of `acquire` unable to throw, unless `trim` comes between.
   void reserve(std::size_t count) {
-    while (spare_count_ < count) {
-      release(::new (arena_->carve(sizeof(chunk<Entry>), (std::max)(cache_line, alignof(Entry)))) chunk<Entry>);
-    }
+    for (; spare_count_ < count; ++allocated_)
+      release(::new (detail::allocate<chunk<Entry>>(allocator_, 1)) chunk<Entry>);
   }
 
   chunk<Entry>* acquire() {
@@ -46,10 +51,24 @@ class chunk_pool {
     ++spare_count_;
   }
 
+  /// Gives back the spare chunks beyond a quarter of those in use, and beyond what the split of one leaf needs.
+  SERIATE_INLINE void trim() noexcept {
+    constexpr std::size_t always_kept = 72;
+    const std::size_t most = always_kept + (allocated_ - spare_count_) / 4;
+    if (spare_count_ > most) keep_at_most(most);
+  }
+
  private:
-  arena<Allocator>* arena_;
+  SERIATE_NOINLINE void keep_at_most(std::size_t most) noexcept {
+    for (; spare_count_ > most; --spare_count_, --allocated_) {
+      detail::deallocate(allocator_, std::exchange(spare_, spare_->next), 1);
+    }
+  }
+
+  [[no_unique_address]] Allocator allocator_;
   chunk<Entry>* spare_ = nullptr;
   std::size_t spare_count_ = 0;
+  std::size_t allocated_ = 0;
 };
 
 /// Every chunk but the last is full. The last may be empty.
@@ -58,6 +77,7 @@ class chunk_list {
   using chunk_type = chunk<Entry>;
 
  public:
+  bool has_chunks() const noexcept { return head_ != nullptr; }
   bool has_room() const noexcept { return cursor_ != limit_; }
   std::size_t size() const noexcept {
     return chunks_ * chunk_type::capacity - static_cast<std::size_t>(limit_ - cursor_);

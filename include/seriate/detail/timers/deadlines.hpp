@@ -42,13 +42,13 @@ concept timed_records = requires(const Records& records, const timer& armed, rec
 template <timed_records Records, class Allocator>
 class deadlines {
  public:
-  deadlines(arena<Allocator>& memory, Records records)
+  deadlines(const Allocator& allocator, Records records)
       : records_(records),
-        wheel_(memory, {}),
-        fired_(memory.allocator()),
-        upcoming_(memory.allocator()),
-        scratch_(memory.allocator()),
-        sorter_({}, memory.allocator()) {}
+        wheel_(allocator, {}),
+        fired_(allocator),
+        upcoming_(allocator),
+        scratch_(allocator),
+        sorter_({}, allocator) {}
 
   /// No deadline is before this.
   ticks earliest() const noexcept { return fired_.empty() ? lesser(wheel_.earliest(), first_upcoming_) : 0; }
@@ -60,46 +60,63 @@ class deadlines {
   /// Adds a timer that may have made another stale, and is likely near the last. It finds room, and only then asks
   /// `make` for the timer. So either all is done, or `make` threw or never ran.
   SERIATE_INLINE void arm(ticks deadline, auto&& make) {
-    if (wheel_.size() > sweep_above_) [[unlikely]] {
-      sweep(1);
-    }
+    tidy(1);
     wheel_.insert_nearby(deadline, [&](timer* place) SERIATE_INLINE_LAMBDA { *place = make(); });
   }
 
   /// Moves timers from a queue, wherever they fall. Whatever throws leaves the rest in it.
   void arm_all(fifo<timer, Allocator>& fresh) {
-    if (wheel_.size() > sweep_above_) sweep(fresh.size());
+    tidy(4 * fresh.size());
     const timer* next = fresh.begin();
     const scope_exit pop([&] { fresh.pop_front(static_cast<std::size_t>(next - fresh.begin())); });
     for (const timer* const end = fresh.end(); next != end; ++next) insert(*next);
   }
 
-  /// Calls `on_due(id)`, which returns a `fate`, for the records whose deadline is before `until`. One that is still
-  /// due ends the call. Returns whether it was so ended.
-  SERIATE_INLINE bool fire(ticks until, auto&& on_due) {
+  /// Sweeps out stale timers while they outnumber the others, looking at about `most` timers, and at least a few dozen.
+  /// `arm` and `fire` do so themselves. Call it after freeing records in any other way: 1 is enough for each record.
+  SERIATE_INLINE void tidy(std::size_t most) noexcept {
+    if (is_littered()) [[unlikely]] {
+      sweep(most);
+    }
+  }
+
+  /// Calls `on_due(id)`, which returns a `fate`, for the records whose deadline is before `until`. Each timer that is
+  /// renewed, dropped or filed again costs one of `effort`. Returns true if it stopped early: at a record that is still
+  /// due, or for lack of effort.
+  SERIATE_INLINE bool fire(ticks until, std::size_t& effort, auto&& on_due) {
     while (earliest() < until || !fired_.empty()) {
-      if (fired_.empty()) fetch(until);
+      if (effort == 0) return true;
+      if (fired_.empty()) fetch(until, effort);
       // Whatever throws below, the timer in hand and those after it stay fired.
       const timer* next = fired_.begin();
       const scope_exit pop([&] { fired_.pop_front(static_cast<std::size_t>(next - fired_.begin())); });
       for (const timer* const end = fired_.end(); next != end; ++next) {
         prefetch_ahead(next, end);
-        if (!records_.is_current(*next)) continue;
-        if (records_.deadline(next->id) < until) {
+        const bool is_current = records_.is_current(*next);
+        if (is_current && records_.deadline(next->id) < until) {
           const fate result = on_due(next->id);
           if (result == fate::still_due) return true;
           if (result == fate::freed) continue;
         }
-        insert({records_.deadline(next->id), next->id, next->generation});
+        if (is_current) insert({records_.deadline(next->id), next->id, next->generation});
+        if (effort > 1) {
+          --effort;
+        } else {
+          effort = 0;
+          ++next;
+          break;
+        }
       }
     }
+    tidy(effort);
     return false;
   }
 
   /// Calls `collect(id)`, which frees the record, for up to `most` of those whose deadline is before `until`. Whatever
   /// throws does so before the first is collected. Returns whether more may be due; for `most` of 0, whether any is.
   SERIATE_INLINE bool gather(ticks until, std::size_t most, auto&& collect) {
-    if (!fire(until, [](record_id /*due*/) { return fate::still_due; })) return false;
+    std::size_t effort = no_limit;
+    if (!fire(until, effort, [](record_id /*due*/) { return fate::still_due; })) return false;
     timer* const end = fired_.begin() + lesser(most, fired_.size());
     timer* to_renew = fired_.begin();
     for (const timer& each : std::span(fired_.begin(), end)) {
@@ -145,11 +162,11 @@ class deadlines {
   }
 
   /// Fires some of the timers before `until`.
-  SERIATE_INLINE void fetch(ticks until) {
+  SERIATE_INLINE void fetch(ticks until, std::size_t& effort) {
     if (first_upcoming_ < until) {
       fetch_upcoming(until);
     } else {
-      fetch_from_wheel(until);
+      fetch_from_wheel(until, effort);
     }
     pace_ += fired_.size() - pace_ / 8;
   }
@@ -166,15 +183,15 @@ class deadlines {
     upcoming_.pop_front(fired_.size());
   }
 
-  SERIATE_NOINLINE void fetch_from_wheel(ticks until) {
+  SERIATE_NOINLINE void fetch_from_wheel(ticks until, std::size_t& effort) {
     const bool looks_ahead = pace_ < 8 * small_step && upcoming_.empty();
-    wheel_.take_before(until, fired_, looks_ahead ? look_ahead : batch, looks_ahead ? look_ahead : 0);
+    wheel_.take_before(until, fired_, looks_ahead ? look_ahead : batch, effort, looks_ahead ? look_ahead : 0);
     if (records_.size() > few_records) {
       for (const timer& each : fired_) records_.prefetch(each.id);
     }
     if (looks_ahead) set_aside_upcoming(until);
     if constexpr (delivery_is_dear) {
-      if (records_.is_cold()) renew_all_but_the_due(until);
+      if (records_.is_cold()) detail::spend(effort, renew_all_but_the_due(until));
     }
   }
 
@@ -193,13 +210,15 @@ class deadlines {
   }
 
   /// This makes the branches in `fire` predictable, and spares it prefetching contents that it would not deliver.
-  void renew_all_but_the_due(ticks until) {
+  /// Returns how many timers it renewed or dropped.
+  std::size_t renew_all_but_the_due(ticks until) {
     const std::size_t later = move_to_back(until, last_tick).size();
     const std::size_t due = fired_.size() - later;
     prefetch_first(fired_.items().first(due));
     for (; fired_.size() != due; fired_.forget_back(1)) {
       if (records_.is_current(fired_.end()[-1])) insert(fired_.end()[-1]);
     }
+    return later;
   }
 
   /// Gives the fired timers their records' deadlines, and returns those from `first` to `last`. It takes no branch.
@@ -219,12 +238,12 @@ class deadlines {
     return {others_end, std::copy(chosen, chosen_end, others_end)};
   }
 
-  SERIATE_NOINLINE void sweep(std::size_t most_leaves) {
-    sweep_above_ = 2 * records_.size() + batch;
-    for (; most_leaves != 0 && wheel_.size() > sweep_above_; --most_leaves) {
-      wheel_.sweep(scratch_, [&](const timer& armed) { return !records_.is_current(armed); });
-      scratch_.forget_all();
-    }
+  bool is_littered() const noexcept { return wheel_.size() > 2 * records_.size() + batch; }
+
+  SERIATE_NOINLINE void sweep(std::size_t most) noexcept {
+    do {
+      detail::spend(most, wheel_.sweep([&](const timer& armed) { return !records_.is_current(armed); }));
+    } while (most != 0 && is_littered());
   }
 
   Records records_;
@@ -233,7 +252,6 @@ class deadlines {
   fifo<timer, Allocator> upcoming_;  // Taken ahead of time, and sorted.
   ticks first_upcoming_ = last_tick;
   std::size_t pace_ = 0;  // Eight times the number of timers that a step fires, as a moving average.
-  std::size_t sweep_above_ = 0;
   fifo<timer, Allocator> scratch_;
   event_sorter<timer, timer_order, Allocator> sorter_;
 };

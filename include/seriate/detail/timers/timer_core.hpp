@@ -23,7 +23,7 @@ template <class Payload, class Time, class Allocator>
 class timer_core : pinned {
  public:
   timer_core(no_settings /*none*/, const Allocator& allocator)
-      : arena_(allocator), records_(arena_), timers_(arena_, {&records_}), inbox_(allocator), batch_(allocator) {}
+      : arena_(allocator), records_(arena_), timers_(allocator, {&records_}), inbox_(allocator), batch_(allocator) {}
 
   ~timer_core() {
     if constexpr (!std::is_trivially_destructible_v<Payload>) {

@@ -26,6 +26,7 @@
 
 #include <seriate/delivery.hpp>
 #include <seriate/detail/memory/fifo.hpp>
+#include <seriate/detail/support/effort.hpp>
 #include <seriate/detail/timers/chunk_list.hpp>
 #include <seriate/time.hpp>
 
@@ -40,15 +41,15 @@ class wheel : pinned {
  public:
   using queue = fifo<Entry, Allocator>;
 
-  wheel(arena<Allocator>& memory, TickOf tick_of) : tick_of_(std::move(tick_of)), arena_(&memory), chunks_(memory) {
+  wheel(const Allocator& allocator, TickOf tick_of) : tick_of_(std::move(tick_of)), chunks_(allocator) {
     path_[top] = acquire_node();
   }
   ~wheel() {
-    if constexpr (!std::is_trivially_destructible_v<Entry>) {
-      for_each_span([](std::span<Entry> entries) { std::destroy(entries.begin(), entries.end()); });
-    }
+    destroy(path_[top]);
+    while (spare_nodes_ != nullptr) detail::deallocate(allocator(), acquire_node(), 1);
   }
 
+  const Allocator& allocator() const noexcept { return chunks_.allocator(); }
   std::size_t size() const noexcept { return size_; }
 
   /// No entry is before this.
@@ -79,9 +80,11 @@ class wheel : pinned {
 
   /// Moves the entries before `until` to `out`, earliest leaf first, and stops early once `out` holds `enough`.
   /// A straddling leaf of at most `look_ahead` entries goes whole, unless it is so large a share of all that new ones
-  /// would often fall into its range. `until` is past the origin.
-  void take_before(ticks until, queue& out, std::size_t enough, std::size_t look_ahead = 0) {
-    while (earliest_ < until && out.size() < enough && seek_first_leaf(until - 1)) {
+  /// would often fall into its range. `until` is past the origin. Each entry that is filed again costs one of `effort`,
+  /// and it also stops once that is used up.
+  void take_before(ticks until, queue& out, std::size_t enough, std::size_t& effort, std::size_t look_ahead = 0) {
+    const scope_exit trim([&] { chunks_.trim(); });
+    while (earliest_ < until && out.size() < enough && effort != 0 && seek_first_leaf(until - 1)) {
       const slot first = slot_on_path(origin_);
       const std::size_t count = first.list().size();
       if ((origin_ | span_mask(first.level)) < until || count <= lesser(look_ahead, size_ / 8)) {
@@ -95,6 +98,7 @@ class wheel : pinned {
           take_whole(first, out, enough);
         } else {
           split(first, origin_);
+          detail::spend(effort, count);
         }
       } else {
         const std::size_t taken = take_part(first, until, out);
@@ -119,6 +123,7 @@ class wheel : pinned {
       }
     }
     undo.dismiss();
+    chunks_.trim();
   }
 
   /// Makes `tick` and all later ones sort properly again after taking has passed them.
@@ -128,9 +133,15 @@ class wheel : pinned {
     floor_ = top;
   }
 
-  /// Moves the entries for which `leaves` holds to `out`, from one leaf. Successive calls go round all leaves.
-  void sweep(queue& out, auto&& leaves) {
-    if (!sweep_below(path_[top], top, 0, out, leaves)) swept_ = 0;
+  /// Looks at a few entries, drops those for which `is_litter` holds, and returns how many it looked at. Successive
+  /// calls go round all entries. It does not keep the order of equal ticks.
+  std::size_t sweep(auto&& is_litter) noexcept
+    requires(Ties == ties::may_part && std::is_trivially_copyable_v<Entry>)
+  {
+    const std::size_t seen = sweep_below(path_[top], top, 0, is_litter);
+    if (seen == 0) swept_ = 0;
+    chunks_.trim();
+    return seen;
   }
 
   /// Visits every entry, those of equal tick in the order of their arrival.
@@ -145,6 +156,9 @@ class wheel : pinned {
   /// Above this, a split leaves enough entries in each slot to pay for its chunk.
   static constexpr std::size_t worth_sifting = std::size_t{8} * fan_out;
   static constexpr std::size_t few = 12;
+  /// A node that sweeping leaves with no more entries than this is mostly spare room, and becomes a leaf again.
+  static constexpr std::size_t sparse = crowded / 16;
+  static constexpr std::size_t most_spare_nodes = 4;
 
   struct node {
     std::uint64_t occupied = 0;  // A bit for each slot that has a chunk or a child.
@@ -312,34 +326,104 @@ class wheel : pinned {
   }
 
   node* acquire_node() {
-    if (spare_nodes_ == nullptr) return ::new (arena_->carve(sizeof(node), cache_line)) node;
+    if (spare_nodes_ == nullptr) return ::new (detail::allocate<node>(allocator(), 1)) node;
+    --spare_node_count_;
     return std::exchange(spare_nodes_, std::exchange(spare_nodes_->children[0], nullptr));
   }
 
   /// Turns a slot whose child is empty back into an empty leaf.
   void prune(slot parent) noexcept {
     node* empty = std::exchange(parent.child(), nullptr);
-    empty->children[0] = std::exchange(spare_nodes_, empty);
+    if (spare_node_count_ < most_spare_nodes) {
+      empty->children[0] = std::exchange(spare_nodes_, empty);
+      ++spare_node_count_;
+    } else {
+      detail::deallocate(allocator(), empty, 1);
+    }
     parent.vacate();
     recent_.width = 0;
   }
 
-  /// Sweeps the first leaf below `parent` that ends at or after `swept_`, if there is one.
-  bool sweep_below(node* parent, unsigned level, ticks start, queue& out, auto& leaves) {
+  void destroy(node* parent) noexcept {
     for (std::uint64_t rest = parent->occupied; rest != 0; rest &= rest - 1) {
+      const auto digit = static_cast<unsigned>(std::countr_zero(rest));
+      if (parent->children[digit] != nullptr) destroy(parent->children[digit]);
+      parent->lists[digit].drain(no_limit, chunks_, [](std::span<Entry> all) { std::destroy(all.begin(), all.end()); });
+    }
+    detail::deallocate(allocator(), parent, 1);
+  }
+
+  /// Sweeps some of the first leaf below `parent` that ends at or after `swept_`. Returns 0 if there is none.
+  std::size_t sweep_below(node* parent, unsigned level, ticks start, auto& is_litter) noexcept {
+    const unsigned first_digit = swept_ > start ? slot_in(parent, level, swept_).digit : 0;
+    for (std::uint64_t rest = parent->occupied >> first_digit << first_digit; rest != 0; rest &= rest - 1) {
       const slot at{parent, level, static_cast<unsigned>(std::countr_zero(rest))};
       const ticks first = start | (ticks{at.digit} << (level * digit_bits));
-      if ((first | span_mask(level)) < swept_) continue;
-      if (at.child() == nullptr) {
-        sift(at, out, leaves);
-        swept_ = (first | span_mask(level)) + 1;
-        return true;
-      }
-      const bool found = sweep_below(at.child(), level - 1, first, out, leaves);
-      if (at.child()->occupied == 0 && (level <= floor_ || at.child() != path_[level - 1])) prune(at);
-      if (found) return true;
+      if (at.child() == nullptr) return sweep_leaf(at, first, is_litter);
+      const std::size_t seen = sweep_below(at.child(), level - 1, first, is_litter);
+      const bool on_path = level > floor_ && at.child() == path_[level - 1];
+      if (!on_path && is_sparse(*at.child())) merge(at);
+      if (seen != 0) return seen;
     }
-    return false;
+    return 0;
+  }
+
+  /// A leaf can be too long for one step, so its survivors go from its front to its back until all have been seen.
+  std::size_t sweep_leaf(slot leaf, ticks start, auto& is_litter) noexcept {
+    constexpr std::size_t step = 4 * chunk<Entry>::capacity;
+    std::size_t seen = 0;
+    while (seen < step && survivors_ < leaf.list().size()) {
+      const std::size_t size_before = size_;
+      const std::size_t count = refile_first_chunk(leaf.list(), leaf, is_litter);
+      survivors_ += count - (size_before - size_);
+      seen += count;
+    }
+    const bool finished = survivors_ >= leaf.list().size();
+    swept_ = finished ? (start | span_mask(leaf.level)) + 1 : start;
+    if (finished) survivors_ = 0;
+    if (leaf.list().size() == 0) close(leaf);
+    return greater<std::size_t>(seen, 1);
+  }
+
+  /// Moves the entries of one chunk, less the litter, to the back of `to`, and returns how many there were. The chunk
+  /// is released first, so nothing has to be allocated.
+  std::size_t refile_first_chunk(chunk_list<Entry>& from, slot to, auto&& is_litter) noexcept {
+    std::array<Entry, chunk<Entry>::capacity> kept;  // NOLINT(*-member-init)
+    std::size_t count = 0;
+    std::size_t seen = 0;
+    from.drain(1, chunks_, [&](std::span<Entry> entries) {
+      seen = entries.size();
+      for (const Entry& entry : entries) {
+        kept[count] = entry;
+        count += !is_litter(entry);
+      }
+    });
+    size_ -= seen - count;
+    for (const Entry& entry : std::span(kept.data(), count)) {
+      if (!to.list().has_room()) add_chunk(to);
+      to.list().append([&](Entry* place) { *place = entry; });
+    }
+    return seen;
+  }
+
+  static bool is_sparse(const node& parent) noexcept {
+    std::size_t count = 0;
+    for (std::uint64_t rest = parent.occupied; rest != 0 && count <= sparse; rest &= rest - 1) {
+      const auto digit = static_cast<unsigned>(std::countr_zero(rest));
+      if (parent.children[digit] != nullptr) return false;
+      count += parent.lists[digit].size();
+    }
+    return count <= sparse;
+  }
+
+  /// Undoes `split`.
+  void merge(slot parent) noexcept {
+    for (chunk_list<Entry>& list : parent.child()->lists) {
+      while (list.has_chunks()) refile_first_chunk(list, parent, [](const Entry& /*any*/) { return false; });
+    }
+    parent.child()->occupied = 0;
+    prune(parent);
+    if (parent.list().has_chunks()) parent.occupy();
   }
 
   static void visit_below(const node* parent, auto& visit) {
@@ -357,10 +441,11 @@ class wheel : pinned {
   unsigned floor_ = top;
   std::array<node*, top + 1> path_{};
   recent_leaf recent_;
-  ticks swept_ = 0;
-  arena<Allocator>* arena_;
+  ticks swept_ = 0;            // Where sweeping has got to.
+  std::size_t survivors_ = 0;  // How many entries it has kept of the leaf there.
   chunk_pool<Entry, Allocator> chunks_;
   node* spare_nodes_ = nullptr;
+  std::size_t spare_node_count_ = 0;
 };
 
 }  // namespace seriate::detail
