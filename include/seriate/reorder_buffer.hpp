@@ -8,8 +8,7 @@
 #include <span>
 #include <utility>
 
-#include <seriate/detail/facade/lazy_core.hpp>
-#include <seriate/detail/facade/usage.hpp>
+#include <seriate/detail/facade/container.hpp>
 #include <seriate/detail/reorder/reorder_core.hpp>
 #include <seriate/member.hpp>
 
@@ -29,6 +28,20 @@ class size_limit {
   std::size_t events_;
 };
 
+namespace detail {
+
+template <class Event, class TimeOf, class Compare, class Allocator>
+struct reorder_types {
+  static constexpr bool valid = check_order<Event, TimeOf, Compare>();
+  using order = std::conditional_t<valid, event_order<Event, TimeOf, Compare>, stand_in>;
+  using core = std::conditional_t<valid, reorder_core<Event, order, Allocator>, stand_in>;
+  template <class Self>
+  using base = facade::buffer<Self, lazy_core<core, reorder_settings<order>, Allocator>, Event,
+                              typename time_or_stand_in<TimeOf, Event>::type>;
+};
+
+}  // namespace detail
+
 /// Puts a whole stream in order: each event leaves as soon as the watermark has passed it.
 ///
 /// An event costs O(1) amortised, and O(log n) where `Compare` has to order it among n of equal time. The functors are
@@ -37,16 +50,17 @@ class size_limit {
 /// A delivering call hands its callback one or more `std::span<Event>` to move from, and stops after `limit` events.
 /// If the callback throws, its span counts as delivered and the rest is still held.
 template <class Event, class TimeOf, class Compare = arrival_order, class Allocator = std::allocator<Event>>
-class reorder_buffer {
-  static constexpr bool valid = detail::check_order<Event, TimeOf, Compare>();
-  using order = std::conditional_t<valid, detail::event_order<Event, TimeOf, Compare>, detail::stand_in>;
-  using core = std::conditional_t<valid, detail::reorder_core<Event, order, Allocator>, detail::stand_in>;
-  using holder = detail::lazy_core<core, detail::reorder_settings<order>, Allocator>;
+class reorder_buffer
+    : public detail::reorder_types<Event, TimeOf, Compare,
+                                   Allocator>::template base<reorder_buffer<Event, TimeOf, Compare, Allocator>> {
+  using types = detail::reorder_types<Event, TimeOf, Compare, Allocator>;
+  using base = typename types::template base<reorder_buffer>;
+  using base::core_;
 
  public:
-  using event_type = Event;
-  using time_type = typename detail::time_or_stand_in<TimeOf, Event>::type;
-  using allocator_type = Allocator;
+  using base::base;
+  using base::restore;
+  using typename base::time_type;
 
   /// Allocates nothing.
   reorder_buffer() : reorder_buffer(size_limit{no_limit}) {}
@@ -54,26 +68,12 @@ class reorder_buffer {
   explicit reorder_buffer(const Allocator& allocator) : reorder_buffer(size_limit{no_limit}, allocator) {}
 
   reorder_buffer(size_limit limit, const Allocator& allocator)
-      : reorder_buffer(limit, TimeOf(), Compare(), allocator) {}
+      : reorder_buffer(limit, detail::implied<TimeOf>(), detail::implied<Compare>(), allocator) {}
 
-  explicit reorder_buffer(size_limit limit, TimeOf time_of = TimeOf(), Compare compare = Compare(),
-                          const Allocator& allocator = Allocator())
-      : core_({limit.events(), order{std::move(time_of), std::move(compare)}}, allocator) {}
-
-  /// Holds the event unless it is before the watermark, in which case it is late and not moved from.
-  /// If this throws, nothing has changed.
-  [[nodiscard]] push_result push(const Event& event) { return push_one(event); }
-  [[nodiscard]] push_result push(Event&& event) { return push_one(std::move(event)); }
-
-  /// Equals single pushes in order, with `on_late(event)` for each late one. It moves from rvalue elements, and from a
-  /// container passed as an rvalue. If it throws, `stats().pushed` tells how far it came.
-  template <std::ranges::input_range Range, class OnLate>
-  void push_range(Range&& events, OnLate&& on_late) {
-    if constexpr (valid && detail::check_range<Range, Event>() &&
-                  detail::check_callback<OnLate, detail::element_of<Range>>()) {
-      core_.outside_callback().push_range(std::forward<Range>(events), on_late);
-    }
-  }
+  explicit reorder_buffer(size_limit limit, TimeOf time_of = detail::implied<TimeOf>(),
+                          Compare compare = detail::implied<Compare>(), const Allocator& allocator = Allocator())
+      : base(typename base::holder({limit.events(), typename types::order{std::move(time_of), std::move(compare)}},
+                                   allocator)) {}
 
   /// Moves the watermark forward, and delivers every event before it. Then it releases the oldest events that are over
   /// the size limit, and moves the watermark to the last one's time (with a `Compare`, just past it).
@@ -90,23 +90,7 @@ class reorder_buffer {
     return {};
   }
 
-  /// Gives back the memory that what is held does not need. O(size); if it throws, nothing has changed.
-  void shrink_to_fit() { core_.shrink_to_fit(); }
-
-  bool empty() const noexcept { return size() == 0; }
-  std::size_t size() const noexcept { return core_.ask(&core::size); }
-  /// The size of the events held, with what their `heap_bytes` hook reports. Spare room does not count.
-  std::size_t bytes() const noexcept { return core_.ask(&core::bytes); }
-  time_type watermark() const noexcept { return progress().watermark; }
-  seriate::stats stats() const noexcept { return progress().stats; }
-  Allocator get_allocator() const noexcept { return core_.allocator(); }
-
-  /// No `advance` to an earlier watermark would deliver anything; empty if none would at all. It may be early.
-  std::optional<time_type> next_advance() const noexcept { return core_.ask(&core::next_advance); }
-
   // The hooks for snapshots.
-
-  seriate::progress<time_type> progress() const noexcept { return core_.ask(&core::progress); }
 
   /// Calls `visitor(std::span<const Event>)` until it has seen every event, those of equal time in their order.
   template <class Visitor>
@@ -115,8 +99,6 @@ class reorder_buffer {
     core_.peek()->for_each_span([&](std::span<const Event> events) { std::invoke(visitor, events); });
   }
 
-  void restore(const seriate::progress<time_type>& saved) { core_.outside_callback().restore(saved); }
-
   /// Adds events whatever the watermark, moving as `push_range` does.
   template <std::ranges::input_range Range>
   void restore(Range&& events) {
@@ -124,25 +106,9 @@ class reorder_buffer {
       core_.outside_callback().restore_events(std::forward<Range>(events));
   }
 
-  /// A new buffer with the same limit, functors and allocator.
-  reorder_buffer empty_clone() const { return reorder_buffer(core_.empty_clone()); }
-
-  /// Exchanges all contents with a buffer that came from `empty_clone`.
-  void swap_state(reorder_buffer& other) noexcept { core_.swap_state(other.core_); }
-
  private:
   template <class OnEvents>
-  static constexpr bool accepts = valid && detail::check_callback<OnEvents, std::span<Event>>();
-
-  explicit reorder_buffer(holder&& state) : core_(std::move(state)) {}
-
-  template <class Source>
-  SERIATE_INLINE push_result push_one([[maybe_unused]] Source&& event) {
-    if constexpr (valid) return core_.outside_callback().push(std::forward<Source>(event));
-    return push_result::late;
-  }
-
-  holder core_;
+  static constexpr bool accepts = types::valid && detail::check_callback<OnEvents, std::span<Event>>();
 };
 
 /// A `reorder_buffer` for any invocables: pointers to members, lambdas, functions.

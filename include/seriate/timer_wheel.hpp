@@ -8,8 +8,7 @@
 #include <span>
 #include <utility>
 
-#include <seriate/detail/facade/lazy_core.hpp>
-#include <seriate/detail/facade/usage.hpp>
+#include <seriate/detail/facade/container.hpp>
 #include <seriate/detail/timers/timer_core.hpp>
 
 namespace seriate {
@@ -21,17 +20,24 @@ namespace seriate {
 /// after `limit` payloads. The callback may schedule, cancel and reschedule; what it makes due waits for the next call.
 /// If it throws, its batch counts as delivered and the rest is still held.
 template <std::move_constructible Payload, time_type Time, class Allocator = std::allocator<Payload>>
-class timer_wheel {
-  using core = detail::timer_core<Payload, Time, Allocator>;
+class timer_wheel : public detail::facade::container<
+                        timer_wheel<Payload, Time, Allocator>,
+                        detail::lazy_core<detail::timer_core<Payload, Time, Allocator>, detail::no_settings, Allocator>,
+                        Time, timer_progress<Time>> {
+  static_assert(std::is_nothrow_move_constructible_v<Payload>,
+                "seriate: moving a payload must not throw: give it a noexcept move constructor");
+  using base = typename timer_wheel::container;
+  using base::core_;
+  using typename base::core;
 
  public:
   using payload_type = Payload;
-  using time_type = Time;
-  using allocator_type = Allocator;
+  using base::base;
+  using base::restore;
 
   /// Allocates nothing.
   timer_wheel() : timer_wheel(Allocator()) {}
-  explicit timer_wheel(const Allocator& allocator) : core_({}, allocator) {}
+  explicit timer_wheel(const Allocator& allocator) : base(typename base::holder({}, allocator)) {}
 
   /// A deadline may be in the past. If this throws, nothing has changed.
   SERIATE_INLINE timer_handle schedule(Time deadline, const Payload& payload) {
@@ -61,22 +67,11 @@ class timer_wheel {
     return {};
   }
 
-  /// Gives back the memory that the timers do not need. O(size); if it throws, nothing has changed.
-  void shrink_to_fit() { core_.shrink_to_fit(); }
-
-  bool empty() const noexcept { return size() == 0; }
-  std::size_t size() const noexcept { return core_.ask(&core::size); }
   bool contains(timer_handle handle) const noexcept { return core_.ask(&core::contains, handle); }
   /// The latest time given to `advance`.
-  Time now() const noexcept { return progress().now; }
-  Allocator get_allocator() const noexcept { return core_.allocator(); }
-
-  /// No `advance` to an earlier time would deliver anything; empty if none would at all. It may be early.
-  std::optional<Time> next_advance() const noexcept { return core_.ask(&core::next_advance); }
+  Time now() const noexcept { return this->progress().now; }
 
   // The hooks for snapshots.
-
-  timer_progress<Time> progress() const noexcept { return core_.ask(&core::progress); }
 
   /// Calls `visitor(handle, deadline, payload)` for each timer, in the order of the handles' indexes.
   template <class Visitor>
@@ -87,25 +82,15 @@ class timer_wheel {
     });
   }
 
-  void restore(const timer_progress<Time>& saved) { core_.outside_callback().restore(saved); }
-
   /// Puts a timer back under its old handle, after the progress. Throws `std::invalid_argument` if that is in use, or
   /// can't have been given out. The wheel takes 3 bytes for every 16 indexes below the highest.
   void restore(timer_handle handle, Time deadline, Payload payload) {
     core_.outside_callback().restore(handle, deadline, std::move(payload));
   }
 
-  /// A new wheel with the same allocator.
-  timer_wheel empty_clone() const { return timer_wheel(get_allocator()); }
-
-  /// Exchanges all contents with a wheel that came from `empty_clone`.
-  void swap_state(timer_wheel& other) noexcept { core_.swap_state(other.core_); }
-
  private:
   template <class OnBatch>
   static constexpr bool accepts = detail::check_callback<OnBatch, std::span<Payload>>();
-
-  detail::lazy_core<core, detail::no_settings, Allocator> core_;
 };
 
 }  // namespace seriate

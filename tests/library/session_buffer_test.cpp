@@ -243,12 +243,11 @@ TEST_F(pooled_buffer, moves_to_a_buffer_with_another_resource) {
   EXPECT_EQ(memory.in_use() + other_memory.in_use(), 0U);
 }
 
-#if GTEST_HAS_DEATH_TEST && !defined(NDEBUG)
-TEST(session_buffer_DeathTest, a_callback_may_not_call_the_buffer) {
+TEST(session_buffer, a_callback_may_not_call_the_buffer) {
   auto buffer = gap_of(10);
   play(buffer, "a@0");
-  EXPECT_DEATH(buffer.flush([&](auto&) { play(buffer, "b@0"); }), "callback");
+  EXPECT_THROW(buffer.flush([&](auto&) { play(buffer, "b@0"); }), std::logic_error);
+  EXPECT_EQ(buffer.size(), 1U);
 }
-#endif
 
 }  // namespace

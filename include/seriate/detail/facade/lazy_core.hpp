@@ -15,6 +15,9 @@ class lazy_core {
   using traits = std::allocator_traits<Allocator>;
 
  public:
+  using core_type = Core;
+  using allocator_type = Allocator;
+
   lazy_core(Settings settings, const Allocator& allocator) : settings_(std::move(settings)), allocator_(allocator) {}
 
   // NOLINTBEGIN(*-move-constructor-init, cert-oop11-cpp): what has been moved from keeps its settings, and stays usable
@@ -36,8 +39,8 @@ class lazy_core {
       other.reset();
     }
     reset();
-    replace(settings_, next.settings_);
-    replace(allocator_, next.allocator_);
+    detail::replace(settings_, next.settings_);
+    detail::replace(allocator_, next.allocator_);
     swap_state(next);
     return *this;
   }
@@ -45,6 +48,7 @@ class lazy_core {
   ~lazy_core() { reset(); }
 
   const Settings& settings() const noexcept { return settings_; }
+  Settings& settings() noexcept { return settings_; }
   const Allocator& allocator() const noexcept { return allocator_; }
 
   /// Null until the first `get`.
@@ -65,14 +69,19 @@ class lazy_core {
 
   /// The same, for a call that a callback must not make.
   SERIATE_INLINE Core& outside_callback() {
-    SERIATE_ASSERT(core_ == nullptr || !core_->in_callback(), "seriate: a callback called its own container");
-    return get();
+    Core& core = get();
+    if (core.in_callback()) [[unlikely]] {
+      fail<std::logic_error>("seriate: a callback called its own container");
+    }
+    return core;
   }
 
   lazy_core empty_clone() const { return {settings_, allocator_}; }
 
   void swap_state(lazy_core& other) noexcept {
     SERIATE_ASSERT(allocator_ == other.allocator_, "seriate: swap_state needs equal allocators");
+    stop_if_in_callback();
+    other.stop_if_in_callback();
     std::swap(core_, other.core_);
   }
 
@@ -84,15 +93,6 @@ class lazy_core {
   }
 
  private:
-  /// Lambdas and some allocators can be constructed but not assigned.
-  template <class T>
-  static void replace(T& target, T& source) noexcept {
-    if constexpr (!std::is_empty_v<T>) {
-      std::destroy_at(&target);
-      std::construct_at(&target, std::move(source));
-    }
-  }
-
   SERIATE_NOINLINE void create() {
     Core* memory = detail::allocate<Core>(allocator_, 1);
     scope_exit undo([&] { detail::deallocate(allocator_, memory, 1); });
@@ -100,7 +100,17 @@ class lazy_core {
     undo.dismiss();
   }
 
+  /// For the calls that can't throw. To go on would free the events that the callback is looking at.
+  void stop_if_in_callback() const noexcept {
+    if constexpr (requires { core_->in_callback(); }) {
+      if (core_ == nullptr || !core_->in_callback()) return;
+      SERIATE_ASSERT(false, "seriate: a callback replaced or destroyed its own container");
+      std::abort();
+    }
+  }
+
   void reset() noexcept {
+    stop_if_in_callback();
     if (core_ != nullptr) std::destroy_at(core_);
     detail::deallocate(allocator_, std::exchange(core_, nullptr), 1);
   }
@@ -108,6 +118,11 @@ class lazy_core {
   Settings settings_;
   Allocator allocator_;
   Core* core_ = nullptr;
+};
+
+/// Lets the library's own parts that stand on a container, such as `stream`, reach its `lazy_core`.
+struct core_access {
+  static auto& of(auto& container) noexcept { return container.core_; }
 };
 
 }  // namespace seriate::detail

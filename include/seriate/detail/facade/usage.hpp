@@ -30,14 +30,35 @@ struct time_or_stand_in<TimeOf, Event> {
   using type = extracted<TimeOf, Event>;
 };
 
+/// For an event, or a timer's payload.
+template <class Event>
+consteval bool check_movable() {
+  static_assert(std::move_constructible<Event>, "seriate: an event must be move-constructible");
+  static_assert(!std::move_constructible<Event> || std::is_nothrow_move_constructible_v<Event>,
+                "seriate: moving an event must not throw: give it a noexcept move constructor (a declared destructor "
+                "or copy, or a const member, makes a move copy)");
+  return std::is_nothrow_move_constructible_v<Event>;
+}
+
+/// The default for a constructor's functor.
+template <class Functor>
+constexpr Functor implied() {
+  static_assert(!std::is_convertible_v<std::nullptr_t, Functor>,
+                "seriate: this functor is a pointer or a std::function, so it has no default: pass it to the "
+                "constructor, or use the make_ function or empty_clone()");
+  return Functor();
+}
+
+template <class Allocator>
+concept allocator_like = requires(Allocator& allocator) { allocator.deallocate(allocator.allocate(1), 1); };
+
 template <class Event, class TimeOf, class Compare>
 consteval bool check_order() {
-  static_assert(std::move_constructible<Event>, "seriate: an event must be move-constructible");
   static_assert(time_extractor<TimeOf, Event>,
                 "seriate: TimeOf must take a const Event& and return an integer, or a std::chrono::time_point that "
                 "counts in integers");
   static_assert(tie_breaker<Compare, Event>, "seriate: Compare must take two const Event& and return bool");
-  return std::move_constructible<Event> && time_extractor<TimeOf, Event> && tie_breaker<Compare, Event>;
+  return check_movable<Event>() && time_extractor<TimeOf, Event> && tie_breaker<Compare, Event>;
 }
 
 template <class Callback, class Argument>

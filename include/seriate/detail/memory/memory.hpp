@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
+#include <new>
 #include <vector>
 
 #if defined(__linux__) && !defined(SERIATE_NO_HUGE_PAGES)
@@ -25,29 +27,67 @@ SERIATE_INLINE void reserve_one(std::vector<T, Allocator>& items) {
   if (items.size() == items.capacity()) items.reserve(2 * items.size() + 4);
 }
 
+inline constexpr std::size_t huge_page = std::size_t{2} << 20;
+
 /// A large buffer's time goes to page faults and TLB misses, and huge pages spare it most of both.
 inline void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) noexcept {
 #if defined(MADV_HUGEPAGE) && !defined(SERIATE_NO_HUGE_PAGES)
-  constexpr std::size_t huge_page = std::size_t{2} << 20;
-  if (bytes < 2 * huge_page) return;
   if (std::align(huge_page, huge_page, memory, bytes)) ::madvise(memory, bytes - bytes % huge_page, MADV_HUGEPAGE);
 #endif
 }
 
+/// How the memory of any other allocator is aligned and paged is its owner's business.
+template <class Allocator>
+concept standard_allocator = std::same_as<rebound<Allocator, char>, std::allocator<char>>;
+
+/// Not every allocator aligns further than `malloc` does. So such a `T` is placed in a larger allocation, with its
+/// distance from the start before it.
+template <class T, class Allocator>
+concept needs_padding = alignof(T) > alignof(std::max_align_t) && !standard_allocator<Allocator>;
+
+template <class T>
+constexpr std::size_t padded_count(std::size_t count) noexcept {
+  return (count * sizeof(T) + alignof(T) + sizeof(std::max_align_t) - 1) / sizeof(std::max_align_t);
+}
+
+/// An allocation of a whole number of huge pages starts at one, so that all of it can have them.
+template <class T, class Allocator>
+constexpr bool fills_huge_pages(std::size_t count) noexcept {
+  return standard_allocator<Allocator> && count * sizeof(T) % huge_page == 0 && count != 0;
+}
+
 template <class T, class Allocator>
 T* allocate(const Allocator& allocator, std::size_t count) {
-  rebound<Allocator, T> typed(allocator);
-  T* memory = std::allocator_traits<rebound<Allocator, T>>::allocate(typed, count);
-  // How the memory of any other allocator is paged is its owner's business.
-  if constexpr (std::same_as<rebound<Allocator, T>, std::allocator<T>>)
-    detail::prefer_huge_pages(memory, count * sizeof(T));
-  return memory;
+  if constexpr (needs_padding<T, Allocator>) {
+    auto* start = reinterpret_cast<std::byte*>(detail::allocate<std::max_align_t>(allocator, padded_count<T>(count)));
+    const std::size_t distance = alignof(T) - reinterpret_cast<std::uintptr_t>(start) % alignof(T);
+    std::memcpy(start + distance - sizeof distance, &distance, sizeof distance);
+    return reinterpret_cast<T*>(start + distance);
+  } else {
+    rebound<Allocator, T> typed(allocator);
+    const bool whole_pages = fills_huge_pages<T, Allocator>(count);
+    T* memory = whole_pages ? static_cast<T*>(::operator new(count * sizeof(T), std::align_val_t{huge_page}))
+                            : std::allocator_traits<rebound<Allocator, T>>::allocate(typed, count);
+    if (whole_pages || (standard_allocator<Allocator> && count * sizeof(T) >= 2 * huge_page))
+      detail::prefer_huge_pages(memory, count * sizeof(T));
+    return memory;
+  }
 }
 
 template <class T, class Allocator>
 void deallocate(const Allocator& allocator, T* memory, std::size_t count) noexcept {
-  rebound<Allocator, T> typed(allocator);
-  if (memory != nullptr) std::allocator_traits<rebound<Allocator, T>>::deallocate(typed, memory, count);
+  if (memory == nullptr) return;
+  if constexpr (needs_padding<T, Allocator>) {
+    auto* const place = reinterpret_cast<std::byte*>(memory);
+    std::size_t distance = 0;
+    std::memcpy(&distance, place - sizeof distance, sizeof distance);
+    detail::deallocate(allocator, reinterpret_cast<std::max_align_t*>(place - distance), padded_count<T>(count));
+  } else if (fills_huge_pages<T, Allocator>(count)) {
+    ::operator delete(static_cast<void*>(memory), std::align_val_t{huge_page});
+  } else {
+    rebound<Allocator, T> typed(allocator);
+    std::allocator_traits<rebound<Allocator, T>>::deallocate(typed, memory, count);
+  }
 }
 
 /// Hands out pieces of ever larger regions, and frees them all at its end. Its users recycle their own pieces.

@@ -40,6 +40,15 @@ SERIATE_INLINE void relocate(T* from, std::size_t count, T* to) noexcept {
   }
 }
 
+/// Assigns to what can only be constructed, such as a lambda or some allocators.
+template <class T>
+void replace(T& target, T& source) noexcept {
+  if constexpr (!std::is_empty_v<T>) {
+    std::destroy_at(std::addressof(target));
+    std::construct_at(std::addressof(target), std::move(source));
+  }
+}
+
 /// Room for a `T`, whose life its holder begins and ends.
 template <class T>
 union uninitialized {
