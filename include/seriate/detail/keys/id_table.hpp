@@ -14,6 +14,7 @@
 #endif
 
 #include <seriate/detail/memory/slab.hpp>
+#include <seriate/detail/support/seeded_hash.hpp>
 
 namespace seriate::detail {
 
@@ -21,7 +22,6 @@ namespace seriate::detail {
 using key_digest = std::uint32_t;
 
 constexpr key_digest mix_hash(std::uint64_t hash) noexcept {
-  constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
   hash *= golden_ratio;
   return static_cast<key_digest>((hash ^ hash >> 32) * golden_ratio >> 32);
 }
