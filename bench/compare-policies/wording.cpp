@@ -16,17 +16,6 @@ using html::format_count;
 using html::format_share;
 using input::format_duration;
 
-std::string roughly(duration span) {
-  constexpr std::array<std::pair<double, std::string_view>, 7> units{
-      {{86400, "d"}, {3600, "h"}, {60, "min"}, {1, "s"}, {1e-3, "ms"}, {1e-6, "µs"}, {1e-9, "ns"}}};
-  for (const auto& [seconds, name] : units) {
-    const double count = in_seconds(span) / seconds;
-    if (count >= 999.5 && seconds > 1) return fmt::format("{:.0f} {}", count, name);
-    if (count >= 0.9995) return fmt::format("{:.3g} {}", count, name);
-  }
-  return "0 s";
-}
-
 std::vector<html::figure> describe_trace(const comparison& result) {
   const disorder& found = result.disorder;
   std::vector<html::figure> figures{

@@ -10,8 +10,7 @@
 
 namespace compare {
 
-/// To three significant digits: "4.54 s", "11.2 min".
-[[nodiscard]] std::string roughly(duration span);
+using input::roughly;
 
 [[nodiscard]] std::vector<html::figure> describe_trace(const comparison& result);
 [[nodiscard]] std::string describe_truth(const comparison& result);

@@ -11,7 +11,7 @@ seriate_add_library(seriate_input
   input/text.cpp input/time_parser.cpp input/unix_time.cpp)
 target_include_directories(seriate_input PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_include_directories(seriate_input SYSTEM PRIVATE "${SERIATE_CCTZ_INCLUDE_DIR}" "${SERIATE_XXHASH_INCLUDE_DIR}")
-target_link_libraries(seriate_input PRIVATE simdjson::simdjson "${SERIATE_CCTZ_LIBRARY}" "${SERIATE_XXHASH_LIBRARY}")
+target_link_libraries(seriate_input PRIVATE fmt::fmt simdjson::simdjson "${SERIATE_CCTZ_LIBRARY}" "${SERIATE_XXHASH_LIBRARY}")
 
 seriate_add_library(seriate_html html/chart.cpp html/format.cpp html/page.cpp)
 target_include_directories(seriate_html PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")

@@ -10,7 +10,7 @@ seriate_add_library(validator_core
   program/summary.cpp
   sinks/file_sinks.cpp sinks/reject_log.cpp sinks/verdict_json.cpp
   sources/batch_reader.cpp sources/file_merge.cpp sources/file_source.cpp sources/input_file.cpp
-  state/ledger.cpp state/name_table.cpp state/outbox.cpp state/partition.cpp state/tallies.cpp)
+  state/histogram.cpp state/ledger.cpp state/name_table.cpp state/outbox.cpp state/partition.cpp state/tallies.cpp)
 target_include_directories(validator_core PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(validator_core PUBLIC seriate::snapshot seriate_input seriate_html fmt::fmt Threads::Threads)
 

@@ -109,7 +109,7 @@ TEST_F(outputs, the_report_has_every_part_and_names_stay_text) {
   ASSERT_EQ(validate(four_attempts, {"--shadow", "--report", folder / "page"}).wait(), 0);
   const std::string page = read_file(folder / "page");
   for (const char* part : {"4 attempts in 10 events", "Funnel", "Failures by step", "Attempts failed at 2 of 2",
-                           "Time to connect", "2.0 s", "how far they were behind", "False successes", ";alert(1)&"}) {
+                           "Time to connect", ">2 s<", "how far they were behind", "False successes", ";alert(1)&"}) {
     EXPECT_THAT(page, HasSubstr(part));
   }
   for (const char* markup : {"<script", "src=", "href=", "@import"}) EXPECT_THAT(page, Not(HasSubstr(markup)));

@@ -1,5 +1,8 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 
@@ -92,6 +95,15 @@ std::string format_duration(nanoseconds span) {
     text.erase(text.find_last_not_of('0') + 1);
   }
   return text + " " + std::string{best.name};
+}
+
+std::string roughly(nanoseconds span) {
+  for (const auto& [name, length] : units) {
+    const double count = static_cast<double>(span.count()) / static_cast<double>(length.count());
+    if (std::abs(count) >= 999.5) return fmt::format("{:.0f} {}", count, name);
+    if (std::abs(count) >= 0.9995) return fmt::format("{:.3g} {}", count, name);
+  }
+  return "0 s";
 }
 
 }  // namespace input

@@ -46,7 +46,10 @@ class time_parser {
 /// Throws `input::error` for anything else, a number with no unit included.
 [[nodiscard]] std::chrono::nanoseconds parse_duration(std::string_view text);
 
-/// For people: "0 s", "250 ms", "4.544 s", "3 min". Exact, and `parse_duration` reads it back.
+/// For a span that somebody chose: "0 s", "250 ms", "4.544 s", "3 min". Exact, and `parse_duration` reads it back.
 [[nodiscard]] std::string format_duration(std::chrono::nanoseconds span);
+
+/// For a span that was measured, to three digits: "4.54 s", "11.2 min", "52 d".
+[[nodiscard]] std::string roughly(std::chrono::nanoseconds span);
 
 }  // namespace input

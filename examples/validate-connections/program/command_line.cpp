@@ -83,9 +83,9 @@ void add_judging_flags(CLI::App& app, settings& options) {
   add_parsed(app, "--gap", options.rules.gap, input::parse_duration, "A longer silence ends an attempt")
       ->type_name("DURATION")
       ->default_str("3min");
-  add_parsed(app, "--max-attempt", options.rules.max_attempt, input::parse_duration, "No attempt lasts longer")
-      ->type_name("DURATION")
-      ->default_str("10min");
+  add_parsed(app, "--max-attempt", options.rules.max_attempt, input::parse_duration,
+             "No attempt lasts longer (10min; if --gap is that long, a gap for each step)")
+      ->type_name("DURATION");
   app.add_flag("--shadow", options.shadow, "Also judge in arrival order, and say what sorting prevented");
 }
 
@@ -146,6 +146,10 @@ std::optional<settings> read_command_line(int argc, const char* const* argv, con
     return std::nullopt;
   } catch (const CLI::ParseError& mistake) {
     throw std::invalid_argument(std::string(mistake.what()) + " (--help lists the flags)");
+  }
+  if (rules& chosen = options.rules; app.count("--max-attempt") == 0 && chosen.gap >= chosen.max_attempt) {
+    const auto steps = static_cast<duration::rep>(chosen.steps.size());
+    chosen.max_attempt = std::min(chosen.gap, duration::max() / steps) * steps;
   }
   if (options.memory_limit == 0) throw std::invalid_argument("--memory-limit must be more than 0");
   if (options.follow && !options.max_delay) options.max_delay = default_max_delay;

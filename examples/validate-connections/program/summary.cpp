@@ -21,8 +21,6 @@ std::string share_of(std::uint64_t part, std::uint64_t whole) {
   return html::format_share(static_cast<double>(part) / static_cast<double>(whole));
 }
 
-std::string about(duration span) { return input::format_duration(std::chrono::ceil<std::chrono::milliseconds>(span)); }
-
 /// Nothing if the count is zero.
 std::string row(std::uint64_t count, std::string_view label, std::string_view remark = "") {
   if (count == 0) return "";
@@ -42,7 +40,7 @@ std::string describe_lines(const tallies& totals, const settings& options) {
       row(totals.other_steps, "skipped", fmt::format("not among --steps, such as {}", fmt::join(other_steps, ", ")));
   text += row(totals.duplicates, "duplicated", "counted once");
   text += row(totals.unattached, "unattached", "no attempt was open");
-  text += row(totals.disorder.total(), "out of order", "by up to " + about(totals.disorder.longest));
+  text += row(totals.disorder.total(), "out of order", "by up to " + input::roughly(totals.disorder.longest));
   text += row(totals.stragglers, "straggling", "later than --max-delay, but still judged");
   text += row(totals.doubted, "ahead of time", "judged, but not taken as a sign that time had passed");
   text += row(totals.evicted, "evicted", "judged early, to keep to --memory-limit");
@@ -70,7 +68,7 @@ std::string describe_verdicts(const tallies& totals, const step_plan& steps) {
     const std::uint64_t count = totals.verdicts.of(result);
     if (count == 0) continue;
     const std::string remark = result == outcome::success
-                                   ? "half of them within " + about(totals.time_to_connect.quantile(0.5))
+                                   ? "half of them within " + input::roughly(totals.time_to_connect.quantile(0.5))
                                    : describe_steps(totals.verdicts, result, steps);
     text += row(count, fmt::format("{} ({})", to_string(result), share_of(count, attempts)), remark);
   }

@@ -20,9 +20,9 @@ namespace {
 
 using html::format_count;
 using html::tone;
+using input::roughly;
 
 constexpr std::size_t access_points_shown = 15;
-constexpr std::size_t most_histogram_bars = 12;
 
 double ratio(std::uint64_t part, std::uint64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
@@ -50,31 +50,20 @@ std::string shortened(std::string_view name) {
   return fmt::format("{}…{}", name.substr(0, character_start(kept)), name.substr(character_start(name.size() - kept)));
 }
 
-/// To two or three digits, which is all that a histogram knows.
-std::string roughly(duration span) {
+/// A bar for each range of spans, from the first that is used to the last.
+html::bar_chart chart_of(const histogram& spans, std::string title) {
   using namespace std::chrono_literals;
-  const double seconds = std::chrono::duration<double>{span}.count();
-  if (span < 1s) return fmt::format("{:.0f} ms", seconds * 1000);
-  if (span < 10s) return fmt::format("{:.1f} s", seconds);
-  if (span < 2min) return fmt::format("{:.0f} s", seconds);
-  if (span < 2h) return fmt::format("{:.0f} min", seconds / 60);
-  return span < 48h ? fmt::format("{:.0f} h", seconds / 3600) : fmt::format("{:.0f} d", seconds / 86'400);
-}
-
-/// The buckets from the first that is used to the last, joined where they are too many to label.
-html::histogram chart_of(const histogram& spans, std::string title, std::string x_label) {
-  std::size_t first = 0;
-  std::size_t end = histogram::size;
-  while (first < end && spans.counts.at(first) == 0) ++first;
-  while (first < end && spans.counts.at(end - 1) == 0) --end;
-  const std::size_t width = (end - first + most_histogram_bars - 1) / most_histogram_bars;
-
-  html::histogram chart{std::move(title), std::move(x_label)};
-  for (std::size_t bucket = first; bucket < end; bucket += width) {
-    std::uint64_t count = 0;
-    for (const std::uint64_t more : spans.counts | std::views::drop(bucket) | std::views::take(width)) count += more;
-    chart.bars.push_back({roughly(histogram::lower_bound(bucket)), static_cast<double>(count), format_count(count)});
+  constexpr std::array<duration, 11> ends{10ms, 100ms, 500ms, 1s, 3s, 10s, 30s, 1min, 10min, 1h, 24h};
+  html::bar_chart chart{std::move(title)};
+  const std::uint64_t total = spans.total();
+  std::uint64_t shown = 0;
+  for (const duration end : ends) {
+    const std::uint64_t below = spans.below(end);
+    if (below == 0 || shown == total) continue;
+    chart.bars.push_back(bar_of("under " + roughly(end), below - shown, total, tone::neutral));
+    shown = below;
   }
+  if (shown < total) chart.bars.push_back(bar_of("a day or more", total - shown, total, tone::neutral));
   return chart;
 }
 
@@ -216,7 +205,7 @@ class report {
       return;
     }
     add_spread(spans, {"Connections", format_count(spans.total())});
-    page_.add(chart_of(spans, "Connections, by the time from their first event to their last", "at least"));
+    page_.add(chart_of(spans, "Connections, by the time from their first event to their last"));
   }
 
   void add_disorder() {
@@ -228,7 +217,7 @@ class report {
     }
     add_spread(spans, {"Arrived after a newer event", share(spans.total(), totals_.events + totals_.late),
                        counted(spans.total(), "event", "events")});
-    page_.add(chart_of(spans, "Those events, by how far they were behind the newest", "at least"));
+    page_.add(chart_of(spans, "Those events, by how far they were behind the newest"));
     page_.paragraph(options_.max_delay
                         ? fmt::format("Events were awaited for {}, and {} came too late to be judged.",
                                       input::format_duration(*options_.max_delay), format_count(totals_.late))

@@ -64,6 +64,8 @@ void ledger::add_verdict(const judged_attempt& attempt, std::span<const record> 
   }
 
   tallies.verdicts.add(judged.result, judged.step);
+  tallies.first_start = std::min(tallies.first_start, judged.start);
+  tallies.last_start = std::max(tallies.last_start, judged.start);
   tallies.partial += judged.partial ? 1 : 0;
   for (step_set met = attempt.met; met != 0; met &= met - 1) {
     ++tallies.met[static_cast<std::size_t>(std::countr_zero(met))];

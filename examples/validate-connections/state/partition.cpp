@@ -165,7 +165,7 @@ class partition::state {
     ledger_.release_names({&straggler, 1});
     ++ledger_.tallies.late;
     reject(fmt::format("late: {} is {} behind the watermark (--max-delay waits longer)", format_time(parsed.time),
-                       input::format_duration(distance(parsed.time, watermark_))),
+                       input::roughly(distance(parsed.time, watermark_))),
            from);
   }
 

@@ -1,8 +1,6 @@
 #include "state/tallies.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 #include <numeric>
 
 namespace validator {
@@ -37,37 +35,6 @@ void fold_if_full(access_point_counts& counts) {
 }
 
 }  // namespace
-
-duration histogram::lower_bound(std::size_t bucket) {
-  const std::size_t milliseconds = bucket < 2 ? bucket : (2 + bucket % 2) << (bucket / 2 - 1);
-  return std::chrono::milliseconds(milliseconds);
-}
-
-void histogram::add(duration span) {
-  const auto milliseconds = static_cast<std::uint64_t>(span / std::chrono::milliseconds(1));
-  const auto width = static_cast<std::size_t>(std::bit_width(milliseconds | 2));
-  const std::size_t bucket = 2 * (width - 2) + (milliseconds >> (width - 2));
-  ++counts[std::min(bucket, size - 1)];
-  longest = std::max(longest, span);
-}
-
-std::uint64_t histogram::total() const { return std::reduce(counts.begin(), counts.end()); }
-
-duration histogram::quantile(double share) const {
-  const auto wanted = static_cast<std::uint64_t>(std::ceil(share * static_cast<double>(total())));
-  std::uint64_t seen = 0;
-  for (std::size_t bucket = 0; bucket + 1 < size; ++bucket) {
-    seen += counts[bucket];
-    if (seen >= wanted) return std::min(lower_bound(bucket + 1), longest);
-  }
-  return longest;
-}
-
-histogram& histogram::operator+=(const histogram& other) {
-  add_each(counts, other.counts);
-  longest = std::max(longest, other.longest);
-  return *this;
-}
 
 void verdict_counts::add(outcome result, step_index step) {
   if (result == outcome::success) {
@@ -132,6 +99,8 @@ tallies& tallies::operator+=(const tallies& other) {
   access_points += other.access_points;
   time_to_connect += other.time_to_connect;
   shadow += other.shadow;
+  first_start = std::min(first_start, other.first_start);
+  last_start = std::max(last_start, other.last_start);
   return *this;
 }
 

@@ -13,30 +13,9 @@
 
 #include "judging/shadow.hpp"
 #include "judging/verdict.hpp"
+#include "state/histogram.hpp"
 
 namespace validator {
-
-/// Spans of time, in buckets: under 1 ms, then two to each doubling (1, 2, 3, 4, 6, 8, 12, ... ms).
-struct histogram {
-  static constexpr std::size_t size = 64;
-
-  std::array<std::uint64_t, size> counts{};
-  duration longest{};
-
-  /// The shortest span in a bucket. The last bucket has no end.
-  [[nodiscard]] static duration lower_bound(std::size_t bucket);
-
-  void add(duration span);
-  [[nodiscard]] std::uint64_t total() const;
-  /// A span that at least this share of them don't exceed.
-  [[nodiscard]] duration quantile(double share) const;
-  histogram& operator+=(const histogram& other);
-
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive & counts & longest;
-  }
-};
 
 /// Attempts, by how and where they ended.
 class verdict_counts {
@@ -103,17 +82,22 @@ struct tallies {
   access_point_counts access_points;           ///< Of the attempts that name one.
   histogram time_to_connect;                   ///< Of the successes.
   shadow_counts shadow;
+  instant first_start = instant::max();  ///< Of the attempts.
+  instant last_start = instant::min();
 
   [[nodiscard]] std::uint64_t lines() const { return events + other_steps + malformed + late; }
   void note_other_step(std::string_view name);
   tallies& operator+=(const tallies& other);
 
   template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
+  void serialize(Archive& archive, unsigned version) {
     archive & events & other_steps & malformed & late;
     archive & with_result & duplicates & unattached & stragglers & evicted & doubted;
     archive & disorder & other_step_names & verdicts & partial & met & access_points & time_to_connect & shadow;
+    if (version > 0) archive & first_start & last_start;
   }
 };
 
 }  // namespace validator
+
+BOOST_CLASS_VERSION(validator::tallies, 1)
