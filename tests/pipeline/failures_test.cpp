@@ -21,7 +21,7 @@ using testing::HasSubstr;
 using testing::SizeIs;
 
 /// However slowly the test runs, its pauses then move no watermark far enough to make its next events late.
-const strings long_delay{"--max-delay", "10min"};
+const lines long_delay{"--max-delay", "10min"};
 
 /// Hours of event time, so that verdicts come out all along.
 scenario slow_traffic(std::uint64_t events) {
@@ -32,15 +32,13 @@ messages slice(const messages& all, int index, int count) {
   return {all.begin() + std::ssize(all) * index / count, all.begin() + std::ssize(all) * (index + 1) / count};
 }
 
-void wait_for_log(const process& worker, const std::string& text) {
-  wait_until("a worker logs \"" + text + '"', [&] { return worker.has_logged(text); });
-}
+using failures = in_scratch_folder;
 
-TEST(failures, clickhouse_ends_with_the_verdicts_of_a_finite_run) {
+TEST_F(failures, clickhouse_ends_with_the_verdicts_of_a_finite_run) {
   if (!database::is_installed()) GTEST_SKIP() << "clickhouse-server is not installed";
   const scenario traffic = slow_traffic(30'000);
   database clickhouse;
-  deployment site{6, long_delay + strings{"--outage-grace", "1s", "--clickhouse", clickhouse.url()}};
+  deployment site{6, long_delay + lines{"--outage-grace", "1s", "--clickhouse", clickhouse.url()}};
   constexpr int slices = 11;
   int slices_sent = 0;
   const auto send_more = [&] { site.send(slice(traffic.events, slices_sent++, slices)); };
@@ -53,7 +51,7 @@ TEST(failures, clickhouse_ends_with_the_verdicts_of_a_finite_run) {
   site.wait_until_all_is_saved();
 
   send_more();
-  killed.end_with(SIGKILL);
+  end_with(killed, SIGKILL);
   const process& added = site.add_worker();
   send_more();
   wait_for_log(added, "assigned");
@@ -64,14 +62,14 @@ TEST(failures, clickhouse_ends_with_the_verdicts_of_a_finite_run) {
   send_more();
   site.wait_until_all_is_saved();  // so the group has given up on it
   send_more();
-  const std::size_t assignments = occurrences(frozen.errors(), "assigned");
-  frozen.signal(SIGCONT);
-  wait_until("the frozen worker is back", [&] { return occurrences(frozen.errors(), "assigned") > assignments; });
+  const std::size_t assignments = occurrences(frozen.err(), "assigned");
+  frozen.send(SIGCONT);
+  wait_until("the frozen worker is back", [&] { return occurrences(frozen.err(), "assigned") > assignments; });
 
   clickhouse.kill();
   send_more();
   wait_for_log(killed_while_retrying, "unavailable");
-  killed_while_retrying.end_with(SIGKILL);
+  end_with(killed_while_retrying, SIGKILL);
   site.add_worker();
   send_more();
   clickhouse.start();
@@ -87,14 +85,14 @@ TEST(failures, clickhouse_ends_with_the_verdicts_of_a_finite_run) {
   wait_until("all verdicts are out", [&] { return verdicts_in(clickhouse).size() >= traffic.truths.size(); });
   site.finish();
 
-  const strings expected = traffic.finite_run();
+  const lines expected = traffic.finite_run();
   EXPECT_EQ(difference(as_truths(expected), traffic.truths), "");
   EXPECT_EQ(difference(verdicts_in(clickhouse), expected), "") << site.logs();
   EXPECT_EQ(difference(site.verdicts(), expected), "");
   EXPECT_EQ(site.rejects(), "");
 }
 
-TEST(failures, a_partition_moves_while_its_events_are_held) {
+TEST_F(failures, a_partition_moves_while_its_events_are_held) {
   deployment site{2, long_delay, "partition.assignment.strategy=cooperative-sticky\n"};
   messages first_halves;
   messages second_halves;
@@ -115,7 +113,7 @@ TEST(failures, a_partition_moves_while_its_events_are_held) {
   EXPECT_THAT(site.verdicts(), AllOf(SizeIs(50), Each(HasSubstr(R"("verdict":"success")"))));
 }
 
-TEST(failures, the_owner_goes_on_from_a_checkpoint_that_a_woken_worker_saved) {
+TEST_F(failures, the_owner_goes_on_from_a_checkpoint_that_a_woken_worker_saved) {
   namespace fs = std::filesystem;
   const scenario traffic = slow_traffic(3000);
   deployment site{1, long_delay};
@@ -129,11 +127,11 @@ TEST(failures, the_owner_goes_on_from_a_checkpoint_that_a_woken_worker_saved) {
     if (!entry.path().has_extension()) saved.insert(entry.path());
   }
   fs::copy_file(*saved.rbegin(), fs::path{site.checkpoints_of(0)} / "checkpoint-000001000000");
-  owner.signal(SIGCONT);
+  owner.send(SIGCONT);
 
   site.send(slice(traffic.events, 1, 2));
   site.finish();
-  EXPECT_TRUE(owner.has_logged("another process has saved a newer checkpoint") || owner.has_logged("revoked"));
+  EXPECT_TRUE(has_logged(owner, "another process has saved a newer checkpoint") || has_logged(owner, "revoked"));
   EXPECT_EQ(difference(as_truths(site.verdicts()), traffic.truths), "");
 }
 
@@ -172,33 +170,33 @@ void expect_backlog_on_time(deployment& site, bool two_producers, const std::fun
 // With this, a worker keeps its partition and its state through the break.
 constexpr const char* long_session = "session.timeout.ms=120000\n";
 
-TEST(failures, after_a_broker_outage_the_backlog_is_not_late) {
+TEST_F(failures, after_a_broker_outage_the_backlog_is_not_late) {
   deployment site{1, {}, long_session};
   if (!site.cluster.can_stop()) GTEST_SKIP() << "SERIATE_TEST_KAFKA_STOP and SERIATE_TEST_KAFKA_START are not set";
   expect_backlog_on_time(site, true, [&](process&) { site.cluster.stop(); }, [&](process&) { site.cluster.start(); });
 }
 
-TEST(failures, a_frozen_worker_does_not_take_the_pause_for_silence) {
+TEST_F(failures, a_frozen_worker_does_not_take_the_pause_for_silence) {
   deployment site{1, {}, long_session};
   expect_backlog_on_time(
-      site, false, [](process& worker) { worker.freeze(); }, [](process& worker) { worker.signal(SIGCONT); });
+      site, false, [](process& worker) { worker.freeze(); }, [](process& worker) { worker.send(SIGCONT); });
 }
 
-TEST(failures, a_sink_that_is_down_holds_the_input_back_and_loses_nothing) {
+TEST_F(failures, a_sink_that_is_down_holds_the_input_back_and_loses_nothing) {
   if (!database::is_installed()) GTEST_SKIP() << "clickhouse-server is not installed";
   const scenario traffic = slow_traffic(6000);
   database clickhouse;
   clickhouse.kill();
-  deployment site{1, long_delay + strings{"--clickhouse", clickhouse.url(), "--log-interval", "100ms"}};
+  deployment site{1, long_delay + lines{"--clickhouse", clickhouse.url(), "--log-interval", "100ms"}};
   site.send(slice(traffic.events, 0, 2));
   process& first = site.add_worker();
   wait_for_log(first, "unavailable");
 
   site.send(slice(traffic.events, 1, 2));
-  const std::size_t retries = occurrences(first.errors(), "unavailable");
-  wait_until("it has tried twice more", [&] { return occurrences(first.errors(), "unavailable") >= retries + 2; });
+  const std::size_t retries = occurrences(first.err(), "unavailable");
+  wait_until("it has tried twice more", [&] { return occurrences(first.err(), "unavailable") >= retries + 2; });
   EXPECT_LE(site.saved(), site.sent() / 2);
-  first.end_with(SIGKILL);
+  end_with(first, SIGKILL);
 
   clickhouse.start();
   site.add_worker();
@@ -206,7 +204,7 @@ TEST(failures, a_sink_that_is_down_holds_the_input_back_and_loses_nothing) {
   EXPECT_EQ(difference(as_truths(verdicts_in(clickhouse)), traffic.truths), "");
 }
 
-TEST(failures, a_worker_stops_when_asked_although_the_broker_is_away) {
+TEST_F(failures, a_worker_stops_when_asked_although_the_broker_is_away) {
   deployment site{2, {}, long_session};
   if (!site.cluster.can_stop()) GTEST_SKIP() << "SERIATE_TEST_KAFKA_STOP and SERIATE_TEST_KAFKA_START are not set";
   site.send(renewals(dawn));
@@ -215,29 +213,29 @@ TEST(failures, a_worker_stops_when_asked_although_the_broker_is_away) {
   member.freeze();  // so that it makes its last commit before it learns of the outage
   site.cluster.stop();
   process& newcomer = site.add_worker();
-  member.signal(SIGTERM);
-  member.signal(SIGCONT);
+  member.send(SIGTERM);
+  member.send(SIGCONT);
   wait_for_log(newcomer, "waiting for Kafka");
-  EXPECT_EQ(newcomer.end_with(SIGTERM), 0);
-  EXPECT_EQ(member.wait(), 0);
+  EXPECT_EQ(end_with(newcomer, SIGTERM), 0);
+  EXPECT_EQ(status_of(member), 0);
   site.cluster.start();
 }
 
-TEST(failures, an_offset_that_is_gone_is_an_error) {
+TEST_F(failures, an_offset_that_is_gone_is_an_error) {
   deployment site{1};
   if (!site.cluster.is_mock()) GTEST_SKIP() << "only the mock cluster deletes messages this soon";
   site.send(connection("client", dawn));
   process& first = site.add_worker();
   site.wait_until_all_is_saved();
-  ASSERT_EQ(first.end_with(SIGTERM), 0);
+  ASSERT_EQ(end_with(first, SIGTERM), 0);
 
   message padded = event("client", dawn, "roam");
   padded.value.append(500'000, ' ');
   site.send(messages(14, padded));
   process& second = site.add_worker();
-  EXPECT_EQ(second.wait(), 2);
-  EXPECT_THAT(second.errors(), AllOf(HasSubstr("offset 4 of " + site.topic + "-0 is not in Kafka any more"),
-                                     HasSubstr("remove " + site.checkpoints_of(0))));
+  EXPECT_EQ(status_of(second), 2);
+  EXPECT_THAT(second.err(), AllOf(HasSubstr("offset 4 of " + site.topic + "-0 is not in Kafka any more"),
+                                  HasSubstr("remove " + site.checkpoints_of(0))));
 }
 
 }  // namespace

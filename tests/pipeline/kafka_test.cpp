@@ -23,26 +23,25 @@ using testing::Each;
 using testing::HasSubstr;
 using testing::Not;
 using testing::SizeIs;
+using topics = in_scratch_folder;
 
-TEST(kafka, when_traffic_stops_the_last_verdicts_come_out) {
-  const scratch_folder folder;
+TEST_F(topics, when_traffic_stops_the_last_verdicts_come_out) {
   broker cluster;
   const std::string topic = cluster.create_topic(3);
-  const strings shared{"--kafka", cluster.address(), "--topic", topic, "--max-delay", "500ms", "--gap", "500ms"};
-  process generator{strings{generator_program, "--events", "2000", "--csv", "--truth", folder / "truth"} + shared};
-  ASSERT_EQ(generator.wait(), 0) << generator.errors();
-  const strings truths = sorted(lines_of(read_file(folder / "truth")));
+  const lines shared{"--kafka", cluster.address(), "--topic", topic, "--max-delay", "500ms", "--gap", "500ms"};
+  process generator{lines{"--events", "2000", "--csv", "--truth", "truth"} + shared, "generate-connections"};
+  ASSERT_EQ(status_of(generator), 0) << generator.err();
+  const lines truths = sorted(split_lines(read_file("truth")));
 
-  process worker{strings{validator_program, "--group", topic, "--log-interval", "200ms", "--report", folder / "page"} +
-                 shared};
-  wait_until("all verdicts are out", [&] { return lines_of(worker.output()).size() >= truths.size(); });
-  EXPECT_THAT(read_file(folder / "page"), HasSubstr("Funnel"));
-  EXPECT_EQ(worker.end_with(SIGTERM), 0);
-  EXPECT_EQ(difference(as_truths(lines_of(worker.output())), truths), "");
-  EXPECT_THAT(worker.errors(), AllOf(HasSubstr("lag 0 messages"), HasSubstr("watermark 2025-03-04T")));
+  process worker{lines{"--group", topic, "--log-interval", "200ms", "--report", "page"} + shared};
+  wait_until("all verdicts are out", [&] { return split_lines(worker.out()).size() >= truths.size(); });
+  EXPECT_THAT(read_file("page"), HasSubstr("Funnel"));
+  EXPECT_EQ(end_with(worker, SIGTERM), 0);
+  EXPECT_EQ(difference(as_truths(split_lines(worker.out())), truths), "");
+  EXPECT_THAT(worker.err(), AllOf(HasSubstr("lag 0 messages"), HasSubstr("watermark 2025-03-04T")));
 }
 
-TEST(kafka, bad_messages_and_wrong_clocks_cost_no_other_event) {
+TEST_F(topics, bad_messages_and_wrong_clocks_cost_no_other_event) {
   deployment site{2};
   messages batch;
   for (int client = 0; client < 40; ++client) append(batch, connection("before-" + std::to_string(client), dawn));
@@ -65,11 +64,11 @@ TEST(kafka, bad_messages_and_wrong_clocks_cost_no_other_event) {
   site.finish();
 
   EXPECT_THAT(site.verdicts(), AllOf(SizeIs(80), Each(HasSubstr(R"("verdict":"success")"))));
-  EXPECT_THAT(lines_of(site.rejects()), SizeIs(3));
-  EXPECT_THAT(worker.errors(), AllOf(HasSubstr("the message has no key"), HasSubstr("is not believed")));
+  EXPECT_THAT(split_lines(site.rejects()), SizeIs(3));
+  EXPECT_THAT(worker.err(), AllOf(HasSubstr("the message has no key"), HasSubstr("is not believed")));
 }
 
-TEST(kafka, a_topic_that_is_not_keyed_by_client_is_refused_unless_vouched_for) {
+TEST_F(topics, a_topic_that_is_not_keyed_by_client_is_refused_unless_vouched_for) {
   scenario traffic{{.events = 1000}};
   for (message& next : traffic.events) {
     next.partition = next.key->back() % 2;
@@ -78,92 +77,89 @@ TEST(kafka, a_topic_that_is_not_keyed_by_client_is_refused_unless_vouched_for) {
   deployment site{2};
   site.send(traffic.events);
   process& checking = site.add_worker();
-  process trusting{{validator_program, "--kafka", site.cluster.address(), "--topic", site.topic, "--group", site.topic,
-                    "--key-check", "off"}};
+  process trusting{
+      {"--kafka", site.cluster.address(), "--topic", site.topic, "--group", site.topic, "--key-check", "off"}};
 
-  EXPECT_EQ(checking.wait(), 2);
-  EXPECT_THAT(checking.errors(), HasSubstr("the topic is not keyed by client"));
+  EXPECT_EQ(status_of(checking), 2);
+  EXPECT_THAT(checking.err(), HasSubstr("the topic is not keyed by client"));
   EXPECT_THAT(site.verdicts(), SizeIs(0));
-  wait_until("all verdicts are out", [&] { return lines_of(trusting.output()).size() >= traffic.truths.size(); });
-  EXPECT_EQ(difference(as_truths(lines_of(trusting.output())), traffic.truths), "");
+  wait_until("all verdicts are out", [&] { return split_lines(trusting.out()).size() >= traffic.truths.size(); });
+  EXPECT_EQ(difference(as_truths(split_lines(trusting.out())), traffic.truths), "");
 }
 
-TEST(kafka, a_repeat_to_the_output_topic_is_the_same_record_under_the_same_key) {
+TEST_F(topics, a_repeat_to_the_output_topic_is_the_same_record_under_the_same_key) {
   const scenario traffic{{.events = 2000}};
-  const scratch_folder folder;
-  write_file(folder / "events", traffic.text());
+  write_file("events", traffic.text());
   broker cluster;
   const std::string topic = cluster.create_topic(2);
   for (int run = 0; run < 2; ++run) {
-    process validator{{validator_program, folder / "events", "--kafka", cluster.address(), "--output-topic", topic}};
-    ASSERT_EQ(validator.wait(), 0) << validator.errors();
-    EXPECT_EQ(validator.output(), "");
+    process validator{{"events", "--kafka", cluster.address(), "--output-topic", topic}};
+    ASSERT_EQ(status_of(validator), 0) << validator.err();
+    EXPECT_EQ(validator.out(), "");
   }
-  strings records;
+  lines records;
   for (const message& record : cluster.read(topic, 2)) {
     EXPECT_TRUE(record.value.starts_with(R"({"id":")" + *record.key + '"')) << record.value;
     records.push_back(record.value);
   }
-  const strings once = traffic.finite_run();
+  const lines once = traffic.finite_run();
   EXPECT_EQ(difference(sorted(records), sorted(once + once)), "");
 }
 
-TEST(kafka, the_output_topic_is_waited_for) {
+TEST_F(topics, the_output_topic_is_waited_for) {
   const scenario traffic{{.events = 200}};
-  const scratch_folder folder;
-  write_file(folder / "events", traffic.text());
-  write_file(folder / "properties", "message.timeout.ms=1000\n");
+  write_file("events", traffic.text());
+  write_file("properties", "message.timeout.ms=1000\n");
   broker cluster;
   if (!cluster.can_stop()) GTEST_SKIP() << "SERIATE_TEST_KAFKA_STOP and SERIATE_TEST_KAFKA_START are not set";
   const std::string topic = cluster.create_topic(1);
   cluster.stop();
-  process validator{{validator_program, folder / "events", "--kafka", cluster.address(), "--output-topic", topic,
-                     "--kafka-config", folder / "properties"}};
-  wait_until("it has failed once", [&] { return validator.has_logged("unavailable"); });
+  process validator{{"events", "--kafka", cluster.address(), "--output-topic", topic, "--kafka-config", "properties"}};
+  wait_until("it has failed once", [&] { return has_logged(validator, "unavailable"); });
   cluster.start();
-  ASSERT_EQ(validator.wait(), 0) << validator.errors();
+  ASSERT_EQ(status_of(validator), 0) << validator.err();
   std::set<std::string> records;
   for (const message& record : cluster.read(topic, 1)) records.insert(record.value);
   EXPECT_EQ(difference({records.begin(), records.end()}, traffic.finite_run()), "");
 }
 
-TEST(kafka, secrets_are_never_printed) {
-  const scratch_folder folder;
+TEST_F(topics, secrets_are_never_printed) {
   const broker cluster;
   const auto start_with = [&](const std::string& properties) {
-    write_file(folder / "properties", properties);
-    return process{{validator_program, "--kafka", cluster.address(), "--topic", "events", "--group", "workers",
-                    "--kafka-config", folder / "properties"}};
+    write_file("properties", properties);
+    return process{
+        {"--kafka", cluster.address(), "--topic", "events", "--group", "workers", "--kafka-config", "properties"}};
   };
   for (const char* mistake :
        {"hunter2", "hunter2=", "sasl.pasword=hunter2", "sasl.password hunter2",
         "security.protocol=sasl_ssl sasl.password=hunter2", "sasl.jaas.config=password=hunter2"}) {
     process worker = start_with(std::string{"# a comment\r\n"} + mistake);
-    EXPECT_EQ(worker.wait(), 2);
-    EXPECT_THAT(worker.errors(), AllOf(HasSubstr("properties:2: "), Not(HasSubstr("hunter2"))));
+    EXPECT_EQ(status_of(worker), 2);
+    EXPECT_THAT(worker.err(), AllOf(HasSubstr("properties:2: "), Not(HasSubstr("hunter2"))));
   }
   // librdkafka would quote this one in its log.
   process worker = start_with(
       "debug=all\nsecurity.protocol=sasl_plaintext\nsasl.mechanism=OAUTHBEARER\n"
       "enable.sasl.oauthbearer.unsecure.jwt=true\nsasl.oauthbearer.config=principal=me hunter2\n");
-  wait_until("it has logged the mistake", [&] { return worker.has_logged("beginning at: ***") || !worker.running(); });
-  EXPECT_THAT(worker.errors(), AllOf(HasSubstr("beginning at: ***"), Not(HasSubstr("hunter2"))));
+  wait_until("it has logged the mistake",
+             [&] { return has_logged(worker, "beginning at: ***") || worker.has_ended(); });
+  EXPECT_THAT(worker.err(), AllOf(HasSubstr("beginning at: ***"), Not(HasSubstr("hunter2"))));
 }
 
-TEST(kafka, flags_that_do_not_go_together_are_refused) {
+TEST_F(topics, flags_that_do_not_go_together_are_refused) {
   const broker cluster;
-  const strings kafka{"--kafka", cluster.address()};
-  const strings input = kafka + strings{"--topic", "t", "--group", "g"};
-  for (const auto& [flags, cause] : std::vector<std::pair<strings, std::string>>{
+  const lines kafka{"--kafka", cluster.address()};
+  const lines input = kafka + lines{"--topic", "t", "--group", "g"};
+  for (const auto& [flags, cause] : std::vector<std::pair<lines, std::string>>{
            {kafka, "--kafka needs"},
-           {kafka + strings{"--topic", "t"}, "need each other"},
+           {kafka + lines{"--topic", "t"}, "need each other"},
            {{"--topic", "t", "--group", "g"}, "need --kafka"},
-           {input + strings{"--output-topic", "t"}, "must not be the topic that is read"},
-           {input + strings{"events.csv"}, "together with files"},
-           {input + strings{"--kafka-config", "no-such-file"}, "no-such-file"}}) {
-    process worker{strings{validator_program} + flags};
-    EXPECT_EQ(worker.wait(), 2);
-    EXPECT_THAT(worker.errors(), HasSubstr(cause));
+           {input + lines{"--output-topic", "t"}, "must not be the topic that is read"},
+           {input + lines{"events.csv"}, "together with files"},
+           {input + lines{"--kafka-config", "no-such-file"}, "no-such-file"}}) {
+    process worker{flags};
+    EXPECT_EQ(status_of(worker), 2);
+    EXPECT_THAT(worker.err(), HasSubstr(cause));
   }
 }
 

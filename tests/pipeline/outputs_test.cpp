@@ -30,41 +30,39 @@ const std::string four_attempts = R"({"client":"a","time":"2025-03-04T10:00:00Z"
                                   R"(","time":"2025-03-04T10:01:10Z","step":"assoc","result":"fail","ap":")" +
                                   std::string{hostile_name} + "\"}\n";
 
-struct outputs : testing::Test {
-  [[nodiscard]] process validate(const std::string& events, const strings& flags = {}) const {
-    write_file(folder / "events", events);
-    return process{strings{validator_program, folder / "events"} + flags};
+struct outputs : in_scratch_folder {
+  [[nodiscard]] static process validate(const std::string& events, const lines& flags = {}) {
+    write_file("events", events);
+    return process{lines{"events"} + flags};
   }
-
-  scratch_folder folder;
 };
 
 TEST_F(outputs, the_generator_repeats_itself_and_its_truths_hold_in_every_spelling) {
-  for (const strings& spelling : {strings{}, strings{"--csv", "--text-names", "--unix-times"}}) {
-    const strings rules{"--gap", "20s", "--max-attempt", "1min"};
-    const strings command =
-        strings{generator_program, "--events", "8000", "--rate", "2", "--busy-clients", "20"} + rules + spelling;
-    process first{command + strings{"--truth", folder / "truth"}};
-    process again{command};
-    process other{command + strings{"--seed", "2"}};
-    ASSERT_EQ(first.wait() + again.wait() + other.wait(), 0) << first.errors();
-    EXPECT_TRUE(first.output() == again.output());
-    EXPECT_FALSE(first.output() == other.output());
+  for (const lines& spelling : {lines{}, lines{"--csv", "--text-names", "--unix-times"}}) {
+    const lines rules{"--gap", "20s", "--max-attempt", "1min"};
+    const lines command = lines{"--events", "8000", "--rate", "2", "--busy-clients", "20"} + rules + spelling;
+    process first{command + lines{"--truth", "truth"}, "generate-connections"};
+    process again{command, "generate-connections"};
+    process other{command + lines{"--seed", "2"}, "generate-connections"};
+    ASSERT_EQ(status_of(first) + status_of(again) + status_of(other), 0) << first.err();
+    EXPECT_TRUE(first.out() == again.out());
+    EXPECT_FALSE(first.out() == other.out());
 
-    process run = validate(first.output(), rules);
-    ASSERT_EQ(run.wait(), 0) << run.errors();
-    EXPECT_EQ(difference(as_truths(lines_of(run.output())), sorted(lines_of(read_file(folder / "truth")))), "");
+    process run = validate(first.out(), rules);
+    ASSERT_EQ(status_of(run), 0) << run.err();
+    EXPECT_EQ(difference(as_truths(split_lines(run.out())), sorted(split_lines(read_file("truth")))), "");
   }
 }
 
 TEST_F(outputs, the_dashboard_counts_each_verdict_once_and_names_stay_text) {
   if (!database::is_installed()) GTEST_SKIP() << "clickhouse-server is not installed";
   const database clickhouse;
-  for (int run = 0; run < 2; ++run) ASSERT_EQ(validate(four_attempts, {"--clickhouse", clickhouse.url()}).wait(), 0);
+  for (int run = 0; run < 2; ++run)
+    ASSERT_EQ(validate(four_attempts, {"--clickhouse", clickhouse.url()}).wait().status, 0);
 
   process printing = validate(four_attempts);
-  ASSERT_EQ(printing.wait(), 0);
-  EXPECT_EQ(verdicts_in(clickhouse), sorted(lines_of(printing.output())));
+  ASSERT_EQ(status_of(printing), 0);
+  EXPECT_EQ(verdicts_in(clickhouse), sorted(split_lines(printing.out())));
   EXPECT_THAT(clickhouse.run_file("success-rate.sql"),
               ElementsAre("2025-03-04 10:00:00\t2\t1\t1\t0\t50", "2025-03-04 10:01:00\t2\t0\t2\t0\t0"));
   EXPECT_THAT(clickhouse.run_file("failures-by-step.sql"),
@@ -74,17 +72,17 @@ TEST_F(outputs, the_dashboard_counts_each_verdict_once_and_names_stay_text) {
 
   // These years are beyond DateTime's, and must not make an insert fail for ever.
   const std::string wrong_clocks = "client,time,step\nd,1901-01-01T00:00:00Z,auth\ne,2200-01-01T00:00:00Z,auth\n";
-  ASSERT_EQ(validate(wrong_clocks, {"--clickhouse", clickhouse.url()}).wait(), 0);
+  ASSERT_EQ(validate(wrong_clocks, {"--clickhouse", clickhouse.url()}).wait().status, 0);
   EXPECT_EQ(verdicts_in(clickhouse).size(), 6U);
 }
 
 TEST_F(outputs, clickhouse_takes_a_password_which_is_never_printed_and_lasting_errors_end_the_run) {
   if (!database::is_installed()) GTEST_SKIP() << "clickhouse-server is not installed";
   const database clickhouse;
-  const auto expect = [&](const strings& flags, int status, const std::string& words) {
+  const auto expect = [&](const lines& flags, int status, const std::string& words) {
     process run = validate(four_attempts, flags);
-    EXPECT_EQ(run.wait(), status) << run.errors();
-    EXPECT_THAT(run.errors(), AllOf(HasSubstr(words), Not(HasSubstr("s3cret"))));
+    EXPECT_EQ(status_of(run), status) << run.err();
+    EXPECT_THAT(run.err(), AllOf(HasSubstr(words), Not(HasSubstr("s3cret"))));
   };
   const std::string login = std::string{"writer:"} + database::password + '@' + clickhouse.address();
   expect({"--clickhouse", "http://writer:s3cret-but-wrong@" + clickhouse.address()}, 2, "password");
@@ -106,8 +104,8 @@ TEST_F(outputs, clickhouse_takes_a_password_which_is_never_printed_and_lasting_e
 }
 
 TEST_F(outputs, the_report_has_every_part_and_names_stay_text) {
-  ASSERT_EQ(validate(four_attempts, {"--shadow", "--report", folder / "page"}).wait(), 0);
-  const std::string page = read_file(folder / "page");
+  ASSERT_EQ(validate(four_attempts, {"--shadow", "--report", "page"}).wait().status, 0);
+  const std::string page = read_file("page");
   for (const char* part : {"4 attempts in 10 events", "Funnel", "Failures by step", "Attempts failed at 2 of 2",
                            "Time to connect", ">2 s<", "how far they were behind", "False successes", ";alert(1)&"}) {
     EXPECT_THAT(page, HasSubstr(part));
@@ -116,17 +114,17 @@ TEST_F(outputs, the_report_has_every_part_and_names_stay_text) {
 }
 
 TEST_F(outputs, the_report_bears_having_no_attempts) {
-  ASSERT_EQ(validate("client,time,step\na,1741082400,dhcp\n", {"--report", folder / "page"}).wait(), 0);
-  EXPECT_THAT(read_file(folder / "page"), HasSubstr("No attempt to connect has been judged"));
+  ASSERT_EQ(validate("client,time,step\na,1741082400,dhcp\n", {"--report", "page"}).wait().status, 0);
+  EXPECT_THAT(read_file("page"), HasSubstr("No attempt to connect has been judged"));
 }
 
 TEST_F(outputs, a_report_that_cannot_be_written_or_would_replace_the_input_is_refused_at_once) {
-  for (const std::string& path : {folder / "no/such/folder", folder / "./events", folder / "."}) {
+  for (const char* path : {"no/such/folder", "./events", "."}) {
     process run = validate(four_attempts, {"--report", path});
-    EXPECT_EQ(run.wait(), 2);
-    EXPECT_EQ(run.output(), "");
-    EXPECT_THAT(run.errors(), HasSubstr("report"));
-    EXPECT_EQ(read_file(folder / "events"), four_attempts);
+    EXPECT_EQ(status_of(run), 2);
+    EXPECT_EQ(run.out(), "");
+    EXPECT_THAT(run.err(), HasSubstr("report"));
+    EXPECT_EQ(read_file("events"), four_attempts);
   }
 }
 

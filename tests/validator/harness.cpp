@@ -12,9 +12,11 @@
 #include <utility>
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
 
 namespace harness {
 namespace {
@@ -77,8 +79,8 @@ lines fields(const std::string& verdicts, const lines& names) {
   return picked;
 }
 
-bool eventually(const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(3);
+bool eventually(const std::function<bool()>& condition, std::chrono::seconds patience) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
   while (!condition()) {
     if (std::chrono::steady_clock::now() > deadline) return false;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -104,25 +106,29 @@ process::process(const lines& arguments, const std::string& program, output wher
   name_ = "process-" + std::to_string(++started);
   std::signal(SIGPIPE, SIG_IGN);
 
-  lines words = lines{SERIATE_BIN_DIR "/" + program} + arguments;
+  lines words = lines{std::filesystem::path(SERIATE_BIN_DIR) / program} + arguments;
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
 
   const auto in = make_pipe();
   const auto unread = make_pipe();
   ::close(unread[0]);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, in[0], STDIN_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, (name_ + ".out").c_str(), O_WRONLY | O_CREAT, 0600);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, (name_ + ".err").c_str(), O_WRONLY | O_CREAT, 0600);
-  if (where == output::to_closed_pipe) posix_spawn_file_actions_adddup2(&actions, unread[1], STDOUT_FILENO);
-  const int error = posix_spawn(&id_, argv[0], &actions, nullptr, argv.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  ::close(in[0]);
-  ::close(unread[1]);
+  const int out_file = ::open((name_ + ".out").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+  const int err_file = ::open((name_ + ".err").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+  id_ = ::fork();
+  if (id_ == 0) {  // Other threads may have held locks at the fork, so nothing here allocates.
+#ifdef __linux__
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+#endif
+    ::dup2(in[0], STDIN_FILENO);
+    ::dup2(where == output::to_file ? out_file : unread[1], STDOUT_FILENO);
+    ::dup2(err_file, STDERR_FILENO);
+    ::execv(argv[0], argv.data());
+    ::_exit(127);
+  }
+  for (const int childs : {in[0], unread[1], out_file, err_file}) ::close(childs);
   input_ = in[1];
-  if (error != 0) throw std::runtime_error("cannot start " + words[0]);
+  if (id_ < 0) throw std::runtime_error("cannot start " + words[0]);
 }
 
 process::~process() {
@@ -145,6 +151,12 @@ void process::close_input() {
 
 void process::send(int signal) const {
   if (!status_) ::kill(id_, signal);
+}
+
+void process::freeze() const {
+  send(SIGSTOP);
+  siginfo_t change{};
+  ::waitid(P_PID, static_cast<id_t>(id_), &change, WSTOPPED | WEXITED | WNOWAIT);
 }
 
 void process::reap(int options) {

@@ -1,6 +1,7 @@
-// Runs the programs as a user does.
+// Runs the programs as a user does, for the tests here and in tests/pipeline.
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -23,7 +24,8 @@ using lines = std::vector<std::string>;
 /// The named members of each verdict, with spaces between them.
 [[nodiscard]] lines fields(const std::string& verdicts, const lines& names);
 /// Waits far longer than it should take, so that a loaded machine does no harm. False if it never became true.
-[[nodiscard]] bool eventually(const std::function<bool()>& condition);
+[[nodiscard]] bool eventually(const std::function<bool()>& condition,
+                              std::chrono::seconds patience = std::chrono::minutes(3));
 
 /// A temporary folder, which is the working directory while it lives.
 class scratch_folder {
@@ -47,11 +49,13 @@ struct ending {
   std::string err;
 };
 
-/// A running program. Its standard input is a pipe, and its output goes to files. It is killed when this is destroyed.
+/// A running program. Its standard input is a pipe, and its output goes to files in the working directory. It is killed
+/// when this is destroyed, and also if the test itself is killed.
 class process {
  public:
   enum class output { to_file, to_closed_pipe };
 
+  /// `program` is one of this project's, or an absolute path.
   explicit process(const lines& arguments, const std::string& program = "validate-connections",
                    output where = output::to_file);
   process(const process&) = delete;
@@ -61,6 +65,8 @@ class process {
   void feed(std::string_view text) const;
   void close_input();
   void send(int signal) const;
+  /// Sends SIGSTOP, and returns once it has stopped.
+  void freeze() const;
   [[nodiscard]] bool has_ended();
   [[nodiscard]] ending wait();
   [[nodiscard]] std::string out() const { return read_file(name_ + ".out"); }

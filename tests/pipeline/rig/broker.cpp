@@ -24,8 +24,8 @@ kafka::partition_list all_of(const std::string& topic, int partitions, kafka::of
 }
 
 void run_command_in(const char* variable) {
-  process shell{{"sh", "-c", std::getenv(variable)}};
-  if (shell.wait() != 0) throw std::runtime_error{std::string{variable} + " failed: " + shell.errors()};
+  process shell{{"-c", std::getenv(variable)}, "/bin/sh"};
+  if (status_of(shell) != 0) throw std::runtime_error{std::string{variable} + " failed: " + shell.err()};
 }
 
 void create_real_topic(const std::string& address, const std::string& name, int partitions) {
@@ -49,16 +49,16 @@ broker::broker() {
     address_ = real;
     return;
   }
-  mock_.emplace(strings{SERIATE_BIN_DIR "/mock-kafka"});
-  wait_until("the mock cluster starts", [&] { return mock_->output().ends_with('\n'); });
-  address_ = lines_of(mock_->output()).front();
+  mock_.emplace(lines{}, "mock-kafka");
+  wait_until("the mock cluster starts", [&] { return mock_->out().ends_with('\n'); });
+  address_ = split_lines(mock_->out()).front();
 }
 
 void broker::command(const std::string& line) {
-  const std::size_t before = lines_of(mock_->output()).size();
-  mock_->tell(line + '\n');
-  wait_until("the mock cluster answers", [&] { return lines_of(mock_->output()).size() > before; });
-  if (!mock_->output().ends_with("NO_ERROR\n")) throw std::runtime_error{line + ": " + mock_->output()};
+  const std::size_t before = mock_->out().size();
+  mock_->feed(line + '\n');
+  wait_until("the mock cluster answers", [&] { return mock_->out().size() > before && mock_->out().ends_with('\n'); });
+  if (!mock_->out().ends_with("NO_ERROR\n")) throw std::runtime_error{line + ": " + mock_->out()};
 }
 
 bool broker::can_stop() const {

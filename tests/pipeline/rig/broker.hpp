@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "kafka/client.hpp"
-#include "rig/process.hpp"
+#include "rig/waiting.hpp"
 
 namespace rig {
 

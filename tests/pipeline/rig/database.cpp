@@ -71,8 +71,9 @@ database::database() : port_keeper_{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 
   setenv("CLICKHOUSE_WATCHDOG_ENABLE", "0", 1);  // newer servers would fork, and outlive a kill
   const int port = reserve_port(port_keeper_);
   address_ = "127.0.0.1:" + std::to_string(port);
-  write_file(folder_ / "config.xml", fmt::format(config, fmt::arg("port", port), fmt::arg("data", folder_ / "data"),
-                                                 fmt::arg("password", password), fmt::arg("rights", rights)));
+  write_file("config.xml", fmt::format(config, fmt::arg("port", port),
+                                       fmt::arg("data", std::filesystem::absolute("clickhouse").string()),
+                                       fmt::arg("password", password), fmt::arg("rights", rights)));
   start();
   run_file("schema.sql");
 }
@@ -80,22 +81,22 @@ database::database() : port_keeper_{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 
 database::~database() { close(port_keeper_); }
 
 void database::start() {
-  server_.emplace(strings{find_server(), "--config-file=" + folder_ / "config.xml"});
+  server_.emplace(lines{"--config-file=config.xml"}, find_server());
   wait_until("ClickHouse answers", [&] {
-    if (!server_->running()) throw std::runtime_error{"ClickHouse did not start: " + server_->errors()};
+    if (server_->has_ended()) throw std::runtime_error{"ClickHouse did not start: " + server_->err()};
     return validator::clickhouse::connection{url()}.post("SELECT 1").status == 200;
   });
 }
 
 void database::kill() { server_.reset(); }
 
-strings database::query(const std::string& sql) const {
+lines database::query(const std::string& sql) const {
   const auto reply = validator::clickhouse::connection{url()}.post(sql);
   if (reply.status != 200) throw std::runtime_error{sql + ": " + reply.text};
-  return lines_of(reply.text);
+  return split_lines(reply.text);
 }
 
-strings database::run_file(const std::string& name) const {
+lines database::run_file(const std::string& name) const {
   return query(read_file(SERIATE_SOURCE_DIR "/examples/validate-connections/clickhouse/" + name));
 }
 

@@ -3,11 +3,12 @@
 #include <optional>
 #include <string>
 
-#include "rig/process.hpp"
+#include "rig/waiting.hpp"
 
 namespace rig {
 
-/// A ClickHouse server of the test's own, on a free port of loopback, with the validator's table.
+/// A ClickHouse server of the test's own, on a free port of loopback, with the validator's table. Its files are in the
+/// working directory.
 class database {
  public:
   /// Of the user `writer`. The user `default` has none.
@@ -28,12 +29,11 @@ class database {
   [[nodiscard]] const std::string& address() const { return address_; }
   [[nodiscard]] std::string url() const { return "http://" + address_; }
   /// The rows of the answer.
-  strings query(const std::string& sql) const;
+  lines query(const std::string& sql) const;
   /// Runs one of the files in the validator's clickhouse/ folder.
-  strings run_file(const std::string& name) const;
+  lines run_file(const std::string& name) const;
 
  private:
-  scratch_folder folder_;
   int port_keeper_;
   std::string address_;
   std::optional<process> server_;

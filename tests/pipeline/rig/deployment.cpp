@@ -12,27 +12,26 @@
 
 namespace rig {
 
-deployment::deployment(int partitions, strings flags, const std::string& properties)
+deployment::deployment(int partitions, lines flags, const std::string& properties)
     : topic{cluster.create_topic(partitions)}, partitions_{partitions}, flags_{std::move(flags)} {
-  write_file(folder / "kafka.properties", "heartbeat.interval.ms=200\nsession.timeout.ms=" +
-                                              std::to_string(cluster.session_timeout().count()) + '\n' + properties);
+  write_file("kafka.properties", "heartbeat.interval.ms=200\nsession.timeout.ms=" +
+                                     std::to_string(cluster.session_timeout().count()) + '\n' + properties);
 }
 
 deployment::~deployment() {
   if (std::uncaught_exceptions() > 0) std::cerr << logs();
 }
 
-process& deployment::add_worker(const strings& more_flags) {
-  const strings input{"--kafka", cluster.address(), "--topic", topic, "--group", group};
-  const strings files{"--kafka-config", folder / "kafka.properties", "--output", folder / "verdicts",
-                      "--rejects",      folder / "rejects"};
-  const strings checkpoints{"--checkpoint-dir", folder / "checkpoints", "--checkpoint-interval", "200ms"};
-  return workers_.emplace_back(strings{validator_program} + input + files + checkpoints + flags_ + more_flags);
+process& deployment::add_worker(const lines& more_flags) {
+  const lines input{"--kafka", cluster.address(), "--topic", topic, "--group", group};
+  const lines files{"--kafka-config", "kafka.properties", "--output", "verdicts", "--rejects", "rejects"};
+  const lines checkpoints{"--checkpoint-dir", "checkpoints", "--checkpoint-interval", "200ms"};
+  return workers_.emplace_back(input + files + checkpoints + flags_ + more_flags);
 }
 
 void deployment::freeze(const process& worker) const {
-  auto verdict_file = validator::file_handle::for_appending(folder / "verdicts");
-  auto reject_file = validator::file_handle::for_appending(folder / "rejects");
+  auto verdict_file = validator::file_handle::for_appending("verdicts");
+  auto reject_file = validator::file_handle::for_appending("rejects");
   const std::scoped_lock verdict_lock{verdict_file};
   const std::scoped_lock reject_lock{reject_file};
   worker.freeze();
@@ -50,25 +49,24 @@ void deployment::wait_until_all_is_saved() {
 void deployment::finish() {
   wait_until_all_is_saved();
   for (process& worker : workers_) {
-    if (worker.running()) worker.signal(SIGTERM);
+    worker.send(SIGTERM);
   }
   for (process& worker : workers_) {
-    const int status = worker.wait();
-    if (status != 0 && status != 128 + SIGKILL)
-      throw std::runtime_error{"a worker ended with " + std::to_string(status)};
+    const int status = status_of(worker);
+    if (status != 0 && status != -SIGKILL) throw std::runtime_error{"a worker ended with " + std::to_string(status)};
   }
 }
 
-strings deployment::verdicts() const { return sorted(lines_of(read_file(folder / "verdicts"))); }
+lines deployment::verdicts() const { return sorted(split_lines(read_file("verdicts"))); }
 
 std::string deployment::logs() const {
   std::string all;
-  for (const process& worker : workers_) all += "--- a worker's log\n" + worker.errors();
+  for (const process& worker : workers_) all += "--- a worker's log\n" + worker.err();
   return all;
 }
 
 std::string deployment::checkpoints_of(int partition) const {
-  return folder / ("checkpoints/" + group + '/' + topic + '-' + std::to_string(partition));
+  return "checkpoints/" + group + '/' + topic + '-' + std::to_string(partition);
 }
 
 }  // namespace rig

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "rig/broker.hpp"
-#include "rig/process.hpp"
+#include "rig/waiting.hpp"
 
 namespace rig {
 
@@ -14,12 +14,12 @@ namespace rig {
 class deployment {
  public:
   /// `flags` and `properties` go to every worker. If an exception ends the test, their logs are printed.
-  explicit deployment(int partitions, strings flags = {}, const std::string& properties = {});
+  explicit deployment(int partitions, lines flags = {}, const std::string& properties = {});
   deployment(const deployment&) = delete;
   deployment& operator=(const deployment&) = delete;
   ~deployment();
 
-  process& add_worker(const strings& more_flags = {});
+  process& add_worker(const lines& more_flags = {});
   /// At a moment when it has no lock on the shared files, which would hold the others up.
   void freeze(const process& worker) const;
   void send(const messages& batch);
@@ -31,19 +31,18 @@ class deployment {
   /// Waits for that too, and stops the workers that still run. Throws unless each of them ends with status 0.
   void finish();
 
-  [[nodiscard]] strings verdicts() const;  ///< Sorted.
-  [[nodiscard]] std::string rejects() const { return read_file(folder / "rejects"); }
+  [[nodiscard]] lines verdicts() const;  ///< Sorted.
+  [[nodiscard]] std::string rejects() const { return read_file("rejects"); }
   [[nodiscard]] std::string logs() const;
   [[nodiscard]] std::string checkpoints_of(int partition) const;
 
-  scratch_folder folder;
   broker cluster;
   const std::string topic;
   std::string group = topic + "-workers";
 
  private:
   int partitions_;
-  strings flags_;
+  lines flags_;
   std::int64_t sent_ = 0;
   std::list<process> workers_;
 };

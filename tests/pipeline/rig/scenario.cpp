@@ -49,25 +49,19 @@ scenario::scenario(const traffic::settings& settings) {
 }
 
 std::string scenario::text() const {
-  std::string lines;
-  for (const message& next : events) lines.append(next.value) += '\n';
-  return lines;
+  std::string all;
+  for (const message& next : events) all.append(next.value) += '\n';
+  return all;
 }
 
-strings scenario::finite_run() const {
-  const scratch_folder folder;
-  write_file(folder / "events.jsonl", text());
-  process run{{validator_program, folder / "events.jsonl"}};
-  if (run.wait() != 0) throw std::runtime_error{"the finite run failed: " + run.errors()};
-  return sorted(lines_of(run.output()));
+lines scenario::finite_run() const {
+  write_file("events.jsonl", text());
+  process run{lines{"events.jsonl"}};
+  if (status_of(run) != 0) throw std::runtime_error{"the finite run failed: " + run.err()};
+  return sorted(split_lines(run.out()));
 }
 
-strings sorted(strings lines) {
-  std::ranges::sort(lines);
-  return lines;
-}
-
-strings as_truths(strings verdicts) {
+lines as_truths(lines verdicts) {
   for (std::string& line : verdicts) {
     line.erase(1, line.find(R"("client")") - 1);
     line.replace(line.rfind(R"(,"partial")"), std::string::npos, "}");
@@ -75,10 +69,10 @@ strings as_truths(strings verdicts) {
   return sorted(std::move(verdicts));
 }
 
-std::string difference(const strings& found, const strings& expected) {
+std::string difference(const lines& found, const lines& expected) {
   std::string text;
-  const auto list = [&](std::string_view label, const strings& these, const strings& those) {
-    strings only;
+  const auto list = [&](std::string_view label, const lines& these, const lines& those) {
+    lines only;
     std::ranges::set_difference(these, those, std::back_inserter(only));
     if (only.empty()) return;
     text += fmt::format("{} {}:\n", only.size(), label);
@@ -95,8 +89,8 @@ std::size_t occurrences(std::string_view text, std::string_view part) {
   return count;
 }
 
-strings verdicts_in(const database& clickhouse) {
-  strings rows = clickhouse.query(
+lines verdicts_in(const database& clickhouse) {
+  lines rows = clickhouse.query(
       "SELECT id, client, ap, start, verdict, step, duration_ms, failures, partial FROM connection_verdicts FINAL "
       "FORMAT JSONEachRow");
   for (std::string& row : rows) row.replace(row.size() - 2, 1, row.ends_with("1}") ? "true" : "false");

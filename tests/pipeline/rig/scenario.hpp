@@ -6,15 +6,19 @@
 #include <string>
 #include <string_view>
 
+#include <gtest/gtest.h>
+
 #include "rig/broker.hpp"
 #include "rig/database.hpp"
-#include "rig/process.hpp"
+#include "rig/waiting.hpp"
 #include "traffic.hpp"
 
 namespace rig {
 
-inline constexpr const char* validator_program = SERIATE_BIN_DIR "/validate-connections";
-inline constexpr const char* generator_program = SERIATE_BIN_DIR "/generate-connections";
+/// All that a test writes goes into its working directory.
+struct in_scratch_folder : testing::Test {
+  scratch_folder folder;
+};
 
 inline constexpr traffic::instant dawn = traffic::settings{}.start;
 
@@ -33,20 +37,19 @@ struct scenario {
   /// The events as JSON Lines.
   [[nodiscard]] std::string text() const;
   /// The sorted verdicts of a run over a file of these events.
-  [[nodiscard]] strings finite_run() const;
+  [[nodiscard]] lines finite_run() const;
 
   messages events;
-  strings truths;  ///< Sorted.
+  lines truths;  ///< Sorted.
 };
 
-[[nodiscard]] strings sorted(strings lines);
 /// Sorted, and without `id` and `partial`, as the generator writes its truths.
-[[nodiscard]] strings as_truths(strings verdicts);
+[[nodiscard]] lines as_truths(lines verdicts);
 /// Empty if the sorted lists are equal; otherwise the first few lines that only one of them has.
-[[nodiscard]] std::string difference(const strings& found, const strings& expected);
+[[nodiscard]] std::string difference(const lines& found, const lines& expected);
 [[nodiscard]] std::size_t occurrences(std::string_view text, std::string_view part);
 
 /// The table's rows as the validator would print them, sorted, with repeats absorbed.
-[[nodiscard]] strings verdicts_in(const database& clickhouse);
+[[nodiscard]] lines verdicts_in(const database& clickhouse);
 
 }  // namespace rig
