@@ -85,6 +85,20 @@ conda_environment() {
   touch "$prefix/.complete"
 }
 
+# maven_jars NAME POM
+# Puts the jars that POM depends on into a folder under $cache_dir, and prints its path. A changed POM gets a new folder.
+maven_jars() {
+  local folder
+  folder=$cache_dir/$1-$(cksum <"$2" | cut -d ' ' -f 1)
+  if [[ ! -e $folder/.complete ]]; then
+    say "copying $1's jars from Maven Central into $folder"
+    mvn --batch-mode --quiet --file "$2" -DoutputDirectory="$folder" \
+      org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies </dev/null >&2 || return
+    touch "$folder/.complete"
+  fi
+  echo "$folder"
+}
+
 set_up() {
   # The benchmarks need Boost 1.81. Installing it would remove Debian's default one, which other projects here may use.
   if on_debian_12 && is_installed libboost1.74-dev; then
