@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "html/format.hpp"
-#include "sinks/verdict_json.hpp"
+#include "judging/verdict_json.hpp"
 
 namespace validator {
 namespace {

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "clickhouse/connection.hpp"
-#include "sinks/verdict_json.hpp"
+#include "judging/verdict_json.hpp"
 
 namespace validator {
 namespace {

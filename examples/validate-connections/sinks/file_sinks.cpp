@@ -8,9 +8,9 @@
 
 #include <fmt/format.h>
 
+#include "judging/verdict_json.hpp"
 #include "program/conveyor.hpp"
 #include "program/file_handle.hpp"
-#include "sinks/verdict_json.hpp"
 
 namespace validator {
 namespace {

@@ -3,8 +3,8 @@
 #include <chrono>
 #include <utility>
 
+#include "judging/verdict_json.hpp"
 #include "kafka/producer.hpp"
-#include "sinks/verdict_json.hpp"
 
 namespace validator {
 namespace {

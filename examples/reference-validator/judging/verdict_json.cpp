@@ -1,4 +1,4 @@
-#include "sinks/verdict_json.hpp"
+#include "judging/verdict_json.hpp"
 
 #include <algorithm>
 #include <charconv>
