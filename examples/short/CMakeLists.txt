@@ -1,7 +1,8 @@
 find_package(Threads REQUIRED)
 
-foreach(example IN ITEMS csv-sessions merge-sources own-policy sample-traces shard-by-key)
+foreach(example IN ITEMS csv-sessions merge-sources own-policy reshard sample-traces shard-by-key)
   seriate_add_program(${example} ${example}.cpp)
 endforeach()
 target_link_libraries(csv-sessions PRIVATE seriate_input)
+target_link_libraries(reshard PRIVATE seriate::snapshot)
 target_link_libraries(shard-by-key PRIVATE Threads::Threads)

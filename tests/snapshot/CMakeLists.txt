@@ -10,6 +10,24 @@ if(TARGET seriate_models)
   endif()
 endif()
 
+# Its own `serialize` for chrono's types can't share a program with the library's.
+seriate_add_test(own_chrono_test own_chrono_test.cpp)
+target_link_libraries(own_chrono_test PRIVATE seriate::snapshot)
+target_compile_options(own_chrono_test PRIVATE -O0)
+
+# xxhash.h before the library's header: linked (1), inline (2), compiled in (3); and after it: plain (4), inline (5).
+find_library(SERIATE_XXHASH_LIBRARY xxhash)
+if(SERIATE_XXHASH_LIBRARY AND TARGET reshard)
+  foreach(way RANGE 1 5)
+    seriate_add_program(own-xxhash-${way} own_xxhash.cpp)
+    target_link_libraries(own-xxhash-${way} PRIVATE seriate::snapshot)
+    target_compile_options(own-xxhash-${way} PRIVATE -O0 -DWAY=${way})
+    add_test(NAME snapshot.own_xxhash_${way} COMMAND own-xxhash-${way})
+    set_tests_properties(snapshot.own_xxhash_${way} PROPERTIES LABELS snapshot)
+  endforeach()
+  target_link_libraries(own-xxhash-1 PRIVATE "${SERIATE_XXHASH_LIBRARY}")
+endif()
+
 if(TARGET reshard AND UNIX)
   add_test(NAME snapshot.reshard COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/reshard_test" $<TARGET_FILE:reshard>)
   set_tests_properties(snapshot.reshard PROPERTIES LABELS snapshot)

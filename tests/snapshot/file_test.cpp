@@ -131,6 +131,20 @@ TEST_F(snapshot_file, survives_a_full_disk) {
   std::signal(SIGXFSZ, handler);
 }
 
+// On SMB a lock bars every other descriptor of the file.
+TEST_F(snapshot_file, is_written_through_the_one_descriptor_that_holds_the_lock) {
+  if (!fs::exists("/proc/self/fd")) GTEST_SKIP() << "this system does not list a process's descriptors";
+  int descriptors = 0;
+  save(2, {[&] {
+         for (const auto& entry : fs::directory_iterator("/proc/self/fd")) {
+           std::error_code closed;
+           descriptors += fs::read_symlink(entry, closed).filename() == "state.tmp" ? 1 : 0;
+         }
+       }});
+  EXPECT_EQ(descriptors, 1);
+  EXPECT_EQ(load(path), 2);
+}
+
 TEST_F(snapshot_file, keeps_its_permissions_and_its_symbolic_link) {
   constexpr auto owners = fs::perms::owner_read | fs::perms::owner_write;
   fs::permissions(path, owners);

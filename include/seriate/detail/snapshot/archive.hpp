@@ -69,7 +69,7 @@ template <class T>
 concept scalar = requires { scalar_format<T>::kind; };
 
 template <class T>
-concept has_end_tag = std::is_class_v<T> && !is_chrono<T> && !boost::serialization::is_wrapper<const T>::type::value;
+concept has_end_tag = std::is_class_v<T> && !boost::serialization::is_wrapper<const T>::type::value;
 
 template <class Char>
 inline constexpr tag string_tag = std::is_same_v<Char, char> ? tag::string : tag::wide_string;
@@ -124,6 +124,8 @@ class output_archive : public boost::archive::detail::common_oarchive<output_arc
     if constexpr (scalar<T>) {
       put(scalar_format<T>::kind);
       put(static_cast<typename scalar_format<T>::type>(value));
+    } else if constexpr (is_chrono<T>) {
+      boost::serialization::serialize_adl(*this, const_cast<T&>(value), 0);
     } else {
       common_oarchive::save_override(value);
       if constexpr (has_end_tag<T>) put(tag::end_of_object);
@@ -205,6 +207,8 @@ class input_archive : public boost::archive::detail::common_iarchive<input_archi
   void load_override(T& value) {
     if constexpr (scalar<T>) {
       load_scalar(value);
+    } else if constexpr (is_chrono<T>) {
+      boost::serialization::serialize_adl(*this, value, 0);
     } else {
       newest_class_version_ = newest_version<std::remove_cv_t<std::remove_pointer_t<T>>>(std::is_pointer_v<T>);
       common_iarchive::load_override(value);

@@ -17,17 +17,11 @@
 
 #include <boost/endian/conversion.hpp>
 
-#ifndef XXH_INLINE_ALL
-#define XXH_INLINE_ALL
-#endif
-#include <xxhash.h>
-
+#include <seriate/detail/snapshot/checksum.hpp>
 #include <seriate/detail/support/config.hpp>
 #include <seriate/snapshot/error.hpp>
 
 namespace seriate::detail::snapshot {
-
-using byte = unsigned char;
 
 inline constexpr unsigned format_version = 1;
 
@@ -63,10 +57,6 @@ inline std::string describe_platform(const byte* facts) {
   return std::string(facts[0] == 'L' ? "little" : "big") + "-endian, int " + std::to_string(facts[1]) + ", long " +
          std::to_string(facts[2]) + ", size_t " + std::to_string(facts[3]) + ", wchar_t " + std::to_string(facts[4]) +
          ", long double " + std::to_string(facts[5]) + ", alignment " + std::to_string(facts[6]);
-}
-
-inline std::uint64_t checksum(const byte* bytes, std::size_t size, std::uint64_t seed = 0) noexcept {
-  return XXH3_64bits_withSeed(bytes, size, seed);
 }
 
 /// Runs an operation of a stream that may have exceptions turned on. The stream's state says how it went.

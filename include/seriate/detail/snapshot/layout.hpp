@@ -29,7 +29,8 @@ namespace seriate::detail::snapshot {
 
 /// A type that says that its bytes may be copied, and is right about it.
 template <class T>
-concept bitwise = (boost::serialization::is_bitwise_serializable<T>::value || std::is_enum_v<T>) &&
+concept bitwise = (boost::serialization::is_bitwise_serializable<T>::value || std::is_enum_v<T> ||
+                   (is_chrono<T> && std::is_arithmetic_v<typename T::rep>)) &&
                   std::is_trivially_move_constructible_v<T> && std::is_trivially_destructible_v<T>;
 
 namespace probe {

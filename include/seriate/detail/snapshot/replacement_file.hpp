@@ -4,8 +4,9 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
-#include <fstream>
 #include <memory>
+#include <ostream>
+#include <streambuf>
 #include <string>
 #include <system_error>
 
@@ -57,7 +58,9 @@ inline file_handle claim(const std::filesystem::path& path) {
   struct stat named{};
   const bool ours = ::fstat(descriptor, &opened) == 0 && ::lstat(path.c_str(), &named) == 0 &&
                     opened.st_ino == named.st_ino && opened.st_nlink == 1 && S_ISREG(opened.st_mode);
-  return ours ? std::move(file) : nullptr;
+  if (!ours) return nullptr;
+  if (::ftruncate(descriptor, 0) != 0) refuse_file("cannot empty its temporary file");
+  return file;
 }
 
 inline bool make_durable(int descriptor) {
@@ -102,7 +105,8 @@ inline void make_names_durable(const std::filesystem::path& /*folder*/) {}
 
 #endif
 
-class replacement_file {
+/// It is written through the handle that holds its lock, because on SMB a lock bars all other handles.
+class replacement_file : private std::streambuf {
  public:
   /// A symbolic link stays, and what it names is replaced.
   explicit replacement_file(const std::filesystem::path& path)
@@ -115,12 +119,7 @@ class replacement_file {
       temporary_ += number == 0 ? ".tmp" : ".tmp" + std::to_string(number);
       claim_ = claim(temporary_);
     }
-    stream_.open(temporary_, std::ios::binary);
-    if (!stream_) {
-      const int error = errno;
-      discard();
-      refuse_file("cannot open its temporary file", error);
-    }
+    static_cast<void>(std::setvbuf(claim_.get(), nullptr, _IONBF, 0));  // It gets whole frames.
     std::error_code has_no_permissions;
     if (exists(old)) std::filesystem::permissions(temporary_, old.permissions(), has_no_permissions);
   }
@@ -128,15 +127,14 @@ class replacement_file {
   replacement_file(const replacement_file&) = delete;
   replacement_file& operator=(const replacement_file&) = delete;
 
-  ~replacement_file() {
+  ~replacement_file() override {
     if (!renamed_) discard();
   }
 
   std::ostream& stream() noexcept { return stream_; }
 
   void commit() {
-    stream_.close();
-    if (!stream_) refuse_file("the snapshot could not be written");
+    if (std::fflush(claim_.get()) != 0) refuse_file("the snapshot could not be written");
     make_durable(claim_);
     std::filesystem::rename(temporary_, target_);
     renamed_ = true;
@@ -146,8 +144,11 @@ class replacement_file {
  private:
   static constexpr unsigned most_writers = 256;
 
+  std::streamsize xsputn(const char* bytes, std::streamsize size) override {
+    return static_cast<std::streamsize>(std::fwrite(bytes, 1, static_cast<std::size_t>(size), claim_.get()));
+  }
+
   void discard() noexcept {
-    stream_.close();
 #ifndef SERIATE_POSIX_FILES
     claim_.reset();
 #endif
@@ -158,7 +159,7 @@ class replacement_file {
   std::filesystem::path target_;
   std::filesystem::path temporary_;
   file_handle claim_;
-  std::ofstream stream_;
+  std::ostream stream_{this};
   bool renamed_ = false;
 };
 

@@ -86,13 +86,4 @@ class observed_by {
   Observer* observer_ = nullptr;
 };
 
-/// A friend of each container that can be observed.
-struct core_access {
-  /// Makes the core if there is none yet.
-  template <class Container>
-  static auto& core_of(Container& container) {
-    return container.core_.get();
-  }
-};
-
 }  // namespace seriate::detail
