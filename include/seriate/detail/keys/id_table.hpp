@@ -13,7 +13,7 @@
 #define SERIATE_HAS_SSE2
 #endif
 
-#include <seriate/detail/memory/slab.hpp>
+#include <seriate/detail/support/record_id.hpp>
 #include <seriate/detail/support/seeded_hash.hpp>
 
 namespace seriate::detail {

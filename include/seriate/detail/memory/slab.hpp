@@ -7,12 +7,10 @@
 
 #include <seriate/detail/memory/fifo.hpp>
 #include <seriate/detail/memory/memory.hpp>
+#include <seriate/detail/support/record_id.hpp>
 
 namespace seriate::detail {
 
-using record_id = std::uint32_t;
-
-inline constexpr record_id no_record = ~record_id{0};
 
 /// Records that never move, named by small numbers. A record is constructed once, with its page, and keeps its fields
 /// while it is free, so a generation in it outlives each use. Its destructor is never run.
