@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <seriate/detail/memory/memory.hpp>
+#include <seriate/detail/support/callback_flag.hpp>
 
 namespace seriate::detail {
 
@@ -70,9 +71,7 @@ class lazy_core {
   /// The same, for a call that a callback must not make.
   SERIATE_INLINE Core& outside_callback() {
     Core& core = get();
-    if (core.in_callback()) [[unlikely]] {
-      fail<std::logic_error>("seriate: a callback called its own container");
-    }
+    detail::refuse_call_if(core.in_callback());
     return core;
   }
 
@@ -103,9 +102,7 @@ class lazy_core {
   /// For the calls that can't throw. To go on would free the events that the callback is looking at.
   void stop_if_in_callback() const noexcept {
     if constexpr (requires { core_->in_callback(); }) {
-      if (core_ == nullptr || !core_->in_callback()) return;
-      SERIATE_ASSERT(false, "seriate: a callback replaced or destroyed its own container");
-      std::abort();
+      detail::stop_if(core_ != nullptr && core_->in_callback());
     }
   }
 

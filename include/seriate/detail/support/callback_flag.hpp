@@ -1,8 +1,24 @@
 #pragma once
 
+#include <cstdlib>
+#include <stdexcept>
+
 #include <seriate/detail/support/lifetime.hpp>
 
 namespace seriate::detail {
+
+/// For a call that a callback must not make.
+SERIATE_INLINE void refuse_call_if(bool in_callback) {
+  if (in_callback) [[unlikely]] {
+    fail<std::logic_error>("seriate: a callback called its own container");
+  }
+}
+
+/// The same, for the calls that can't throw.
+inline void stop_if(bool in_callback) noexcept {
+  SERIATE_ASSERT(!in_callback, "seriate: a callback replaced or destroyed its own container");
+  if (in_callback) std::abort();
+}
 
 /// Marks the time for which users' callbacks may run.
 class callback_flag {
