@@ -28,6 +28,7 @@ foreach(program validate-connections compare-policies)
     # Libraries from outside the system's folders must still be found once the program is installed.
     set_target_properties(${program} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
     install(TARGETS ${program} COMPONENT seriate_programs)
+    install(DIRECTORY examples/common/logs DESTINATION "${CMAKE_INSTALL_DATADIR}/seriate" COMPONENT seriate_programs)
   endif()
 endforeach()
 

@@ -115,7 +115,7 @@ set_up() {
   done
   need g++:c++ cmake:cmake ninja-build:ninja pkgconf:pkg-config git:git \
     'libxxhash-dev:<xxhash.h>' 'libsimdjson-dev:<simdjson.h>' 'libcli11-dev:<CLI/CLI.hpp>' \
-    'libcctz-dev:<cctz/time_zone.h>' tzdata:zdump 'libfmt-dev:<fmt/format.h>' \
+    'libcctz-dev:<cctz/time_zone.h>' 'libre2-dev:<re2/re2.h>' tzdata:zdump 'libfmt-dev:<fmt/format.h>' \
     'librdkafka-dev:<librdkafka/rdkafka.h>' "$curl:<curl/curl.h>" \
     'libgtest-dev:<gtest/gtest.h>' 'libgmock-dev:<gmock/gmock.h>' 'libbenchmark-dev:<benchmark/benchmark.h>' \
     'libcsv-dev:<csv.h>' 'libfccp-dev:<libfccp/csv.h>'

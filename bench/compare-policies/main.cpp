@@ -11,6 +11,7 @@
 
 #include "comparison.hpp"
 #include "input/field.hpp"
+#include "input/flags.hpp"
 #include "report.hpp"
 #include "trace.hpp"
 
@@ -44,15 +45,13 @@ CLI::Option* add_parsed(CLI::App& app, const std::string& names, const std::stri
 
 void add_trace_flags(CLI::App& app, settings& chosen) {
   compare::trace_format& format = chosen.format;
-  auto* file =
-      app.add_option("FILE", chosen.path, "CSV or JSON Lines; - is standard input. With none, a trace is generated");
+  auto* file = app.add_option("FILE", chosen.path,
+                              "CSV, JSON Lines or a log; - is standard input. With none, a trace is generated");
   app.add_option("--key-field", format.key_field, "The column or member with the key")->capture_default_str();
   app.add_option("--time-field", format.time_field, "The one with the event's time")->capture_default_str();
   app.add_option("--arrival-field", format.arrival_field,
                  "The one with its arrival time; else rows are in arrival order");
-  app.add_option("--timezone", format.times.timezone, "Of times with no offset")->capture_default_str();
-  app.add_option("--time-unit", format.times.time_unit, "Of Unix times: s, ms, us or ns")->capture_default_str();
-  app.add_option("--date-order", format.times.date_order, "Of 03/04/2025: dmy or mdy")->capture_default_str();
+  input::add_reading_flags(app, format.times, format.patterns);
   app.add_option("--generate", chosen.generated_events, "The number of events to generate")
       ->capture_default_str()
       ->check(CLI::Range(1, 1'000'000'000).description(""))
@@ -95,7 +94,8 @@ void find_paths(const CLI::App& app, settings& chosen) {
   if (std::error_code absent; std::filesystem::equivalent(chosen.path, chosen.html_path, absent)) {
     throw input::error{"--html would overwrite the trace"};
   }
-  if (chosen.path.empty() && app.count("--key-field") + app.count("--time-field") > 0) chosen.path = '-';
+  if (chosen.path.empty() && app.count("--key-field") + app.count("--time-field") + app.count("--pattern") > 0)
+    chosen.path = '-';
 }
 
 void write(const std::string& report, const std::string& path) {
@@ -134,9 +134,11 @@ int main(int argc, char** argv) try {
       ->excludes(json);
   try {
     app.parse(argc, argv);
+    input::apply_preset(app);  // It may have flags that only the validator knows.
   } catch (const CLI::ParseError& failure) {
     return app.exit(failure) == 0 ? 0 : could_not_run;
   }
+  if (app.count("--logs") > 0 && app.count("--key-field") == 0) chosen.format.key_field = "client";
   find_paths(app, chosen);
   if (chosen.path.empty() && app.count("--generate") == 0) std::cerr << "No FILE was given, so a trace is generated.\n";
   return run(chosen);

@@ -49,18 +49,23 @@ trace read_trace(const std::string& path, const trace_format& format, std::ostre
   const bool has_arrival_times = !format.arrival_field.empty();
   std::vector<input::field> fields{{format.key_field, true, "--key-field"}, {format.time_field, true, "--time-field"}};
   if (has_arrival_times) fields.push_back({format.arrival_field, true, "--arrival-field"});
-  input::time_parser times{format.times};
-  input::reader reader{path, fields};
+  input::time_parser times{format.times, path};
+  input::reader reader{path, {fields, format.patterns}};
 
   trace read{.name = reader.name(), .has_arrival_times = has_arrival_times};
   const auto reject = [&](std::string_view cause) {
     if (++read.bad_lines <= most_messages) log << reader.place() << ": " << cause << '\n';
   };
   key_numbers keys;
+  std::uint64_t unfitting = 0;
   for (auto status = reader.next(); status != input::status::end; status = reader.next()) {
     if (status == input::status::waiting) reader.wait(1s);
     if (status == input::status::bad_line) reject(reader.problem());
     if (status != input::status::record) continue;
+    if (reader.values()[0].empty()) {
+      ++unfitting;
+      continue;
+    }
 
     const std::optional<instant> time = times.parse(reader.values()[1]);
     const std::optional<instant> now = time && has_arrival_times ? times.parse(reader.values()[2]) : time;
@@ -72,6 +77,7 @@ trace read_trace(const std::string& path, const trace_format& format, std::ostre
     read.events.push_back({*time, *now, keys(reader.values()[0])});
   }
   if (read.bad_lines > most_messages) log << "... and " << read.bad_lines - most_messages << " more bad lines\n";
+  if (unfitting > 0) log << "Lines that no pattern fits: " << unfitting << '\n';
   if (read.events.empty()) throw input::error{read.name + " has no events"};
   read.keys = keys.size();
   put_in_arrival_order(read);

@@ -31,6 +31,7 @@ struct trace_format {
   std::string time_field = "time";
   std::string arrival_field{};  ///< Empty if there is none, and the rows are in arrival order.
   input::time_options times{};
+  std::vector<std::string> patterns{};
 };
 
 /// Reports bad lines to `log`. Throws `input::error` if the file can't be read or has no events.

@@ -90,7 +90,7 @@ void read_file(benchmark::State& state, const std::string& (*file)(), std::size_
 }
 
 std::size_t with_reader(const std::string& path) {
-  input::reader reader{path, {{"client"}, {"time"}, {"step"}, {"result", false}, {"ap", false}}};
+  input::reader reader{path, {{{"client"}, {"time"}, {"step"}, {"result", false}, {"ap", false}}}};
   std::size_t bytes = 0;
   while (reader.next() == input::status::record) {
     for (const std::string_view value : reader.values()) bytes += value.size();

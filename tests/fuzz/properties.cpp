@@ -31,7 +31,7 @@ std::string outcome(message_parser& parser, std::string_view message) {
 }
 
 void check_validity(const std::string& line) {
-  message_parser ours{{}};
+  message_parser ours{selection{}};
   simdjson::dom::parser theirs;
   const simdjson::error_code verdict = theirs.parse(line).error();
   if (ours.parse(line)) {
@@ -50,7 +50,7 @@ void check_values(const reader& in) {
 }  // namespace
 
 void check_json(std::string_view text) {
-  const std::vector<field> fields{{"key", false}, {"time", false}, {"a.b", false}};
+  const selection fields{{{"key", false}, {"time", false}, {"a.b", false}}};
   message_parser seasoned{fields};
   std::istringstream lines{std::string{text}};
   for (std::string line; std::getline(lines, line);) {

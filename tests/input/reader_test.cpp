@@ -15,7 +15,7 @@ namespace {
 using namespace std::string_literals;
 using ::testing::HasSubstr;
 
-transcript read(std::string_view text, const std::vector<field>& fields = key_time_note()) {
+transcript read(std::string_view text, const selection& fields = key_time_note()) {
   const scratch_folder folder;
   reader in{folder.write("in", text), fields};
   return drain(in);
@@ -80,7 +80,6 @@ TEST(reader, reads_json_however_it_was_written) {
            R"({"x":{"key":"no","y":[1,{"time":2},[],{}]},"key":"a","time":1.50,"note":true,"z":-1e999})",
            R"({"KEY":"no","key":"a","time":1.50,"Time":null,"note":true})",
        }) {
-    // The second time, the line's shape is known.
     std::string text = "\xEF\xBB\xBF";
     text.append(line).append("\r\n \n").append(line).append("\n").append(line);
     EXPECT_EQ(read(text), transcript(3, "a|1.50|true")) << line;
@@ -88,7 +87,7 @@ TEST(reader, reads_json_however_it_was_written) {
 }
 
 TEST(reader, picks_nested_and_repeated_fields) {
-  const std::vector<field> fields{{"a.b"}, {"t"}, {"T"}};
+  const selection fields{{{"a.b"}, {"t"}, {"T"}}};
   EXPECT_EQ(read(R"({"a":{"b":1},"t":2})"
                  "\n"
                  R"({"a.b":3,"t":4})",

@@ -11,7 +11,7 @@ namespace input::testing {
 
 using transcript = std::vector<std::string>;
 
-inline std::vector<field> key_time_note() { return {{"key", true, "--key-field"}, {"time"}, {"note", false}}; }
+inline selection key_time_note() { return {{{"key", true, "--key-field"}, {"time"}, {"note", false}}}; }
 
 inline std::string joined(std::span<const std::string_view> values) {
   std::string text;

@@ -1,11 +1,11 @@
 #include "input/calendar_time.hpp"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <array>
-#include <cstdint>
 
-#include "input/cursor.hpp"
-#include "input/scan.hpp"
+#include "input/digits.hpp"
 #include "input/text.hpp"
 
 namespace input {
@@ -13,172 +13,120 @@ namespace {
 
 namespace chrono = std::chrono;
 
-bool is_letter(char c) noexcept { return to_lower(c) >= 'a' && to_lower(c) <= 'z'; }
-bool is_short(const digits& number) noexcept { return number.size() == 1 || number.size() == 2; }
+constexpr time_flaw malformed =
+    "is neither an RFC 3339 time, such as 2025-03-04T10:00:00Z, nor a Unix time; --time-format reads others";
 
-struct date_part {
-  digits number;
-  bool is_month_name = false;
-};
-
-date_part take_date_part(cursor& in) noexcept {
-  if (is_digit(in.peek())) return {in.take_digits()};
-  static constexpr std::array<std::string_view, 12> months{"january",   "february", "march",    "april",
-                                                           "may",       "june",     "july",     "august",
-                                                           "september", "october",  "november", "december"};
-  const std::string_view word = in.take_while(is_letter);
-  for (std::size_t i = 0; i < months.size() && word.size() >= 3; ++i) {
-    if (equal_in_any_case(word, months[i].substr(0, word.size()))) return {{word.substr(0, 2), i + 1}, true};
+/// A day's or a month's number, or that of a month's name. Zero for anything else.
+unsigned number_of(std::string_view part) {
+  constexpr std::array<std::string_view, 12> months{"january",   "february", "march",    "april",
+                                                    "may",       "june",     "july",     "august",
+                                                    "september", "october",  "november", "december"};
+  for (unsigned i = 0; i < months.size() && part.size() >= 3; ++i) {
+    if (equal_in_any_case(part, months[i].substr(0, part.size()))) return i + 1;
   }
-  return {};
+  return part.size() <= 2 ? static_cast<unsigned>(value_of(part)) : 0;
 }
 
-/// Gives the first of the marks between two parts of a date, or zero.
-char take_date_mark(cursor& in) noexcept {
-  const char mark = in.peek();
-  if (!in.skip('-') && !in.skip('/') && !in.skip('.') && !in.skip(',') && !in.skip(' ')) return '\0';
-  in.skip(' ');
-  return mark;
-}
-
-time_flaw make_date(const digits& year, const digits& month, const digits& day, chrono::local_days& result) noexcept {
-  if (!is_short(month) || !is_short(day)) return time_flaw::malformed;
-  if (year.size() != 4) return year.size() == 2 ? time_flaw::short_year : time_flaw::malformed;
-  const chrono::year_month_day date{chrono::year{static_cast<int>(year.value)},
-                                    chrono::month{static_cast<unsigned>(month.value)},
-                                    chrono::day{static_cast<unsigned>(day.value)}};
-  if (!date.ok()) return time_flaw::no_such_date;
-  result = chrono::local_days{date};
-  return time_flaw::none;
-}
-
-date_order order_of(const date_part& first, const date_part& second, char mark, date_order given) noexcept {
-  if (first.is_month_name) return date_order::month_first;
-  if (second.is_month_name) return date_order::day_first;
+date_order order_of(std::string_view first, std::string_view second, bool has_points, date_order given) {
+  if (!is_digit(first.front())) return date_order::month_first;
+  if (!is_digit(second.front())) return date_order::day_first;
   if (given != date_order::unknown) return given;
-  // Nobody writes the month first with points.
-  if (mark == '.' || first.number.value > 12 || first.number.value == second.number.value) return date_order::day_first;
-  return second.number.value > 12 ? date_order::month_first : date_order::unknown;
-}
-
-time_flaw take_date(cursor& in, date_order given, chrono::local_days& result) noexcept {
-  const date_part first = take_date_part(in);
-  const char mark = take_date_mark(in);
-  const date_part second = take_date_part(in);
-  if (mark == '\0' || take_date_mark(in) == '\0') return time_flaw::malformed;
-  const digits third = in.take_digits();
-  if (first.number.size() == 4) return make_date(first.number, second.number, third, result);
-
-  const date_order order = order_of(first, second, mark, given);
-  const time_flaw flaw = order == date_order::month_first ? make_date(third, first.number, second.number, result)
-                                                          : make_date(third, second.number, first.number, result);
-  return flaw == time_flaw::none && order == date_order::unknown ? time_flaw::ambiguous_date : flaw;
-}
-
-/// Passes over AM or PM, and gives the hour from 0 to 23. It gives more for an hour that there is not.
-std::uint64_t take_half_of_day(cursor& in, std::uint64_t hour) noexcept {
-  if (!in.skip(' ')) in.skip("\u202F");  // The narrow space that browsers and Java write.
-  const bool afternoon = in.skip("pm");
-  if (!afternoon && !in.skip("am")) return hour;
-  return hour == 0 || hour > 12 ? 24 : hour % 12 + (afternoon ? 12 : 0);
-}
-
-time_flaw make_time(chrono::local_days date, std::uint64_t hour, std::uint64_t minute, std::uint64_t second,
-                    const digits& fraction, calendar_time& result) noexcept {
-  if (hour > 23 || minute > 59 || second > 60) return time_flaw::no_such_date;
-  result.seconds = date + chrono::seconds{static_cast<std::int64_t>(hour * 3600 + minute * 60 + second)};
-  // Unix time has no leap second: all of one counts as the start of the next minute, which keeps the order.
-  result.fraction = chrono::nanoseconds{second == 60 ? 0 : static_cast<std::int64_t>(fraction.as_decimals(9))};
-  return time_flaw::none;
-}
-
-time_flaw take_clock(cursor& in, chrono::local_days date, calendar_time& result) noexcept {
-  const digits hour = in.take_digits();
-  if (!is_short(hour) || !in.skip(':')) return time_flaw::malformed;
-  const digits minute = in.take_digits();
-  if (minute.size() != 2) return time_flaw::malformed;
-  if (!in.skip(':')) return time_flaw::no_seconds;
-  const digits second = in.take_digits();
-  const bool has_point = in.skip('.') || in.skip(',');
-  const digits fraction = in.take_digits();
-  if (second.size() != 2 || (has_point && fraction.size() == 0)) return time_flaw::malformed;
-  return make_time(date, take_half_of_day(in, hour.value), minute.value, second.value, fraction, result);
-}
-
-/// Whether `text` starts as 2025-03-04T10:00:00 does, so that each number's place is known.
-bool has_rfc_3339_layout(std::string_view text) noexcept {
-  constexpr std::string_view layout = "0000-00-00T00:00:00";
-  if (text.size() < layout.size()) return false;
-  const block start{&text.front()};
-  const unsigned is_digit_at = ~start.below('0') & start.below('9' + 1);
-  const unsigned is_mark_at = start.equal(block{&layout.front()}) | (start.equal(' ') & (1U << 10U));
-  constexpr unsigned digit_places = 0b1101'1011'0110'1111;
-  return ((is_digit_at & digit_places) | (is_mark_at & ~digit_places)) == block::all && text[16] == ':' &&
-         is_digit(text[17]) && is_digit(text[18]);
-}
-
-/// The usual spelling, quickly: false for any other, and for a time with a flaw.
-bool read_rfc_3339(std::string_view text, calendar_time& result) noexcept {
-  if (!has_rfc_3339_layout(text)) return false;
-  const auto two_at = [&](std::size_t i) { return static_cast<unsigned>((text[i] - '0') * 10 + (text[i + 1] - '0')); };
-  const chrono::year_month_day date{chrono::year{static_cast<int>(two_at(0) * 100 + two_at(2))},
-                                    chrono::month{two_at(5)}, chrono::day{two_at(8)}};
-  cursor in{text.substr(19)};
-  digits fraction;
-  if (in.skip('.')) {
-    fraction = in.take_digits();
-    if (fraction.size() == 0) return false;
-  }
-  if (in.rest() == "Z") {
-    result.offset = chrono::seconds{0};
-  } else if (!in.done()) {
-    result.offset = parse_offset(in.rest());
-    if (!result.offset) return false;
-  }
-  return date.ok() &&
-         make_time(chrono::local_days{date}, two_at(11), two_at(14), two_at(17), fraction, result) == time_flaw::none;
+  // Nobody writes the month first in a whole date with points.
+  if (has_points || number_of(first) > 12 || number_of(first) == number_of(second)) return date_order::day_first;
+  return number_of(second) > 12 ? date_order::month_first : date_order::unknown;
 }
 
 }  // namespace
 
 std::optional<chrono::seconds> parse_offset(std::string_view text) {
-  cursor in{text};
-  if ((in.skip("z") || in.skip("utc") || in.skip("gmt")) && in.done()) return chrono::seconds{0};
-  const bool west = in.skip('-');
-  if (!west && !in.skip('+')) return std::nullopt;
-  const digits first = in.take_digits();
-  std::uint64_t hours = first.value;
-  std::uint64_t minutes = 0;
-  if (first.size() == 4) {
-    hours = first.value / 100;
-    minutes = first.value % 100;
-  } else if (!is_short(first)) {
-    return std::nullopt;
-  } else if (in.skip(':')) {
-    const digits second = in.take_digits();
-    if (second.size() != 2) return std::nullopt;
-    minutes = second.value;
-  }
-  if (!in.done() || hours > 23 || minutes > 59) return std::nullopt;
-  const chrono::minutes offset{static_cast<int>(hours * 60 + minutes)};
-  return west ? -offset : offset;
+  static const RE2 offset{R"((?i)(?:z|utc?|gmt)?(?:([+-])([01]?\d|2[0-3])(?::?([0-5]\d))?)?)"};
+  std::array<std::string, 3> parts;
+  auto& [sign, hours, minutes] = parts;
+  if (text.empty() || !RE2::FullMatch(text, offset, &sign, &hours, &minutes)) return std::nullopt;
+  return (chrono::hours{value_of(hours)} + chrono::minutes{value_of(minutes)}) * (sign == "-" ? -1 : 1);
 }
 
-time_flaw parse_calendar_time(std::string_view text, date_order order, calendar_time& result) {
-  if (read_rfc_3339(text, result)) return time_flaw::none;
-  cursor in{text};
-  chrono::local_days date;
-  if (const time_flaw flaw = take_date(in, order, date); flaw != time_flaw::none) return flaw;
-  if (in.done()) return time_flaw::no_clock;
-  if (!in.skip('T') && !in.skip('t') &&
-      in.take_while([](char c) { return c == ' ' || c == ',' || c == ':'; }).empty()) {
-    return time_flaw::malformed;
+time_flaw calendar_reader::read_surroundings(surroundings& found) const {
+  static const RE2 before{R"((?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? +)?)"
+                          R"((\d+|[a-z]{3,})([-/., ]) *(\d+|[a-z]{3,})(?:[-/., ] *(\d+))?(?:T|[ ,:]+(?:at )?))"};
+  // U+202F is the narrow space that browsers and Java write.
+  static const RE2 after{
+      R"((?i)(?:[ \x{202f}]*([ap])m)?(?: *([a-z+-]\S*))?(?: +(\d{4}))?(?: +([a-z+-]\S*))?(?: \(.*\))?)"};
+  std::array<std::string, 8> parts;
+  auto& [first, mark, second, third, half, zone, year, last_zone] = parts;
+  if (!RE2::FullMatch(found.before, before, &first, &mark, &second, &third) ||
+      !RE2::FullMatch(found.after, after, &half, &zone, &year, &last_zone) || (!third.empty() && !year.empty())) {
+    return malformed;
   }
-  if (const time_flaw flaw = take_clock(in, date, result); flaw != time_flaw::none) return flaw;
-  in.skip(' ');
-  result.offset = in.done() ? std::nullopt : parse_offset(in.rest());
-  if (in.done() || result.offset) return time_flaw::none;
-  return std::ranges::all_of(in.rest(), is_letter) ? time_flaw::unknown_zone : time_flaw::malformed;
+  const bool year_first = first.size() == 4 && is_digit(first.front());
+  const date_order order = order_of(first, second, mark == "." && !third.empty(), order_);
+  if (!third.empty()) year = year_first ? first : third;
+  const unsigned month = number_of(!year_first && order == date_order::month_first ? first : second);
+  const unsigned day = number_of(year_first ? third : (order == date_order::month_first ? second : first));
+  if (month == 0 && day == 0) return malformed;
+  if (year.size() == 2) return "is ambiguous: its year has only two digits; give --time-format";
+  if (year.size() == 4) found.date.year = chrono::year{static_cast<int>(value_of(year))};
+  found.date.day = chrono::month{month} / chrono::day{day};
+  if (!found.date.day.ok() || (!year.empty() && !found.date.year)) return no_such_date;
+  if (!year_first && order == date_order::unknown) {
+    return "is ambiguous: the day or the month could be first; say which with --date-order dmy or mdy";
+  }
+
+  if (!half.empty()) found.half_of_day = to_lower(half.front());
+  if (zone.empty()) zone = last_zone;
+  found.date.offset = parse_offset(zone);
+  if (zone.empty() || found.date.offset) return nullptr;
+  if (std::ranges::any_of(zone, is_digit)) return malformed;
+  return "is ambiguous: its zone is an abbreviation; write an offset, or leave it off and use --timezone";
+}
+
+const calendar_reader::surroundings& calendar_reader::recall(std::string_view before, std::string_view after) {
+  if (last_ != nullptr && last_->before == before && last_->after == after) return *last_;
+  if (known_.size() == 4096) known_.clear();
+  const auto [entry, is_new] = known_.try_emplace(std::string{before}.append("\n").append(after));
+  if (is_new) {
+    entry->second = {std::string{before}, std::string{after}};
+    entry->second.flaw = read_surroundings(entry->second);
+  }
+  return *(last_ = &entry->second);
+}
+
+time_flaw calendar_reader::explain_missing_clock(std::string_view text) const {
+  static const RE2 to_the_minute{R"((.*\D)\d\d?:\d\d([^:\d].*)?)"};
+  surroundings found{std::string{text} + ' ', {}};
+  const bool has_minutes = RE2::FullMatch(text, to_the_minute, &found.before, &found.after);
+  if (const time_flaw flaw = read_surroundings(found)) return flaw;
+  return has_minutes ? "has been rounded to the minute: it has no seconds"
+                     : "has been rounded to the day: it has no time of day";
+}
+
+time_flaw calendar_reader::read(std::string_view text, calendar_time& result) {
+  if (text.size() > 100) return malformed;
+  const auto digit_at = [&](std::size_t i) { return i < text.size() && is_digit(text[i]); };
+  std::size_t colon = text.find(':');
+  // Apache's first colon follows the year.
+  if (digit_at(colon - 1) && digit_at(colon - 2) && digit_at(colon - 3)) colon = text.find(':', colon + 1);
+  if (!digit_at(colon - 1) || !digit_at(colon + 1) || !digit_at(colon + 2) || !digit_at(colon + 4) ||
+      !digit_at(colon + 5) || text[colon + 3] != ':') {
+    return explain_missing_clock(text);
+  }
+  const std::size_t start = colon - (digit_at(colon - 2) ? 2 : 1);
+  const bool has_fraction = digit_at(colon + 7) && (text[colon + 6] == '.' || text[colon + 6] == ',');
+  std::string_view rest = text.substr(colon + (has_fraction ? 7 : 6));
+  const std::string_view fraction = has_fraction ? take_digits(rest) : "";
+  const surroundings& around = recall(text.substr(0, start), rest);
+  if (around.flaw != nullptr) return around.flaw;
+
+  std::uint64_t hour = value_of(text.substr(start, colon - start));
+  const std::uint64_t minute = value_of({&text[colon + 1], 2});
+  const std::uint64_t second = value_of({&text[colon + 4], 2});
+  if (around.half_of_day != 0) hour = hour == 0 || hour > 12 ? 24 : hour % 12 + (around.half_of_day == 'p' ? 12 : 0);
+  if (hour > 23 || minute > 59 || second > 60) return no_such_date;
+  result = around.date;
+  // Unix time has no leap second: all of one counts as the start of the next minute, which keeps the order.
+  result.clock =
+      chrono::nanoseconds{append_digits(hour * 3600 + minute * 60 + second, second == 60 ? "" : fraction, 9)};
+  return nullptr;
 }
 
 }  // namespace input

@@ -9,7 +9,10 @@
 
 namespace input {
 
-/// Picks fields from one CSV row at a time. Every text that it is given must be padded.
+/// Zeek's header starts so. Its other lines that start with # are comments, it quotes nothing, and "-" is no value.
+inline constexpr std::string_view zeek_header = "#fields\t";
+
+/// Picks fields from one CSV row at a time.
 class csv_parser {
  public:
   explicit csv_parser(picked_fields& picked) : picked_{picked} {}
@@ -17,11 +20,10 @@ class csv_parser {
   /// The row's cells, by whichever separator gives most of the fields' names, and then most cells.
   struct cells {
     char separator = ',';
+    bool is_zeek = false;
     std::vector<std::string> names{};
   };
   [[nodiscard]] cells split(std::string_view row);
-  /// The required fields that `header` does not name.
-  [[nodiscard]] std::vector<std::size_t> missing_from(const cells& header) const;
 
   /// False if two columns fit one field equally well.
   [[nodiscard]] bool use_header(const cells& header);
@@ -29,11 +31,7 @@ class csv_parser {
   void use_field_order(std::string_view row);
 
   /// False if the row is bad.
-  [[nodiscard]] bool parse(std::string_view row) {
-    picked_.clear();
-    ended_in_quotes_ = false;
-    return parse_plain(row) ? picked_.complete() : parse_any(row);
-  }
+  [[nodiscard]] bool parse(std::string_view row);
   /// Whether the last row was bad because it ended inside quotes, so that it may go on in the next line.
   [[nodiscard]] bool ended_in_quotes() const noexcept { return ended_in_quotes_; }
   /// Whether `row` has a separator for each column, if quotes are taken as plain text.
@@ -44,15 +42,12 @@ class csv_parser {
  private:
   enum class flaw { none, no_closing_quote, text_after_quote };
 
-  bool parse_plain(std::string_view row);
-  bool parse_any(std::string_view row);
   flaw for_each_cell(std::string_view row, char separator, auto on_cell);
   flaw read_quoted(const char*& at, const char* end, char separator, std::string_view& cell);
   bool fail_with(flaw found, std::size_t count);
-  bool check_encoding();
 
   picked_fields& picked_;
-  char separator_ = ',';
+  cells header_;
   std::vector<std::size_t> field_of_column_;
   std::size_t fewest_columns_ = 0;
   std::vector<char> unquoted_;  // Cells that had doubled quotes.

@@ -1,12 +1,13 @@
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <limits>
+#include <utility>
 
-#include "input/cursor.hpp"
+#include "input/digits.hpp"
 #include "input/field.hpp"
 #include "input/text.hpp"
 #include "input/time_parser.hpp"
@@ -34,47 +35,34 @@ constexpr std::array<unit, 10> units{{{"d", 24h},
                                       {"us", 1us},
                                       {"ns", 1ns}}};
 
-[[noreturn]] void refuse(std::string_view text, std::string_view cause) {
-  throw error{quote(text) + " " + std::string{cause}};
-}
-
-/// Reads one number and its unit. With the sum so far it must fit `room`.
-nanoseconds take_term(cursor& in, std::string_view text, nanoseconds room) {
-  const digits whole = in.take_digits();
-  const digits fraction = in.skip('.') ? in.take_digits() : digits{};
-  in.skip(' ');
-  const std::string_view name = in.take_while([](char c) { return !is_digit(c) && c != ' ' && c != '.'; });
-  in.skip(' ');
-  const auto* found = std::ranges::find(units, name, &unit::name);
-  if (whole.size() + fraction.size() == 0 || found == units.end()) {
-    refuse(text, "is not a duration; write a number and a unit, such as 250ms, 30s, 3min or 1h");
-  }
-
-  nanoseconds part{};
-  nanoseconds place = found->length;
-  for (const char digit : fraction.text) {
-    place = place.count() % 10 == 0 ? place / 10 : 0ns;
-    if (place == 0ns && digit != '0') refuse(text, "has more decimals than can be kept");
-    part += place * (digit - '0');
-  }
-  if (whole.size() > digits::max_exact || part > room ||
-      whole.value > static_cast<std::uint64_t>((room - part) / found->length)) {
-    refuse(text, "is too long a duration");
-  }
-  return found->length * static_cast<std::int64_t>(whole.value) + part;
-}
-
 }  // namespace
 
 nanoseconds parse_duration(std::string_view text) {
+  static const RE2 term{R"((\d*)(?:\.(\d*))? ?([^\d .]+) ?)"};
   text = trim(text);
-  if (text == "0") return 0ns;
-  if (text.starts_with('-')) refuse(text, "is negative");
-  cursor in{text};
+  const auto refusal = [&](std::string_view cause) { return error{fmt::format("{} {}", quote(text), cause)}; };
+  if (text.starts_with('-')) throw refusal("is negative");
   nanoseconds sum{};
-  do {
-    sum += take_term(in, text, nanoseconds::max() - sum);
-  } while (!in.done());
+  for (re2::StringPiece rest{text}; text != "0" && (!rest.empty() || text.empty());) {
+    std::array<std::string, 3> parts;
+    auto& [whole, fraction, name] = parts;
+    RE2::Consume(&rest, term, &whole, &fraction, &name);
+    const auto* found = std::ranges::find(units, name, &unit::name);
+    if ((whole.empty() && fraction.empty()) || found == units.end()) {
+      throw refusal("is not a duration; write a number and a unit, such as 250ms, 30s, 3min or 1h");
+    }
+    // Adds so many of a length, for the whole number and then for each decimal.
+    const auto add = [&](std::uint64_t count, nanoseconds length) {
+      if (std::cmp_greater(count, (nanoseconds::max() - sum) / length)) throw refusal("is too long a duration");
+      sum += length * static_cast<std::int64_t>(count);
+    };
+    nanoseconds place = found->length;
+    add(whole.size() > 19 ? UINT64_MAX : value_of(whole), place);
+    for (const char digit : fraction.erase(fraction.find_last_not_of('0') + 1)) {
+      if (place.count() % 10 != 0) throw refusal("has more decimals than can be kept");
+      add(static_cast<std::uint64_t>(digit - '0'), place /= 10);
+    }
+  }
   return sum;
 }
 

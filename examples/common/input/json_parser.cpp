@@ -1,12 +1,12 @@
 #include "input/json_parser.hpp"
 
+#include <fmt/format.h>
+#include <re2/re2.h>
 #include <simdjson.h>
 
 #include <algorithm>
-#include <string>
-#include <vector>
+#include <cstring>
 
-#include "input/scan.hpp"
 #include "input/text.hpp"
 
 namespace input {
@@ -20,42 +20,40 @@ class json_parser::walk {
  public:
   explicit walk(picked_fields& picked) : picked_{picked} {}
 
-  bool run(std::string_view line) {
+  /// Lists the members in `names`, unless that is null.
+  bool run(std::string_view line, std::vector<std::string>* names) {
     picked_.clear();
-    values_.clear();
-    path_.clear();
-    found_.assign(picked_.fields().size(), naming::absent);
-    named_twice_ = false;
+    names_ = names;
+    claims_.clear();
+    has_escapes_ = line.find('\\') != std::string_view::npos;
     if (!trim(line).starts_with('{')) return picked_.fail("not a JSON object");
 
     json::document document;
     json::object root;
     if (!ok(parser_.iterate(line, line.size() + padding).get(document))) return false;
-    if (!ok(document.get_object().get(root)) || !visit_members(root, 1, true)) return false;
+    if (!ok(document.get_object().get(root)) || !visit_members(root, 1, {})) return false;
     if (document.current_location().error() == simdjson::SUCCESS) return ok(simdjson::TRAILING_CONTENT);
-    const auto clash = std::ranges::find_if(
-        found_, [](naming n) { return n == naming::exact_twice || n == naming::other_case_twice; });
-    if (clash == found_.end()) return true;
-    return picked_.fail("more than one member is called " +
-                        picked_.describe(static_cast<std::size_t>(clash - found_.begin())));
+    const auto tie = std::ranges::find_if(claims_, &claim::tied);
+    return tie == claims_.end() || picked_.fail("more than one member is called " + picked_.describe(tie->field));
   }
-
-  /// A shape knows nothing of one member taking another's place.
-  [[nodiscard]] bool learnable() const noexcept { return !named_twice_; }
-  [[nodiscard]] std::span<const json_shapes::value> values() const noexcept { return values_; }
 
  private:
-  /// Each member of an object would otherwise pay for the length of that object's name.
-  static constexpr std::size_t longest_name = 1024;
+  /// The path of what no name reaches: elements of arrays, and members under a name so long that each would pay for it.
+  static constexpr std::string_view unnamed = "[]";
+  static constexpr std::size_t longest_path = 1024;
 
-  /// How well the best member so far fits a field's name.
-  enum class naming { absent, other_case, other_case_twice, exact, exact_twice };
+  /// The best member so far for a field.
+  struct claim {
+    std::size_t field;
+    bool exact;
+    bool tied = false;
+  };
 
   bool ok(simdjson::error_code code) {
-    return code == simdjson::SUCCESS || picked_.fail("not valid JSON: " + cause(code));
+    return code == simdjson::SUCCESS || picked_.fail(fmt::format("not valid JSON: {}", cause(code)));
   }
 
-  static std::string cause(simdjson::error_code code) {
+  static std::string_view cause(simdjson::error_code code) {
     switch (code) {
       case simdjson::UTF8_ERROR:
         return "the text is not UTF-8";
@@ -76,33 +74,29 @@ class json_parser::walk {
     }
   }
 
-  /// The field that the member at `path_` is to fill.
-  std::size_t claim() {
-    const std::size_t index = picked_.find(path_);
-    if (index == picked_.unwanted()) return index;
-    naming& best = found_[index];
-    named_twice_ = named_twice_ || best != naming::absent;
-    if (path_ == picked_.fields()[index].name) {
-      best = best >= naming::exact ? naming::exact_twice : naming::exact;
-      return index;
-    }
-    if (best >= naming::exact) return picked_.unwanted();
-    best = best == naming::absent ? naming::other_case : naming::other_case_twice;
+  /// The field that the member at `path` is to fill. Of "Time" and "time", the one that is spelt as asked for wins.
+  std::size_t field_at(std::string_view path) {
+    const std::size_t index = picked_.find(path);
+    if (index == picked_fields::unwanted) return index;
+    const bool exact = path == picked_[index].name;
+    const auto rival = std::ranges::find(claims_, index, &claim::field);
+    if (rival == claims_.end()) return claims_.emplace_back(claim{index, exact}).field;
+    if (rival->exact && !exact) return picked_fields::unwanted;
+    *rival = {index, exact, rival->exact == exact};
     return index;
   }
 
-  /// Members inside an array are not `reachable` by a name.
-  bool visit_members(json::object& object, std::size_t depth, bool reachable) {
-    const std::size_t parent_size = path_.size();
+  bool visit_members(json::object& object, std::size_t depth, std::string_view parent) {
+    std::string joined;
     for (auto member : object) {
-      std::string_view key;
+      std::string_view path;
       json::value value;
-      if (!ok(member.unescaped_key().get(key)) || !ok(member.value().get(value))) return false;
-      if (depth > 1) path_ += '.';
-      path_ += key;
-      const bool named = reachable && path_.size() <= longest_name;
-      if (!visit(value, depth, named, named ? claim() : picked_.unwanted())) return false;
-      path_.resize(parent_size);
+      if (!ok(key_of(member, path)) || !ok(member.value().get(value))) return false;
+      if (depth > 1) {
+        path = parent == unnamed || parent.size() > longest_path ? unnamed
+                                                                 : joined.assign(parent).append(".").append(path);
+      }
+      if (!visit(value, depth, path)) return false;
     }
     return true;
   }
@@ -110,64 +104,74 @@ class json_parser::walk {
   bool visit_elements(json::array& array, std::size_t depth) {
     for (auto element : array) {
       json::value value;
-      if (!ok(element.get(value)) || !visit(value, depth, false, picked_.unwanted())) return false;
+      if (!ok(element.get(value)) || !visit(value, depth, unnamed)) return false;
     }
     return true;
   }
 
-  bool visit(json::value& value, std::size_t depth, bool reachable, std::size_t field) {
-    std::string_view token = value.raw_json_token();
-    while (!token.empty() && is_space(token.back())) token.remove_suffix(1);
-    if (token.starts_with('"')) return visit_string(value, token, field);
-    if (token != "{" && token != "[") return visit_scalar(token, field);
-    if (field != picked_.unwanted()) {
-      return picked_.fail(picked_.describe(field) + " holds an object or an array, not text or a number");
+  bool visit(json::value& value, std::size_t depth, std::string_view path) {
+    const std::size_t field = field_at(path);
+    std::string_view text = value.raw_json_token();
+    while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+    if (text == "{" || text == "[") {
+      if (field != picked_fields::unwanted) {
+        return picked_.fail(picked_.describe(field) + " holds an object or an array, not text or a number");
+      }
+      return visit_container(value, depth + 1, path);
     }
-    if (depth == max_nesting) return picked_.fail("nested more than " + std::to_string(max_nesting) + " levels deep");
-    if (token == "{") {
-      json::object object;
-      return ok(value.get(object)) && visit_members(object, depth + 1, reachable);
-    }
+    if (!ok(text.starts_with('"') ? read_string(value, text) : read_scalar(value, text))) return false;
+    picked_.set(field, path, trim(text));
+    if (names_ != nullptr && path != unnamed && names_->size() <= most_quoted) names_->emplace_back(path);
+    return true;
+  }
+
+  bool visit_container(json::value& value, std::size_t depth, std::string_view path) {
+    if (depth > max_nesting) return picked_.fail(fmt::format("nested more than {} levels deep", max_nesting));
+    if (json::object object; value.get(object) == simdjson::SUCCESS) return visit_members(object, depth, path);
     json::array array;
-    return ok(value.get(array)) && visit_elements(array, depth + 1);
+    return ok(value.get(array)) && visit_elements(array, depth);
   }
 
-  bool visit_string(json::value& value, std::string_view token, std::size_t field) {
-    std::string_view text;
-    if (!ok(value.get(text))) return false;
-    picked_.set(field, trim(text));
-    note({token.substr(1, token.size() - 2), json_shapes::kind::string, field});
-    return true;
+  // In a line with no backslash, each string is just as it was written, and need not be copied.
+  simdjson::error_code key_of(simdjson::simdjson_result<json::field>& member, std::string_view& key) const {
+    if (has_escapes_ || member.error() != simdjson::SUCCESS) return member.unescaped_key().get(key);
+    const char* const start = member.value_unsafe().key().raw();
+    key = {start, std::strchr(start, '"')};
+    return simdjson::SUCCESS;
   }
 
-  bool visit_scalar(std::string_view token, std::size_t field) {
-    const char* const begin = token.data();
-    const char* const end = begin + token.size();
-    if (skip_json_scalar(begin, end) != end) return ok(simdjson::NUMBER_ERROR);
-    picked_.set(field, token == "null" ? std::string_view{} : token);
-    note({token, json_shapes::kind::scalar, field});
-    return true;
+  simdjson::error_code read_string(json::value& value, std::string_view& token) const {
+    if (has_escapes_) return value.get(token);
+    token = token.substr(1, token.size() - 2);
+    return value.get_raw_json_string().error();
   }
 
-  void note(const json_shapes::value& value) {
-    if (values_.size() <= json_shapes::max_values) values_.push_back(value);
+  static simdjson::error_code read_scalar(json::value& value, std::string_view& token) {
+    // simdjson refuses a number that no double can hold, though it is valid.
+    static const RE2 huge{R"(-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?)"};
+    const bool is_word = token == "true" || token == "false" || token == "null";
+    const bool valid = is_word || value.get_double().error() == simdjson::SUCCESS || RE2::FullMatch(token, huge);
+    if (token == "null") token = token.substr(0, 0);
+    return valid ? simdjson::SUCCESS : simdjson::NUMBER_ERROR;
   }
 
   picked_fields& picked_;
   json::parser parser_;
-  std::string path_;
-  std::vector<naming> found_;
-  bool named_twice_ = false;
-  std::vector<json_shapes::value> values_;
+  std::vector<claim> claims_;
+  std::vector<std::string>* names_ = nullptr;
+  bool has_escapes_ = false;
 };
 
 json_parser::json_parser(picked_fields& picked) : picked_{picked}, walk_{std::make_unique<walk>(picked)} {}
 json_parser::~json_parser() = default;
 
-bool json_parser::parse_and_learn(std::string_view line) {
-  if (!walk_->run(line)) return false;
-  if (walk_->learnable()) shapes_.learn(line, walk_->values());
-  return true;
+bool json_parser::parse(std::string_view line) {
+  if (!walk_->run(line, names_.empty() ? &names_ : nullptr)) return false;
+  if (picked_.complete()) return true;
+  names_.clear();
+  walk_->run(line, &names_);
+  if (picked_.missing_from(names_).empty()) return false;
+  return picked_.fail(fmt::format("{}; the line has {}", picked_.problem(), quote_all(names_)));
 }
 
 }  // namespace input

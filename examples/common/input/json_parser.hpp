@@ -1,9 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <string_view>
+#include <vector>
 
-#include "input/json_shapes.hpp"
 #include "input/picked_fields.hpp"
 
 namespace input {
@@ -17,18 +18,15 @@ class json_parser {
   ~json_parser();
 
   /// `line` must be padded. False if it is bad.
-  [[nodiscard]] bool parse(std::string_view line) {
-    picked_.clear();
-    return (shapes_.match(line, picked_) || parse_and_learn(line)) && picked_.complete();
-  }
+  [[nodiscard]] bool parse(std::string_view line);
+  /// Of the members of the first valid line, or of the last that lacked a field.
+  [[nodiscard]] const std::vector<std::string>& names() const noexcept { return names_; }
 
  private:
-  bool parse_and_learn(std::string_view line);
-
   class walk;
   picked_fields& picked_;
-  json_shapes shapes_;
   std::unique_ptr<walk> walk_;
+  std::vector<std::string> names_;
 };
 
 }  // namespace input

@@ -5,7 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include "input/scan.hpp"
 #include "input/text.hpp"
 
 namespace input {
@@ -34,16 +33,8 @@ bool opens_with(std::string_view line, char first, char second) {
   return line.starts_with(first) && trim(line.substr(1)).starts_with(second);
 }
 
-[[noreturn]] void refuse_json_array(const std::string& name) {
+[[noreturn]] void refuse_no_header_array(const std::string& name) {
   throw error{name + " is one JSON array, not an object on each line; pipe it through jq -c '.[]'"};
-}
-
-std::string list_of(const std::vector<std::string>& names) {
-  constexpr std::size_t most = 40;
-  std::string list;
-  for (std::size_t i = 0; i < std::min(names.size(), most); ++i)
-    list.append(i == 0 ? "" : ", ").append(quote(names[i]));
-  return names.size() > most ? list + ", ..." : list;
 }
 
 }  // namespace
@@ -94,11 +85,11 @@ outcome layout::detect(line_source& lines) {
       if (seen.count == 0) lines.consume(std::exchange(from, 0), std::exchange(count, 0));
       continue;
     }
-    if (opens_with(trim(line), '{', '"')) return use_json();
-    if (seen.count == 0 && trim(line) == "[") refuse_json_array(lines.name());
+    if (!picked_.patterns().empty() || opens_with(trim(line), '{', '"')) return use_no_header();
+    if (seen.count == 0 && trim(line) == "[") refuse_no_header_array(lines.name());
 
     csv_parser::cells cells = csv_.split(line);
-    std::vector<std::size_t> missing = csv_.missing_from(cells);
+    std::vector<std::size_t> missing = picked_.missing_from(cells.names);
     if (missing.empty()) {
       use_header(line, cells, lines);
       skip_titles(lines);
@@ -113,13 +104,14 @@ outcome layout::detect(line_source& lines) {
 outcome layout::give_up(const misfits& seen, const line_source& lines) {
   if (!text_.empty()) return outcome::line;  // They are bad lines of the earlier file's layout.
   if (seen.binary) throw error{lines.name() + " is not UTF-8 text: it holds zero bytes"};
-  if (seen.array) refuse_json_array(lines.name());
-  if (seen.brace) return use_json();
+  if (seen.array) refuse_no_header_array(lines.name());
+  if (seen.brace) return use_no_header();
   std::string wanted;
   for (const std::size_t index : seen.missing)
     wanted.append(wanted.empty() ? "" : " or ").append(picked_.describe(index));
   throw error{lines.name() + ":" + std::to_string(seen.closest_number) + ": the CSV header has no column " + wanted +
-              "; its columns are " + list_of(seen.closest.names)};
+              "; its columns are " + quote_all(seen.closest.names) +
+              (seen.closest.names.size() == 1 ? "; --logs or --pattern reads a text log" : "")};
 }
 
 /// Consumes lines through the header. In a file that was sorted with its header, rows stand above that, and are kept.
@@ -128,27 +120,27 @@ void layout::skip_titles(line_source& lines) {
   while (true) {
     const line_source::peeked next = lines.peek();
     const std::string_view line = without_byte_order_mark(next.text);
-    if (line != text_ && csv_.parse(line) && std::ranges::any_of(picked_.values(), has_digit)) return;
+    if (line != text_ && !line.starts_with('#') && csv_.parse(line) && std::ranges::any_of(picked_.values(), has_digit))
+      return;
     lines.consume(next.next, 1);
     if (line == text_) return;
   }
 }
 
-outcome layout::use_json() {
-  text_ = std::string{json_mark};
+outcome layout::use_no_header() {
+  text_ = std::string{no_header};
   return outcome::line;
 }
 
 void layout::use_header(std::string_view line, const csv_parser::cells& header, const line_source& lines) {
   if (!csv_.use_header(header)) throw error{lines.name() + ": " + std::string{picked_.problem()}};
+  picked_.count_down(lines.name(), header.names);
   text_ = line;
 }
 
 void layout::restore(const std::string& saved, const line_source& lines) {
   text_ = saved;
-  if (header().empty()) return;
-  const std::string padded = saved + std::string(padding, '\0');
-  use_header(saved, csv_.split({padded.data(), saved.size()}), lines);
+  if (!header().empty()) use_header(saved, csv_.split(saved), lines);
 }
 
 }  // namespace input

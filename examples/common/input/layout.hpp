@@ -10,7 +10,7 @@
 
 namespace input {
 
-/// Whether a file is JSON Lines or CSV, and under which header.
+/// Whether a file is CSV, and under which header. JSON Lines and text logs have none.
 class layout {
  public:
   layout(picked_fields& picked, csv_parser& csv) : picked_{picked}, csv_{csv} {}
@@ -20,21 +20,21 @@ class layout {
   /// Throws `error` if the file is neither.
   [[nodiscard]] line_source::outcome detect(line_source& lines);
 
-  [[nodiscard]] bool is_json() const noexcept { return text_ == json_mark; }
-  [[nodiscard]] std::string_view header() const noexcept { return is_json() ? std::string_view{} : text_; }
+  [[nodiscard]] bool is_csv() const noexcept { return text_ != no_header; }
+  [[nodiscard]] std::string_view header() const noexcept { return is_csv() ? text_ : std::string_view{}; }
 
   /// For `position`.
   [[nodiscard]] const std::string& saved() const noexcept { return text_; }
   void restore(const std::string& saved, const line_source& lines);
 
  private:
-  static constexpr std::string_view json_mark = "{";
+  static constexpr std::string_view no_header = "{";
 
   /// What the lines that fitted no layout were like.
   struct misfits;
 
   void skip_titles(line_source& lines);
-  line_source::outcome use_json();
+  line_source::outcome use_no_header();
   void use_header(std::string_view line, const csv_parser::cells& header, const line_source& lines);
   line_source::outcome give_up(const misfits& seen, const line_source& lines);
 

@@ -7,8 +7,6 @@
 #include <new>
 #include <utility>
 
-#include "input/scan.hpp"
-
 namespace input {
 namespace {
 

@@ -9,49 +9,69 @@
 #include <vector>
 
 #include "input/field.hpp"
-#include "input/text.hpp"
 
 namespace input {
 
 /// The fields that were asked for, and what a parser found for them in the current record.
 class picked_fields {
  public:
-  explicit picked_fields(std::vector<field> fields);
+  static constexpr std::size_t unwanted = -1;
 
-  [[nodiscard]] std::span<const field> fields() const noexcept { return fields_; }
-  [[nodiscard]] std::span<const std::string_view> values() const noexcept { return {values_.data(), fields_.size()}; }
+  explicit picked_fields(selection wanted);
+
+  [[nodiscard]] const field& operator[](std::size_t index) const noexcept { return wanted_.fields[index]; }
+  [[nodiscard]] std::span<const std::string> patterns() const noexcept { return wanted_.patterns; }
+  /// One that the record has no place for, unlike an empty one, has null `data()`.
+  [[nodiscard]] std::span<const std::string_view> values() const noexcept { return {values_.data(), asked_for_}; }
   [[nodiscard]] std::string_view problem() const noexcept { return problem_; }
 
-  /// The index for names that were not asked for. It can be set like any other, which saves the parsers a branch.
-  [[nodiscard]] std::size_t unwanted() const noexcept { return fields_.size(); }
-  /// The first field that is called `name`, in any case.
+  /// The first field that is called `name`, in any case, or else `unwanted`.
   [[nodiscard]] std::size_t find(std::string_view name) const noexcept;
+  /// The required fields that `names` lacks.
+  [[nodiscard]] std::vector<std::size_t> missing_from(std::span<const std::string> names) const;
   /// `"time" (--time-field)`
   [[nodiscard]] std::string describe(std::size_t index) const;
+  /// Throws `error` if a file with these `names` is the last that could have had a field, and no record had it.
+  void count_down(const std::string& file, std::span<const std::string> names);
 
-  void clear() noexcept { std::ranges::fill(values_, std::string_view{}); }
-  void set(std::size_t index, std::string_view value) noexcept { values_[index] = value; }
-
-  /// Ends a record. False if it lacks a required field.
-  [[nodiscard]] bool complete() {
-    for (const auto& [copy, original] : namesakes_) values_[copy] = values_[original];
-    for (const std::size_t index : required_) {
-      if (values_[index].empty()) return lacks(index);
-    }
-    return true;
+  void clear() noexcept {
+    std::ranges::fill(values_, std::string_view{});
+    telltale_.clear();
   }
+  /// Takes the value that the record has under `name`, which is that of the field at `index`.
+  void set(std::size_t index, std::string_view name, std::string_view value) {
+    if (index != unwanted) {
+      values_[index] = value;
+    } else if (!wanted_.telltales.empty() && values_[wanted_.telltale_field].data() == nullptr) {
+      check_for_telltale(name, value);
+    }
+  }
+  /// Ends a record. False if it is bad.
+  [[nodiscard]] bool complete();
+  [[nodiscard]] bool check_encoding();
 
   /// Always false, for the parser to return.
   bool fail(std::string problem);
   bool fail_as_overlong();
 
  private:
-  bool lacks(std::size_t index);
+  /// A field named `a+b`, whose parts are the fields from `first` up to `end`.
+  struct join {
+    std::size_t whole, first, end;
+    std::string text{};
+  };
 
-  std::vector<field> fields_;
+  [[nodiscard]] bool is_among(std::size_t index, std::span<const std::string> names) const;
+  void check_for_telltale(std::string_view name, std::string_view value);
+
+  selection wanted_;  // The parts of joins follow the fields that were asked for.
+  std::size_t asked_for_;
   std::vector<std::string_view> values_;
   std::vector<std::size_t> required_;
+  std::vector<std::size_t> unseen_;                             // Fields with `files_left` that no record has had.
   std::vector<std::pair<std::size_t, std::size_t>> namesakes_;  // Fields that repeat an earlier one's name.
+  std::vector<join> joins_;
+  std::string telltale_;
   std::string problem_;
 };
 

@@ -12,7 +12,7 @@ struct position {
   std::uint64_t line = 0;    ///< The lines before it.
   std::uint64_t digest = 0;  ///< A hash of all those bytes, if the reader is resumable.
   std::uint64_t inode = 0;   ///< Finds the file again after it has been rotated.
-  std::string layout{};      ///< The CSV header, "{" for JSON Lines, or empty while that is not known.
+  std::string layout{};      ///< The CSV header, "{" for a file with none, or empty while that is not known.
 
   friend bool operator==(const position&, const position&) = default;
 

@@ -6,6 +6,7 @@
 #include "input/json_parser.hpp"
 #include "input/layout.hpp"
 #include "input/line_source.hpp"
+#include "input/pattern_parser.hpp"
 #include "input/picked_fields.hpp"
 #include "input/text.hpp"
 
@@ -25,8 +26,9 @@ constexpr std::uint64_t max_row_lines = 100;
 
 class reader::state {
  public:
-  state(const std::string& path, std::vector<field> fields, const reader_options& options)
-      : picked_{std::move(fields)}, lines_{path, options} {
+  state(const std::string& path, selection wanted, const reader_options& options)
+      : picked_{std::move(wanted)}, lines_{path, options}, from_start_{!options.resume_at} {
+    if (!picked_.patterns().empty()) patterns_.emplace(picked_);
     if (!options.resume_at) return;
     layout_.restore(options.resume_at->layout, lines_);
     in_body_ = !layout_.saved().empty() && lines_.offset() > 0;
@@ -55,10 +57,16 @@ class reader::state {
     if (line.outcome != outcome::line) return without_line(line.outcome);
     const std::string_view text = without_byte_order_mark(line.text);
 
-    if (layout_.is_json()) {
+    if (!layout_.is_csv()) {
       take(line, 1);
-      if (json_.parse(text)) return status::record;
-      return trim(text).empty() ? passed_over : status::bad_line;
+      if (trim(text).empty()) return passed_over;
+      return (patterns_ ? patterns_->parse(text) : json_.parse(text)) ? status::record : status::bad_line;
+    }
+    if (text.starts_with('#') && layout_.header().starts_with(zeek_header)) {
+      // Logs that were joined end to end may have other columns.
+      in_body_ = !text.starts_with(zeek_header) || !picked_.missing_from(csv_.split(text).names).empty();
+      if (in_body_) take(line, 1);
+      return passed_over;
     }
     const bool good = csv_.parse(text);
     if (csv_.ended_in_quotes()) return read_row_of_several_lines(line.next, csv_.looks_whole(text));
@@ -105,7 +113,10 @@ class reader::state {
       return skip_overlong();
     }
     if (found == outcome::waiting) return status::waiting;
-    if (!lines_.follows()) return status::end;
+    if (!lines_.follows()) {
+      if (from_start_ && !json_.names().empty()) picked_.count_down(lines_.name(), json_.names());
+      return status::end;
+    }
     if (!lines_.next_file()) return status::waiting;
     in_body_ = false;
     return passed_over;
@@ -124,7 +135,9 @@ class reader::state {
   line_source lines_;
   json_parser json_{picked_};
   csv_parser csv_{picked_};
+  std::optional<pattern_parser> patterns_;
   layout layout_{picked_, csv_};
+  bool from_start_;
   bool in_body_ = false;  // Past this file's titles and header.
 
   std::string_view line_;
@@ -134,8 +147,8 @@ class reader::state {
   std::function<void(std::string_view)> keep_overlong_;
 };
 
-reader::reader(const std::string& path, std::vector<field> fields, const reader_options& options)
-    : state_{std::make_unique<state>(path, std::move(fields), options)}, values_{state_->picked_.values()} {}
+reader::reader(const std::string& path, selection wanted, const reader_options& options)
+    : state_{std::make_unique<state>(path, std::move(wanted), options)}, values_{state_->picked_.values()} {}
 reader::reader(reader&&) noexcept = default;
 reader& reader::operator=(reader&&) noexcept = default;
 reader::~reader() = default;

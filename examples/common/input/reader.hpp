@@ -9,7 +9,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "input/field.hpp"
 #include "input/position.hpp"
@@ -17,7 +16,7 @@
 namespace input {
 
 enum class status {
-  record,    ///< `values()` has the fields.
+  record,    ///< `values()` has the fields. All are empty for a line that the patterns pass over.
   bad_line,  ///< `problem()` has the cause. The lines after it are not affected.
   waiting,   ///< A pipe or a followed file has no whole line just now. Do other work, or `wait`.
   end,       ///< Never, under `follow`.
@@ -33,12 +32,12 @@ struct reader_options {
   std::optional<input::position> resume_at{};
 };
 
-/// Reads named fields from JSON Lines or CSV, which it tells apart by content. It never waits for input, and allocates
-/// nothing for a good line. Views are valid until the next call of `next`.
+/// Reads named fields from JSON Lines or CSV, which it tells apart by content, or from a text log. It never waits for
+/// input, and allocates nothing for a good line. Views are valid until the next call of `next`.
 class reader {
  public:
   /// The path "-" is standard input. Throws `error` if it can't be opened, or is not what `resume_at` was saved from.
-  reader(const std::string& path, std::vector<field> fields, const reader_options& options = {});
+  reader(const std::string& path, selection wanted, const reader_options& options = {});
   reader(reader&&) noexcept;
   reader& operator=(reader&&) noexcept;
   ~reader();

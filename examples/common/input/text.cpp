@@ -1,5 +1,6 @@
 #include "input/text.hpp"
 
+#include <fmt/format.h>
 #include <simdjson.h>
 
 namespace input {
@@ -19,24 +20,18 @@ bool is_utf8(std::string_view text) noexcept { return simdjson::validate_utf8(te
 
 std::string quote(std::string_view text) {
   constexpr std::size_t longest = 60;
-  constexpr std::string_view hex_digits = "0123456789abcdef";
   const auto continues_character = [&](std::size_t i) { return (static_cast<unsigned char>(text[i]) & 0xC0U) == 0x80; };
-
   std::size_t size = std::min(text.size(), longest);
   while (size < text.size() && size > longest - 3 && continues_character(size)) --size;
-  const std::string_view shown = text.substr(0, size);
-  const bool printable = is_utf8(shown);
+  return fmt::format("{:?}", std::string{text.substr(0, size)} + (size < text.size() ? "..." : ""));
+}
 
-  std::string quoted = "\"";
-  for (const char c : shown) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (byte < 0x20 || byte == 0x7F || (byte > 0x7F && !printable)) {
-      quoted += {'\\', 'x', hex_digits[byte / 16], hex_digits[byte % 16]};
-    } else {
-      quoted += c;
-    }
+std::string quote_all(std::span<const std::string> names) {
+  std::string list;
+  for (const std::string& name : names.first(std::min(names.size(), most_quoted))) {
+    list.append(list.empty() ? "" : ", ").append(quote(name));
   }
-  return quoted + (size < text.size() ? "...\"" : "\"");
+  return names.size() > most_quoted ? list + ", ..." : list;
 }
 
 }  // namespace input

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -11,7 +12,8 @@ constexpr bool is_digit(char c) noexcept { return c >= '0' && c <= '9'; }
 constexpr char to_lower(char c) noexcept { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
 constexpr bool equal_in_any_case(std::string_view a, std::string_view b) noexcept {
-  return std::ranges::equal(a, b, {}, to_lower, to_lower);
+  return a.size() == b.size() &&
+         std::ranges::equal(a, b, [](char x, char y) { return x == y || to_lower(x) == to_lower(y); });
 }
 
 /// `trim`, for the rare text that needs it.
@@ -33,5 +35,9 @@ constexpr std::string_view without_byte_order_mark(std::string_view text) noexce
 
 /// Text from the input, made fit for a message: in quotes, cut short if long, with control characters escaped.
 [[nodiscard]] std::string quote(std::string_view text);
+
+/// The same for the first `most_quoted` of several, with commas between them.
+inline constexpr std::size_t most_quoted = 40;
+[[nodiscard]] std::string quote_all(std::span<const std::string> names);
 
 }  // namespace input

@@ -2,24 +2,31 @@
 
 #include <cctz/civil_time.h>
 #include <cctz/time_zone.h>
-
-#include <algorithm>
+#include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "input/calendar_time.hpp"
 #include "input/field.hpp"
+#include "input/file.hpp"
 #include "input/text.hpp"
-#include "input/time_flaw.hpp"
 #include "input/unix_time.hpp"
 
 namespace input {
 namespace {
 
-std::optional<time_unit> unit_named(const std::string& name) {
+namespace chrono = std::chrono;
+
+/// A log with no years covers the twelve months up to its last day. That is this long after the file was written, which
+/// allows for zones and fast clocks, or this long after its first line, which leaves three months for older ones.
+constexpr chrono::days after_writing{2};
+constexpr chrono::days after_first_line{274};
+
+std::optional<std::size_t> places_of_unit(const std::string& name) {
   if (name == "auto") return std::nullopt;
-  if (name == "s") return time_unit::s;
-  if (name == "ms") return time_unit::ms;
-  if (name == "us" || name == "µs") return time_unit::us;
-  if (name == "ns") return time_unit::ns;
+  if (name == "s") return 9;
+  if (name == "ms") return 6;
+  if (name == "us" || name == "µs") return 3;
+  if (name == "ns") return 0;
   throw error{"--time-unit is s, ms, us, ns or auto, not " + quote(name)};
 }
 
@@ -32,96 +39,116 @@ date_order order_named(const std::string& name) {
 
 cctz::time_zone zone_named(const std::string& name) {
   if (name == "local") return cctz::local_time_zone();
-  cctz::time_zone zone;
-  if (cctz::load_time_zone(name, &zone)) return zone;
+  if (const auto offset = parse_offset(name)) return cctz::fixed_time_zone(*offset);
+  if (cctz::time_zone zone; cctz::load_time_zone(name, &zone)) return zone;
   throw error{"--timezone " + quote(name) +
               " is not known; give a name such as Europe/Berlin, or an offset such as +01:00"};
 }
 
-std::string_view explain(time_flaw flaw) noexcept {
-  switch (flaw) {
-    case time_flaw::out_of_range:
-      return "is outside the years 1678 to 2261; if it is a Unix time, check --time-unit";
-    case time_flaw::rounded:
-      return "has been rounded, as a spreadsheet does with long numbers; export it again with all its digits";
-    case time_flaw::grouped:
-      return "seems to have thousands separators, which are ambiguous; export it again without them";
-    case time_flaw::serial_date:
-      return "is ambiguous: if it is a spreadsheet's count of days, export it as a date; if not, give --time-unit";
-    case time_flaw::no_such_date:
-      return "is a date or a time of day that does not exist";
-    case time_flaw::ambiguous_date:
-      return "is ambiguous: the day or the month could be first; say which with --date-order dmy or mdy";
-    case time_flaw::short_year:
-      return "is ambiguous: its year has only two digits";
-    case time_flaw::no_clock:
-      return "has been rounded to the day: it has no time of day";
-    case time_flaw::no_seconds:
-      return "has been rounded to the minute: it has no seconds";
-    case time_flaw::unknown_zone:
-      return "is ambiguous: its zone is an abbreviation; write an offset, or leave it off and use --timezone";
-    case time_flaw::skipped_hour:
-      return "does not exist in --timezone: the clocks went forward over it";
-    case time_flaw::repeated_hour:
-      return "is ambiguous in --timezone: the clocks went back over it; write its offset";
-    default:
-      return "is neither an RFC 3339 time, such as 2025-03-04T10:00:00Z, nor a Unix time";
+/// Reads times by `--time-format`.
+class format_reader {
+ public:
+  explicit format_reader(std::string format)
+      : format_{std::move(format)}, has_year_{has("[YyFDcs]")}, has_offset_{has("[zs]")} {
+    if (!has("[deFDcs]")) throw error{"--time-format has no day; --time-field Date+Time joins two fields"};
+    // To cctz, %Y takes any number of digits, and Python's %f is %E*f.
+    RE2::GlobalReplace(&format_, "%Y", "%E4Y");
+    RE2::GlobalReplace(&format_, "%f", "%E*f");
+    if (!has_year_) format_.insert(0, "%Y ");
   }
-}
+
+  time_flaw read(std::string_view text, calendar_time& result) {
+    text_.assign(has_year_ ? "" : "2000 ").append(text);  // A leap year, in which every day exists.
+    chrono::sys_seconds time;
+    cctz::detail::femtoseconds fraction;  // `cctz::parse` adds the two, which overflows for a year out of range.
+    if (!cctz::detail::parse(format_, text_, cctz::utc_time_zone(), &time, &fraction))
+      return "does not fit --time-format";
+    if (chrono::abs(time.time_since_epoch()) > chrono::years{9000}) return no_such_date;
+    const auto midnight = chrono::floor<chrono::days>(time);
+    const chrono::year_month_day date{midnight};
+    result = {date.year(), date.month() / date.day(), time - midnight + chrono::floor<chrono::nanoseconds>(fraction)};
+    if (!has_year_) result.year.reset();
+    if (has_offset_) result.offset.emplace(0);
+    return nullptr;
+  }
+
+ private:
+  [[nodiscard]] bool has(const std::string& letters) const { return RE2::PartialMatch(format_, "%[E:4*]*" + letters); }
+
+  std::string format_;
+  bool has_year_;
+  bool has_offset_;
+  std::string text_;
+};
 
 }  // namespace
 
 class time_parser::state {
  public:
-  explicit state(const time_options& options)
-      : unit_{unit_named(options.time_unit)},
-        order_{order_named(options.date_order)},
-        fixed_offset_{parse_offset(options.timezone)} {
-    if (!fixed_offset_) zone_ = zone_named(options.timezone);
+  state(const time_options& options, const std::string& path)
+      : numbers_{places_of_unit(options.time_unit)},
+        dates_{order_named(options.date_order)},
+        zone_{zone_named(options.timezone)},
+        fixed_offset_{parse_offset(options.timezone)},
+        first_year_{options.year},
+        last_day_{options.last_day} {
+    if (!options.format.empty()) format_.emplace(options.format);
+    if (const auto file = status_of(path); file && !first_year_) {
+      last_day_ = chrono::floor<chrono::days>(instant{file->modified}) + after_writing;
+    }
   }
 
-  bool parse(std::string_view text, instant& result) {
-    text = trim(text);
-    const bool starts_with_year = text.size() > 4 && text[4] == '-' && is_digit(text[3]);
-    time_flaw flaw = starts_with_year ? time_flaw::malformed : parse_unix_time(text, unit_, result);
-    if (flaw == time_flaw::malformed) flaw = parse_date(text, result);
-    return flaw == time_flaw::none || fail(text, flaw);
-  }
-
-  [[nodiscard]] std::string_view problem() const noexcept { return problem_; }
-
- private:
-  bool fail(std::string_view text, time_flaw flaw) {
-    problem_ = "time " + quote(text) + " " + std::string{explain(flaw)};
-    return false;
-  }
-
-  time_flaw parse_date(std::string_view text, instant& result) const {
+  time_flaw read(std::string_view text, instant& result) {
+    if (const auto flaw = format_ ? std::nullopt : numbers_.read(text, result)) return *flaw;
     calendar_time shown;
-    if (const time_flaw flaw = parse_calendar_time(text, order_, shown); flaw != time_flaw::none) return flaw;
-    const std::chrono::seconds local = shown.seconds.time_since_epoch();
-    if (shown.offset || fixed_offset_) {
-      return make_instant((local - (shown.offset ? *shown.offset : *fixed_offset_)).count(), shown.fraction, result);
+    if (const time_flaw flaw = format_ ? format_->read(text, shown) : dates_.read(text, shown)) return flaw;
+    const chrono::year_month_day date = (shown.year ? *shown.year : year_of(shown.day)) / shown.day;
+    if (!date.ok()) return shown.year ? no_such_date : "has no year, and needs a leap year; give --year";
+
+    const auto clock = chrono::floor<chrono::seconds>(shown.clock);
+    const chrono::seconds local = chrono::sys_days{date}.time_since_epoch() + clock;
+    if (const auto offset = shown.offset ? shown.offset : fixed_offset_) {
+      return make_instant(local - *offset, shown.clock - clock, result);
     }
     const cctz::time_zone::civil_lookup found = zone_.lookup(cctz::civil_second{} + local.count());
-    if (found.kind == cctz::time_zone::civil_lookup::SKIPPED) return time_flaw::skipped_hour;
-    if (found.kind == cctz::time_zone::civil_lookup::REPEATED) return time_flaw::repeated_hour;
-    return make_instant(found.pre.time_since_epoch().count(), shown.fraction, result);
+    if (found.kind == found.SKIPPED) return "does not exist in --timezone: the clocks went forward over it";
+    if (found.kind == found.REPEATED)
+      return "is ambiguous in --timezone: the clocks went back over it; write its offset";
+    return make_instant(found.pre.time_since_epoch(), shown.clock - clock, result);
   }
 
-  std::optional<time_unit> unit_;
-  date_order order_;
-  std::optional<std::chrono::seconds> fixed_offset_;
+ private:
+  friend time_parser;
+
+  chrono::year year_of(chrono::month_day day) {
+    if (!last_day_ && first_year_) last_day_ = chrono::sys_days{chrono::year{*first_year_} / day} + after_first_line;
+    const chrono::year_month_day last =
+        last_day_ ? *last_day_ : chrono::floor<chrono::days>(chrono::system_clock::now()) + after_writing;
+    return last.year() - chrono::years{day > last.month() / last.day() ? 1 : 0};
+  }
+
+  unix_time_reader numbers_;
+  calendar_reader dates_;
+  std::optional<format_reader> format_;
   cctz::time_zone zone_;
-  std::string problem_;
+  std::optional<chrono::seconds> fixed_offset_;
+  std::optional<int> first_year_;
+  std::optional<chrono::sys_days> last_day_;
 };
 
-time_parser::time_parser(const time_options& options) : state_{std::make_unique<state>(options)} {}
+time_parser::time_parser(const time_options& options, const std::string& path)
+    : state_{std::make_unique<state>(options, path)} {}
 time_parser::time_parser(time_parser&&) noexcept = default;
 time_parser& time_parser::operator=(time_parser&&) noexcept = default;
 time_parser::~time_parser() = default;
 
-bool time_parser::parse(std::string_view text, instant& result) { return state_->parse(text, result); }
-std::string_view time_parser::problem() const noexcept { return state_->problem(); }
+bool time_parser::parse(std::string_view text, instant& result) {
+  text = trim(text);
+  const time_flaw flaw = state_->read(text, result);
+  if (flaw != nullptr) problem_ = fmt::format("time {} {}", quote(text), flaw);
+  return flaw == nullptr;
+}
+
+std::optional<chrono::sys_days> time_parser::last_day() const noexcept { return state_->last_day_; }
 
 }  // namespace input

@@ -1,79 +1,83 @@
 #include "input/unix_time.hpp"
 
+#include <re2/re2.h>
+
 #include <algorithm>
-#include <array>
-#include <cstdint>
 #include <string>
 
-#include "input/cursor.hpp"
+#include "input/digits.hpp"
 
 namespace input {
 namespace {
 
-time_unit unit_by_size(std::uint64_t count) noexcept {
-  if (count < power_of_ten(11)) return time_unit::s;
-  if (count < power_of_ten(14)) return time_unit::ms;
-  return count < power_of_ten(17) ? time_unit::us : time_unit::ns;
-}
+namespace chrono = std::chrono;
 
-/// A spreadsheet keeps 2025-03-04 10:00 as 45720.41667 days. These are the years 2009 to 2036.
-bool could_be_serial_date(const digits& whole, const digits& fraction) noexcept {
-  return whole.value >= 40'000 && whole.value < 50'000 && fraction.size() >= 5;
-}
+constexpr time_flaw out_of_range = "is outside the years 1678 to 2261; if it is a Unix time, check --time-unit";
 
-inline time_flaw convert(bool negative, const digits& whole, const digits& fraction, std::optional<time_unit> unit,
-                         instant& result) noexcept {
-  if (!unit && could_be_serial_date(whole, fraction)) return time_flaw::serial_date;
-  if (whole.size() > digits::max_exact) return time_flaw::out_of_range;
-  const auto places = 9 - static_cast<std::size_t>(unit ? *unit : unit_by_size(whole.value));
-  if (whole.value >= power_of_ten(digits::max_exact - places)) return time_flaw::out_of_range;
-  const std::uint64_t size = whole.value * power_of_ten(places) + fraction.as_decimals(places);
-
-  constexpr std::uint64_t second = 1'000'000'000;
-  const std::int64_t sign = negative ? -1 : 1;
-  return make_instant(sign * static_cast<std::int64_t>(size / second),
-                      std::chrono::nanoseconds{sign * static_cast<std::int64_t>(size % second)}, result);
-}
-
-/// `in` is past the E. A number whose digits stop short of its ones, such as 1.74E+12, has lost the rest.
-time_flaw convert_scientific(cursor in, bool negative, digits whole, digits fraction, std::optional<time_unit> unit,
-                             instant& result) {
-  const bool shrinks = in.skip('-');
-  if (!shrinks) in.skip('+');
-  const digits exponent = in.take_digits();
-  if (exponent.size() == 0 || exponent.size() > 3 || !in.done()) return time_flaw::malformed;
-  if (!shrinks && exponent.value > fraction.size()) return time_flaw::rounded;
-
-  std::string all(shrinks ? exponent.value : 0, '0');
-  all.append(whole.text).append(fraction.text);
-  const std::size_t point = whole.size() + (shrinks ? 0 : exponent.value);
-  const std::string_view text = all;
-  return convert(negative, cursor{text.substr(0, point)}.take_digits(), cursor{text.substr(point)}.take_digits(), unit,
-                 result);
-}
-
-/// As in 1,741,082,400 or 1.741.082.400,5, with spaces of any kind or apostrophes too.
-bool has_grouped_digits(std::string_view text) noexcept {
-  cursor in{text};
-  const std::size_t first = in.take_digits().size();
-  const auto is_mark = [](char c) { return c == ',' || c == '.' || c == ' ' || c == '\'' || (c & 0x80) != 0; };
-  return first <= 3 && !in.take_while(is_mark).empty() && in.take_digits().size() == 3;
+/// Whether a number is more likely to be a date or a time of day than a count.
+time_flaw other_reading(std::string_view whole) {
+  // A spreadsheet keeps 2025-03-04 10:00 as 45720.41667 days. These are the years 2009 to 2036.
+  static const RE2 days{R"(4\d{4})"};
+  static const RE2 run_together{
+      R"(([01]\d|2[0-3])[0-5]\d[0-5]\d|20\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d[0-5]\d(\d\d)?)?)"};
+  if (RE2::FullMatch(whole, days)) {
+    return "is ambiguous: if it is a spreadsheet's count of days, export it as a date; if not, give --time-unit";
+  }
+  if (!RE2::FullMatch(whole, run_together)) return nullptr;
+  return "is ambiguous: if it is a date or a time of day with no separators, give --time-format; if not, --time-unit";
 }
 
 }  // namespace
 
-time_flaw parse_unix_time(std::string_view text, std::optional<time_unit> unit, instant& result) {
-  cursor in{text};
-  const bool negative = in.skip('-');
-  const digits whole = in.take_digits();
-  if (whole.size() == 0) return time_flaw::malformed;
-  const bool comma = in.skip(',');
-  const digits fraction = comma || in.skip('.') ? in.take_digits() : digits{};
+time_flaw make_instant(chrono::seconds seconds, chrono::nanoseconds fraction, instant& result) {
+  using namespace std::chrono_literals;
+  const chrono::sys_seconds whole{seconds};
+  if (whole < chrono::sys_days{1678y / 1 / 1} || whole >= chrono::sys_days{2262y / 1 / 1}) return out_of_range;
+  result = whole + fraction;
+  return nullptr;
+}
 
-  if (in.done() && !comma) return convert(negative, whole, fraction, unit, result);
-  if (in.skip("e")) return convert_scientific(in, negative, whole, fraction, unit, result);
-  if (has_grouped_digits(text.substr(negative ? 1 : 0))) return time_flaw::grouped;
-  return in.done() ? convert(negative, whole, fraction, unit, result) : time_flaw::malformed;
+time_flaw unix_time_reader::convert(bool negative, std::string_view whole, std::string_view fraction, instant& result) {
+  if (!places_ && !counts_time_) {
+    if (const time_flaw flaw = other_reading(whole)) return flaw;
+    counts_time_ = true;
+  }
+  while (whole.starts_with('0')) whole.remove_prefix(1);
+  const std::size_t places = places_.value_or(9 - 3 * ((std::clamp<std::size_t>(whole.size(), 9, 18) - 9) / 3));
+  if (whole.size() + places > 19) return out_of_range;
+  const auto size = chrono::duration<std::uint64_t, std::nano>{append_digits(value_of(whole), fraction, places)};
+  const auto seconds = chrono::duration_cast<chrono::seconds>(size);
+  const int sign = negative ? -1 : 1;
+  return make_instant(sign * seconds, sign * chrono::nanoseconds{size - seconds}, result);
+}
+
+std::optional<time_flaw> unix_time_reader::read(std::string_view text, instant& result) {
+  const bool negative = text.starts_with('-');
+  if (negative) text.remove_prefix(1);
+  std::string_view rest = text;
+  const std::string_view whole = take_digits(rest);
+  const bool comma = rest.starts_with(',');
+  if (comma || rest.starts_with('.')) rest.remove_prefix(1);
+  const std::string_view fraction = take_digits(rest);
+  if (whole.empty() || rest.starts_with('-') || rest.find(':') != std::string_view::npos) return std::nullopt;
+  if (rest.empty() && (!comma || whole.size() > 3 || fraction.size() != 3)) {
+    return convert(negative, whole, fraction, result);
+  }
+
+  static const RE2 scientific{R"([eE]([+-]?\d{1,3}))"};
+  if (int exponent = 0; RE2::FullMatch(rest, scientific, &exponent)) {
+    // A number whose digits stop short of its ones, such as 1.74E+12, has lost the rest.
+    if (exponent > std::ssize(fraction)) {
+      return "has been rounded, as a spreadsheet does with long numbers; export it again with all its digits";
+    }
+    const std::string all =
+        std::string(static_cast<std::size_t>(std::max(-exponent, 0)), '0').append(whole).append(fraction);
+    const std::size_t point = whole.size() + static_cast<std::size_t>(std::max(exponent, 0));
+    return convert(negative, all.substr(0, point), all.substr(point), result);
+  }
+  static const RE2 grouped{R"(\d{1,3}[,.'’\pZ]+\d{3}(\D.*)?)"};
+  if (!RE2::FullMatch(text, grouped)) return std::nullopt;
+  return "seems to have thousands separators, which are ambiguous; export it again without them";
 }
 
 }  // namespace input

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "input/file.hpp"
+#include "input/reader.hpp"
 #include "input/text.hpp"
 
 namespace validator {
@@ -15,15 +17,41 @@ enum column : std::size_t { client_column, time_column, step_column, result_colu
 
 }  // namespace
 
-std::vector<input::field> vocabulary::fields() const {
-  return {{client_field, true, "--client-field"},
-          {time_field, true, "--time-field"},
-          {step_field, true, "--step-field"},
-          {result_field, false, "--result-field"},
-          {ap_field, false, "--ap-field"}};
+void vocabulary::prepare_for(const std::vector<std::string>& files) {
+  if (times.year && !files.empty() && input::status_of(files.front())) {
+    input::time_parser first_times(times);
+    input::reader first(files.front(), fields());
+    for (auto found = first.next(); found != input::status::end && !first_times.last_day(); found = first.next()) {
+      if (found == input::status::record) std::ignore = first_times.parse(first.values()[time_column]);
+    }
+    times.last_day = first_times.last_day();
+  }
+  const auto count_files = [&](const std::string& name, std::string_view usual) {
+    if (name.empty() || name == usual) return decltype(ap_files){};
+    return std::make_shared<std::atomic<std::size_t>>(std::max<std::size_t>(files.size(), 1));
+  };
+  result_files = count_files(result_field, "result");
+  ap_files = count_files(ap_field, "ap");
 }
 
-event_parser::event_parser(const vocabulary& words, const step_plan& steps) : times_(words.times) {
+input::selection vocabulary::fields() const {
+  input::selection wanted{{{client_field, true, "--client-field"},
+                           {time_field, true, "--time-field"},
+                           {step_field, true, "--step-field"},
+                           {result_field, false, "--result-field", result_files},
+                           {ap_field, false, "--ap-field", ap_files}},
+                          patterns};
+  // A line with no result counts as ok, which must not hide a failure in a field of another name.
+  const auto gives_result = [](const std::string& alias) { return alias.find(':') != std::string::npos; };
+  if (result_field.empty() || std::ranges::any_of(step_aliases, gives_result)) return wanted;
+  wanted.telltales = {"fail", "failed", "failure", "error", "denied", "refused", "rejected", "timeout"};
+  wanted.telltales.insert(wanted.telltales.end(), fail_values.begin(), fail_values.end());
+  wanted.telltale_field = result_column;
+  return wanted;
+}
+
+event_parser::event_parser(const vocabulary& words, const step_plan& steps, const std::string& path)
+    : times_(words.times, path) {
   for (const std::string& word : words.ok_values) results_.add(word, true);
   for (const std::string& word : words.fail_values) {
     if (!results_.add(word, false) && *results_.find(word)) {
@@ -67,7 +95,8 @@ parsed_line::kind event_parser::fill(std::span<const std::string_view> values, p
     return kind;
   };
   const step_meaning* step = steps_.find(values[step_column]);
-  if (step == nullptr) return refuse(other_step, values[step_column]);
+  if (step == nullptr)
+    return refuse(other_step, values[step_column].empty() ? "(no pattern fits)" : values[step_column]);
   validator::event& parsed = line.event;
   parsed.step = step->step;
 

@@ -29,9 +29,14 @@ struct vocabulary {
   std::vector<std::string> fail_values{};   ///< Besides fail, false, failure and the like.
   std::vector<std::string> step_aliases{};  ///< "wpa_auth=auth", or with a result, "auth_failure=auth:fail".
   input::time_options times{};
+  std::vector<std::string> patterns{};
+  /// For the optional fields that a flag has named, which some file must have. See `input::field`.
+  std::shared_ptr<std::atomic<std::size_t>> result_files{}, ap_files{};
 
+  /// Settles what the files share. `--year` is that of the first one's first line.
+  void prepare_for(const std::vector<std::string>& files);
   /// What to ask a reader for: client, time, step, result and ap, in that order.
-  [[nodiscard]] std::vector<input::field> fields() const;
+  [[nodiscard]] input::selection fields() const;
 };
 
 /// An event as it was read. Its views point into the reader's values.
@@ -57,8 +62,8 @@ struct parsed_line {
 /// Turns a line's values into an event.
 class event_parser {
  public:
-  /// Throws if the vocabulary contradicts itself or the steps.
-  event_parser(const vocabulary& words, const step_plan& steps);
+  /// Throws if the vocabulary contradicts itself or the steps. The date of the file at `path` gives missing years.
+  event_parser(const vocabulary& words, const step_plan& steps, const std::string& path = {});
 
   /// `values` are those of `vocabulary::fields()`. The views in `line` are valid until the next call. It is filled in
   /// place because copying what has just been put together stalls the processor.

@@ -8,11 +8,13 @@
 #include <unistd.h>
 #include <CLI/CLI.hpp>
 
+#include "input/flags.hpp"
+
 namespace validator {
 namespace {
 
 constexpr const char* description =
-    "Reads Wi-Fi connection events that arrive out of order, as JSON Lines or CSV, and judges each attempt to "
+    "Reads Wi-Fi connection events that arrive out of order, as JSON Lines, CSV or a log, and judges each attempt to "
     "connect.\n"
     "One JSON line for each attempt goes to standard output, and a summary to standard error.";
 constexpr const char* footer =
@@ -68,9 +70,7 @@ void add_input_flags(CLI::App& app, settings& options) {
   add_words("--fail-value", "WORD", words.fail_values, "Results that mean fail, besides fail, false and failure");
   add_words("--step-alias", "WORD=STEP", words.step_aliases,
             "Other words for steps; WORD=STEP:fail gives the result too");
-  add_word("--timezone", "ZONE", words.times.timezone, "Of times with no offset: Europe/Berlin, +02:00 or local");
-  add_word("--time-unit", "UNIT", words.times.time_unit, "Of Unix times: s, ms, us or ns; auto goes by their size");
-  add_word("--date-order", "ORDER", words.times.date_order, "Of dates such as 03/04/2025: dmy or mdy");
+  input::add_reading_flags(app, words.times, words.patterns);
 }
 
 void add_judging_flags(CLI::App& app, settings& options) {
@@ -141,6 +141,7 @@ std::optional<settings> read_command_line(int argc, const char* const* argv, con
 
   try {
     app.parse(argc, argv);
+    if (const auto unknown = input::apply_preset(app); !unknown.empty()) throw CLI::ExtrasError(unknown);
   } catch (const CLI::Success& request) {
     app.exit(request);
     return std::nullopt;
@@ -152,6 +153,9 @@ std::optional<settings> read_command_line(int argc, const char* const* argv, con
     chosen.max_attempt = std::min(chosen.gap, duration::max() / steps) * steps;
   }
   if (options.memory_limit == 0) throw std::invalid_argument("--memory-limit must be more than 0");
+  if (options.follow && options.vocabulary.times.year)
+    throw std::invalid_argument("--follow takes the year from the clock, not from --year");
+  options.vocabulary.prepare_for(options.files);
   if (options.follow && !options.max_delay) options.max_delay = default_max_delay;
   if (options.output == "-") options.output.reset();
   return options;

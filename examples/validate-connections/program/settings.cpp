@@ -15,8 +15,12 @@ fingerprint settings::rules_fingerprint() const {
                     {"--step-alias", joined(vocabulary.step_aliases)},
                     {"--timezone", vocabulary.times.timezone},
                     {"--time-unit", vocabulary.times.time_unit},
-                    {"--date-order", vocabulary.times.date_order}};
-  for (const input::field& field : vocabulary.fields()) named[field.flag] = field.name;
+                    {"--date-order", vocabulary.times.date_order},
+                    {"--time-format", vocabulary.times.format},
+                    {"--year", vocabulary.times.year ? std::to_string(*vocabulary.times.year) : ""},
+                    {"--pattern", joined(vocabulary.patterns)}};
+  const input::selection wanted = vocabulary.fields();
+  for (const input::field& field : wanted.fields) named[field.flag] = field.name;
   return named;
 }
 

@@ -9,7 +9,7 @@ batch_reader::batch_reader(const std::string& path, const settings& options,
     : options_(options),
       reader_(path, options.vocabulary.fields(),
               {.follow = options.follow, .resumable = options.checkpoint_dir.has_value(), .resume_at = resume_at}),
-      parser_(options.vocabulary, options.rules.steps) {
+      parser_(options.vocabulary, options.rules.steps, options.follow ? "" : path) {
   if (!options.rejects) return;
   reader_.on_overlong([this](std::string_view piece) {
     overlong_line_is_cut_ |=

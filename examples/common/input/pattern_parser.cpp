@@ -1,0 +1,59 @@
+#include "input/pattern_parser.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "input/text.hpp"
+
+namespace input {
+
+pattern_parser::pattern_parser(picked_fields& picked) : picked_{picked} {
+  std::vector<std::string> names;
+  for (const std::string& text : picked.patterns()) add(text, names);
+  if (!all_.Compile()) throw error{"the patterns are too large"};
+  for (const std::size_t missing : picked.missing_from(names)) {
+    throw error{fmt::format("no --pattern gives {}; name a group, as in (?P<{}>\\S+)", picked.describe(missing),
+                            picked[missing].name)};
+  }
+  picked.count_down("--pattern", names);
+}
+
+void pattern_parser::add(const std::string& text, std::vector<std::string>& names) {
+  std::string expression = text;
+  re2::StringPiece fixed;
+  RE2::FullMatch(text, R"((.*\S) +=>((?: +\w+=\S+)+))", &expression, &fixed);
+  pattern& added = patterns_.emplace_back(expression);
+  if (!added.expression.ok()) throw error{fmt::format("--pattern {}: {}", quote(text), added.expression.error())};
+  all_.Add(expression, nullptr);
+  for (const auto& [group, name] : added.expression.CapturingGroupNames()) {
+    added.outputs.push_back({picked_.find(names.emplace_back(name)), static_cast<std::size_t>(group)});
+  }
+  for (std::string name, value; RE2::Consume(&fixed, R"( +(\w+)=(\S+))", &name, &value);) {
+    added.outputs.push_back({picked_.find(names.emplace_back(name)), 0, value});
+  }
+  std::erase_if(added.outputs, [](const output& each) { return each.field == picked_fields::unwanted; });
+}
+
+bool pattern_parser::parse(std::string_view line) {
+  picked_.clear();
+  if (!all_.Match(line, &fitting_)) return true;
+  // The earlier patterns go last, so that their values stay.
+  std::ranges::sort(fitting_, std::greater{});
+  for (const int index : fitting_) {
+    const auto& [expression, outputs] = patterns_[static_cast<std::size_t>(index)];
+    const int count = expression.NumberOfCapturingGroups() + 1;
+    groups_.resize(static_cast<std::size_t>(count));
+    if (count > 1) expression.Match(line, 0, line.size(), RE2::UNANCHORED, groups_.data(), count);
+    for (const auto& [field, group, fixed] : outputs) {
+      const std::string_view value = group == 0 ? fixed : trim({groups_[group].data(), groups_[group].size()});
+      if (!value.empty()) picked_.set(field, {}, value);
+    }
+  }
+  const bool is_complete = picked_.complete();
+  if (!picked_.values().front().empty()) return is_complete && picked_.check_encoding();
+  picked_.clear();
+  return true;
+}
+
+}  // namespace input
