@@ -8,7 +8,7 @@
 #include "input/text.hpp"
 #include "sessions.hpp"
 
-namespace compare {
+namespace seriate::compare {
 namespace {
 
 std::optional<duration> gap_asked_for(const request& asked) {
@@ -128,4 +128,4 @@ double parse_share(std::string_view text) {
   return is_percent ? value / 100 : value;
 }
 
-}  // namespace compare
+}  // namespace seriate::compare

@@ -13,7 +13,7 @@
 #include "spans.hpp"
 #include "trace.hpp"
 
-namespace compare {
+namespace seriate::compare {
 
 /// What is left empty is taken from the trace.
 struct request {
@@ -59,4 +59,4 @@ struct comparison {
 /// Reads "0.1%" or "0.001". Throws `input::error`.
 [[nodiscard]] double parse_share(std::string_view text);
 
-}  // namespace compare
+}  // namespace seriate::compare

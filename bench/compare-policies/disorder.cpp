@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-namespace compare {
+namespace seriate::compare {
 namespace {
 
 /// Up to `most` round durations, evenly spread, from the one that covers a twentieth of `behind` to one that covers
@@ -65,4 +65,4 @@ std::vector<duration> suggest_delays(const trace& replayed, duration gap) {
   return delays;
 }
 
-}  // namespace compare
+}  // namespace seriate::compare

@@ -6,7 +6,7 @@
 #include "spans.hpp"
 #include "trace.hpp"
 
-namespace compare {
+namespace seriate::compare {
 
 /// An event is out of order when its time is below the newest that arrived before it, and behind by the difference.
 struct disorder {
@@ -32,4 +32,4 @@ struct disorder {
 /// Zero, and round delays from one that few events are within to one that all are.
 [[nodiscard]] std::vector<duration> suggest_delays(const trace& replayed, duration gap);
 
-}  // namespace compare
+}  // namespace seriate::compare

@@ -9,26 +9,26 @@
 #include "report.hpp"
 #include "wording.hpp"
 
-namespace compare {
+namespace seriate::compare {
 namespace {
 
 html::axis time_axis(std::string label) {
   const auto format = [](double seconds) { return roughly(duration{std::llround(std::min(seconds, 9e9) * 1e9)}); };
-  html::axis axis{std::move(label), format, true};
+  html::axis axis{std::move(label), format};
   for (const duration span : round_durations()) axis.round_values.push_back(in_seconds(span));
   return axis;
 }
 
 html::axis bytes_axis(std::string label) {
-  html::axis axis{std::move(label), html::format_bytes, true};
+  html::axis axis{std::move(label), html::format_bytes};
   for (int power = 0; power < 50; ++power) axis.round_values.push_back(std::exp2(power));
   return axis;
 }
 
-html::histogram lateness(const disorder& found) {
-  html::histogram chart{"Events that are out of order", "Behind the newest time by up to"};
-  for (const disorder::range& range : found.ranges) {
-    chart.bars.push_back({input::format_duration(range.up_to), static_cast<double>(range.events)});
+html::bar_chart lateness(const disorder& found) {
+  html::bar_chart chart{"Events that are out of order, by how far they are behind"};
+  for (const auto& [up_to, events] : found.ranges) {
+    chart.bars.push_back({"up to " + roughly(up_to), static_cast<double>(events), html::format_count(events)});
   }
   return chart;
 }
@@ -37,7 +37,7 @@ html::histogram lateness(const disorder& found) {
 html::line_chart wrong_sessions(const comparison& result, std::string title, html::axis x_axis,
                                 const std::function<std::optional<double>(const policy&, const outcome&)>& x) {
   html::line_chart chart{
-      std::move(title), std::move(x_axis), {"Wrong sessions", html::format_share, true}, {}, result.target};
+      std::move(title), std::move(x_axis), {"Wrong sessions", html::format_share}, {}, result.target};
   for (const policy_outcomes& tried : result.policies) {
     html::series& line = chart.lines.emplace_back(html::series{to_string(tried.rules)});
     for (const outcome& row : tried.by_delay) {
@@ -91,4 +91,4 @@ std::string html_report(const comparison& result) {
   return page.str();
 }
 
-}  // namespace compare
+}  // namespace seriate::compare

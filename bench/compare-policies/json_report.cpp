@@ -6,7 +6,7 @@
 
 #include "report.hpp"
 
-namespace compare {
+namespace seriate::compare {
 namespace {
 
 std::string seconds_or_null(bool known, duration span) { return known ? fmt::to_string(in_seconds(span)) : "null"; }
@@ -69,4 +69,4 @@ std::string json_report(const comparison& result) {
                      fmt::join(policies, ",\n    "));
 }
 
-}  // namespace compare
+}  // namespace seriate::compare

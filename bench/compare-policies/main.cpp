@@ -17,6 +17,8 @@
 
 namespace {
 
+namespace compare = seriate::compare;
+
 constexpr int had_bad_lines = 1;
 constexpr int could_not_run = 2;
 

@@ -7,7 +7,7 @@
 #include "input/field.hpp"
 #include "input/text.hpp"
 
-namespace compare {
+namespace seriate::compare {
 namespace {
 
 /// One of `span` and `count` is set.
@@ -83,4 +83,4 @@ std::string to_string(const policy& rules) {
   return text;
 }
 
-}  // namespace compare
+}  // namespace seriate::compare

@@ -7,7 +7,7 @@
 
 #include "spans.hpp"
 
-namespace compare {
+namespace seriate::compare {
 
 /// Any of seriate's eviction policies, chosen at run time.
 struct policy {
@@ -31,4 +31,4 @@ struct policy {
 /// What `parse_policy` reads.
 [[nodiscard]] std::string to_string(const policy& rules);
 
-}  // namespace compare
+}  // namespace seriate::compare

@@ -6,7 +6,7 @@
 
 #include <seriate/seriate.hpp>
 
-namespace compare {
+namespace seriate::compare {
 namespace {
 
 struct event {
@@ -153,4 +153,4 @@ double measure_throughput(const trace& replayed, const policy& rules, duration d
   return static_cast<double>(replayed.events.size()) / in_seconds(best);
 }
 
-}  // namespace compare
+}  // namespace seriate::compare

@@ -8,7 +8,7 @@
 #include "spans.hpp"
 #include "trace.hpp"
 
-namespace compare {
+namespace seriate::compare {
 
 /// The size of the events that are replayed: a time, a key and a number.
 inline constexpr std::size_t replayed_event_bytes = 16;
@@ -34,4 +34,4 @@ struct outcome {
 /// Events a second, in replays that keep no score.
 [[nodiscard]] double measure_throughput(const trace& replayed, const policy& rules, duration delay);
 
-}  // namespace compare
+}  // namespace seriate::compare

@@ -4,10 +4,10 @@
 
 #include "comparison.hpp"
 
-namespace compare {
+namespace seriate::compare {
 
 [[nodiscard]] std::string text_report(const comparison& result);
 [[nodiscard]] std::string json_report(const comparison& result);
 [[nodiscard]] std::string html_report(const comparison& result);
 
-}  // namespace compare
+}  // namespace seriate::compare

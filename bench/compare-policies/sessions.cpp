@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-namespace compare {
+namespace seriate::compare {
 
 sorted_trace::sorted_trace(const trace& replayed) : events_{replayed.events}, order_(events_.size()) {
   std::iota(order_.begin(), order_.end(), 0U);
@@ -41,4 +41,4 @@ true_sessions sorted_trace::cut(duration gap) const {
   return found;
 }
 
-}  // namespace compare
+}  // namespace seriate::compare

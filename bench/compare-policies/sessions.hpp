@@ -6,7 +6,7 @@
 #include "spans.hpp"
 #include "trace.hpp"
 
-namespace compare {
+namespace seriate::compare {
 
 /// The hold-everything answer: each key's events, sorted, and cut where they are more than a gap apart.
 struct true_sessions {
@@ -29,4 +29,4 @@ class sorted_trace {
   std::vector<std::uint32_t> order_;
 };
 
-}  // namespace compare
+}  // namespace seriate::compare

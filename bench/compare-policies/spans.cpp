@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace compare {
+namespace seriate::compare {
 
 duration between(instant earlier, instant later) noexcept {
   if (later <= earlier) return {};
@@ -41,4 +41,4 @@ duration round_up(duration span) {
   return found == all.end() ? span : *found;
 }
 
-}  // namespace compare
+}  // namespace seriate::compare

@@ -5,7 +5,7 @@
 
 #include "input/time_parser.hpp"
 
-namespace compare {
+namespace seriate::compare {
 
 using input::instant;
 using duration = std::chrono::nanoseconds;
@@ -23,4 +23,4 @@ using duration = std::chrono::nanoseconds;
 
 [[nodiscard]] inline double in_seconds(duration span) noexcept { return std::chrono::duration<double>{span}.count(); }
 
-}  // namespace compare
+}  // namespace seriate::compare

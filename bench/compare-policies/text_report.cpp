@@ -5,7 +5,7 @@
 #include "report.hpp"
 #include "wording.hpp"
 
-namespace compare {
+namespace seriate::compare {
 namespace {
 
 std::string lay_out(const html::table& table) {
@@ -45,4 +45,4 @@ std::string text_report(const comparison& result) {
   return text;
 }
 
-}  // namespace compare
+}  // namespace seriate::compare

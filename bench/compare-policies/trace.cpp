@@ -11,7 +11,7 @@
 
 #include "input/reader.hpp"
 
-namespace compare {
+namespace seriate::compare {
 namespace {
 
 using namespace std::chrono_literals;
@@ -131,4 +131,4 @@ std::vector<instant> newest_times(const std::vector<arrival>& events) {
   return newest;
 }
 
-}  // namespace compare
+}  // namespace seriate::compare

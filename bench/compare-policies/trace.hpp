@@ -9,7 +9,7 @@
 #include "input/time_parser.hpp"
 #include "spans.hpp"
 
-namespace compare {
+namespace seriate::compare {
 
 struct arrival {
   instant time;  ///< When the event happened.
@@ -43,4 +43,4 @@ struct trace_format {
 /// For each event, the newest time up to it, leaving out the stray times of a clock that is far ahead.
 [[nodiscard]] std::vector<instant> newest_times(const std::vector<arrival>& events);
 
-}  // namespace compare
+}  // namespace seriate::compare

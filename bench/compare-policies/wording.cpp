@@ -9,7 +9,7 @@
 
 #include "html/format.hpp"
 
-namespace compare {
+namespace seriate::compare {
 
 using html::format_bytes;
 using html::format_count;
@@ -80,4 +80,4 @@ std::vector<std::string> explain_columns(const comparison& result) {
                       result.event_bytes)};
 }
 
-}  // namespace compare
+}  // namespace seriate::compare

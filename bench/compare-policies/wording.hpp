@@ -8,7 +8,7 @@
 #include "comparison.hpp"
 #include "html/page.hpp"
 
-namespace compare {
+namespace seriate::compare {
 
 using input::roughly;
 
@@ -21,4 +21,4 @@ using input::roughly;
 /// What the columns mean.
 [[nodiscard]] std::vector<std::string> explain_columns(const comparison& result);
 
-}  // namespace compare
+}  // namespace seriate::compare

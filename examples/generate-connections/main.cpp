@@ -68,25 +68,16 @@ void run(options chosen) {
   if (chosen.live)
     chosen.settings.start = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
 
-  std::string key;
-  std::string line;
   const auto write_event = [&](const traffic::event& event) {
     if (chosen.live && event.arrival > std::chrono::system_clock::now()) {
       events->flush();
       if (truths) truths->flush();
       std::this_thread::sleep_until(event.arrival);
     }
-    key.clear();
-    line.clear();
-    if (to_kafka) spelling.write_client(key, event.client);
-    spelling.write(line, event);
-    events->write(key, line);
+    events->write(to_kafka ? spelling.client(event.client) : "", spelling.line(event));
   };
   const auto write_truth = [&](const traffic::truth& truth) {
-    if (!truths) return;
-    line.clear();
-    spelling.write(line, truth);
-    truths->write({}, line);
+    if (truths) truths->write({}, spelling.line(truth));
   };
   traffic::generate(chosen.settings, write_event, write_truth);
   events->flush();

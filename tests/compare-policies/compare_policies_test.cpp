@@ -14,7 +14,7 @@
 #include "input/field.hpp"
 #include "sessions.hpp"
 
-namespace compare {
+namespace seriate::compare {
 namespace {
 
 using namespace std::chrono_literals;
@@ -257,4 +257,4 @@ TEST_F(program, refuses_huge_and_deep_lines_within_a_cap_on_memory_and_time) {
 }
 
 }  // namespace
-}  // namespace compare
+}  // namespace seriate::compare

@@ -13,10 +13,10 @@
 namespace html {
 namespace {
 
-constexpr double plot_width = 520;
-constexpr double plot_height = 300;
+constexpr double plot_width = 420;
+constexpr double plot_height = 280;
 constexpr std::size_t colour_count = 6;
-constexpr std::size_t most_ticks = 7;
+constexpr std::size_t most_ticks = 5;
 
 std::string colour(std::size_t index) { return fmt::format("style='color:var(--c{})'", index % colour_count); }
 
@@ -24,13 +24,6 @@ std::string colour(tone of) {
   constexpr std::array<std::size_t, 4> by_tone{0, 2, 1, 4};
   return colour(by_tone.at(static_cast<std::size_t>(of)));
 }
-
-std::string plain_number(double value) {
-  const bool is_count = value >= 0 && value < 1e18 && value == std::floor(value);
-  return is_count ? format_count(static_cast<std::uint64_t>(value)) : fmt::format("{:g}", value);
-}
-
-std::string text_of(const bar& b) { return escape(b.text.empty() ? plain_number(b.value) : b.text); }
 
 /// A bar's share of the longest one's length. One that is not zero stays visible.
 double length_of(const bar& b, const std::vector<bar>& bars) {
@@ -41,14 +34,6 @@ double length_of(const bar& b, const std::vector<bar>& bars) {
 std::string figure_of(std::string_view title, std::string_view content, bool empty) {
   return fmt::format("<figure><figcaption>{}</figcaption>\n{}</figure>\n", escape(title),
                      empty ? "<p>None.</p>" : content);
-}
-
-/// A plot is scaled to its room, within bounds that keep its text readable; past those it scrolls.
-std::string plot_of(std::string_view title, std::string_view shapes, double width) {
-  return fmt::format(
-      "<div class='plot'><svg viewBox='0 0 {} {}' style='min-width:{}px;max-height:{}px' role='img' aria-label='{}'>\n"
-      "{}</svg></div>\n",
-      width, plot_height, width * 0.75, plot_height * 1.25, escape(title), shapes);
 }
 
 std::string label(double x, double y, std::string_view anchor, std::string_view text) {
@@ -77,20 +62,15 @@ class scale {
       }
     }
     if (most == 0) least = most = 1;
-    if (spec.logarithmic) {
-      choose_logarithmic_ticks(least, most, has_zero);
-    } else {
-      choose_linear_ticks(most);
-    }
+    choose_ticks(least, most, has_zero);
   }
 
   [[nodiscard]] const std::vector<double>& ticks() const noexcept { return ticks_; }
   [[nodiscard]] double least_tick_above_zero() const { return ticks_[ticks_.front() == 0 ? 1 : 0]; }
-  [[nodiscard]] std::string name(double tick) const { return spec_.format ? spec_.format(tick) : plain_number(tick); }
+  [[nodiscard]] std::string name(double tick) const { return spec_.format(tick); }
 
   double operator()(double value) const {
     if (!(value > 0)) return start_;
-    if (!spec_.logarithmic) return start_ + (stop_ - start_) * std::min(1.0, value / ticks_.back());
     // Zero has a place of its own, one step before the first tick.
     const bool has_zero = ticks_.front() == 0;
     const double low = least_tick_above_zero();
@@ -99,29 +79,17 @@ class scale {
   }
 
  private:
-  /// The axis's own round values if they span the range, or else powers of ten, with their doubles and fives if `fine`.
-  [[nodiscard]] std::vector<double> round_values(double least, double most, bool fine) const {
+  /// The axis's own round values if they span the range, or else powers of ten.
+  [[nodiscard]] std::vector<double> round_values(double least, double most) const {
     const std::vector<double>& own = spec_.round_values;
     if (own.size() > 1 && own.front() <= least && own.back() >= most) return own;
-    std::vector<double> values;
-    for (auto exponent = static_cast<int>(std::floor(std::log10(least))) - 1; values.empty() || values.back() <= most;
-         ++exponent) {
-      const double power = std::pow(10.0, exponent);
-      values.push_back(power);
-      if (fine) values.insert(values.end(), {2 * power, 5 * power});
-    }
+    std::vector<double> values{std::pow(10.0, std::floor(std::log10(least)) - 1)};
+    while (values.back() <= most) values.push_back(std::pow(10.0, std::round(std::log10(values.back())) + 1));
     return values;
   }
 
-  void choose_linear_ticks(double most) {
-    const double least_step = most / (most_ticks - 2);
-    const std::vector<double> steps = round_values(least_step, least_step, true);
-    const double step = *std::ranges::lower_bound(steps, least_step);
-    for (int i = 0; ticks_.empty() || ticks_.back() < most; ++i) ticks_.push_back(i * step);
-  }
-
-  void choose_logarithmic_ticks(double least, double most, bool has_zero) {
-    const std::vector<double> values = round_values(least, most, most < 30 * least);
+  void choose_ticks(double least, double most, bool has_zero) {
+    const std::vector<double> values = round_values(least, most);
     auto first = std::ranges::upper_bound(values, least) - 1;
     auto last = std::ranges::lower_bound(values, most);
     if (first == last && last + 1 != values.end()) ++last;
@@ -167,32 +135,9 @@ std::string draw(const bar_chart& chart) {
     rows += fmt::format(
         "<span>{}</span><svg height='16' {}><rect width='{:.1f}%' height='16' rx='2'/></svg><span "
         "class='number'>{}</span>\n",
-        escape(b.label), colour(b.tone), 100 * length_of(b, chart.bars), text_of(b));
+        escape(b.label), colour(b.tone), 100 * length_of(b, chart.bars), escape(b.text));
   }
   return figure_of(chart.title, "<div class='bars'>\n" + rows + "</div>", chart.bars.empty());
-}
-
-std::string draw(const histogram& chart) {
-  constexpr double top = 22;
-  constexpr double bottom = plot_height - 46;
-  constexpr double least_slot = 64;
-  const auto count = static_cast<double>(std::max<std::size_t>(chart.bars.size(), 1));
-  const double width = std::max(plot_width, least_slot * count);
-  const double slot = width / count;
-
-  std::string shapes = grid_line(0, bottom, width, bottom);
-  double middle = slot / 2;
-  for (const bar& b : chart.bars) {
-    const double height = (bottom - top) * length_of(b, chart.bars);
-    shapes += fmt::format("<rect x='{:.1f}' y='{:.1f}' width='{:.1f}' height='{:.1f}' rx='2' {}/>\n",
-                          middle - slot * 0.4, bottom - height, slot * 0.8, height, colour(b.tone));
-    shapes += fmt::format("<text class='value' x='{:.1f}' y='{:.1f}' text-anchor='middle'>{}</text>\n", middle,
-                          bottom - height - 6, text_of(b));
-    shapes += label(middle, bottom + 18, "middle", b.label);
-    middle += slot;
-  }
-  shapes += label(width / 2, plot_height - 6, "middle", chart.x_label);
-  return figure_of(chart.title, plot_of(chart.title, shapes, width), chart.bars.empty());
 }
 
 std::string draw(const line_chart& chart) {
@@ -211,8 +156,7 @@ std::string draw(const line_chart& chart) {
   for (const double tick : y.ticks()) {
     shapes += grid_line(left, y(tick), right, y(tick)) + label(left - 8, y(tick) + 4, "end", y.name(tick));
   }
-  if (chart.target > 0 && chart.target <= y.ticks().back() &&
-      (!chart.y.logarithmic || chart.target >= y.least_tick_above_zero())) {
+  if (chart.target >= y.least_tick_above_zero() && chart.target <= y.ticks().back()) {
     shapes += fmt::format("<path class='target' d='M{} {:.1f}H{}'/>\n", left, y(chart.target), right);
     shapes += label(left + 4, y(chart.target) - 4, "start", "target");
   }
@@ -223,7 +167,10 @@ std::string draw(const line_chart& chart) {
     legend += fmt::format("<span><svg height='10' {}>{}</svg>{}</span>\n", colour(i), stroke(i, "0,5 24,5"),
                           escape(chart.lines[i].name));
   }
-  return figure_of(chart.title, plot_of(chart.title, shapes, plot_width) + "<div class='legend'>\n" + legend + "</div>",
+  return figure_of(chart.title,
+                   fmt::format("<svg class='plot' viewBox='0 0 {} {}' role='img' aria-label='{}'>\n{}</svg>\n"
+                               "<div class='legend'>\n{}</div>",
+                               plot_width, plot_height, escape(chart.title), shapes, legend),
                    chart.lines.empty());
 }
 

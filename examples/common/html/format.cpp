@@ -22,10 +22,10 @@ std::string escape(std::string_view text) {
   return escaped;
 }
 
-std::string format_count(std::uint64_t count) {
-  std::string text = std::to_string(count);
-  for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, 1, ',');
-  return text;
+std::string format_count(std::uint64_t count) { return fmt::to_string(fmt::group_digits(count)); }
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
 }
 
 std::string format_share(double share) {

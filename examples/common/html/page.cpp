@@ -30,9 +30,10 @@ figure, .figures > div, .table { background: var(--card); border: 1px solid var(
 .figures > div { padding: 12px 16px; }
 .figures dt, .figures small { color: var(--faint); font-size: 13px; display: block; font-weight: 400; }
 .figures dd { margin: 0; font-size: 24px; font-weight: 600; }
-.table { overflow-x: auto; overflow-wrap: normal; }
+.table { overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
-th, td { padding: 6px 14px; text-align: left; }
+th, td { padding: 6px 10px; text-align: left; overflow-wrap: normal; }
+td:first-child { overflow-wrap: anywhere; min-width: 7em; }
 th { color: var(--faint); font-weight: 600; padding-block: 10px; vertical-align: bottom; }
 td { border-top: 1px solid var(--rule); }
 .number { text-align: right; }
@@ -41,17 +42,25 @@ tr.chosen { background: var(--tint); font-weight: 600; }
 main > figure { flex: 1 1 440px; padding: 14px 16px; }
 figcaption { font-weight: 600; margin-bottom: 8px; }
 svg { display: block; width: 100%; overflow: visible; }
-svg text { fill: var(--faint); font-size: 12px; }
-svg .value { fill: var(--text); }
+svg text { fill: var(--faint); font-size: 13px; }
 svg .grid { stroke: var(--rule); }
 svg .target { stroke: var(--faint); stroke-dasharray: 4 4; }
 svg polyline { fill: none; stroke: currentColor; stroke-width: 2; stroke-linejoin: round; }
 svg rect, svg circle { fill: currentColor; }
-.plot { overflow-x: auto; }
+.plot { max-height: 380px; }
 .bars { display: grid; grid-template-columns: fit-content(40%) 1fr auto; gap: 7px 12px; align-items: center;
   font-size: 14px; }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 16px; margin-top: 8px; font-size: 13px; }
 .legend svg { display: inline; width: 24px; margin-right: 6px; }
+@media (max-width: 960px) {
+  .wide thead { display: none; }
+  .wide tr { display: grid; grid-template-columns: repeat(auto-fill, minmax(100px, 1fr)); padding: 6px 0; }
+  .wide tr + tr { border-top: 1px solid var(--rule); }
+  .wide td { border: 0; padding: 2px 0 2px 10px; text-align: left; }
+  .wide td:first-child { grid-column: 1 / -1; font-weight: 600; }
+  .wide td + td::before { content: attr(data-name); display: block; color: var(--faint); font-size: 12px; }
+}
+@media (max-width: 480px) { main { padding: 20px 10px; } th, td { padding-inline: 6px; } table { font-size: 13px; } }
 )css";
 
 }  // namespace
@@ -74,10 +83,12 @@ void page::figures(const std::vector<figure>& row) {
 
 void page::add(const table& content) {
   const auto add_cell = [&](std::string_view tag, std::size_t index, std::string_view text) {
-    const bool numeric = index < content.columns.size() && content.columns[index].numeric;
-    body_ += fmt::format("<{0}{1}>{2}</{0}>", tag, numeric ? " class='number'" : "", escape(text));
+    const auto& [name, numeric] = content.columns.at(index);
+    body_ += fmt::format("<{0}{1} data-name='{2}'>{3}</{0}>", tag, numeric ? " class='number'" : "", escape(name),
+                         escape(text));
   };
-  body_ += "<div class='table'><table>\n<thead><tr>";
+  // On a narrow screen, each row of a wide table becomes a block of named values.
+  body_ += fmt::format("<div class='table{}'><table>\n<thead><tr>", content.columns.size() > 5 ? " wide" : "");
   for (std::size_t i = 0; i < content.columns.size(); ++i) add_cell("th", i, content.columns[i].name);
   body_ += "</tr></thead>\n<tbody>\n";
   for (std::size_t row = 0; row < content.rows.size(); ++row) {
@@ -89,7 +100,6 @@ void page::add(const table& content) {
 }
 
 void page::add(const bar_chart& chart) { body_ += draw(chart); }
-void page::add(const histogram& chart) { body_ += draw(chart); }
 void page::add(const line_chart& chart) { body_ += draw(chart); }
 
 std::string page::str() const {

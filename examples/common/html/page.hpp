@@ -39,7 +39,6 @@ class page {
   void figures(const std::vector<figure>& row);
   void add(const table& content);
   void add(const bar_chart& chart);
-  void add(const histogram& chart);
   void add(const line_chart& chart);
 
   [[nodiscard]] std::string str() const;

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 
+#include <fmt/ranges.h>
 #include <unistd.h>
 #include <CLI/CLI.hpp>
 
@@ -155,6 +156,7 @@ std::optional<settings> read_command_line(int argc, const char* const* argv, con
   if (options.memory_limit == 0) throw std::invalid_argument("--memory-limit must be more than 0");
   if (options.follow && options.vocabulary.times.year)
     throw std::invalid_argument("--follow takes the year from the clock, not from --year");
+  options.input_name = options.files.empty() ? "standard input" : fmt::to_string(fmt::join(options.files, ", "));
   options.vocabulary.prepare_for(options.files);
   if (options.follow && !options.max_delay) options.max_delay = default_max_delay;
   if (options.output == "-") options.output.reset();

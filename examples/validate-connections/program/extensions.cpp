@@ -53,6 +53,7 @@ class kafka_extension final : public extension {
 #endif
     if (topic_.empty()) return;
     require(options.files.empty() && !options.follow, "--topic can't be read together with files");
+    options.input_name = "the topic " + topic_;
     if (!options.max_delay) options.max_delay = default_max_delay;
   }
 

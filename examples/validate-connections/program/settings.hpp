@@ -19,6 +19,7 @@ inline constexpr duration default_max_delay = std::chrono::seconds(30);
 /// What the command line asks for.
 struct settings {
   std::vector<std::string> files;  ///< Empty if none is named.
+  std::string input_name;          ///< For people: the files, or the topic.
   bool follow = false;
   validator::vocabulary vocabulary;
 

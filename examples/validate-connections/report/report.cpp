@@ -9,7 +9,9 @@
 #include <tuple>
 #include <vector>
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "html/format.hpp"
 #include "html/page.hpp"
@@ -18,6 +20,7 @@
 namespace validator {
 namespace {
 
+using html::counted;
 using html::format_count;
 using html::tone;
 using input::roughly;
@@ -30,24 +33,25 @@ double ratio(std::uint64_t part, std::uint64_t whole) {
 
 std::string share(std::uint64_t part, std::uint64_t whole) { return html::format_share(ratio(part, whole)); }
 
-std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
-  return fmt::format("{} {}", format_count(count), count == 1 ? one : many);
-}
-
 html::bar bar_of(std::string label, std::uint64_t part, std::uint64_t whole, tone colour) {
   return {std::move(label), static_cast<double>(part), fmt::format("{} ({})", format_count(part), share(part, whole)),
           colour};
 }
 
-/// One long name must not push the numbers off the page. Both its ends stay, for either may be what tells it apart.
-std::string shortened(std::string_view name) {
-  constexpr std::size_t kept = 24;
-  if (name.size() <= 2 * kept + 8) return std::string{name};
-  const auto character_start = [&](std::size_t at) {
-    while (at > 0 && (static_cast<unsigned char>(name[at]) & 0xC0U) == 0x80U) --at;
-    return at;
+/// One long name must not fill the page. Both its ends stay, for either may be what tells it apart.
+std::string shortened(std::string name) {
+  RE2::Replace(&name, "(?s)^(.{24}).{8,}(.{24})$", "\\1…\\2");
+  return name;
+}
+
+std::string describe_input(const settings& options, const tallies& totals) {
+  const auto minute = [](instant time) {
+    return fmt::format("{:%F %R}", fmt::gmtime(std::chrono::system_clock::to_time_t(time)));
   };
-  return fmt::format("{}…{}", name.substr(0, character_start(kept)), name.substr(character_start(name.size() - kept)));
+  std::string text = fmt::format("{} in {} from {}", counted(totals.verdicts.total(), "attempt"),
+                                 counted(totals.events, "event"), options.input_name);
+  if (totals.first_start > totals.last_start) return text + '.';
+  return fmt::format("{}, {} to {} UTC.", text, minute(totals.first_start), minute(totals.last_start));
 }
 
 /// A bar for each range of spans, from the first that is used to the last.
@@ -74,19 +78,23 @@ class report {
         steps_{options.rules.steps},
         totals_{totals},
         attempts_{totals.verdicts.total()},
-        page_{"Wi-Fi connections",
-              fmt::format("{} in {}. Steps: {}. An attempt ends after {} of silence, or {} after its start.",
-                          counted(attempts_, "attempt", "attempts"), counted(totals.events, "event", "events"),
-                          steps_.text(), input::format_duration(options.rules.gap),
-                          input::format_duration(options.rules.max_attempt))} {}
+        page_{"Connection attempts", describe_input(options, totals)} {
+    for (const auto& one : totals.access_points.by_name) {
+      if (one.second.of(outcome::failed) > 0) failing_.emplace_back(one);
+    }
+    std::ranges::sort(failing_, {}, [&](const auto& one) {
+      return std::tuple{!stands_out(one.second), attempts_ - one.second.of(outcome::failed),
+                        std::string_view{one.first}};
+    });
+  }
 
   std::string render() {
     if (attempts_ == 0) {
       page_.callout("No attempt to connect has been judged.");
     } else {
       add_headline();
-      add_steps();
       add_access_points();
+      add_steps();
       add_time_to_connect();
     }
     add_disorder();
@@ -96,6 +104,19 @@ class report {
   }
 
  private:
+  [[nodiscard]] bool stands_out(const verdict_counts& counts) const {
+    const std::uint64_t failed = counts.of(outcome::failed);
+    return failed >= 10 && ratio(failed, counts.total()) >= 2 * ratio(totals_.verdicts.of(outcome::failed), attempts_);
+  }
+
+  [[nodiscard]] std::string blame() const {
+    if (failing_.empty()) return {};
+    const auto& [name, counts] = failing_.front();
+    return fmt::format("The worst access point is {}, where {} of {} failed, mostly at {}. ", shortened(name),
+                       format_count(counts.of(outcome::failed)), counted(counts.total(), "attempt"),
+                       steps_.name(worst_step(counts)));
+  }
+
   /// The step at which most of these attempts failed.
   [[nodiscard]] std::size_t worst_step(const verdict_counts& counts) const {
     return std::ranges::max(std::views::iota(std::size_t{0}, steps_.size()), {},
@@ -115,75 +136,59 @@ class report {
   void add_headline() {
     const verdict_counts& counts = totals_.verdicts;
     const auto figure = [&](std::string label, outcome result) {
-      return html::figure{std::move(label), share(counts.of(result), attempts_),
-                          counted(counts.of(result), "attempt", "attempts")};
+      return html::figure{std::move(label), share(counts.of(result), attempts_), counted(counts.of(result), "attempt")};
     };
-    page_.figures({figure("Connected", outcome::success), figure("Failed", outcome::failed),
-                   figure("Out of order", outcome::out_of_order), figure("Incomplete", outcome::incomplete)});
     if (const std::uint64_t failed = counts.of(outcome::failed); failed > 0) {
       const std::size_t step = worst_step(counts);
-      page_.callout(fmt::format("The step that fails most is {}, with {} of {}.", steps_.name(step),
-                                format_count(counts.of(outcome::failed, step)),
-                                counted(failed, "failure", "failures")));
+      page_.callout(fmt::format("{}The step that fails most is {}, with {} of {}.", blame(), steps_.name(step),
+                                format_count(counts.of(outcome::failed, step)), counted(failed, "failure")));
     }
+    page_.figures({figure("Connected", outcome::success), figure("Failed", outcome::failed),
+                   figure("Out of order", outcome::out_of_order), figure("Incomplete", outcome::incomplete)});
   }
 
   void add_steps() {
-    page_.heading("Through the steps");
+    page_.heading("Failures by step");
+    page_.paragraph(fmt::format("The steps are {}. An attempt ends after {} of silence, or {} after its start.",
+                                steps_.text(), roughly(options_.rules.gap), roughly(options_.rules.max_attempt)));
     html::bar_chart funnel{"Funnel: attempts that met each step",
                            {bar_of("started", attempts_, attempts_, tone::neutral)}};
-    html::bar_chart failures{"Failures by step"};
     html::table stops{{{"Stopped at"}, {"Failed", true}, {"Out of order", true}, {"Incomplete", true}}};
     const verdict_counts& counts = totals_.verdicts;
     for (const std::size_t step : funnel_order()) {
       const bool required = (steps_.required() & set_of(static_cast<step_index>(step))) != 0;
       const std::string name = steps_.name(step) + (required ? "" : " (optional)");
       funnel.bars.push_back(bar_of(name, totals_.met.at(step), attempts_, tone::neutral));
-      failures.bars.push_back(bar_of(name, counts.of(outcome::failed, step), attempts_, tone::bad));
       stops.rows.push_back({name, format_count(counts.of(outcome::failed, step)),
                             format_count(counts.of(outcome::out_of_order, step)),
                             format_count(counts.of(outcome::incomplete, step))});
     }
     funnel.bars.push_back(bar_of("connected", counts.of(outcome::success), attempts_, tone::good));
-    page_.add(funnel);
-    page_.add(failures);
     page_.add(stops);
     page_.paragraph(
         "Out of order: the step succeeded before one that it depends on. Incomplete: the step was never seen, which is "
         "no proof of failure, for a client that roams or has a static address skips DHCP.");
+    page_.add(funnel);
   }
 
   void add_access_points() {
     page_.heading("Failures by access point");
     const auto& by_name = totals_.access_points.by_name;
-    using entry = std::pair<const std::string, verdict_counts>;
-    std::vector<const entry*> failing;
-    for (const entry& one : by_name) {
-      if (one.second.of(outcome::failed) > 0) failing.push_back(&one);
-    }
-    if (failing.empty()) {
+    if (failing_.empty()) {
       page_.paragraph(by_name.empty() ? "The events name no access points." : "No attempt failed at a named one.");
       return;
     }
-    std::ranges::sort(failing, [](const entry* a, const entry* b) {
-      return std::pair{b->second.of(outcome::failed), std::string_view{a->first}} <
-             std::pair{a->second.of(outcome::failed), std::string_view{b->first}};
-    });
-    const std::size_t shown = std::min(failing.size(), access_points_shown);
+    const std::size_t shown = std::min(failing_.size(), access_points_shown);
     page_.paragraph(fmt::format(
         "Attempts failed at {} of {}.{} A marked one has at least 10 failures, and twice the overall rate.{}",
-        format_count(failing.size()), counted(by_name.size(), "access point", "access points"),
-        shown < failing.size() ? fmt::format(" These {} have the most failures.", shown) : "",
+        format_count(failing_.size()), counted(by_name.size(), "access point"),
+        shown < failing_.size() ? fmt::format(" The worst {} are shown.", shown) : "",
         totals_.access_points.rest.total() > 0 ? " There were too many to keep, so the counts are lower bounds." : ""));
 
     html::table worst{{{"Access point"}, {"Attempts", true}, {"Failed", true}, {"Failure rate", true}, {"Mostly at"}}};
-    const double usual_rate = ratio(totals_.verdicts.of(outcome::failed), attempts_);
-    for (const entry* one : failing | std::views::take(shown)) {
-      const auto& [name, counts] = *one;
+    for (const auto& [name, counts] : failing_ | std::views::take(shown)) {
       const std::uint64_t failed = counts.of(outcome::failed);
-      if (failed >= 10 && ratio(failed, counts.total()) >= 2 * usual_rate) {
-        worst.highlighted_rows.push_back(worst.rows.size());
-      }
+      if (stands_out(counts)) worst.highlighted_rows.push_back(worst.rows.size());
       worst.rows.push_back({shortened(name), format_count(counts.total()), format_count(failed),
                             share(failed, counts.total()), steps_.name(worst_step(counts))});
     }
@@ -216,7 +221,7 @@ class report {
       return;
     }
     add_spread(spans, {"Arrived after a newer event", share(spans.total(), totals_.events + totals_.late),
-                       counted(spans.total(), "event", "events")});
+                       counted(spans.total(), "event")});
     page_.add(chart_of(spans, "Those events, by how far they were behind the newest"));
     page_.paragraph(options_.max_delay
                         ? fmt::format("Events were awaited for {}, and {} came too late to be judged.",
@@ -225,17 +230,14 @@ class report {
   }
 
   void add_shadow() {
-    page_.heading("What sorting prevented");
     const shadow_counts& shadow = totals_.shadow;
-    if (shadow.compared == 0) {
-      page_.paragraph("With --shadow, each client is also judged in order of arrival, and the verdicts are compared.");
-      return;
-    }
+    if (shadow.compared == 0) return;
+    page_.heading("What sorting prevented");
     const std::uint64_t wrong = shadow.false_successes + shadow.false_failures;
     page_.figures({{"False successes", format_count(shadow.false_successes), "would have hidden a problem"},
                    {"False failures", format_count(shadow.false_failures), "would have raised a false alarm"},
                    {"Wrong without sorting", share(wrong, shadow.compared),
-                    "of " + counted(shadow.compared, "attempt", "attempts") + ", judged in order of arrival"}});
+                    "of " + counted(shadow.compared, "attempt") + ", judged in order of arrival"}});
   }
 
   void add_input() {
@@ -244,7 +246,7 @@ class report {
     const std::array<std::pair<const char*, std::uint64_t>, 9> counts{
         {{"Malformed lines, not judged", totals_.malformed},
          {"Late lines, not judged", totals_.late},
-         {"Lines of other steps, skipped", totals_.other_steps},
+         {"Lines that show none of the steps, skipped", totals_.other_steps},
          {"Duplicate events, counted once", totals_.duplicates},
          {"Events outside any attempt, such as lease renewals", totals_.unattached},
          {"Events behind the watermark, still judged", totals_.stragglers},
@@ -262,6 +264,7 @@ class report {
   const tallies& totals_;
   std::uint64_t attempts_;
   html::page page_;
+  std::vector<std::pair<std::string, verdict_counts>> failing_;  // Access points, the worst first.
 };
 
 }  // namespace

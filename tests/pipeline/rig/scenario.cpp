@@ -39,11 +39,11 @@ scenario::scenario(const traffic::settings& settings) {
       settings,
       [&](const traffic::event& next) {
         message& written = events.emplace_back();
-        spelling.write_client(written.key.emplace(), next.client);
-        spelling.write(written.value, next);
+        written.key = spelling.client(next.client);
+        written.value = spelling.line(next);
         end = next.arrival;
       },
-      [&](const traffic::truth& next) { spelling.write(truths.emplace_back(), next); });
+      [&](const traffic::truth& next) { truths.push_back(spelling.line(next)); });
   append(events, renewals(end + 1h));
   std::ranges::sort(truths);
 }
