@@ -24,10 +24,15 @@
 namespace seriate {
 namespace detail::snapshot {
 
+template <class Archive, class... Parts>
+void save_parts(Archive& archive, const Parts&... parts) {
+  snapshot::write(archive, "parts", std::uint32_t{sizeof...(Parts)});
+  ((archive << parts), ...);
+}
+
 /// Runs `check_rest` once the whole snapshot has been read, while the targets can still be left as they were.
-template <class Check, class... Parts>
-void load_parts(std::istream& stream, Check check_rest, Parts&... parts) {
-  input_archive archive(stream);
+template <class Archive, class Check, class... Parts>
+void load_parts(Archive& archive, Check check_rest, Parts&... parts) {
   if (const auto count = read<std::uint32_t>(archive, "parts"); count != sizeof...(Parts)) {
     refuse_type(std::to_string(count) + (count == 1 ? " part" : " parts"), std::to_string(sizeof...(Parts)));
   }
@@ -61,8 +66,7 @@ void on_file(const std::filesystem::path& path, Operation operation) {
 template <class... Parts>
 void save(std::ostream& stream, const Parts&... parts) {
   detail::snapshot::output_archive archive(stream);
-  detail::snapshot::write(archive, "parts", std::uint32_t{sizeof...(Parts)});
-  ((archive << parts), ...);
+  detail::snapshot::save_parts(archive, parts...);
   archive.finish();
 }
 
@@ -70,7 +74,8 @@ void save(std::ostream& stream, const Parts&... parts) {
 /// Throws `snapshot_error` with the cause. If anything throws, the parts are as they were.
 template <class... Parts>
 void load(std::istream& stream, Parts&... parts) {
-  detail::snapshot::load_parts(stream, [] {}, parts...);
+  detail::snapshot::input_archive archive(stream);
+  detail::snapshot::load_parts(archive, [] {}, parts...);
 }
 
 /// `save`, to a file that is replaced in one step and is on the disk when this returns.
@@ -98,7 +103,8 @@ void load_file(const std::filesystem::path& path, Parts&... parts) {
     const auto check_rest = [&] {
       if (file.peek() != std::ifstream::traits_type::eof()) detail::refuse_damaged("other data follows its end");
     };
-    detail::snapshot::load_parts(file, check_rest, parts...);
+    detail::snapshot::input_archive archive(file);
+    detail::snapshot::load_parts(archive, check_rest, parts...);
   });
 }
 

@@ -5,7 +5,7 @@
 
 namespace seriate {
 
-/// Why a snapshot could not be saved or loaded.
+/// Why a snapshot or a checkpoint could not be saved or loaded.
 enum class snapshot_fault {
   io,              ///< The stream or the file failed.
   not_a_snapshot,  ///< The input is something else.
@@ -13,7 +13,8 @@ enum class snapshot_fault {
   cut_short,       ///< The input ends before the snapshot does.
   damaged,         ///< A checksum differs, or the state is impossible.
   other_platform,  ///< Another byte order, or other sizes of the built-in types.
-  other_type       ///< Other parts, or parts with another event, key or time.
+  other_type,      ///< Other parts, or parts with another event, key or time.
+  superseded       ///< Another owner has finished a checkpoint in the folder.
 };
 
 class snapshot_error : public std::runtime_error {

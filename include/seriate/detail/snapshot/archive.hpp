@@ -82,27 +82,29 @@ std::uint32_t layout_digest() {
   return digest;
 }
 
-inline unsigned own_boost_version() {
-  const auto version = boost::archive::BOOST_ARCHIVE_VERSION();
-  return version;
-}
-
 struct copies_bitwise_types {
   template <class T>
   struct apply : boost::mpl::bool_<bitwise<T> && !std::is_enum_v<T>> {};
 };
 
-class output_archive : public boost::archive::detail::common_oarchive<output_archive> {
+/// `Sink` takes the bytes: the frames of a snapshot, or the memory that a checkpoint is gathered in.
+template <class Sink>
+class basic_output_archive : public boost::archive::detail::common_oarchive<basic_output_archive<Sink>> {
+  using base = boost::archive::detail::common_oarchive<basic_output_archive>;
+
  public:
   using use_array_optimization = copies_bitwise_types;
 
-  explicit output_archive(std::ostream& stream)
-      : common_oarchive(boost::archive::no_header), frames_(stream, own_boost_version()) {}
+  explicit basic_output_archive(auto& destination) : base(boost::archive::no_header), sink_(destination) {}
 
-  void finish() { frames_.finish(); }
+  Sink& sink() noexcept { return sink_; }
+  void finish() { sink_.finish(); }
+
+  /// Whether Boost has noted an object's address, and would take another object at that address for the same.
+  [[nodiscard]] bool tracks_addresses() const noexcept { return tracks_addresses_; }
 
   SERIATE_INLINE void save_binary(const void* address, std::size_t size) {
-    if (size != 0) frames_.put(address, size);
+    if (size != 0) sink_.put(address, size);
   }
 
   template <class T>
@@ -122,12 +124,13 @@ class output_archive : public boost::archive::detail::common_oarchive<output_arc
   template <class T>
   void save_override(const T& value) {
     if constexpr (scalar<T>) {
+      if constexpr (scalar_format<T>::kind == tag::object_id) tracks_addresses_ = true;
       put(scalar_format<T>::kind);
       put(static_cast<typename scalar_format<T>::type>(value));
     } else if constexpr (is_chrono<T>) {
       boost::serialization::serialize_adl(*this, const_cast<T&>(value), 0);
     } else {
-      common_oarchive::save_override(value);
+      base::save_override(value);
       if constexpr (has_end_tag<T>) put(tag::end_of_object);
     }
   }
@@ -155,7 +158,7 @@ class output_archive : public boost::archive::detail::common_oarchive<output_arc
  private:
   template <class T>
   SERIATE_INLINE void put(const T& value) {
-    frames_.put(&value, sizeof(T));
+    sink_.put(&value, sizeof(T));
   }
 
   void put_text(tag kind, const void* bytes, std::size_t size) {
@@ -164,24 +167,30 @@ class output_archive : public boost::archive::detail::common_oarchive<output_arc
     save_binary(bytes, size);
   }
 
-  frame_writer frames_;
+  Sink sink_;
+  bool tracks_addresses_ = false;
 };
 
-class input_archive : public boost::archive::detail::common_iarchive<input_archive> {
+template <class Source>
+class basic_input_archive : public boost::archive::detail::common_iarchive<basic_input_archive<Source>> {
+  using base = boost::archive::detail::common_iarchive<basic_input_archive>;
+
  public:
   using use_array_optimization = copies_bitwise_types;
 
-  explicit input_archive(std::istream& stream) : common_iarchive(boost::archive::no_header), frames_(stream) {
+  explicit basic_input_archive(auto& origin) : base(boost::archive::no_header), source_(origin) {
     // Boost's loaders of containers ask which release wrote the data. If a later one changed them, the tags will show.
     constexpr unsigned of_boost_1_74 = 18;
-    if (frames_.boost_version() < of_boost_1_74) refuse_damaged("it names an impossible version of Boost");
-    set_library_version(boost::archive::library_version_type((std::min)(frames_.boost_version(), own_boost_version())));
+    if (source_.boost_version() < of_boost_1_74) refuse_damaged("it names an impossible version of Boost");
+    this->set_library_version(
+        boost::archive::library_version_type((std::min)(source_.boost_version(), own_boost_version())));
   }
 
-  void finish() { frames_.finish(); }
+  Source& source() noexcept { return source_; }
+  void finish() { source_.finish(); }
 
   SERIATE_INLINE void load_binary(void* address, std::size_t size) {
-    if (size != 0) frames_.get(address, size);
+    if (size != 0) source_.get(address, size);
   }
 
   template <class T>
@@ -211,7 +220,7 @@ class input_archive : public boost::archive::detail::common_iarchive<input_archi
       boost::serialization::serialize_adl(*this, value, 0);
     } else {
       newest_class_version_ = newest_version<std::remove_cv_t<std::remove_pointer_t<T>>>(std::is_pointer_v<T>);
-      common_iarchive::load_override(value);
+      base::load_override(value);
       if constexpr (has_end_tag<std::remove_const_t<T>>) expect(tag::end_of_object);
     }
   }
@@ -222,7 +231,7 @@ class input_archive : public boost::archive::detail::common_iarchive<input_archi
     if constexpr (std::is_same_v<T, boost::serialization::collection_size_type>) {
       // Boost is about to allocate this many elements, each of which takes at least a byte here. Other sizes, such as
       // a hash table's "bucket_count", stand for no data.
-      if (named.name() != nullptr && std::string_view(named.name()) == "count") frames_.require(named.const_value());
+      if (named.name() != nullptr && std::string_view(named.name()) == "count") source_.require(named.const_value());
     }
   }
 
@@ -249,7 +258,7 @@ class input_archive : public boost::archive::detail::common_iarchive<input_archi
   /// What Boost calls for a class that is declared primitive.
   template <class T>
   void load(T& value) {
-    frames_.get(&value, sizeof(T));
+    source_.get(&value, sizeof(T));
   }
 
  private:
@@ -265,7 +274,7 @@ class input_archive : public boost::archive::detail::common_iarchive<input_archi
   template <class T>
   SERIATE_INLINE T get() {
     T value;
-    std::memcpy(&value, frames_.take(sizeof(T)), sizeof(T));
+    std::memcpy(&value, source_.take(sizeof(T)), sizeof(T));
     return value;
   }
 
@@ -293,12 +302,15 @@ class input_archive : public boost::archive::detail::common_iarchive<input_archi
   std::string_view get_text(tag kind) {
     expect(kind);
     const auto size = get<std::uint64_t>();
-    return {reinterpret_cast<const char*>(frames_.take(size)), static_cast<std::size_t>(size)};
+    return {reinterpret_cast<const char*>(source_.take(size)), static_cast<std::size_t>(size)};
   }
 
-  frame_reader frames_;
+  Source source_;
   unsigned newest_class_version_ = 0;  // Of the object that is being loaded: Boost reads its stored version first.
 };
+
+using output_archive = basic_output_archive<frame_writer>;
+using input_archive = basic_input_archive<frame_reader>;
 
 }  // namespace seriate::detail::snapshot
 

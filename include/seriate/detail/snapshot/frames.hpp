@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -18,46 +17,16 @@
 #include <boost/endian/conversion.hpp>
 
 #include <seriate/detail/snapshot/checksum.hpp>
+#include <seriate/detail/snapshot/preamble.hpp>
 #include <seriate/detail/support/config.hpp>
 #include <seriate/snapshot/error.hpp>
 
 namespace seriate::detail::snapshot {
 
-inline constexpr unsigned format_version = 1;
-
-inline constexpr std::array<byte, 8> magic{0x89, 's', 'e', 'r', 'i', 'a', 't', 'e'};
-inline constexpr std::size_t version_at = 8;
-inline constexpr std::size_t boost_version_at = 12;
-inline constexpr std::size_t platform_at = 16;
-inline constexpr std::size_t preamble_checksum_at = 24;
-inline constexpr std::size_t checksum_size = 8;
-using preamble = std::array<byte, preamble_checksum_at + checksum_size>;
-
 inline constexpr std::size_t frame_header_size = 8;
 inline constexpr std::uint32_t last_frame_bit = 0x8000'0000;
 /// A frame stays in the processor's cache between being filled, summed and written.
 inline constexpr std::size_t frame_capacity = std::size_t{256} * 1024;
-
-struct alignment_probe {
-  char first;
-  std::int64_t second;
-};
-
-using platform = std::array<byte, preamble_checksum_at - platform_at>;
-inline constexpr platform this_platform{std::endian::native == std::endian::little ? 'L' : 'B',
-                                        sizeof(int),
-                                        sizeof(long),
-                                        sizeof(std::size_t),
-                                        sizeof(wchar_t),
-                                        sizeof(long double),
-                                        offsetof(alignment_probe, second),
-                                        0};
-
-inline std::string describe_platform(const byte* facts) {
-  return std::string(facts[0] == 'L' ? "little" : "big") + "-endian, int " + std::to_string(facts[1]) + ", long " +
-         std::to_string(facts[2]) + ", size_t " + std::to_string(facts[3]) + ", wchar_t " + std::to_string(facts[4]) +
-         ", long double " + std::to_string(facts[5]) + ", alignment " + std::to_string(facts[6]);
-}
 
 /// Runs an operation of a stream that may have exceptions turned on. The stream's state says how it went.
 template <class Operation>
@@ -71,15 +40,10 @@ void without_stream_exceptions(const std::ios& stream, Operation operation) {
 
 class frame_writer {
  public:
-  frame_writer(std::ostream& stream, unsigned boost_version) : stream_(stream) {
+  explicit frame_writer(std::ostream& stream) : stream_(stream) {
     resize_frame(4096, 0);  // A small snapshot does not pay for a whole frame.
-    preamble bytes{};
-    std::ranges::copy(magic, bytes.begin());
-    boost::endian::store_little_u32(&bytes[version_at], format_version);
-    boost::endian::store_little_u32(&bytes[boost_version_at], boost_version);
-    std::ranges::copy(this_platform, &bytes[platform_at]);
-    chain_ = checksum(bytes.data(), preamble_checksum_at);
-    boost::endian::store_little_u64(&bytes[preamble_checksum_at], chain_);
+    const preamble bytes = make_preamble(magic, format_version);
+    chain_ = checksum_in(bytes);
     write(bytes.data(), bytes.size());
   }
 
@@ -166,15 +130,9 @@ class frame_reader {
       throw snapshot_error(snapshot_fault::not_a_snapshot, "the input is not a snapshot: it lacks seriate's signature");
     }
     read(&bytes[found], bytes.size() - found);
-    chain_ = checksum(bytes.data(), preamble_checksum_at);
-    if (chain_ != boost::endian::load_little_u64(&bytes[preamble_checksum_at])) {
-      refuse_damaged("its preamble has a wrong checksum");
-    }
-    const unsigned version = boost::endian::load_little_u32(&bytes[version_at]);
-    if (version == 0) refuse_damaged("its version is 0");
-    check_version("the format", version, format_version);
-    check_platform(&bytes[platform_at]);
-    boost_version_ = boost::endian::load_little_u32(&bytes[boost_version_at]);
+    check_preamble(bytes, format_version);
+    chain_ = checksum_in(bytes);
+    boost_version_ = boost_version_in(bytes);
   }
 
   frame_reader(const frame_reader&) = delete;
@@ -217,13 +175,6 @@ class frame_reader {
 
  private:
   [[nodiscard]] std::size_t available() const noexcept { return static_cast<std::size_t>(end_ - next_); }
-
-  static void check_platform(const byte* facts) {
-    if (std::equal(this_platform.begin(), this_platform.end(), facts)) return;
-    throw snapshot_error(snapshot_fault::other_platform, "the snapshot is from another platform (" +
-                                                             describe_platform(facts) + "; this one is " +
-                                                             describe_platform(this_platform.data()) + ")");
-  }
 
   SERIATE_NOINLINE void append_frame() {
     if (ended_) refuse_type("its end", "more data");

@@ -64,22 +64,26 @@ void refusing_impossible_state(auto restore) {
   }
 }
 
+/// If loading throws, the part is as it was.
+template <class Archive, library_part Part>
+void serialize_whole(Archive& archive, Part& part) {
+  if constexpr (Archive::is_loading::value) {
+    const std::uint32_t version = snapshot::read_heading<Part>(archive);
+    Part loaded = part.empty_clone();
+    snapshot::refusing_impossible_state([&] { part_format<Part>::read(archive, loaded, version); });
+    part.swap_state(loaded);
+  } else {
+    snapshot::write_heading<Part>(archive);
+    part_format<Part>::write(archive, part);
+  }
+}
+
 }  // namespace detail::snapshot
 
-/// If loading throws, the part is as it was.
 template <class Archive, class Part>
   requires detail::snapshot::library_part<Part>
 void serialize(Archive& archive, Part& part, unsigned /*version*/) {
-  using format = detail::snapshot::part_format<Part>;
-  if constexpr (Archive::is_loading::value) {
-    const std::uint32_t version = detail::snapshot::read_heading<Part>(archive);
-    Part loaded = part.empty_clone();
-    detail::snapshot::refusing_impossible_state([&] { format::read(archive, loaded, version); });
-    part.swap_state(loaded);
-  } else {
-    detail::snapshot::write_heading<Part>(archive);
-    format::write(archive, part);
-  }
+  detail::snapshot::serialize_whole(archive, part);
 }
 
 }  // namespace seriate

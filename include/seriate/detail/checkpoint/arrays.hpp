@@ -1,0 +1,90 @@
+// Arrays with an element for each record of a container.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include <seriate/detail/support/config.hpp>
+
+namespace seriate::detail::checkpoint {
+
+/// An array that grows without moving what it holds, which would be a pause. Elements start as `T{}`.
+template <class T>
+class paged_array {
+ public:
+  [[nodiscard]] std::size_t size() const noexcept { return pages_.size() * page_length; }
+
+  SERIATE_INLINE T& operator[](std::size_t index) {
+    while (index >= size()) [[unlikely]] {
+      add_page();
+    }
+    return (*pages_[index / page_length])[index % page_length];
+  }
+
+  /// Frees the pages that lie wholly at or after `end`.
+  void forget_from(std::size_t end) noexcept {
+    while (size() >= end + page_length) pages_.pop_back();
+  }
+
+ private:
+  static constexpr std::size_t page_length = 512;
+  using page = std::array<T, page_length>;
+
+  SERIATE_NOINLINE void add_page() { pages_.push_back(std::make_unique<page>()); }
+
+  std::vector<std::unique_ptr<page>> pages_;
+};
+
+class bit_set {
+ public:
+  [[nodiscard]] std::size_t count() const noexcept { return count_; }
+  [[nodiscard]] std::size_t size() const noexcept { return words_.size() * 64; }
+
+  [[nodiscard]] SERIATE_INLINE bool has(std::size_t index) const noexcept {
+    return index / 64 < words_.size() && (words_[index / 64] >> index % 64 & 1) != 0;
+  }
+
+  SERIATE_INLINE void add(std::size_t index) {
+    if (index / 64 >= words_.size()) [[unlikely]] {
+      grow(index / 64 + 1);
+    }
+    std::uint64_t& word = words_[index / 64];
+    count_ += ~word >> index % 64 & 1;
+    word |= std::uint64_t{1} << index % 64;
+  }
+
+  /// Returns whether it was there.
+  SERIATE_INLINE bool remove(std::size_t index) noexcept {
+    if (!has(index)) return false;
+    words_[index / 64] &= ~(std::uint64_t{1} << index % 64);
+    --count_;
+    return true;
+  }
+
+  void add_all_below(std::size_t end) {
+    words_.assign(end / 64, ~std::uint64_t{0});
+    count_ = size();
+    for (std::size_t index = size(); index < end; ++index) add(index);
+  }
+
+  /// The first member from `index` on, or `size()`.
+  [[nodiscard]] SERIATE_INLINE std::size_t next(std::size_t index) const noexcept {
+    for (; index < size(); index = (index | 63) + 1) {
+      const std::uint64_t rest = words_[index / 64] >> index % 64;
+      if (rest != 0) return index + static_cast<std::size_t>(std::countr_zero(rest));
+    }
+    return size();
+  }
+
+ private:
+  SERIATE_NOINLINE void grow(std::size_t words) { words_.resize(words); }
+
+  std::vector<std::uint64_t> words_;
+  std::size_t count_ = 0;
+};
+
+}  // namespace seriate::detail::checkpoint

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <utility>
+
+#include <seriate/detail/facade/lazy_core.hpp>
+#include <seriate/detail/support/observer.hpp>
+
+namespace seriate {
+namespace detail {
+
+/// Page `n` has the rows whose index plus 16 is of `n + 5` bits, so the table grows without moving a row.
+template <class Row, class Allocator>
+class row_core : pinned {
+ public:
+  struct settings {};
+
+  row_core(settings /*none*/, const Allocator& allocator) : allocator_(allocator) {}
+
+  ~row_core() {
+    for (std::size_t index = 0; index < size_; ++index) std::destroy_at(std::addressof(at(index)));
+    for (std::size_t page = 0; page < pages_.size(); ++page) detail::deallocate(allocator_, pages_[page], length(page));
+  }
+
+  static bool in_callback() noexcept { return false; }
+  observed_by<record_observer>& observer() noexcept { return observer_; }
+  std::size_t id_limit() const noexcept { return size_; }
+
+  SERIATE_INLINE Row& at(std::size_t index) const noexcept {
+    const std::size_t page = page_of(index);
+    return *(pages_[page] + (index + first_length - length(page)));
+  }
+
+  SERIATE_INLINE Row& edit(std::size_t index) noexcept {
+    if (observer_) observer_->changed(static_cast<std::uint32_t>(index));
+    return at(index);
+  }
+
+  template <class... Args>
+  Row& emplace_back(Args&&... args) {
+    if (size_ == most_rows) fail<std::length_error>("seriate: too many rows (the limit is 2^32 - 16)");
+    const std::size_t page = page_of(size_);
+    if (pages_[page] == nullptr) pages_[page] = detail::allocate<Row>(allocator_, length(page));
+    detail::construct(allocator_, pages_[page] + (size_ + first_length - length(page)), std::forward<Args>(args)...);
+    return edit(size_++);
+  }
+
+  void pop_back() noexcept { std::destroy_at(std::addressof(edit(--size_))); }
+
+  void adopt(row_core& other) {
+    for (std::size_t index = 0; index < other.size_; ++index) emplace_back(std::move(other.edit(index)));
+  }
+
+ private:
+  static constexpr std::size_t first_length = 16;
+  static constexpr std::size_t most_rows = 0xffff'fff0;
+
+  static std::size_t length(std::size_t page) noexcept { return first_length << page; }
+  static std::size_t page_of(std::size_t index) noexcept {
+    return static_cast<std::size_t>(std::bit_width(index + first_length)) - 5;
+  }
+
+  std::array<Row*, 28> pages_{};
+  std::size_t size_ = 0;
+  observed_by<record_observer> observer_;
+  [[no_unique_address]] Allocator allocator_;
+};
+
+}  // namespace detail
+
+/// Numbered rows of your own, of which a checkpoint writes only those that have changed. It is like a vector that knows
+/// what was edited. Rows keep their addresses as it grows, and it keeps its memory until `clear`.
+template <class Row, class Allocator = std::allocator<Row>>
+  requires std::default_initializable<Row> && std::movable<Row>
+class row_table {
+  using core = detail::row_core<Row, Allocator>;
+
+ public:
+  using value_type = Row;
+  using allocator_type = Allocator;
+
+  /// Allocates nothing.
+  row_table() : row_table(Allocator()) {}
+  explicit row_table(const Allocator& allocator) : core_({}, allocator) {}
+
+  bool empty() const noexcept { return size() == 0; }
+  std::size_t size() const noexcept { return core_.ask(&core::id_limit); }
+  Allocator get_allocator() const noexcept { return core_.allocator(); }
+
+  const Row& operator[](std::size_t index) const noexcept {
+    SERIATE_ASSERT(index < size(), "seriate: the table has no such row");
+    return core_.peek()->at(index);
+  }
+
+  /// Notes that the row has changed. Change it before the checkpointer's next call, and call `edit` again after that.
+  Row& edit(std::size_t index) noexcept {
+    SERIATE_ASSERT(index < size(), "seriate: the table has no such row");
+    return core_.get().edit(index);
+  }
+
+  /// Adds a row, and returns it as `edit` does. If this throws, nothing has changed.
+  template <class... Args>
+  Row& emplace_back(Args&&... args) {
+    return core_.get().emplace_back(std::forward<Args>(args)...);
+  }
+
+  void pop_back() noexcept {
+    SERIATE_ASSERT(!empty(), "seriate: the table has no row");
+    core_.get().pop_back();
+  }
+
+  void clear() noexcept { empty_clone().swap_state(*this); }
+
+  /// A new table with the same allocator.
+  row_table empty_clone() const { return row_table(get_allocator()); }
+  /// Exchanges all rows with a table that came from `empty_clone`.
+  void swap_state(row_table& other) noexcept { core_.swap_state(other.core_); }
+
+ private:
+  friend struct detail::core_access;
+
+  detail::lazy_core<core, typename core::settings, Allocator> core_;
+};
+
+}  // namespace seriate
