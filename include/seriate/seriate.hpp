@@ -9,10 +9,12 @@
 #include <seriate/evict/idle.hpp>
 #include <seriate/evict/inactivity.hpp>
 #include <seriate/evict/max_age.hpp>
+#include <seriate/evict/max_bytes.hpp>
 #include <seriate/evict/max_events.hpp>
 #include <seriate/evict/max_wait.hpp>
 #include <seriate/evict/policy.hpp>
 #include <seriate/evict/terminal.hpp>
+#include <seriate/fold_buffer.hpp>
 #include <seriate/key_hash.hpp>
 #include <seriate/key_state.hpp>
 #include <seriate/member.hpp>

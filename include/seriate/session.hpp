@@ -10,10 +10,13 @@ namespace seriate {
 
 /// What a `session_buffer` hands to a callback. It and its events are valid until the callback returns.
 template <class Key, class Event>
-class session {
+class session : public session_outcome {
  public:
+  session(const Key& key, std::span<Event> events, session_outcome end) noexcept
+      : session_outcome(end), key_(&key), events_(events) {}
+  /// For testing a callback.
   session(const Key& key, std::span<Event> events, close_reason reason, bool had_stragglers) noexcept
-      : key_(&key), events_(events), reason_(reason), had_stragglers_(had_stragglers) {}
+      : session(key, events, {&detail::cause_of(reason), nullptr, had_stragglers}) {}
 
   // What a callback does to a copy would be lost.
   session(const session&) = delete;
@@ -21,14 +24,9 @@ class session {
   ~session() = default;
 
   const Key& key() const noexcept { return *key_; }
-  close_reason reason() const noexcept { return reason_; }
 
   /// In order, and never empty.
   std::span<const Event> events() const noexcept { return events_; }
-
-  /// Whether the key took an event from behind the watermark since it was last empty. If so, a part of this session
-  /// may have been delivered before.
-  bool had_stragglers() const noexcept { return had_stragglers_; }
 
   /// The events that leave the buffer, to move from. After this they count as delivered even if the callback throws.
   std::span<Event> take() noexcept {
@@ -51,8 +49,6 @@ class session {
   const Key* key_;
   std::span<Event> events_;
   std::size_t kept_ = 0;
-  close_reason reason_;
-  bool had_stragglers_;
   bool taken_ = false;
 };
 

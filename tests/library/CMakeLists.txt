@@ -6,7 +6,4 @@ if(NOT MSVC)
   target_compile_options(seriate_models PRIVATE -UNDEBUG $<$<CONFIG:Release>:-O1>)
 endif()
 
-seriate_add_test(library_model_test model_test.cpp cost_test.cpp)
-target_link_libraries(library_model_test PRIVATE seriate_models)
-
-seriate_add_test(library_test session_buffer_test.cpp time_test.cpp)
+seriate_add_test(library_test time_test.cpp)

@@ -1,4 +1,4 @@
-// What an eviction policy is: a struct with one or more of six pure hooks.
+// What an eviction policy is: a struct with one or more of seven pure hooks.
 #pragma once
 
 #include <concepts>
@@ -6,6 +6,7 @@
 
 #include <seriate/close_reason.hpp>
 #include <seriate/delivery.hpp>
+#include <seriate/detail/support/heap_bytes.hpp>
 #include <seriate/time.hpp>
 
 namespace seriate::evict {
@@ -47,6 +48,10 @@ concept has_event_limit = requires(const Policy& policy) {
 };
 
 template <class Policy>
+concept has_byte_limit = requires(const Policy& policy) {
+  { policy.byte_limit() } -> std::convertible_to<std::size_t>;
+};
+template <class Policy>
 concept has_idle_limit = requires(const Policy& policy) {
   { policy.idle_limit() } -> std::convertible_to<processing_span>;
 };
@@ -61,6 +66,24 @@ concept has_capacity_limits = requires(const Policy& policy) {
   { policy.capacity_limits() } -> std::convertible_to<evict::limits>;
 };
 
+/// The size of an event, with what it owns on the heap.
+struct held_size {
+  template <class Event>
+  std::size_t operator()(const Event& event) const noexcept {
+    return sizeof(Event) + detail::heap_bytes_of_one(event);
+  }
+};
+
+/// What an event counts for towards a policy's `byte_limit`.
+template <class Policy, class Event>
+std::size_t bytes_under([[maybe_unused]] const Policy& policy, const Event& event) {
+  if constexpr (requires { policy.bytes_of(event); } || requires { &Policy::bytes_of; }) {
+    return static_cast<std::size_t>(policy.bytes_of(event));
+  } else {
+    return held_size{}(event);
+  }
+}
+
 template <class Policy>
 inline constexpr bool is_span_policy = false;
 template <class Span>
@@ -72,7 +95,10 @@ inline constexpr bool is_span_policy<evict::max_age<Span>> = true;
 template <class Policy, class Event, class Time>
 struct hooks {
   static constexpr bool deadline = has_deadline<Policy, Time>;
-  static constexpr bool count = has_is_last<Policy, Event> || has_event_limit<Policy>;
+  static constexpr bool last = has_is_last<Policy, Event>;
+  static constexpr unsigned byte_limits = has_byte_limit<Policy> ? 1 : 0;
+  /// Something other than their times can end a session's events.
+  static constexpr bool count = last || has_event_limit<Policy> || has_byte_limit<Policy>;
   static constexpr bool clock = has_idle_limit<Policy> || has_wait_limit<Policy>;
   static constexpr bool capacity = has_capacity_limits<Policy>;
 
@@ -84,6 +110,7 @@ struct hooks {
                                       (deadline || !requires { &Policy::deadline; }) &&
                                       (has_is_last<Policy, Event> || !requires { &Policy::is_last; }) &&
                                       (has_event_limit<Policy> || !requires { &Policy::event_limit; }) &&
+                                      (has_byte_limit<Policy> || !requires { &Policy::byte_limit; }) &&
                                       (has_idle_limit<Policy> || !requires { &Policy::idle_limit; }) &&
                                       (has_wait_limit<Policy> || !requires { &Policy::wait_limit; }) &&
                                       (capacity || !requires { &Policy::capacity_limits; });
@@ -95,6 +122,8 @@ struct hooks {
 template <class... Policies, class Event, class Time>
 struct hooks<evict::any_of<Policies...>, Event, Time> {
   static constexpr bool deadline = (hooks<Policies, Event, Time>::deadline || ...);
+  static constexpr bool last = (hooks<Policies, Event, Time>::last || ...);
+  static constexpr unsigned byte_limits = (0U + ... + hooks<Policies, Event, Time>::byte_limits);
   static constexpr bool count = (hooks<Policies, Event, Time>::count || ...);
   static constexpr bool clock = (hooks<Policies, Event, Time>::clock || ...);
   static constexpr bool capacity = (hooks<Policies, Event, Time>::capacity || ...);
@@ -107,12 +136,13 @@ struct hooks<evict::any_of<Policies...>, Event, Time> {
 
 namespace seriate::evict {
 
-/// A copyable struct with at least one of these hooks, all `const` and pure, and optionally a `static constexpr
-/// close_reason reason` (by default `custom`):
+/// A copyable struct with at least one of these hooks, all `const` and pure, and optionally a `static constexpr`
+/// member `reason`, which is a `close_reason` or a name of its own:
 ///
 ///     Time deadline(Time first, Time last);  // Never decreasing in either. A later event starts a new session.
 ///     bool is_last(const Event&);            // The session ends after this event.
 ///     std::size_t event_limit();             // The session ends after so many events.
+///     std::size_t byte_limit();              // The session ends before it has more, by `bytes_of(const Event&)`.
 ///     processing_span idle_limit();          // The key closes so long after its last arrival.
 ///     processing_span wait_limit();          // The key closes so long after its first arrival.
 ///     limits capacity_limits();              // Keys close until the buffer is within these.

@@ -40,6 +40,20 @@ struct max_events {
   }
 };
 
+struct max_bytes {
+  struct size_of {
+    std::size_t operator()(const auto& event) const { return heap_bytes_of(event.id()); }
+  };
+
+  template <class Time>
+  static auto make(const knobs& k) {
+    return seriate::evict::max_bytes{40 * k.count, size_of{}};
+  }
+  static void describe(const knobs& k, session_rules& rules) {
+    rules.cuts.push_back({close_reason::max_bytes, {}, {}, 40 * k.count});
+  }
+};
+
 struct terminal {
   struct predicate {
     std::uint32_t odds;

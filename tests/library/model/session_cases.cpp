@@ -70,19 +70,19 @@ class subject final : public session_subject {
   }
 
   void push_range(const records& batch, records& late) override {
-    std::vector<event> events = events_from<event>(batch);
+    std::vector<event> offered = events_from<event>(batch);
     const auto on_late = [&](const event& e) { late.push_back(record_of(e)); };
     if constexpr (is_owning<event>) {
-      buffer_->push_range(std::move(events), on_late);
+      buffer_->push_range(std::move(offered), on_late);
     } else {
-      buffer_->push_range(std::span<const event>(events), on_late);
+      buffer_->push_range(std::span<const event>(offered), on_late);
     }
   }
 
   seriate::delivery deliver(const call& request, const responder& respond) override {
     const auto on_session = [&](typename buffer::session_type& session) {
       const delivered_session seen{number_of(session.key()), session.reason(), session.had_stragglers(),
-                                   records_of(session.events())};
+                                   records_of(session.events()), session.forced_by()};
       const response answer = respond(seen);
       if (answer.keep != 0) session.keep_last(answer.keep);
       if (answer.takes) {
@@ -105,6 +105,15 @@ class subject final : public session_subject {
         break;
     }
     return buffer_->flush(on_session, request.limit);
+  }
+
+  [[nodiscard]] records events(std::uint64_t key) const override { return records_of(buffer_->events(key_of(key))); }
+
+  std::size_t erase(std::uint64_t key) override { return buffer_->erase(key_of(key)); }
+
+  void set_knobs(const knobs& settings) override {
+    buffer_->set_eviction(Recipe::policy::template make<typename Recipe::time>(settings));
+    knobs_ = settings;
   }
 
   void shrink_to_fit() override { buffer_->shrink_to_fit(); }

@@ -38,13 +38,15 @@ struct inactivity : recipe<plain_event<std::int64_t>, policy::inactivity, arriva
 struct inactivity_owning : recipe<owning_event<instant>, policy::inactivity, by_rank, polymorphic_allocator> {};
 struct max_age : recipe<plain_event<std::int8_t>, policy::max_age> {};
 struct max_events : recipe<plain_event<std::uint64_t>, policy::max_events, by_rank> {};
+struct max_bytes : recipe<plain_event<std::int32_t>, policy::max_bytes> {};
 struct terminal : recipe<plain_event<instant>, policy::terminal> {};
 struct idle : recipe<plain_event<std::uint16_t>, policy::idle> {};
 struct max_wait : recipe<plain_event<std::int32_t>, policy::max_wait> {};
 struct capacity : recipe<owning_event<std::int64_t>, policy::capacity> {};
 struct own_deadline : recipe<plain_event<std::int64_t>, policy::tapering> {};
 struct event_time_mix : recipe<plain_event<std::uint32_t>,
-    policy::any_of<policy::max_age, policy::terminal, policy::inactivity, policy::max_events>, by_rank> {};
+    policy::any_of<policy::max_age, policy::terminal, policy::inactivity, policy::max_bytes, policy::max_events>,
+    by_rank> {};
 struct nested_mix : recipe<owning_event<std::int64_t>,
     policy::any_of<policy::any_of<policy::tumbling, policy::max_wait>, policy::capacity, policy::inactivity,
                    policy::any_of<policy::own_hooks, policy::idle, policy::tapering>>,
@@ -53,9 +55,9 @@ struct nested_mix : recipe<owning_event<std::int64_t>,
 
 }  // namespace recipes
 
-#define MODEL_SESSION_RECIPES(each)                                                                                \
-  each(inactivity) each(inactivity_owning) each(max_age) each(max_events) each(terminal) each(idle) each(max_wait) \
-      each(capacity) each(own_deadline) each(event_time_mix) each(nested_mix)
+#define MODEL_SESSION_RECIPES(each)                                                                                 \
+  each(inactivity) each(inactivity_owning) each(max_age) each(max_events) each(max_bytes) each(terminal) each(idle) \
+      each(max_wait) each(capacity) each(own_deadline) each(event_time_mix) each(nested_mix)
 
 /// At a restart, `carry` takes the state to a new buffer. If it is null, the plain hooks do.
 template <class Recipe>

@@ -47,13 +47,15 @@ void session_model::begin(const call& next) {
   }
 }
 
-session_model::ending session_model::ending_of(moment first, const record& last, std::size_t count) const {
+session_model::ending session_model::ending_of(moment first, const record& last, std::size_t count,
+                                               std::size_t bytes) const {
   std::optional<ending> earliest;
   bool by_count = false;
   for (const cut_rule& rule : rules_.cuts) {
     if (rule.ends && !rule.ends(last, count)) continue;
-    by_count |= static_cast<bool>(rule.ends);
-    const moment deadline = rule.ends ? last.time : std::max(last.time, rule.deadline(first, last.time));
+    if (bytes < rule.most_bytes) continue;
+    by_count |= !rule.deadline;
+    const moment deadline = !rule.deadline ? last.time : std::max(last.time, rule.deadline(first, last.time));
     if (!earliest || deadline < earliest->deadline) earliest = {deadline, rule.reason, false};
   }
   if (!earliest) return {rules_.highest, close_reason::custom, false};
@@ -61,9 +63,14 @@ session_model::ending session_model::ending_of(moment first, const record& last,
 }
 
 session_model::first_session session_model::walk(const records& events) const {
-  for (std::size_t size = 1;; ++size) {
-    const ending end = ending_of(events.front().time, events[size - 1], size);
+  for (std::size_t size = 1, bytes = 0;; ++size) {
+    bytes += heap_bytes_of(events[size - 1].id);
+    const ending end = ending_of(events.front().time, events[size - 1], size, bytes);
     if (end.by_count || size == events.size() || events[size].time > end.deadline) return {size, end};
+    for (const cut_rule& rule : rules_.cuts) {
+      if (rule.most_bytes != 0 && bytes + heap_bytes_of(events[size].id) > rule.most_bytes)
+        return {size, {events[size].time, rule.reason, true}};
+    }
   }
 }
 
@@ -128,15 +135,29 @@ std::optional<delivered_session> session_model::offer(std::uint64_t key) {
   const auto [size, end] = walk(state.events);
   const bool ended = end.by_count || size < state.events.size() || end.deadline < watermark_;
   return delivered_session{key, ended ? end.reason : *forced, state.had_stragglers,
-                           records(state.events.data(), state.events.data() + size)};
+                           records(state.events.data(), state.events.data() + size),
+                           end.deadline < watermark_ ? std::nullopt : forced};
 }
 
-void session_model::remove(std::uint64_t key, std::size_t count) {
+void session_model::remove(const delivered_session& session, std::size_t count) {
+  stats_.delivered += count;
+  ++stats_.sessions;
+  ++stats_.by_reason[static_cast<std::size_t>(session.reason)];
+  drop_front(session.key, count);
+}
+
+std::size_t session_model::erase(std::uint64_t key) {
+  if (!keys_.contains(key)) return 0;
+  const std::size_t count = keys_.at(key).events.size();
+  stats_.erased += count;
+  drop_front(key, count);
+  return count;
+}
+
+void session_model::drop_front(std::uint64_t key, std::size_t count) {
   held& state = keys_.at(key);
   for (std::size_t i = 0; i < count; ++i) bytes_ -= rules_.event_bytes(state.events[i]);
   state.events.erase(state.events.begin(), state.events.begin() + static_cast<std::ptrdiff_t>(count));
-  stats_.delivered += count;
-  ++stats_.sessions;
   if (!state.events.empty()) return;
   bytes_ -= rules_.key_bytes(key);
   by_last_push_.erase(state.last_push);

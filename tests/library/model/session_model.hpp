@@ -21,11 +21,12 @@ namespace model {
 using seriate::close_reason;
 using nanoseconds = std::int64_t;
 
-/// A policy that cuts. It has `deadline` or `ends`.
+/// A policy that cuts. It has `deadline`, `ends` or `most_bytes`.
 struct cut_rule {
   close_reason reason;
   std::function<moment(moment first, moment last)> deadline;
   std::function<bool(const record& event, std::size_t count)> ends;
+  std::size_t most_bytes = 0;  // An event counts for `heap_bytes_of` its id.
 };
 
 struct timeout_rule {
@@ -57,10 +58,12 @@ struct delivered_session {
   close_reason reason = close_reason::custom;
   bool had_stragglers = false;
   records events;
+  std::optional<close_reason> forced_by;
 
   friend bool operator==(const delivered_session&, const delivered_session&) = default;
   friend std::ostream& operator<<(std::ostream& out, const delivered_session& s) {
-    return out << to_string(s.reason) << (s.had_stragglers ? " with stragglers: " : ": ") << s.events;
+    return out << to_string(s.reason) << " by " << (s.forced_by ? to_string(*s.forced_by) : "itself")
+               << (s.had_stragglers ? " with stragglers: " : ": ") << s.events;
   }
 };
 
@@ -90,10 +93,14 @@ class session_model {
   /// Returns whether the event is accepted.
   bool push(const record& event);
 
+  /// Returns the number of its events.
+  std::size_t erase(std::uint64_t key);
+  void set_rules(session_rules rules) { rules_ = std::move(rules); }
+
   void begin(const call& next);
   /// The session that `key` may deliver now, in the call that has begun.
   std::optional<delivered_session> offer(std::uint64_t key);
-  void remove(std::uint64_t key, std::size_t count);
+  void remove(const delivered_session& session, std::size_t count);
   /// Whether the call that has begun has anything left to deliver.
   [[nodiscard]] bool owes_more() const;
 
@@ -111,7 +118,7 @@ class session_model {
   [[nodiscard]] const std::map<std::uint64_t, held>& keys() const { return keys_; }
   [[nodiscard]] moment watermark() const { return watermark_; }
   [[nodiscard]] const seriate::stats& stats() const { return stats_; }
-  [[nodiscard]] std::size_t size() const { return stats_.pushed - stats_.late - stats_.delivered; }
+  [[nodiscard]] std::size_t size() const { return stats_.pushed - stats_.late - stats_.delivered - stats_.erased; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
  private:
@@ -129,7 +136,7 @@ class session_model {
     close_reason reason;
   };
 
-  [[nodiscard]] ending ending_of(moment first, const record& last, std::size_t count) const;
+  [[nodiscard]] ending ending_of(moment first, const record& last, std::size_t count, std::size_t bytes) const;
   [[nodiscard]] first_session walk(const records& events) const;
   [[nodiscard]] std::optional<expiry> expiry_of(const held& state) const;
   [[nodiscard]] std::optional<close_reason> forced_reason(std::uint64_t key, const held& state) const;
@@ -139,6 +146,7 @@ class session_model {
   [[nodiscard]] bool enforces_capacity() const;
   [[nodiscard]] bool any_key_must_leave() const;
   bool is_victim(std::uint64_t key);
+  void drop_front(std::uint64_t key, std::size_t count);
 
   session_rules rules_;
   std::map<std::uint64_t, held> keys_;

@@ -96,6 +96,8 @@ class schedule {
     if (roll < 92) return deliver({.kind = call_kind::close, .key = draw_key(), .limit = draw_close_limit()});
     if (roll < 94) return attempt(dice_, memory_, "shrink_to_fit", [&] { subject_->shrink_to_fit(); });
     if (roll < 96) return move();
+    if (roll < 97 && shape_ != traffic::backlog) return erase();
+    if (roll < 98 && (shape_ != traffic::backlog || dice_.one_in(5))) return change_policy();
     if (shape_ != traffic::backlog || dice_.one_in(5)) restart();
   }
 
@@ -204,7 +206,7 @@ class schedule {
     const response answer{dice_.one_in(6) ? dice_.below(size) : 0, dice_.one_in(2), dice_.one_in(throw_odds)};
     if (answer.keep != 0 || answer.throws)
       dice_.note("  keeps", answer.keep, "takes", answer.takes, "throws", answer.throws);
-    if (answer.takes || !answer.throws) model_.remove(session.key, size - answer.keep);
+    if (answer.takes || !answer.throws) model_.remove(session, size - answer.keep);
     return answer;
   }
 
@@ -249,6 +251,21 @@ class schedule {
     for (const visited_key& held : subject_->visit()) model_.set_evicting(held.key, held.evicting);
   }
 
+  void erase() {
+    const std::uint64_t key = draw_key();
+    dice_.note("erase", key);
+    std::size_t count = 0;
+    if (runs_to_its_end(dice_, memory_, [&] { count = subject_->erase(key); }))
+      check_equal(count, model_.erase(key), "erase()");
+  }
+
+  void change_policy() {
+    const knobs changed = draw_knobs();
+    if (!runs_to_its_end(dice_, memory_, [&] { subject_->set_knobs(changed); })) return;
+    knobs_ = changed;
+    model_.set_rules(subject_->rules());
+  }
+
   void move() {
     dice_.note("move");
     subject_->move_elsewhere(dice_.one_in(2));
@@ -274,6 +291,8 @@ class schedule {
     check(token::alive == 0 || token::alive == seen.size, "only held events are alive");
     const std::uint64_t key = draw_key();
     check_equal(subject_->contains(key), model_.keys().contains(key), "contains()");
+    check_equal(subject_->events(key).size(), model_.keys().contains(key) ? model_.keys().at(key).events.size() : 0,
+                "events()");
   }
 
   void compare_schedules() {

@@ -63,6 +63,9 @@ class session_subject {
   virtual bool push(const record& event) = 0;
   virtual void push_range(const records& events, records& late) = 0;
   virtual seriate::delivery deliver(const call& request, const responder& respond) = 0;
+  [[nodiscard]] virtual records events(std::uint64_t key) const = 0;
+  virtual std::size_t erase(std::uint64_t key) = 0;
+  virtual void set_knobs(const knobs& settings) = 0;
   virtual void shrink_to_fit() = 0;
   virtual void move_elsewhere(bool by_assignment) = 0;
   /// Carries the state over to a new buffer.

@@ -1,148 +1,210 @@
-// Processing time for the `idle` and `max_wait` policies: it stamps arrivals, and finds the keys that have expired.
+// Processing time for each key: it stamps arrivals, and finds the keys that have expired.
 //
 // It runs on a clock of its own, which only adds up the steps between ticks. So stamps can be saved as ages, and
 // restored in a process whose clock reads anything.
+//
+// An arrival's stamp is the time of the next tick. Until that tick has worked through the list of arrivals, which a
+// work limit can put off, the stamp is a promise: the number of that tick among the unfinished ones.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <optional>
 
-#include <seriate/detail/sessions/rule.hpp>
+#include <seriate/detail/memory/fifo.hpp>
 #include <seriate/detail/timers/deadlines.hpp>
-#include <seriate/key_state.hpp>
 
 namespace seriate::detail {
 
 /// A key's part of it.
 struct arrival_stamps {
-  static constexpr ticks unstamped = last_tick;
-
-  ticks first = unstamped;
-  ticks last = unstamped;
+  ticks first = last_tick;  // Where a key's expiry can move earlier, this holds its timer's deadline instead.
+  ticks last = last_tick;
   std::uint32_t generation = 0;
+  bool has_arrived = false;
   bool has_timer = false;
   bool listed = false;  // It outlives the key, so that no record is listed twice.
 };
 
-/// Each record of `Slab` has `arrival_stamps stamps`.
-template <class Slab, class Rule, class Allocator>
+/// What `arrival_clock` asks about the keys. `stamps` is null for a record that does not exist, and `expiry` may be
+/// asked of a free one.
+template <class Keys>
+concept stamped_keys = requires(const Keys& keys, record_id id, ticks time) {
+  { keys.stamps(id) } -> std::same_as<arrival_stamps*>;
+  { keys.in_use(id) } -> std::same_as<bool>;
+  { keys.size() } -> std::same_as<std::size_t>;
+  { keys.expiry(id, time, time) } -> std::same_as<ticks>;
+  { Keys::expiry_only_grows } -> std::convertible_to<bool>;
+  keys.on_stamp(id);
+  keys.prefetch_contents(id);
+};
+
+/// How long ago a key's first and last arrivals were stamped.
+struct arrival_ages {
+  static constexpr ticks unstamped = last_tick;
+
+  ticks first = unstamped;
+  ticks last = unstamped;
+};
+
+template <stamped_keys Keys, class Allocator>
 class arrival_clock {
  public:
-  arrival_clock(arena<Allocator>& memory, const Slab& keys, const Rule& rule)
-      : keys_{&keys, &rule}, timers_(memory.allocator(), keys_), arrivals_(memory.allocator()) {}
+  static constexpr ticks longest_age = last_tick / 2;
 
-  /// Makes the next `note_arrival` unable to throw.
-  SERIATE_INLINE void reserve() { detail::reserve_one(arrivals_); }
+  arrival_clock(const Allocator& allocator, Keys keys)
+      : keys_(keys), timers_(allocator, {keys}), arrivals_(allocator), unfinished_ticks_(allocator) {}
+
+  /// Its own time. Only differences mean anything.
+  ticks now() const noexcept { return now_; }
+
+  /// Makes the next `note_arrival` or `move` unable to throw.
+  SERIATE_INLINE void reserve() {
+    arrivals_.make_room(1);
+    unfinished_ticks_.make_room(2);
+  }
 
   SERIATE_INLINE void note_arrival(record_id id, arrival_stamps& stamps) noexcept {
-    stamps.last = arrival_stamps::unstamped;
-    if (!std::exchange(stamps.listed, true)) arrivals_.push_back(id);
+    stamps.last = last_tick - unfinished_ticks_.size();
+    if (Keys::expiry_only_grows && !std::exchange(stamps.has_arrived, true)) stamps.first = stamps.last;
+    list(id, stamps);
   }
 
-  static void forget(arrival_stamps& stamps) noexcept {
-    stamps.first = stamps.last = arrival_stamps::unstamped;
-    stamps.has_timer = false;
+  void forget(arrival_stamps& stamps) noexcept {
+    stamps.has_arrived = stamps.has_timer = false;
     ++stamps.generation;
+    timers_.tidy(1);
   }
 
-  /// Stamps the arrivals since the last tick, then calls `on_expired(id, reason)` as `deadlines::fire` does.
-  bool tick(processing_time time, std::size_t& effort, auto&& on_expired) {
-    const ticks reading = greater(detail::to_ticks(time), reading_.value_or(0));
-    now_ = lesser(add_ticks(now_, reading - reading_.value_or(reading)), arrival_stamps::unstamped - 1);
+  /// The key gets a new timer at the next tick.
+  void move(arrival_stamps& from, record_id id, arrival_stamps& to) noexcept {
+    to.first = from.first;
+    to.last = from.last;
+    to.has_arrived = true;
+    forget(from);
+    list(id, to);
+  }
+
+  /// After the rule has changed, the next tick looks at the key again.
+  void reconsider(record_id id, arrival_stamps& stamps) {
+    reserve();
+    stamps.has_timer = false;
+    list(id, stamps);
+  }
+
+  /// Stamps the arrivals since the last tick, then calls `on_expired(id)` as `deadlines::fire` does. `reading` is the
+  /// caller's clock. An earlier one counts as the last.
+  bool tick(ticks reading, std::size_t& effort, auto&& on_expired) {
+    reading = greater(reading, reading_.value_or(0));
+    now_ = lesser(add_ticks(now_, reading - reading_.value_or(reading)), first_promise - 1);
     reading_ = reading;
-    stamp_arrivals();
-    return timers_.fire(now_ + 1, effort, [&](record_id id) { return on_expired(id, keys_.expiry(id).reason); });
+    if (!arrivals_.empty() && !stamp_arrivals(effort)) return true;
+    return timers_.fire(now_ + 1, effort, on_expired);
   }
 
-  std::optional<processing_time> next_tick() const noexcept {
+  /// The reading from which `tick` may have something to do.
+  std::optional<ticks> next_tick() const noexcept {
     const ticks earliest = arrivals_.empty() && reading_ ? greater(timers_.earliest(), now_) : now_;
     if (earliest == last_tick) return std::nullopt;
-    return from_ticks<processing_time>(add_ticks(reading_.value_or(0), earliest - now_));
+    return add_ticks(reading_.value_or(0), earliest - now_);
   }
 
-  void save(const arrival_stamps& stamps, key_state& state) const noexcept {
-    state.waited = age_of(stamps.first);
-    state.idle = age_of(stamps.last);
+  arrival_ages ages_of(const arrival_stamps& stamps) const noexcept {
+    return {Keys::expiry_only_grows ? age_of(stamps.first) : arrival_ages::unstamped, age_of(stamps.last)};
   }
 
   /// For a key that is listed as an arrival.
-  void restore(record_id id, const key_state& state) {
-    arrival_stamps& stamps = keys_.stamps(id);
-    if (state.waited) {
-      const ticks first = stamp_of(*state.waited);
-      arm(id, first, state.idle ? stamp_of(*state.idle) : now_);
-      stamps.first = first;
-    }
-    stamps.last = state.waited && state.idle ? stamp_of(*state.idle) : arrival_stamps::unstamped;
+  void restore(arrival_stamps& stamps, const arrival_ages& ages) noexcept {
+    const auto stamp = [&](ticks age) {
+      return age != arrival_ages::unstamped ? now_ - lesser(age, longest_age) : last_tick - unfinished_ticks_.size();
+    };
+    stamps.has_timer = false;
+    if constexpr (Keys::expiry_only_grows) stamps.first = stamp(ages.first);
+    stamps.last = stamp(ages.last);
   }
 
-  void continue_from(const arrival_clock& other) noexcept {
-    now_ = other.now_;
-    reading_ = other.reading_;
-  }
+  void continue_from(ticks now, std::optional<ticks> reading) noexcept { now_ = now, reading_ = reading; }
+  std::optional<ticks> reading() const noexcept { return reading_; }
 
  private:
-  struct stamped_keys {
-    const Slab* keys;
-    const Rule* rule;
+  static constexpr ticks first_promise = last_tick - (ticks{1} << 40);
 
-    arrival_stamps& stamps(record_id id) const noexcept { return (*keys)[id].stamps; }
-    ending expiry(record_id id) const { return rule->expiry(stamps(id).first, stamps(id).last); }
-    std::size_t size() const noexcept { return keys->size(); }
-    bool is_current(const timer& armed) const noexcept { return stamps(armed.id).generation == armed.generation; }
-    ticks deadline(record_id id) const { return expiry(id).deadline; }
-    void prefetch(record_id id) const noexcept { detail::prefetch(&stamps(id)); }
-    bool is_cold() const noexcept { return keys->size() > 2048; }
-    void prefetch_contents(record_id id) const noexcept { (*keys)[id].prefetch_events(); }
+  struct timed {
+    Keys keys;
+
+    std::size_t size() const noexcept { return keys.size(); }
+    bool is_current(const timer& armed) const noexcept {
+      const arrival_stamps* stamps = keys.stamps(armed.id);
+      return stamps != nullptr && stamps->has_timer && stamps->generation == armed.generation;
+    }
+    ticks deadline(record_id id) const {
+      arrival_stamps* stamps = keys.stamps(id);
+      if (stamps == nullptr || !stamps->has_timer) return 0;
+      const ticks expiry = keys.expiry(id, stamps->first, stamps->last);
+      // The timer is about to be renewed with this.
+      if constexpr (!Keys::expiry_only_grows) stamps->first = greater(stamps->first, expiry);
+      return expiry;
+    }
+    void prefetch(record_id id) const noexcept { detail::prefetch(keys.stamps(id)); }
+    bool is_cold() const noexcept { return keys.size() > 2048; }
+    void prefetch_contents(record_id id) const noexcept { keys.prefetch_contents(id); }
   };
 
-  static constexpr ticks longest_age = span_ticks<processing_time>((processing_span::max)());
-
-  /// If there is no memory for a timer, all are stamped even so, and the rest stay listed to get theirs later.
-  void stamp_arrivals() {
-    const scope_exit stamp_the_rest([&] {
-      for (const record_id id : arrivals_) stamp(id);
-    });
-    for (; !arrivals_.empty(); arrivals_.pop_back()) {
-      const record_id id = arrivals_.back();
-      arrival_stamps& stamps = keys_.stamps(id);
-      if (stamp(id) && !stamps.has_timer) arm(id, stamps.first, stamps.last);
-      stamps.listed = false;
-    }
+  SERIATE_INLINE void list(record_id id, arrival_stamps& stamps) noexcept {
+    if (std::exchange(stamps.listed, true)) return;
+    *arrivals_.end() = id;
+    arrivals_.extend(1);
   }
 
-  /// Returns whether the key is still held.
-  SERIATE_INLINE bool stamp(record_id id) noexcept {
-    if (!keys_.keys->in_use(id)) return false;
-    arrival_stamps& stamps = keys_.stamps(id);
-    stamps.first = lesser(stamps.first, now_);
-    stamps.last = lesser(stamps.last, now_);
+  /// A promise for a tick that has not come stays as it is.
+  ticks redeem(ticks stamp) const noexcept {
+    return last_tick - stamp < unfinished_ticks_.size() ? unfinished_ticks_.begin()[last_tick - stamp] : stamp;
+  }
+
+  /// Returns whether it got through the list.
+  bool stamp_arrivals(std::size_t& effort) {
+    // `reserve` has left room for this, so that an arrival keeps its stamp even if memory runs out.
+    *unfinished_ticks_.make_room(1) = now_;
+    unfinished_ticks_.extend(1);
+    for (; !arrivals_.empty(); arrivals_.pop_front(1), detail::spend(effort, 1)) {
+      if (effort == 0) return false;
+      constexpr std::size_t lead = 8;
+      if (arrivals_.size() > lead) detail::prefetch(keys_.stamps(arrivals_.begin()[lead]));
+      const record_id id = *arrivals_.begin();
+      arrival_stamps* const stamps = keys_.stamps(id);
+      if (stamps == nullptr) continue;
+      if (keys_.in_use(id)) stamp(id, *stamps);
+      stamps->listed = false;
+    }
+    unfinished_ticks_.forget_all();
+    arrivals_.trim();
     return true;
   }
 
-  void arm(record_id id, ticks first, ticks last) {
-    arrival_stamps& stamps = keys_.stamps(id);
-    const ticks deadline = keys_.rule->expiry(first, last).deadline;
+  SERIATE_INLINE void stamp(record_id id, arrival_stamps& stamps) {
+    keys_.on_stamp(id);
+    stamps.last = redeem(stamps.last);
+    if constexpr (Keys::expiry_only_grows) {
+      stamps.first = redeem(stamps.first);
+      if (stamps.has_timer) return;
+    }
+    const ticks deadline = keys_.expiry(id, stamps.first, stamps.last);
+    if (!Keys::expiry_only_grows && stamps.has_timer && stamps.first <= deadline) return;
     timers_.arm(deadline, [&] { return timer{deadline, id, ++stamps.generation}; });
     stamps.has_timer = true;
+    if constexpr (!Keys::expiry_only_grows) stamps.first = deadline;
   }
 
-  std::optional<processing_span> age_of(ticks stamp) const noexcept {
-    if (stamp == arrival_stamps::unstamped) return std::nullopt;
-    return processing_span(static_cast<processing_span::rep>(lesser(now_ - stamp, longest_age)));
+  ticks age_of(ticks stamp) const noexcept {
+    stamp = redeem(stamp);
+    return stamp < first_promise ? lesser(now_ - stamp, longest_age) : arrival_ages::unstamped;
   }
 
-  ticks stamp_of(processing_span age) const {
-    require(!is_negative(age), "seriate: a key's age must not be negative");
-    return now_ - span_ticks<processing_time>(age);
-  }
-
-  stamped_keys keys_;
-  deadlines<stamped_keys, Allocator> timers_;
-  vector<record_id, Allocator> arrivals_;
-  ticks now_ = longest_age + 1;   // It starts late enough for any age to be restored.
-  std::optional<ticks> reading_;  // The caller's clock at the last tick.
+  Keys keys_;
+  deadlines<timed, Allocator> timers_;
+  fifo<record_id, Allocator> arrivals_;
+  fifo<ticks, Allocator> unfinished_ticks_;  // The time of each.
+  ticks now_ = longest_age + 1;              // It starts late enough for any age to be restored.
+  std::optional<ticks> reading_;             // The caller's clock at the last tick.
 };
 
 }  // namespace seriate::detail

@@ -3,7 +3,9 @@
 
 #include <cstddef>
 
-#include <seriate/detail/memory/slab.hpp>
+#include <seriate/detail/memory/memory.hpp>
+#include <seriate/detail/support/effort.hpp>
+#include <seriate/detail/support/record_id.hpp>
 #include <seriate/evict/policy.hpp>
 
 namespace seriate::detail {
@@ -17,14 +19,15 @@ struct recency_links {
 };
 
 /// Keeps the keys in the order of their last push, and a list of suspects, which go first if they are still over their
-/// own limit or half evicted when their turn comes. Each record of `Slab` has `recency_links links`.
-template <class Slab, class Allocator>
+/// own limit or half evicted when their turn comes. Each record of `Records` has `recency_links links`.
+template <class Records, class Allocator>
 class eviction_queue {
  public:
-  eviction_queue(const Allocator& allocator, const Slab& keys, evict::limits limits)
+  eviction_queue(const Allocator& allocator, const Records& keys, evict::limits limits)
       : keys_(&keys), limits_(limits), suspects_(allocator) {}
 
   record_id oldest() const noexcept { return oldest_; }
+  void set_limits(evict::limits limits) noexcept { limits_ = limits; }
 
   /// Makes the next `touch` or `suspect` unable to throw.
   SERIATE_INLINE void reserve() { detail::reserve_one(suspects_); }
@@ -38,14 +41,24 @@ class eviction_queue {
 
   /// Takes one step along the keys that will leave next. Between pushes, the cache miss of each step costs nothing.
   SERIATE_INLINE void scout() noexcept {
-    if (scout_ == no_record) return;
+    if (scout_ >= keys_->limit()) return;
     scout_ = links(scout_).newer;
-    if (scout_ != no_record) (*keys_)[scout_].prefetch_self();
+    if (scout_ < keys_->limit()) (*keys_)[scout_].prefetch_self();
   }
 
   SERIATE_INLINE void remove(record_id id) noexcept {
     unlink(id);
     links(id).evicting = false;
+  }
+
+  /// The key keeps its place in the order.
+  void move(record_id from, record_id to) noexcept {
+    const recency_links old = links(from);
+    links(to) = {old.older, old.newer, old.evicting, links(to).listed};
+    (old.older == no_record ? oldest_ : links(old.older).newer) = to;
+    (old.newer == no_record ? newest_ : links(old.newer).older) = to;
+    links(from).evicting = false;
+    if (old.listed) suspect(to);
   }
 
   /// Notes a push that left the key with `size` events.
@@ -63,13 +76,15 @@ class eviction_queue {
     return !suspects_.empty() || events > limits_.events || keys_->size() > limits_.keys || bytes > limits_.bytes;
   }
 
-  /// The key to close next, or `no_record`.
-  record_id victim(std::size_t events, std::size_t bytes, auto size_of) noexcept {
-    for (; !suspects_.empty(); suspects_.pop_back()) {
+  /// The key to close next, or `no_record`. Each suspect that is cleared costs one of `effort`.
+  record_id victim(std::size_t events, std::size_t bytes, std::size_t& effort, auto size_of) {
+    for (; !suspects_.empty(); suspects_.pop_back(), detail::spend(effort, 1)) {
       const record_id id = suspects_.back();
       if (keys_->in_use(id) && (links(id).evicting || size_of(id) > limits_.events_per_key)) return id;
-      links(id).listed = false;
+      if (effort == 0) return no_record;
+      if (id < keys_->limit()) links(id).listed = false;
     }
+    detail::trim(suspects_);
     return may_evict(events, bytes) ? oldest_ : no_record;
   }
 
@@ -91,7 +106,7 @@ class eviction_queue {
     (gone.newer == no_record ? newest_ : links(gone.newer).older) = gone.older;
   }
 
-  const Slab* keys_;
+  const Records* keys_;
   evict::limits limits_;
   record_id oldest_ = no_record;
   record_id newest_ = no_record;

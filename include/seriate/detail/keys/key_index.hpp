@@ -1,8 +1,8 @@
-// Finds a key's record, and grows without a pause.
+// Finds a key's record, and changes its size without a pause.
 //
-// Lookups only ever see one table. When it gets full, one of twice the size is built beside it, a slice with each new
-// key: first cleared, then filled from the records in the order of their numbers. Changes to the records that it has
-// passed go to both tables. When it has passed them all it takes over.
+// Lookups only ever see one table. When it is too full or too empty, another is built beside it, a slice at a time:
+// first cleared, then filled from the records in the order of their numbers. Changes to the records that it has passed
+// go to both tables. When it has passed them all it takes over.
 #pragma once
 
 #include <algorithm>
@@ -10,6 +10,8 @@
 #include <cstddef>
 
 #include <seriate/detail/keys/id_table.hpp>
+#include <seriate/detail/memory/memory.hpp>
+#include <seriate/detail/support/effort.hpp>
 
 namespace seriate::detail {
 
@@ -27,11 +29,18 @@ class key_index : pinned {
 
   const id_table& table() const noexcept { return table_; }
 
-  /// Comes before each `insert`. `records` is the slab, all of whose records are in the index.
+  /// Comes before each `insert`. `records` are all in the index.
   SERIATE_INLINE void make_room(const auto& records, auto digest_of) {
     if (records.size() >= grow_at_) [[unlikely]] {
-      grow_a_slice(records, digest_of);
+      build_a_slice(records, digest_of);
     }
+  }
+
+  bool wants_to_shrink(std::size_t keys) const noexcept { return keys < shrink_below_; }
+
+  void shrink(const auto& records, auto digest_of, std::size_t& effort) {
+    for (; effort != 0 && wants_to_shrink(records.size()); detail::spend(effort, slice))
+      build_a_slice(records, digest_of);
   }
 
   SERIATE_INLINE void insert(key_digest digest, record_id id) noexcept {
@@ -54,10 +63,16 @@ class key_index : pinned {
   /// Buckets cleared, or records copied, for each new key. The old table gains 1% while the new one is built.
   static constexpr std::size_t slice = 256;
 
-  SERIATE_NOINLINE void grow_a_slice(const auto& records, auto digest_of) {
+  /// A table of so many buckets is not worth shrinking.
+  static constexpr std::size_t small = 64;
+
+  SERIATE_NOINLINE void build_a_slice(const auto& records, auto digest_of) {
     if (next_.buckets() == nullptr) {
-      next_ = {detail::allocate<id_bucket>(allocator_, 2 * table_.bucket_count()), 2 * table_.bucket_count()};
+      const std::size_t fitting = std::bit_ceil(greater(small, records.size() / (keys_per_bucket - 2) + 1));
+      const std::size_t count = records.size() >= grow_at_ ? 2 * table_.bucket_count() : fitting;
+      next_ = {detail::allocate<id_bucket>(allocator_, count), count};
       grow_at_ = 0;
+      shrink_below_ = no_limit;
     }
     const std::size_t to_clear = (std::min)(slice, next_.bucket_count() - cleared_);
     std::uninitialized_value_construct_n(next_.buckets() + cleared_, to_clear);
@@ -69,6 +84,7 @@ class key_index : pinned {
     release(std::exchange(table_, std::exchange(next_, {})));
     cleared_ = copied_ = 0;
     grow_at_ = keys_per_bucket * table_.bucket_count();
+    shrink_below_ = table_.bucket_count() > small ? 2 * table_.bucket_count() : 0;
   }
 
   void copy_a_slice(const auto& records, auto digest_of) noexcept {
@@ -87,6 +103,7 @@ class key_index : pinned {
   [[no_unique_address]] Allocator allocator_;
   id_table table_;
   std::size_t grow_at_ = keys_per_bucket;
+  std::size_t shrink_below_ = 0;
   record_id copied_ = 0;  // The records below this are in `next_` too.
   std::size_t cleared_ = 0;
   id_table next_;

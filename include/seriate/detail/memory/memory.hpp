@@ -27,6 +27,12 @@ SERIATE_INLINE void reserve_one(std::vector<T, Allocator>& items) {
   if (items.size() == items.capacity()) items.reserve(2 * items.size() + 4);
 }
 
+/// Gives back the room of a list that has shrunk to a quarter.
+template <class T, class Allocator>
+void trim(std::vector<T, Allocator>& items) {
+  if (items.capacity() > 4 * items.size() + 4096 / sizeof(T)) items.shrink_to_fit();
+}
+
 inline constexpr std::size_t huge_page = std::size_t{2} << 20;
 
 /// A large buffer's time goes to page faults and TLB misses, and huge pages spare it most of both.

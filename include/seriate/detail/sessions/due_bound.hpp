@@ -1,5 +1,6 @@
 #pragma once
 
+#include <seriate/detail/rule/rule.hpp>
 #include <seriate/detail/support/hints.hpp>
 #include <seriate/detail/support/lifetime.hpp>
 #include <seriate/time.hpp>
@@ -20,6 +21,13 @@ class due_bound {
   ticks first() const noexcept { return first_; }
 
   SERIATE_INLINE ticks deadline(const Rule& rule) const { return lesser(rule.deadline(first_, reach_), stop()); }
+
+  SERIATE_INLINE due_at due(const Rule& rule) const {
+    const ticks by_time = rule.deadline(first_, reach_);
+    return Rule::has::count && stop() <= by_time ? due_at{stop(), first_, stop()} : due_at{by_time, first_, reach_};
+  }
+
+  ticks reach() const noexcept { return reach_; }
 
   /// The events before this time are known to be in the first session, and not to end it.
   ticks walked() const noexcept { return lesser(reach_, stop()); }
@@ -43,6 +51,13 @@ class due_bound {
   void walk_to(ticks last, [[maybe_unused]] ticks stop) noexcept {
     reach_ = last;
     if constexpr (Rule::has::count) stop_ = stop;
+  }
+
+  /// The oldest events have left. What was known of the others still holds, since no deadline comes sooner for a later
+  /// start. So the bound does not move back behind the key's timer.
+  void start_at(ticks first) noexcept {
+    first_ = first;
+    walk_to(greater(reach_, first), greater(stop(), first));
   }
 
  private:

@@ -1,6 +1,7 @@
 // The formats of all the library's parts.
 #pragma once
 
+#include <seriate/detail/snapshot/fold_buffer.hpp>
 #include <seriate/detail/snapshot/reorder_buffer.hpp>
 #include <seriate/detail/snapshot/row_table.hpp>
 #include <seriate/detail/snapshot/session_buffer.hpp>

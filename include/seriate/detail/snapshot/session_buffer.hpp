@@ -5,39 +5,13 @@
 #include <cstdint>
 #include <ranges>
 #include <span>
-#include <string>
-#include <type_traits>
 #include <vector>
 
-#include <seriate/detail/snapshot/fields.hpp>
-#include <seriate/detail/snapshot/items.hpp>
+#include <seriate/detail/snapshot/keys.hpp>
 #include <seriate/detail/snapshot/part.hpp>
 #include <seriate/session_buffer.hpp>
 
 namespace seriate::detail::snapshot {
-
-enum key_flag : unsigned { had_stragglers = 1, evicting = 2, has_waited = 4, has_idle = 8, all_key_flags = 15 };
-
-template <class Archive>
-void write_key_state(Archive& archive, const key_state& state) {
-  const unsigned flags = (state.had_stragglers ? had_stragglers : 0U) | (state.evicting ? evicting : 0U) |
-                         (state.waited ? has_waited : 0U) | (state.idle ? has_idle : 0U);
-  snapshot::write(archive, "flags", static_cast<std::uint8_t>(flags));
-  if (state.waited) write_elapsed(archive, "waited", *state.waited);
-  if (state.idle) write_elapsed(archive, "idle", *state.idle);
-}
-
-template <class Archive>
-key_state read_key_state(Archive& archive) {
-  const unsigned flags = snapshot::read<std::uint8_t>(archive, "flags");
-  if (flags > all_key_flags) refuse_damaged("a key has unknown flags");
-  key_state state{};
-  state.had_stragglers = (flags & had_stragglers) != 0;
-  state.evicting = (flags & evicting) != 0;
-  if ((flags & has_waited) != 0) state.waited = read_elapsed(archive, "waited");
-  if ((flags & has_idle) != 0) state.idle = read_elapsed(archive, "idle");
-  return state;
-}
 
 /// Restores keys in groups. Most of a key's cost is a cache miss in the buffer's index, and when a group's keys are
 /// first looked up together, the processor overlaps those misses.
@@ -54,10 +28,7 @@ class key_loader {
 
  private:
   using event_type = typename Buffer::event_type;
-  // A string that is only passed on needs no allocator of the buffer's.
-  using key_type = std::conditional_t<is_string<typename Buffer::key_type> &&
-                                          std::is_convertible_v<const std::string&, typename Buffer::lookup_type>,
-                                      std::string, typename Buffer::key_type>;
+  using key_type = loaded_key<Buffer>;
 
   struct waiting_key {
     const key_type* key;
@@ -102,13 +73,13 @@ struct part_format<session_buffer<Types...>> {
   using part = session_buffer<Types...>;
   using time = typename part::time_type;
   static constexpr const char* kind = "a session_buffer";
-  static constexpr std::uint32_t version = 1;
+  static constexpr std::uint32_t version = 2;
 
   template <class Archive>
-  static void write(Archive& archive, const part& buffer) {
+  static void write(Archive& archive, const auto& buffer) {
     item_writer<typename part::key_type, Archive> keys(archive, "keys");
     item_writer<typename part::event_type, Archive> events(archive, "events");
-    snapshot::write_progress(archive, buffer.progress());
+    snapshot::write_keyed_progress(archive, buffer.progress());
     write_count(archive, "keys", buffer.key_count());
     buffer.visit([&](const auto& key, const auto& held, const key_state& state) {
       keys.write_one(key);
@@ -118,10 +89,10 @@ struct part_format<session_buffer<Types...>> {
     });
   }
 
-  template <class Archive>
-  static void read(Archive& archive, part& buffer, std::uint32_t /*stored_version*/) {
-    key_loader<Archive, part> loader(archive, buffer);
-    buffer.restore(read_progress<time>(archive));
+  template <class Archive, class Buffer>
+  static void read(Archive& archive, Buffer& buffer, std::uint32_t stored_version) {
+    key_loader<Archive, Buffer> loader(archive, buffer);
+    buffer.restore(stored_version == 1 ? read_progress<time>(archive) : read_keyed_progress<time>(archive));
     loader.read_keys(snapshot::read<std::uint64_t>(archive, "keys"));
   }
 };

@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <memory>
 #include <span>
 
 namespace seriate::detail {
@@ -27,6 +28,11 @@ std::size_t heap_bytes_of([[maybe_unused]] std::span<const Event> events) noexce
     for (const Event& event : events) sum += heap_bytes(event);
   }
   return sum;
+}
+
+template <class Event>
+std::size_t heap_bytes_of_one(const Event& event) noexcept {
+  return detail::heap_bytes_of<Event>(std::span<const Event>(std::addressof(event), 1));
 }
 
 }  // namespace seriate::detail

@@ -4,7 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <seriate/detail/keys/id_table.hpp>
+#include <seriate/detail/memory/size_class.hpp>
+#include <seriate/detail/support/hints.hpp>
+#include <seriate/detail/support/record_id.hpp>
+#include <seriate/detail/support/seeded_hash.hpp>
 
 namespace seriate::detail {
 
@@ -20,7 +23,7 @@ class block_sizer {
 
   /// Chooses a number below `keys` that is as good as random. Among many keys a sample is dearer, so there are fewer.
   void pick(std::size_t keys) noexcept {
-    sampled_ = static_cast<record_id>(mix_hash(++samples_) * std::uint64_t{keys} >> 32);
+    sampled_ = static_cast<record_id>((scramble(++samples_) >> 32) * keys >> 32);
     keys_until_sample_ = period + lesser(keys / 1024, 16 * period) + lesser(samples_ / 64, 4 * period);
   }
   record_id sampled() const noexcept { return sampled_; }
@@ -30,7 +33,13 @@ class block_sizer {
     const std::size_t step = upper_quartile_ / 64 + 1;
     upper_quartile_ = sample * scale > upper_quartile_ ? upper_quartile_ + 3 * step : upper_quartile_ - step;
     const std::size_t room = lesser(lesser((upper_quartile_ + scale / 2) / scale, average + average / 4 + 1), most);
-    size_class_ = static_cast<unsigned>(std::bit_width(room - 1));
+    // A power of two suits the cache lines, and the keys that are a little above the quartile.
+    size_class_ = size_class_for(5 * std::bit_ceil(room) <= 7 * (average + 1) ? std::bit_ceil(room) : room);
+  }
+
+  /// Memory is short, and keys hold `average`.
+  void limit_to(std::size_t average) noexcept {
+    size_class_ = lesser(size_class_, size_class_for(lesser(average + 1, most)));
   }
 
  private:
@@ -41,7 +50,7 @@ class block_sizer {
   std::size_t keys_until_sample_ = period;
   std::size_t samples_ = 0;
   std::size_t upper_quartile_ = 2 * scale;
-  unsigned size_class_ = 1;
+  unsigned size_class_ = 2;
   record_id sampled_ = 0;
 };
 

@@ -1,0 +1,196 @@
+// The block in which one key's events lie, and how it grows, moves and is packed.
+//
+//     block   | delivered | sorted        | as they arrived | room |
+//                         ^ begin         ^ sorted          ^ end
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include <seriate/detail/memory/block_heap.hpp>
+#include <seriate/detail/sort/event_sorter.hpp>
+
+namespace seriate::detail {
+
+template <class Event>
+struct event_run {
+  std::span<Event> events() const noexcept { return {block + begin, block + end}; }
+  std::size_t capacity() const noexcept { return size_class == 0 ? end : capacity_of_class[size_class]; }
+
+  SERIATE_INLINE void prefetch_end() const noexcept {
+    detail::prefetch_bytes<lesser<std::size_t>(sizeof(Event), 256)>(block, end * sizeof(Event));
+  }
+
+  /// The first events, from which the processor's own prefetching goes on.
+  SERIATE_INLINE void prefetch_events() const noexcept {
+    constexpr auto first = lesser<std::size_t>(8 * sizeof(Event), 1536);
+    detail::prefetch_bytes<first>(block, begin * sizeof(Event));
+    if (end - begin > 8) detail::prefetch_bytes<1024>(block, begin * sizeof(Event) + first);
+  }
+
+  Event* block = nullptr;
+  std::uint32_t begin = 0;
+  std::uint32_t sorted = 0;
+  std::uint32_t end = 0;
+  segment_id segment : segment_id_bits = 0;
+  bool has_backlog : 1 = false;     // More events lie in a `backlog`. The sorted ones here came out of it.
+  bool has_regrown : 1 = false;     // It has been packed, and more events came.
+  bool had_stragglers : 1 = false;  // Its owner's, which has no room of its own for it.
+  std::uint8_t size_class = 0;
+
+ protected:
+  event_run() = default;  // It is a base, so that a record can use the padding at its end.
+};
+
+/// Whatever throws here leaves every event held, and equal times in their order.
+template <class Event, class Order, class Allocator>
+class event_blocks : pinned {
+  using run_type = event_run<Event>;
+
+ public:
+  event_blocks(const Allocator& allocator, const Order& order)
+      : allocator_(allocator), heap_(allocator), sorter_(order, allocator) {}
+
+  block_heap<Event, Allocator>& heap() noexcept { return heap_; }
+  const block_heap<Event, Allocator>& heap() const noexcept { return heap_; }
+
+  /// While it is thrifty, blocks grow by an eighth. Otherwise they double.
+  bool is_thrifty() const noexcept { return is_thrifty_; }
+  void set_thrifty(bool thrifty) noexcept { is_thrifty_ = thrifty; }
+
+  /// Gives a new run a block with its first event.
+  template <class Source>
+  SERIATE_INLINE const Event& open(run_type& run, unsigned size_class, Source&& event) {
+    const block<Event> fresh = heap_.acquire_loose(size_class);
+    scope_exit undo([&] { heap_.release(fresh, size_class, capacity_of_class[size_class]); });
+    detail::construct(allocator_, fresh.events, std::forward<Source>(event));
+    undo.dismiss();
+    start(run, fresh, size_class, 0, 1);
+    return *fresh.events;
+  }
+
+  /// Gives a new run a packed block for `count` events, which `fill` then supplies.
+  void open_for(run_type& run, std::size_t count) {
+    static_cast<void>(size_class_for(count));  // It refuses too many.
+    start(run, heap_.acquire_packed(count), 0, static_cast<std::uint32_t>(count), static_cast<std::uint32_t>(count));
+  }
+
+  void fill(run_type& run, auto&& events) {
+    Event* next = run.block;
+    scope_exit undo([&] { std::destroy(run.block, next); });
+    for (Event& event : events) detail::construct(allocator_, next, std::move(event)), ++next;
+    undo.dismiss();
+    run.begin = run.sorted = 0;
+  }
+
+  SERIATE_INLINE void close(run_type& run) noexcept {
+    std::destroy(run.block + run.begin, run.block + run.end);
+    release(run);
+  }
+
+  template <class Source>
+  SERIATE_INLINE const Event& append(run_type& run, Source&& event) {
+    make_room(run);
+    const std::uint32_t end = run.end;
+    Event* place = run.block + end;
+    detail::construct(allocator_, place, std::forward<Source>(event));
+    run.end = end + 1;
+    detail::prefetch(place, sizeof(Event) + cache_line);
+    return *place;
+  }
+
+  SERIATE_INLINE void make_room(run_type& run) {
+    if (run.end >= capacity_of_class[run.size_class]) [[unlikely]] {
+      move_to_fit(run);
+    }
+  }
+
+  /// Moves the events to the start of a block with room for more.
+  SERIATE_NOINLINE void move_to_fit(run_type& run) {
+    const std::size_t count = run.end - run.begin;
+    const std::size_t roomy = count + (is_thrifty_ ? count / 8 : count);
+    const unsigned size_class = size_class_for(greater(count + 1, lesser(roomy, most_events_in_a_block)));
+    const block<Event> larger = heap_.acquire_loose(size_class);
+    run.has_regrown = run.has_regrown || run.size_class == 0;
+    move(run, larger, size_class);
+  }
+
+  /// Moves the events to the log. A key that has regrown may again, so it keeps a little room.
+  void pack(run_type& run, bool sorts) {
+    const std::size_t count = run.end - run.begin;
+    const unsigned size_class =
+        run.has_regrown || count == 0 ? size_class_for(lesser(count + count / 8 + 1, most_events_in_a_block)) : 0;
+    const std::size_t capacity = size_class == 0 ? count : capacity_of_class[size_class];
+    const block<Event> packed = heap_.acquire_packed(capacity);
+    sorts ? sort_into(run, packed, size_class, capacity) : move(run, packed, size_class);
+  }
+
+  /// Sorts the events into another block, which the last key to leave has likely just warmed.
+  SERIATE_INLINE void sort_all(run_type& run) {
+    const unsigned size_class = run.size_class != 0 ? run.size_class : size_class_for(run.end - run.begin);
+    sort_into(run, heap_.acquire_loose(size_class), size_class, capacity_of_class[size_class]);
+  }
+
+  /// Sorts the events from position `from` on, among themselves.
+  void sort_from(run_type& run, std::uint32_t from) {
+    if (const std::span<Event> tail(run.block + from, run.block + run.end); tail.size() > 1) {
+      const unsigned size_class = size_class_for(tail.size());
+      const block<Event> scratch = heap_.acquire_loose(size_class);
+      const scope_exit afterwards([&] { heap_.release(scratch, size_class, capacity_of_class[size_class]); });
+      sorter_.sort(tail, scratch.events);
+      detail::relocate(scratch.events, tail.size(), tail.data());
+    }
+    run.sorted = run.end;
+  }
+
+  void sort_out(std::span<Event> events, Event* out) { sorter_.sort(events, out); }
+
+ private:
+  SERIATE_INLINE static void start(run_type& run, block<Event> fresh, unsigned size_class, std::uint32_t begin,
+                                   std::uint32_t end) noexcept {
+    run.has_backlog = run.has_regrown = run.had_stragglers = false;
+    set_block(run, fresh, size_class);
+    run.begin = run.sorted = begin;
+    run.end = end;
+  }
+
+  SERIATE_INLINE static void set_block(run_type& run, block<Event> fresh, unsigned size_class) noexcept {
+    run.block = fresh.events;
+    run.segment = fresh.segment & no_segment;
+    run.size_class = static_cast<std::uint8_t>(size_class);
+  }
+
+  SERIATE_INLINE void release(const run_type& run) noexcept {
+    heap_.release({run.block, run.segment}, run.size_class, run.capacity());
+  }
+
+  SERIATE_INLINE void replace_block(run_type& run, block<Event> fresh, unsigned size_class) noexcept {
+    release(run);
+    set_block(run, fresh, size_class);
+    run.sorted -= run.begin;
+    run.end -= run.begin;
+    run.begin = 0;
+  }
+
+  void move(run_type& run, block<Event> fresh, unsigned size_class) noexcept {
+    detail::relocate(run.block + run.begin, run.end - run.begin, fresh.events);
+    replace_block(run, fresh, size_class);
+  }
+
+  SERIATE_INLINE void sort_into(run_type& run, block<Event> fresh, unsigned size_class, std::size_t capacity) {
+    scope_exit undo([this, fresh, size_class, capacity] { heap_.release(fresh, size_class, capacity); });
+    sorter_.sort(run.events(), fresh.events);
+    undo.dismiss();
+    replace_block(run, fresh, size_class);
+    run.sorted = run.end;
+  }
+
+  [[no_unique_address]] Allocator allocator_;
+  bool is_thrifty_ = false;
+  block_heap<Event, Allocator> heap_;
+  event_sorter<Event, Order, Allocator> sorter_;
+};
+
+}  // namespace seriate::detail

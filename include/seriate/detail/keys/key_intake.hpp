@@ -1,0 +1,183 @@
+// How events enter a keyed table, one at a time or in batches.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <ranges>
+#include <utility>
+
+#include <seriate/detail/keys/batch_hints.hpp>
+#include <seriate/detail/memory/memory.hpp>
+#include <seriate/detail/support/ranges.hpp>
+#include <seriate/stats.hpp>
+
+namespace seriate::detail {
+
+template <class Table, class Settings>
+class key_intake : pinned {
+  using event_type = typename Settings::event_type;
+  using lookup_type = typename Settings::lookup_type;
+  using record = typename Table::record;
+  using clock_state = typename Table::clock_state;
+  using hint_table = batch_hints<record>;
+
+ public:
+  static constexpr std::size_t batch_size = hint_table::capacity;
+
+  explicit key_intake(const typename Settings::allocator_type& allocator) : allocator_(allocator) {}
+  ~key_intake() { forget_records(); }
+
+  /// Its notes point to records, so this must follow whatever frees some.
+  void forget_records() noexcept { detail::deallocate(allocator_, std::exchange(hints_, nullptr), 1); }
+
+  /// Returns the record that took the event, or `no_record` if it is late. If it throws, nothing has changed.
+  template <class Source>
+  SERIATE_INLINE static record_id push(Table& table, stats& counts, Source&& event) {
+    const lookup_type& key = std::invoke(table.settings().key_of, std::as_const(event));
+    return place(table, counts, key, table.digest_of_key(key), std::forward<Source>(event));
+  }
+
+  /// Pushes up to `batch_size` events, and returns where it stopped.
+  template <class Range, class Iterator>
+  SERIATE_INLINE Iterator push_batch(Table& table, stats& counts, Iterator next, const auto& end, auto& on_late) {
+    if (hints_ == nullptr) hints_ = ::new (static_cast<void*>(detail::allocate<hint_table>(allocator_, 1))) hint_table;
+    // While only a few keys are active, the hints' own notes are enough.
+    const bool ask_index = table.key_count() != 0 && (table.is_cold() || batches_with_index_ != 0);
+    return ask_index ? push_in_passes<Range, true>(table, counts, next, end, *hints_, on_late)
+                     : push_in_passes<Range, false>(table, counts, next, end, *hints_, on_late);
+  }
+
+  /// Adds an event, whatever its time, to a key that is held. The key's clock then has the state `own`.
+  template <class Source>
+  SERIATE_INLINE static void append(Table& table, record_id id, record& held, ticks time, const clock_state& own,
+                                    Source&& event) {
+    table.reserve_for_push(id);
+    table.contents().append(id, held, time, std::forward<Source>(event), [&](const due_at& due) SERIATE_INLINE_LAMBDA {
+      table.rearm(id, table.clocks().position(own, due));
+    });
+    held.clock = own;
+    table.note_push(id, held);
+  }
+
+  /// The same for a key that is not.
+  template <class Source>
+  SERIATE_INLINE static record_id open(Table& table, const lookup_type& key, key_digest digest, ticks time,
+                                       const clock_state& own, Source&& event, std::size_t expected = 0) {
+    const auto start = table.contents().start_with(time, event);
+    return table.open(key, digest, table.clocks().position(own, table.contents().due(start)),
+                      [&](record_id id, record& held) SERIATE_INLINE_LAMBDA {
+                        table.contents().open(table.records(), id, held, start, std::forward<Source>(event), expected);
+                        held.clock = own;
+                      });
+  }
+
+ private:
+  /// After the hints alone have missed too many held keys, so many batches ask the index.
+  static constexpr unsigned retry_without_index = 256;
+
+  template <class Source>
+  SERIATE_INLINE static record_id place(Table& table, stats& counts, const lookup_type& key, key_digest digest,
+                                        Source&& event) {
+    const record_id id = table.find(key, digest);
+    const ticks time = table.settings().order(event);
+    if (table.clocks().is_plain(time)) [[likely]] {
+      const clock_state own = table.clocks().plain_state();
+      if (id == no_record) return open(table, key, digest, time, own, std::forward<Source>(event));
+      if (record& held = table.records()[id]; !table.contents().precedes_delivered(held, time)) [[likely]] {
+        append(table, id, held, time, own, std::forward<Source>(event));
+        return id;
+      }
+    }
+    return place_after_judging(table, counts, key, digest, id, std::forward<Source>(event));
+  }
+
+  /// Keeps the loop of `push_in_passes` small enough for the registers.
+  template <class Source>
+  SERIATE_NOINLINE static record_id place_out_of_line(Table& table, stats& counts, const lookup_type& key,
+                                                      key_digest digest, Source&& event) {
+    return place(table, counts, key, digest, std::forward<Source>(event));
+  }
+
+  /// The one place that decides what is late.
+  template <class Source>
+  SERIATE_NOINLINE static record_id place_after_judging(Table& table, stats& counts, const lookup_type& key,
+                                                        key_digest digest, record_id id, Source&& event) {
+    const ticks time = table.settings().order(event);
+    record* const held = id == no_record ? nullptr : &table.records()[id];
+    if (held != nullptr && table.contents().precedes_delivered(*held, time)) return ++counts.late, no_record;
+    const auto judged = table.clocks().judge(held == nullptr ? nullptr : &held->clock, time);
+    if (judged.may_be_too_old && table.contents().is_too_old(held, time, table.clocks().watermark()))
+      return ++counts.late, no_record;
+
+    if (held == nullptr) {
+      id = open(table, key, digest, time, judged.own, std::forward<Source>(event));
+    } else {
+      if constexpr (Table::clocks_type::per_key) {
+        const ticks position = table.clocks().position(judged.own, table.contents().due(id, *held));
+        if (position < table.position_of(id, *held)) table.rearm(id, position);
+      }
+      append(table, id, *held, time, judged.own, std::forward<Source>(event));
+    }
+    if (judged.straggles) {
+      table.records()[id].had_stragglers = true;
+      ++counts.stragglers;
+    }
+    return id;
+  }
+
+  /// Each pass prefetches what the next one reads.
+  template <class Range, bool AskIndex, class Iterator>
+  SERIATE_NOINLINE Iterator push_in_passes(Table& table, stats& counts, Iterator next, const auto& end,
+                                           hint_table& hints, auto& on_late) {
+    const Settings& settings = table.settings();
+    const auto batch = hints.batch(detail::count_up_to(batch_size, next, end));
+    for (Iterator ahead = next; auto& hint : batch) {
+      const event_type& event = *ahead;
+      hint.digest = table.digest_of_key(std::invoke(settings.key_of, event));
+      if constexpr (AskIndex) table.index().prefetch(hint.digest);
+      ++ahead;
+    }
+    if constexpr (AskIndex) {
+      hint_table::ask_index(batch, table.index(), table.records());
+      if (table.is_cold()) table.contents().prefetch_for_appends(batch);
+    }
+
+    const std::size_t keys_before = table.key_count();
+    std::size_t misses = 0;
+    for (auto hint = batch.begin(); hint != batch.end(); ++hint, ++next) {
+      const event_type& event = *next;
+      detail::prefetch_following<Range>(event);
+      const lookup_type& key = std::invoke(settings.key_of, event);
+      const key_digest digest = hint->digest;
+      if (const auto& guess = hints.template guess<AskIndex>(*hint); guess.digest == digest) [[likely]] {
+        record& held = *guess.record;
+        const ticks time = settings.order(event);
+        if (held.is_held() && settings.same_key(held.key.value, key) && table.clocks().is_plain(time) &&
+            !table.contents().precedes_delivered(held, time)) [[likely]] {
+          append(table, guess.id, held, time, table.clocks().plain_state(), detail::forward_element<Range>(*next));
+          continue;
+        }
+      }
+      const record_id id = place_out_of_line(table, counts, key, digest, detail::forward_element<Range>(*next));
+      ++misses;
+      if (id == no_record) {
+        std::invoke(on_late, detail::forward_element<Range>(*next));
+      } else {
+        hints.note({&table.records()[id], id, digest});
+      }
+    }
+    if constexpr (AskIndex) {
+      batches_with_index_ -= batches_with_index_ != 0;
+    } else if (misses - (table.key_count() - keys_before) > batch.size() / 4) {
+      batches_with_index_ = retry_without_index;
+    }
+    return next;
+  }
+
+  [[no_unique_address]] typename Settings::allocator_type allocator_;
+  hint_table* hints_ = nullptr;  // Made by the first batch.
+  unsigned batches_with_index_ = 0;
+};
+
+}  // namespace seriate::detail

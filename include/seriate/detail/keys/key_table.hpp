@@ -1,0 +1,344 @@
+// The keys that a buffer holds. The table keeps its parts in step as keys come, go and move:
+//
+//     index      key -> record number             contents   what each key holds
+//     records    a key and its fields             clocks     what time it is for each key
+//     timers     when each key is next due        recency    which key `capacity` closes next
+//     arrivals   processing time for `idle` and `max_wait`
+//
+// When events are pushed or delivered is its user's business.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include <seriate/detail/keys/arrival_clock.hpp>
+#include <seriate/detail/keys/eviction_queue.hpp>
+#include <seriate/detail/keys/key_contents.hpp>
+#include <seriate/detail/keys/key_index.hpp>
+#include <seriate/detail/memory/record_pool.hpp>
+#include <seriate/detail/support/observer.hpp>
+#include <seriate/key_state.hpp>
+
+namespace seriate::detail {
+
+template <class Settings, key_contents Contents, template <class, class> class Clocks>
+class key_table : pinned {
+  using allocator_type = typename Settings::allocator_type;
+  using key_type = typename Settings::key_type;
+  using lookup_type = typename Settings::lookup_type;
+  using rule_type = typename Settings::rule_type;
+  using has = typename rule_type::has;
+  struct timed_keys;
+  struct expiring_keys;
+
+ public:
+  using clocks_type = Clocks<key_table, allocator_type>;
+  using clock_state = typename clocks_type::state;
+
+  /// In a `session_buffer` with an integer key and the `inactivity` policy it takes 48 bytes.
+  struct record : Contents::held {
+    bool is_held() const noexcept { return generation % 2 != 0; }
+
+    SERIATE_INLINE void prefetch_self() const noexcept {
+      detail::prefetch_bytes<lesser<std::size_t>(sizeof(record), 256)>(this);
+      detail::prefetch(this, sizeof(record) - 1);
+    }
+
+    /// Odd while the key is held. A timer that carries another is stale. One that matches because the count has wrapped
+    /// only makes the key be looked at twice.
+    std::uint8_t generation = 0;
+    uninitialized<key_type> key;
+    [[no_unique_address]] clock_state clock{};
+    [[no_unique_address]] only_if<Settings::stores_digest, key_digest> digest{};
+    [[no_unique_address]] only_if<has::capacity, recency_links> links{};
+    [[no_unique_address]] only_if<has::clock, arrival_stamps> stamps{};
+  };
+  using records_type = record_pool<record, allocator_type>;
+
+  key_table(const Settings& settings, const allocator_type& allocator)
+      : settings_(settings),
+        rule_(settings.eviction),
+        allocator_(allocator),
+        records_(allocator),
+        index_(allocator),
+        contents_(allocator, settings.order, rule_),
+        clocks_(allocator, *this),
+        timers_(allocator, timed_keys{this}),
+        arrivals_(allocator, expiring_keys{this}),
+        recency_(allocator, records_, rule_.limits()) {}
+
+  ~key_table() {
+    records_.for_each([&](record_id id) {
+      contents_.close(id, records_[id]);
+      std::destroy_at(std::addressof(records_[id].key.value));
+    });
+  }
+
+  // The parts.
+  const Settings& settings() const noexcept { return settings_; }
+  const rule_type& rule() const noexcept { return rule_; }
+  const allocator_type& allocator() const noexcept { return allocator_; }
+  const records_type& records() const noexcept { return records_; }
+  const id_table& index() const noexcept { return index_.table(); }
+  Contents& contents() noexcept { return contents_; }
+  const Contents& contents() const noexcept { return contents_; }
+  clocks_type& clocks() noexcept { return clocks_; }
+  const clocks_type& clocks() const noexcept { return clocks_; }
+  auto& timers() noexcept { return timers_; }
+  const auto& timers() const noexcept { return timers_; }
+  auto& arrivals() noexcept { return arrivals_; }
+  const auto& arrivals() const noexcept { return arrivals_; }
+  auto& recency() noexcept { return recency_; }
+  const auto& recency() const noexcept { return recency_; }
+  observed_by<key_observer>& observer() noexcept { return observer_; }
+
+  std::size_t key_count() const noexcept { return records_.size(); }
+  std::size_t bytes() const noexcept { return contents_.bytes() + key_count() * bytes_per_key + text_bytes_; }
+
+  /// Whether so much is held that it is unlikely to be in the second-level cache.
+  bool is_cold() const noexcept { return bytes() > (std::size_t{768} << 10); }
+
+  SERIATE_INLINE key_digest digest_of_key(const lookup_type& key) const {
+    return mix_hash(settings_.hash_of(key, seed_));
+  }
+
+  SERIATE_INLINE record_id find(const lookup_type& key, key_digest digest) const {
+    return index().find(digest, [&](record_id id) { return settings_.same_key(records_[id].key.value, key); });
+  }
+
+  /// Where the key is next due on the timers' axis.
+  SERIATE_INLINE ticks position_of(record_id id, const record& held) const {
+    return clocks_.position(held.clock, contents_.due(id, held));
+  }
+
+  /// Prefetches what delivering a key touches. The record may be free.
+  SERIATE_INLINE void prefetch_contents(const record& held) const noexcept {
+    contents_.prefetch_events(held);
+    if (held.is_held()) index().prefetch(digest_of(held));
+  }
+
+  /// Adds a key with a timer at `position`, and has `fill(id, record)` give it its contents. Or it throws, and adds
+  /// nothing.
+  SERIATE_INLINE record_id open(const lookup_type& key, key_digest digest, ticks position, auto&& fill) {
+    index_.make_room(records_, digests());
+    const record_id id = records_.vacant();
+    record& held = records_[id];
+    reserve_for_push(id);
+    arm(id, position, [&]() SERIATE_INLINE_LAMBDA -> record& {
+      detail::construct(allocator_, std::addressof(held.key.value), key);
+      scope_exit undo([&] { std::destroy_at(std::addressof(held.key.value)); });
+      fill(id, held);
+      undo.dismiss();
+      ++held.generation;
+      return held;
+    });
+    if constexpr (Settings::stores_digest) held.digest = digest;
+    if constexpr (has::capacity) {
+      recency_.add(id);
+      recency_.scout();
+    }
+    held.had_stragglers = false;
+    text_bytes_ += text_bytes(held.key.value);
+    records_.acquire();
+    index_.insert(digest, id);
+    note_push(id, held);
+    return id;
+  }
+
+  /// Removes a key, and destroys what it still holds.
+  SERIATE_INLINE void erase(record_id id, record& held) noexcept {
+    if (observer_) [[unlikely]] {
+      observer_->erased(id);
+    }
+    index_.erase(digest_of(held), id);
+    if constexpr (has::capacity) recency_.remove(id);
+    if constexpr (has::clock) arrivals_.forget(held.stamps);
+    clocks_.forget(id);
+    text_bytes_ -= text_bytes(held.key.value);
+    contents_.close(id, held);
+    std::destroy_at(std::addressof(held.key.value));
+    ++held.generation;
+    records_.release(id);
+  }
+
+  /// Gives a key an earlier timer.
+  SERIATE_NOINLINE void rearm(record_id id, ticks position) {
+    arm(id, position, [&]() -> record& { return records_[id]; });
+  }
+
+  /// Makes the next `note_push` unable to throw.
+  SERIATE_INLINE void reserve_for_push(record_id id) {
+    if constexpr (has::clock) arrivals_.reserve();
+    if constexpr (has::capacity) recency_.reserve();
+    clocks_.reserve(id);
+  }
+
+  SERIATE_INLINE void note_push(record_id id, [[maybe_unused]] record& held) noexcept {
+    if constexpr (has::clock) arrivals_.note_arrival(id, held.stamps);
+    if constexpr (has::capacity) recency_.touch(id, contents_.size(held));
+    clocks_.note_push(id);
+    if (observer_) [[unlikely]] {
+      has::capacity ? observer_->touched(id) : observer_->changed(id);
+    }
+  }
+
+  void note_change(record_id id) const noexcept {
+    if (observer_) observer_->changed(id);
+  }
+
+  /// The least recently pushed to comes first, if that is known.
+  void for_each_id(auto&& visit) const {
+    if constexpr (has::capacity) {
+      for (record_id id = recency_.oldest(); id != no_record; id = records_[id].links.newer) visit(id);
+    } else {
+      records_.for_each(visit);
+    }
+  }
+
+  /// If it throws, the old policy stays, and some timers are early.
+  void set_eviction(typename Settings::eviction_type eviction) {
+    rule_type changed(std::move(eviction));
+    const evict::limits limits = changed.limits();
+    records_.for_each([&](record_id id) {
+      rearm(id, 0);
+      clocks_.reconsider(id);
+      if constexpr (has::clock) arrivals_.reconsider(id, records_[id].stamps);
+      if constexpr (has::capacity) {
+        recency_.reserve();
+        if (contents_.size(records_[id]) > limits.events_per_key) recency_.suspect(id);
+      }
+    });
+    detail::replace(rule_, changed);
+    if constexpr (has::capacity) recency_.set_limits(limits);
+    records_.for_each([&](record_id id) { contents_.reconsider(records_[id]); });
+  }
+
+  /// After keys have left.
+  SERIATE_INLINE bool wants_to_shrink() const noexcept {
+    return records_.wants_to_shrink() || index_.wants_to_shrink(key_count());
+  }
+
+  /// Gives back some of the memory that what is held does not need. Returns whether any records have gone, so that
+  /// pointers to records may dangle. Whatever throws changes nothing that a caller can see.
+  bool tidy(std::size_t& effort) {
+    bool shrunk = false;
+    if (records_.wants_to_shrink()) {
+      shrunk = records_.shrink(effort, [&](record_id from, record_id to) { move(from, to); });
+      clocks_.cut_to(records_.limit());
+    }
+    index_.shrink(records_, digests(), effort);
+    // A checkpoint writes less if events stay in the order of their arrival.
+    contents_.tidy(records_, effort, !observer_);
+    if constexpr (Contents::has_timers) timers_.tidy(effort);
+    return shrunk;
+  }
+
+ private:
+  /// A record, a timer, and a share of the index.
+  static constexpr std::size_t bytes_per_key =
+      sizeof(record) + (1 + has::clock + clocks_type::per_key) * sizeof(timer) + 16;
+
+  struct timed_keys {
+    const key_table* table;
+
+    const record& at(record_id id) const noexcept { return table->records_.nearest(id); }
+    std::size_t size() const noexcept { return table->key_count(); }
+    bool is_current(const timer& armed) const noexcept {
+      return armed.id < table->records_.limit() && table->records_[armed.id].generation == armed.generation;
+    }
+    ticks deadline(record_id id) const { return table->position_of(id, at(id)); }
+    void prefetch(record_id id) const noexcept { at(id).prefetch_self(); }
+    bool is_cold() const noexcept { return table->is_cold(); }
+    void prefetch_contents(record_id id) const noexcept { table->prefetch_contents(at(id)); }
+  };
+
+  struct expiring_keys {
+    static constexpr bool expiry_only_grows = true;
+    const key_table* table;
+
+    arrival_stamps* stamps([[maybe_unused]] record_id id) const noexcept {
+      if constexpr (has::clock) {
+        if (id < table->records_.limit()) return &table->records_[id].stamps;
+      }
+      return nullptr;
+    }
+    bool in_use(record_id id) const noexcept { return table->records_.in_use(id); }
+    std::size_t size() const noexcept { return table->key_count(); }
+    ticks expiry(record_id /*id*/, ticks first, ticks last) const { return table->rule_.expiry(first, last).deadline; }
+    void on_stamp(record_id id) const noexcept { table->note_change(id); }
+    void prefetch_contents(record_id id) const noexcept { table->prefetch_contents(table->records_.nearest(id)); }
+  };
+
+  SERIATE_INLINE key_digest digest_of(const record& held) const noexcept {
+    if constexpr (Settings::stores_digest) {
+      return held.digest;
+    } else {
+      return digest_of_key(held.key.value);
+    }
+  }
+
+  auto digests() const noexcept {
+    return [this](record_id id) { return digest_of(records_[id]); };
+  }
+
+  static std::size_t text_bytes([[maybe_unused]] const key_type& key) noexcept {
+    if constexpr (requires { typename key_type::traits_type; }) {
+      return key.size() * sizeof(typename key_type::value_type);
+    } else {
+      return 0;
+    }
+  }
+
+  /// Replaces the timer of the record that `prepare` returns, which is called once there is room for the new one.
+  SERIATE_INLINE void arm([[maybe_unused]] record_id id, [[maybe_unused]] ticks position, auto&& prepare) {
+    if constexpr (Contents::has_timers) {
+      timers_.arm(position, [&]() SERIATE_INLINE_LAMBDA { return timer{position, id, prepare().generation += 2}; });
+    } else {
+      prepare();
+    }
+  }
+
+  /// Gives a key the vacant record `to`, or throws and changes nothing.
+  void move(record_id from, record_id to) {
+    record& old = records_[from];
+    record& moved = records_[to];
+    const key_digest digest = digest_of(old);
+    reserve_for_push(to);
+    arm(to, position_of(from, old), [&]() -> record& {
+      contents_.reserve_to_move(from, to);
+      detail::construct(allocator_, std::addressof(moved.key.value), std::move_if_noexcept(old.key.value));
+      ++moved.generation;
+      return moved;
+    });
+    std::destroy_at(std::addressof(old.key.value));
+    ++old.generation;
+    contents_.move(from, old, to, moved);
+    moved.clock = old.clock;
+    moved.digest = old.digest;
+    index_.erase(digest, from);
+    index_.insert(digest, to);
+    if constexpr (has::capacity) recency_.move(from, to);
+    if constexpr (has::clock) arrivals_.move(old.stamps, to, moved.stamps);
+    clocks_.move(from, to);
+    if (observer_) observer_->moved(from, to);
+  }
+
+  Settings settings_;
+  rule_type rule_;
+  [[no_unique_address]] allocator_type allocator_;
+  /// Keys often come from outside. With a seed that varies as addresses do, nobody can choose some that share a bucket.
+  std::uint64_t seed_ = scramble(reinterpret_cast<std::uintptr_t>(this));
+  std::size_t text_bytes_ = 0;
+  observed_by<key_observer> observer_;
+  records_type records_;
+  key_index<allocator_type> index_;
+  Contents contents_;
+  clocks_type clocks_;
+  [[no_unique_address]] only_if<Contents::has_timers, deadlines<timed_keys, allocator_type>> timers_;
+  [[no_unique_address]] only_if<has::clock, arrival_clock<expiring_keys, allocator_type>> arrivals_;
+  [[no_unique_address]] only_if<has::capacity, eviction_queue<records_type, allocator_type>> recency_;
+};
+
+}  // namespace seriate::detail
