@@ -90,7 +90,24 @@ class reorder_buffer
     return {};
   }
 
+  size_limit limit() const noexcept { return size_limit{core_.settings().most_events}; }
+
+  /// Changes the size limit. The next `advance` enforces it.
+  void set_limit(size_limit limit) {
+    if constexpr (types::valid) {
+      if (core_.peek() != nullptr) core_.outside_callback().set_most_events(limit.events());
+      core_.settings().most_events = limit.events();
+    }
+  }
+
   // The hooks for snapshots.
+
+  /// Exchanges all contents with a buffer that came from `empty_clone`. Each keeps its size limit.
+  void swap_state(reorder_buffer& other) noexcept {
+    base::swap_state(other);
+    set_limit(limit());
+    other.set_limit(other.limit());
+  }
 
   /// Calls `visitor(std::span<const Event>)` until it has seen every event, those of equal time in their order.
   template <class Visitor>
@@ -111,15 +128,31 @@ class reorder_buffer
   static constexpr bool accepts = types::valid && detail::check_callback<OnEvents, std::span<Event>>();
 };
 
-/// A `reorder_buffer` for any invocables: pointers to members, lambdas, functions.
-template <class Event, class TimeOf, class Compare = arrival_order>
-auto make_reorder_buffer(TimeOf time_of, Compare compare = Compare(), size_limit limit = size_limit{no_limit}) {
-  return reorder_buffer<Event, TimeOf, Compare>(limit, std::move(time_of), std::move(compare));
+/// A `reorder_buffer` for any invocables: pointers to members, lambdas, functions. The allocator may be of any type.
+template <class Event, class TimeOf, class Compare = arrival_order,
+          detail::allocator_like Allocator = std::allocator<Event>>
+  requires(!detail::allocator_like<Compare> && !std::same_as<Compare, size_limit>)
+auto make_reorder_buffer(TimeOf time_of, Compare compare = Compare(), size_limit limit = size_limit{no_limit},
+                         const Allocator& allocator = Allocator()) {
+  using for_events = detail::rebound<Allocator, Event>;
+  return reorder_buffer<Event, TimeOf, Compare, for_events>(limit, std::move(time_of), std::move(compare),
+                                                            for_events(allocator));
 }
 
-template <class Event, class TimeOf>
-auto make_reorder_buffer(TimeOf time_of, size_limit limit) {
-  return make_reorder_buffer<Event>(std::move(time_of), arrival_order{}, limit);
+template <class Event, class TimeOf, detail::allocator_like Allocator = std::allocator<Event>>
+auto make_reorder_buffer(TimeOf time_of, size_limit limit, const Allocator& allocator = Allocator()) {
+  return seriate::make_reorder_buffer<Event>(std::move(time_of), arrival_order{}, limit, allocator);
+}
+
+template <class Event, class TimeOf, detail::allocator_like Allocator>
+auto make_reorder_buffer(TimeOf time_of, const Allocator& allocator) {
+  return seriate::make_reorder_buffer<Event>(std::move(time_of), size_limit{no_limit}, allocator);
+}
+
+template <class Event, class TimeOf, class Compare, detail::allocator_like Allocator>
+  requires(!std::same_as<Compare, size_limit>)
+auto make_reorder_buffer(TimeOf time_of, Compare compare, const Allocator& allocator) {
+  return seriate::make_reorder_buffer<Event>(std::move(time_of), std::move(compare), size_limit{no_limit}, allocator);
 }
 
 }  // namespace seriate

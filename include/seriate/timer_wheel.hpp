@@ -48,15 +48,29 @@ class timer_wheel : public detail::facade::container<
   }
 
   /// Destroys the payload. Returns false, and does nothing, if the handle is stale.
-  bool cancel(timer_handle handle) noexcept { return core_.peek() != nullptr && core_.get().cancel(handle); }
+  SERIATE_INLINE bool cancel(timer_handle handle) noexcept {
+    return core_.peek() != nullptr && core_.get().cancel(handle);
+  }
 
   /// The handle stays valid. Returns false, and does nothing, if it is stale. If this throws, nothing has changed.
-  bool reschedule(timer_handle handle, Time deadline) { return core_.get().reschedule(handle, deadline); }
+  SERIATE_INLINE bool reschedule(timer_handle handle, Time deadline) {
+    return core_.get().reschedule(handle, deadline);
+  }
 
   /// Moves time forward, and delivers exactly the payloads whose deadline is before it.
   template <class OnBatch>
   delivery advance(Time now, OnBatch&& on_batch, std::size_t limit = no_limit) {
     if constexpr (accepts<OnBatch>) return core_.outside_callback().advance(now, on_batch, limit);
+    return {};
+  }
+
+  /// The same, but it calls `on_timer(deadline, payload)` for one timer at a time: by deadline, and equal deadlines in
+  /// the order of their `schedule` calls. What the callback makes due takes its turn in this call.
+  template <class OnTimer>
+  delivery advance_in_order(Time now, OnTimer&& on_timer, std::size_t limit = no_limit) {
+    constexpr bool callable = std::invocable<OnTimer&, Time, Payload&>;
+    static_assert(callable, "seriate: advance_in_order's callback must take a deadline and a payload by reference");
+    if constexpr (callable) return core_.outside_callback().advance_in_order(now, on_timer, limit);
     return {};
   }
 
@@ -83,7 +97,7 @@ class timer_wheel : public detail::facade::container<
   }
 
   /// Puts a timer back under its old handle, after the progress. Throws `std::invalid_argument` if that is in use, or
-  /// can't have been given out. The wheel takes 3 bytes for every 16 indexes below the highest.
+  /// can't have been given out.
   void restore(timer_handle handle, Time deadline, Payload payload) {
     core_.outside_callback().restore(handle, deadline, std::move(payload));
   }

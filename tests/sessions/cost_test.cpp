@@ -3,7 +3,6 @@
 #include <bit>
 #include <cstdint>
 #include <random>
-#include <span>
 
 #include <gtest/gtest.h>
 
@@ -90,17 +89,12 @@ class cost : public testing::Test {
     for (std::int64_t i = n; i-- > 0;) push(buffer, from + i * apart);
   }
 
-  /// Takes sessions, or spans of events.
+  /// Takes sessions.
   struct counter {
     std::int64_t calls = 0;
     std::int64_t events = 0;
 
-    void operator()(std::span<event> batch) { ++calls, events += std::ssize(batch); }
-    void operator()(auto& session)
-      requires requires { session.events(); }
-    {
-      ++calls, events += std::ssize(session.events());
-    }
+    void operator()(auto& session) { ++calls, events += std::ssize(session.events()); }
   };
 
   void advance(auto& buffer, std::int64_t watermark, std::size_t limit = no_limit) {
@@ -236,54 +230,6 @@ TYPED_TEST(session_cost, keys_differ_only_in_their_high_bits) {
   for (std::uint64_t i = 0; i < cost::many; ++i) this->push(this->buffer, 0, 0, i << 44);
   for (std::int64_t i = 0; i < 2 * cost::many; ++i) this->advance(this->buffer, gap + 1, 1);
   EXPECT_EQ(this->seen.calls, cost::many);
-}
-
-using ordered = seriate::reorder_buffer<event, seriate::member<&event::time>, by_rank>;
-
-TEST_F(cost, reordered_events_leave_one_at_a_time_while_others_arrive) {
-  ordered buffer;
-  allow_n_log_n(2 * many);
-  push_backwards(buffer, many);
-  for (std::int64_t i = 0; i < many; ++i) {
-    advance(buffer, i * apart + 1);
-    push(buffer, (i + 1 + draw(many - i)) * apart);
-  }
-  buffer.flush(seen);
-  EXPECT_EQ(seen.events, 2 * many);
-}
-
-TEST_F(cost, reordered_events_of_one_time_leave_one_at_a_time) {
-  ordered buffer;
-  allow_n_log_n(2 * many);
-  for (std::int64_t i = many; i-- > 0;) push(buffer, 0, i);
-  for (std::int64_t i = 0; i < many; ++i) {
-    advance(buffer, 1, 1);
-    push(buffer, 1, draw(many));
-  }
-  EXPECT_EQ(seen.events, many);
-}
-
-TEST_F(cost, a_limited_flush_of_reordered_events_alternates_with_arrivals) {
-  ordered buffer;
-  allow_n_log_n(2 * many);
-  push_backwards(buffer, many);
-  for (std::int64_t i = 0; i < many; ++i) {
-    buffer.flush(seen, 1);
-    push(buffer, draw(2 * many) * apart);
-  }
-  EXPECT_EQ(seen.events, many);
-}
-
-TEST_F(cost, a_full_reorder_buffer_releases_one_event_for_each_that_arrives) {
-  ordered buffer(seriate::size_limit{many});
-  allow_n_log_n(2 * many);
-  push_backwards(buffer, many);
-  for (std::int64_t i = 0; i < many; ++i) {
-    push(buffer, buffer.watermark() < 0 ? apart / 2 : buffer.watermark() + draw(many * apart));
-    advance(buffer, -never);
-    ASSERT_LE(std::ssize(buffer), many);
-  }
-  EXPECT_GE(seen.events, many);
 }
 
 }  // namespace

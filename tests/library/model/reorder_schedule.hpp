@@ -69,10 +69,25 @@ class reorder_schedule {
     if (roll < 50) return push_each(draw_batch(1 + dice_.below(batch_ / 8)));
     if (roll < 110) return push_range(draw_batch(dice_.up_to(batch_)));
     if (roll < 180) return advance(draw_watermark(), draw_limit());
-    if (roll < 183) return flush(draw_limit());
+    if (roll < 182) return flush(draw_limit());
+    if (roll < 183) return flush_in_slices();
+    if (roll < 184) return change_size_limit();
     if (roll < 188) return attempt(dice_, memory_, "shrink_to_fit", [&] { buffer_->shrink_to_fit(); });
     if (roll < 192) return move_elsewhere(buffer_, dice_.one_in(2));
     attempt(dice_, memory_, "restart", [&] { restart(*buffer_, carry_); });
+  }
+
+  void flush_in_slices() {
+    for (int slice = 0; slice < 12; ++slice) {
+      flush(1 + dice_.below(3));
+      push_each(draw_batch(1 + dice_.below(batch_ / 8 + 4)));
+    }
+  }
+
+  void change_size_limit() {
+    most_ = dice_.one_in(2) ? 1 + dice_.below(3 * batch_) : seriate::no_limit;
+    dice_.note("size limit", static_cast<std::ptrdiff_t>(most_));
+    buffer_->set_limit(seriate::size_limit{most_});
   }
 
   std::size_t draw_limit() { return dice_.one_in(3) ? dice_.up_to(batch_) : seriate::no_limit; }
@@ -148,10 +163,13 @@ class reorder_schedule {
     };
     seriate::delivery result;
     const bool whole = runs_to_its_end(dice_, memory_, [&] { result = call(on_events); });
-    const std::size_t count = std::min({due, limit, whole ? due : seen.size()});
+    // Only with many events can a call use up the work that its limit allows on anything but deliveries.
+    const bool may_tire = limit != seriate::no_limit && held_.size() > 500 && result.more;
+    const std::size_t count = std::min({due, limit, whole && !may_tire ? due : seen.size()});
     check_equal(seen, records(held_.data(), held_.data() + count), "what is delivered");
     if (whole)
-      check(result == seriate::delivery{count, due > limit}, "a call says what it delivered, and if more is due");
+      check(result == seriate::delivery{count, due > limit || may_tire},
+            "a call says what it delivered, and if more is due");
     held_.erase(held_.begin(), held_.begin() + static_cast<std::ptrdiff_t>(count));
     stats_.delivered += count;
     return seen.empty() ? 0 : seen.back().time;

@@ -5,8 +5,10 @@
 #include <map>
 #include <memory>
 #include <memory_resource>
+#include <set>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <seriate/timer_wheel.hpp>
@@ -73,11 +75,31 @@ class timer_schedule {
     const auto roll = dice_.below(200);
     const std::size_t limit = dice_.one_in(3) ? dice_.up_to(batch_) : seriate::no_limit;
     if (roll < 110) return change_timers(dice_.up_to(batch_));
+    if (roll < 114) return cancel_most();
+    if (roll < 120) return run_steadily();
     if (roll < 180) return deliver(draw_now(), limit);
     if (roll < 182) return deliver(std::nullopt, limit);
     if (roll < 188) return attempt(dice_, memory_, "shrink_to_fit", [&] { wheel_->shrink_to_fit(); });
     if (roll < 192) return move_elsewhere(wheel_, dice_.one_in(2));
     attempt(dice_, memory_, "restart", [&] { restart(*wheel_, carry_); });
+  }
+
+  /// Leaves a few survivors, so that the wheel gives memory back.
+  void cancel_most() {
+    const auto odds = dice_.pick<std::uint64_t>({3, 50, 1000});
+    for (auto next = timers_.begin(); next != timers_.end();) {
+      const std::uint32_t id = next++->first;
+      if (!dice_.one_in(odds)) cancel(id);
+    }
+  }
+
+  /// Many small steps, to which the wheel adapts.
+  void run_steadily() {
+    for (int step = 0; step < 30; ++step) {
+      time_.drift(reach_ / 30 + 1);
+      change_timers(std::min<std::size_t>(batch_, 40));
+      deliver(time_.now(), dice_.one_in(8) ? dice_.up_to(8) : seriate::no_limit);
+    }
   }
 
   moment draw_now() {
@@ -108,34 +130,56 @@ class timer_schedule {
     if (roll < 2) {
       dice_.note("  schedule", id, "at", deadline);
       handles_.push_back(wheel_->schedule(times::time(deadline), Payload::from({0, 0, id})));
-      timers_[id] = {deadline, call_};
+      set(id, deadline);
     } else if (roll == 2) {
-      dice_.note("  cancel", id);
-      const bool cancelled = wheel_->cancel(handles_[id]);
-      check_equal(cancelled, timers_.erase(id) == 1, "cancel()");
+      cancel(id);
     } else {
       dice_.note("  reschedule", id, "at", deadline);
       check_equal(wheel_->reschedule(handles_[id], times::time(deadline)), timers_.contains(id), "reschedule()");
-      if (timers_.contains(id)) timers_[id] = {deadline, call_};
+      if (forget(id)) set(id, deadline);
     }
   }
 
-  void receive(std::span<Payload> batch, bool flushing) {
+  void cancel(std::uint32_t id) {
+    dice_.note("  cancel", id);
+    const bool cancelled = wheel_->cancel(handles_[id]);
+    check_equal(cancelled, forget(id), "cancel()");
+  }
+
+  void set(std::uint32_t id, moment deadline) {
+    timers_[id] = {deadline, call_};
+    in_order_.emplace(deadline, id);
+  }
+
+  bool forget(std::uint32_t id) {
+    const auto found = timers_.find(id);
+    if (found == timers_.end()) return false;
+    in_order_.erase({found->second.deadline, id});
+    timers_.erase(found);
+    return true;
+  }
+
+  enum class call_kind { advance, advance_in_order, flush };
+
+  void receive(std::span<Payload> batch, call_kind kind) {
     check(!batch.empty(), "no batch is empty");
     for (Payload& payload : batch) {
       const std::uint32_t id = Payload(std::move(payload)).id();
       dice_.note("  got", id);
       check(timers_.contains(id), "only a live timer fires");
-      check(flushing || timers_[id].deadline < now_, "only a due timer fires");
-      check(flushing || timers_[id].set_in_call != call_, "what a callback makes due waits for the next call");
+      check(kind == call_kind::flush || timers_[id].deadline < now_, "only a due timer fires");
+      check(kind != call_kind::advance || timers_[id].set_in_call != call_,
+            "what a callback makes due waits for the next call");
       check(!wheel_->contains(handles_[id]), "a fired timer's handle is stale");
-      timers_.erase(id);
+      forget(id);
     }
   }
 
   /// Advances, or with no `now`, flushes.
   void deliver(std::optional<moment> now, std::size_t limit) {
     dice_.note(now ? "advance" : "flush", now.value_or(0), "limit", static_cast<std::ptrdiff_t>(limit));
+    const call_kind kind = !now ? call_kind::flush : dice_.one_in(3) ? call_kind::advance_in_order : call_kind::advance;
+    if (kind == call_kind::advance_in_order) dice_.note("  in order");
     ++call_;
     now_ = std::max(now_, now.value_or(0));
     // For the whole call: if each batch had its own, small batches would multiply the timers from call to call.
@@ -143,28 +187,36 @@ class timer_schedule {
     const bool may_throw = dice_.one_in(8);
     std::size_t count = 0;
     const auto on_batch = [&](std::span<Payload> batch) {
-      receive(batch, !now);
+      receive(batch, kind);
       count += batch.size();
       for (auto left = dice_.up_to(changes_left / 2); left > 0; --left, --changes_left) change_timer();
       if (may_throw && dice_.one_in(2)) throw interruption{};
     };
+    const auto on_timer = [&](typename Payload::time_type deadline, Payload& payload) {
+      check(!in_order_.empty() && *in_order_.begin() == std::pair(times::moment_of(deadline), payload.id()),
+            "the timer with the earliest deadline fires, and of several the first that was scheduled");
+      on_batch({&payload, 1});
+    };
     seriate::delivery result;
     const bool whole = runs_to_its_end(dice_, memory_, [&] {
-      result = now ? wheel_->advance(times::time(*now), on_batch, limit) : wheel_->flush(on_batch, limit);
+      result = kind == call_kind::flush     ? wheel_->flush(on_batch, limit)
+               : kind == call_kind::advance ? wheel_->advance(times::time(*now), on_batch, limit)
+                                            : wheel_->advance_in_order(times::time(*now), on_timer, limit);
     });
     check(count <= limit, "a call keeps to its limit");
     if (!whole) return;
 
     bool owed = false;
     bool due = false;
-    for (const auto& [id, t] : timers_) {
-      const bool is_due = !now || t.deadline < now_;
-      due |= is_due;
-      owed |= is_due && t.set_in_call != call_;
+    for (auto next = in_order_.begin(); !owed && next != in_order_.end() && (!now || next->first < now_); ++next) {
+      due = true;
+      owed = kind == call_kind::advance_in_order || timers_[next->second].set_in_call != call_;
     }
+    // Only with thousands of timers can a call use up the work that its limit allows on anything but deliveries.
+    const bool may_tire = limit != seriate::no_limit && handles_.size() > 1500;
     check_equal(result.count, count, "the count");
-    check(!owed || (result.more && count == limit), "only its limit stops a call");
-    check(due || !result.more, "`more` means that more is due");
+    check(!owed || (result.more && (count == limit || may_tire)), "only its limit stops a call");
+    check(due || may_tire || !result.more, "`more` means that more is due");
   }
 
   void compare() {
@@ -175,8 +227,7 @@ class timer_schedule {
     const std::uint32_t some = draw_id();
     check_equal(wheel_->contains(handles_[some]), timers_.contains(some), "contains()");
 
-    moment earliest = times::highest;
-    for (const auto& [id, t] : timers_) earliest = std::min(earliest, t.deadline);
+    const moment earliest = in_order_.empty() ? times::highest : in_order_.begin()->first;
     const auto next = wheel_->next_advance();
     if (timers_.empty()) check(!next, "an empty wheel asks for no call");
     if (earliest < times::highest) {
@@ -193,6 +244,7 @@ class timer_schedule {
   std::unique_ptr<wheel> wheel_;
   carrier carry_;
   std::map<std::uint32_t, timer> timers_;
+  std::set<std::pair<moment, std::uint32_t>> in_order_;
   std::vector<seriate::timer_handle> handles_{{}};
   moment now_ = 0;
   unsigned call_ = 0;

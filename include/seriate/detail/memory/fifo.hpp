@@ -25,11 +25,12 @@ class fifo : pinned {
   bool empty() const noexcept { return begin_ == end_; }
   bool is_full() const noexcept { return end_ == limit_; }
   std::size_t size() const noexcept { return static_cast<std::size_t>(end_ - begin_); }
+  std::size_t room() const noexcept { return static_cast<std::size_t>(limit_ - end_); }
   std::span<T> items() const noexcept { return {begin_, end_}; }
 
   /// Returns `end()`, with room for `count` more behind it.
   SERIATE_INLINE T* make_room(std::size_t count) {
-    if (count > static_cast<std::size_t>(limit_ - end_)) grow(size() + count);
+    if (count > room()) grow(size() + count);
     return end_;
   }
 
@@ -66,14 +67,14 @@ class fifo : pinned {
     end_ = storage_ + count;
   }
 
-  SERIATE_NOINLINE void move_to_new_storage(std::size_t room) {
+  SERIATE_NOINLINE void move_to_new_storage(std::size_t wanted) {
     const std::size_t count = size();
-    T* const storage = room == 0 ? nullptr : detail::allocate<T>(allocator_, room);
+    T* const storage = wanted == 0 ? nullptr : detail::allocate<T>(allocator_, wanted);
     detail::relocate(begin_, count, storage);
     detail::deallocate(allocator_, storage_, capacity());
     begin_ = storage_ = storage;
     end_ = storage + count;
-    limit_ = storage + room;
+    limit_ = storage + wanted;
   }
 
   [[no_unique_address]] Allocator allocator_;

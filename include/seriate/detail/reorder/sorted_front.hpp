@@ -33,19 +33,6 @@ class sorted_front {
     if (!unsorted_.empty()) sort_unsorted();
   }
 
-  SERIATE_INLINE std::size_t ready_before(ticks until) const {
-    constexpr std::size_t worth_searching = 8;
-    const auto is_before = [&](const Event& event) { return order_(event) < until; };
-    const std::span<Event> events = ready();
-    if (events.empty() || is_before(events.back())) return events.size();
-    if (events.size() > worth_searching && is_before(events[worth_searching])) {
-      return static_cast<std::size_t>(std::partition_point(events.begin(), events.end(), is_before) - events.begin());
-    }
-    std::size_t count = 0;
-    while (is_before(events[count])) ++count;
-    return count;
-  }
-
   /// Has `make` construct `event` in its place among the ready ones, unless it would overtake more than a few.
   SERIATE_INLINE bool try_insert(const Event& event, auto&& make) {
     sort();
@@ -76,6 +63,27 @@ class sorted_front {
     ready_.forget_back(overtaken);
     unsorted_.extend(overtaken);
     return true;
+  }
+
+  /// Gives back the spare room, if there is much.
+  SERIATE_NOINLINE void trim() {
+    ready_.trim();
+    unsorted_.trim();
+  }
+
+  void reserve_like(const sorted_front& other) {
+    ready_.make_room(other.ready_.size());
+    unsorted_.make_room(other.unsorted_.size());
+  }
+
+  /// Has `make(place, event)` construct a counterpart of each event of `other`, after `reserve_like`.
+  void adopt(sorted_front& other, auto& make) {
+    for (const auto part : {&sorted_front::ready_, &sorted_front::unsorted_}) {
+      for (Event& event : other.*part) {
+        make((this->*part).end(), event);
+        (this->*part).extend(1);
+      }
+    }
   }
 
  private:

@@ -103,13 +103,10 @@ class chunk_list {
     for (chunk_type* at = head_; at != nullptr; at = at->next) visit(entries_of(at));
   }
 
+  /// The list is not empty.
   const Entry& front() const noexcept { return *head_->begin(); }
-
-  bool all_of(auto predicate) const {
-    chunk_type* at = head_;
-    while (at != nullptr && std::ranges::all_of(entries_of(at), predicate)) at = at->next;
-    return at == nullptr;
-  }
+  /// The last entry or, if the last chunk is empty, the first.
+  const Entry& back() const noexcept { return cursor_ + chunk_type::capacity == limit_ ? front() : cursor_[-1]; }
 
   /// Gives `take` the entries of one chunk after another to relocate, until at least `wanted` have gone.
   SERIATE_INLINE void drain(std::size_t wanted, auto& pool, auto&& take) noexcept {

@@ -1,4 +1,4 @@
-// One timer for each record of a slab, kept lazily.
+// One timer for each record of a table, kept lazily.
 //
 // A deadline that moves later leaves its timer alone: the timer fires early, and is renewed then. A deadline that moves
 // earlier, or goes away, gives its record a new generation, which makes the old timer stale. Stale timers are dropped
@@ -14,18 +14,11 @@
 #include <cstdint>
 #include <span>
 
-#include <seriate/detail/memory/slab.hpp>
 #include <seriate/detail/sort/event_sorter.hpp>
+#include <seriate/detail/timers/timer.hpp>
 #include <seriate/detail/timers/wheel.hpp>
-#include <seriate/member.hpp>
 
 namespace seriate::detail {
-
-struct timer {
-  ticks deadline;
-  record_id id;
-  std::uint32_t generation;
-};
 
 /// What became of a record that was due.
 enum class fate { freed, later, still_due };
@@ -64,20 +57,11 @@ class deadlines {
     wheel_.insert_nearby(deadline, [&](timer* place) SERIATE_INLINE_LAMBDA { *place = make(); });
   }
 
-  /// Moves timers from a queue, wherever they fall. Whatever throws leaves the rest in it.
-  void arm_all(fifo<timer, Allocator>& fresh) {
-    tidy(4 * fresh.size());
-    const timer* next = fresh.begin();
-    const scope_exit pop([&] { fresh.pop_front(static_cast<std::size_t>(next - fresh.begin())); });
-    for (const timer* const end = fresh.end(); next != end; ++next) insert(*next);
-  }
-
   /// Sweeps out stale timers while they outnumber the others, looking at about `most` timers, and at least a few dozen.
   /// `arm` and `fire` do so themselves. Call it after freeing records in any other way: 1 is enough for each record.
   SERIATE_INLINE void tidy(std::size_t most) noexcept {
-    if (is_littered()) [[unlikely]] {
-      sweep(most);
-    }
+    wheel_.sweep_down_to(2 * records_.size() + batch, most,
+                         [&](const timer& armed) { return !records_.is_current(armed); });
   }
 
   /// Calls `on_due(id)`, which returns a `fate`, for the records whose deadline is before `until`. Each timer that is
@@ -112,25 +96,6 @@ class deadlines {
     return false;
   }
 
-  /// Calls `collect(id)`, which frees the record, for up to `most` of those whose deadline is before `until`. Whatever
-  /// throws does so before the first is collected. Returns whether more may be due; for `most` of 0, whether any is.
-  SERIATE_INLINE bool gather(ticks until, std::size_t most, auto&& collect) {
-    std::size_t effort = no_limit;
-    if (!fire(until, effort, [](record_id /*due*/) { return fate::still_due; })) return false;
-    timer* const end = fired_.begin() + lesser(most, fired_.size());
-    timer* to_renew = fired_.begin();
-    for (const timer& each : std::span(fired_.begin(), end)) {
-      if (!records_.is_current(each)) continue;
-      if (records_.deadline(each.id) < until) [[likely]] {
-        collect(each.id);
-      } else {
-        *to_renew++ = each;
-      }
-    }
-    fired_.pop_front(static_cast<std::size_t>(std::copy_backward(fired_.begin(), to_renew, end) - fired_.begin()));
-    return earliest() < until;
-  }
-
  private:
   /// So many timers' records fit the first-level cache.
   static constexpr std::size_t batch = 192;
@@ -139,11 +104,9 @@ class deadlines {
   static constexpr std::ptrdiff_t lead = 8;
   static constexpr bool delivery_is_dear = requires(const Records& records) { records.prefetch_contents(0); };
 
-  /// A step that fires fewer timers than this is small. Then a leaf of up to `look_ahead` is taken ahead of time.
+  /// A step that fires fewer timers than this is small. Then a leaf of up to `most_ahead` is taken ahead of time.
   static constexpr std::size_t small_step = delivery_is_dear ? 16 : 3;
-  static constexpr std::size_t look_ahead = 1024;
-
-  using timer_order = event_order<timer, member<&timer::deadline>, arrival_order>;
+  static constexpr std::size_t most_ahead = 1024;
 
   /// Prefetches what delivering the record of the timer `lead` places after `next` will touch, if there is one.
   SERIATE_INLINE void prefetch_ahead([[maybe_unused]] const timer* next,
@@ -185,7 +148,9 @@ class deadlines {
 
   SERIATE_NOINLINE void fetch_from_wheel(ticks until, std::size_t& effort) {
     const bool looks_ahead = pace_ < 8 * small_step && upcoming_.empty();
-    wheel_.take_before(until, fired_, looks_ahead ? look_ahead : batch, effort, looks_ahead ? look_ahead : 0);
+    // A leaf with a large share of all timers has a range that new ones would often fall into.
+    const look_ahead ahead{looks_ahead ? lesser(most_ahead, wheel_.size() / 8) : 0};
+    wheel_.take_before(until, fired_, looks_ahead ? most_ahead : batch, effort, ahead);
     if (records_.size() > few_records) {
       for (const timer& each : fired_) records_.prefetch(each.id);
     }
@@ -238,16 +203,8 @@ class deadlines {
     return {others_end, std::copy(chosen, chosen_end, others_end)};
   }
 
-  bool is_littered() const noexcept { return wheel_.size() > 2 * records_.size() + batch; }
-
-  SERIATE_NOINLINE void sweep(std::size_t most) noexcept {
-    do {
-      detail::spend(most, wheel_.sweep([&](const timer& armed) { return !records_.is_current(armed); }));
-    } while (most != 0 && is_littered());
-  }
-
   Records records_;
-  wheel<timer, timer_order, ties::may_part, Allocator> wheel_;
+  wheel<timer, timer_order, taking::in_any_order, Allocator> wheel_;
   fifo<timer, Allocator> fired_;
   fifo<timer, Allocator> upcoming_;  // Taken ahead of time, and sorted.
   ticks first_upcoming_ = last_tick;

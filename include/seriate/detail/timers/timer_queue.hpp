@@ -1,0 +1,244 @@
+// Finds the records of a timer wheel that are due.
+//
+// Each record has at most one current entry, at or before its deadline. Cancelling or postponing a timer leaves the
+// entry where it is, to be dropped or renewed when it comes up. The entry is one of:
+// - a link in the calendar, if the record's generation is `in_calendar`;
+// - a `timer` with the record's generation, in the wheel or on its way in or out. Any other `timer` is stale.
+//
+// Timers on their way in collect in an inbox, so that their cache misses overlap. On the way out, a whole leaf of the
+// wheel moves to the calendar ahead of time, for the same reason.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <seriate/detail/support/effort.hpp>
+#include <seriate/detail/timers/calendar.hpp>
+#include <seriate/detail/timers/timer.hpp>
+#include <seriate/detail/timers/timer_records.hpp>
+#include <seriate/detail/timers/wheel.hpp>
+
+namespace seriate::detail {
+
+template <class Payload, class Allocator>
+class timer_queue : pinned {
+  using record = timer_record<Payload>;
+
+ public:
+  /// `take_due` looks at no more records than this once it has found one that is due.
+  static constexpr std::size_t batch = 128;
+
+  explicit timer_queue(const Allocator& allocator)
+      : records_(allocator),
+        calendar_(allocator),
+        inbox_(allocator),
+        held_back_(allocator),
+        fired_(allocator),
+        wheel_(allocator, {}) {}
+
+  timer_records<Payload, Allocator>& records() noexcept { return records_; }
+  const timer_records<Payload, Allocator>& records() const noexcept { return records_; }
+
+  /// No deadline is before this.
+  SERIATE_INLINE ticks earliest() const noexcept { return lesser(calendar_.earliest(), earliest_elsewhere_); }
+
+  /// The latest `until` of `take_due`.
+  ticks taken_until() const noexcept { return taken_until_; }
+
+  /// Gives a record a new entry, which is not before `taken_until`. If this throws, nothing has changed.
+  SERIATE_INLINE void enter(record_id id, record& held, ticks deadline) {
+    if (!try_calendar(id, held, deadline)) enter_wheel(id, held, deadline);
+  }
+
+  void enter_at_any_time(record_id id, record& held, ticks deadline) {
+    if (deadline < taken_until_ || !try_calendar(id, held, deadline)) enter_wheel(id, held, deadline);
+  }
+
+  /// The same, but `take_due` does not find the entry before `let_in` has been called.
+  SERIATE_NOINLINE void hold_back(record_id id, record& held, ticks deadline) {
+    held_back_.make_room(1);
+    queue(held_back_, id, held, deadline);
+  }
+
+  /// Returns false if there was not enough effort for all that were held back.
+  SERIATE_INLINE bool let_in(std::size_t& effort) { return held_back_.empty() || let_in_some(effort); }
+
+  /// Makes a record's entry one that the caller keeps, and returns its generation.
+  SERIATE_INLINE std::uint32_t new_generation(record& held) noexcept { return held.generation = last_generation_ += 2; }
+
+  /// Takes back such an entry, which may have become stale or early.
+  void give_back(const timer& entry) {
+    record& held = records_[entry.id];
+    if (held.generation == entry.generation) enter_at_any_time(entry.id, held, held.deadline);
+  }
+
+  /// Calls `take(id, record)` for up to `most` timers before `until`, whose entries are then used up. Each entry that
+  /// is renewed or dropped costs one of `effort`. It throws only before the first `take`. Returns whether more may be
+  /// due; if it took none, whether one is, or `effort` is used up. `until` never goes back.
+  SERIATE_INLINE bool take_due(ticks until, std::size_t most, std::size_t& effort, auto&& take) {
+    SERIATE_ASSERT(until >= taken_until_, "seriate: the timers' time went back");
+    if (until == 0) return false;
+    taken_until_ = until;
+    std::size_t room = most;
+    bool is_full = false;
+    const auto visit = [&](record_id id, record& held) SERIATE_INLINE_LAMBDA {
+      if (held.is_free()) [[unlikely]] {
+        held.deadline = last_tick;
+      } else if (held.deadline >= until) {
+        if (!try_calendar(id, held, held.deadline)) queue(inbox_, id, held, held.deadline);
+      } else if (room == 0) [[unlikely]] {
+        is_full = true;
+        return false;
+      } else {
+        --room;
+        take(id, held);
+      }
+      return true;
+    };
+    const scope_exit note_the_rest([&] {
+      if (calendar_.is_open()) earliest_elsewhere_ = 0;
+    });
+    for (;;) {
+      if (!calendar_.is_open()) calendar_.open(until - 1);
+      if (!calendar_.is_open() && (earliest_elsewhere_ >= until || !fetch(until, effort))) return effort == 0;
+      if (effort == 0) return true;
+      if (inbox_.room() < batch) empty_inbox();
+      const std::size_t passed = calendar_.is_open() ? walk_calendar(visit) : walk_fired(until, visit);
+      calendar_.count(passed);
+      detail::spend(effort, passed - (most - room));
+      if (is_full || room != most) return is_full || calendar_.is_open() || earliest() < until;
+    }
+  }
+
+  SERIATE_INLINE bool needs_upkeep() const noexcept { return records_.is_sparse() || calendar_.has_measured(); }
+
+  /// Gives memory back, and fits the calendar to the traffic, in about `effort` steps and those of emptying it.
+  SERIATE_NOINLINE void keep_up(std::size_t effort) {
+    if (records_.is_sparse() && records_.has_waited_to_shrink()) {
+      empty_calendar();
+      records_.shrink(effort);
+      sweep(effort);
+    }
+    if (!calendar_.has_measured()) return;
+    if (const auto shape = calendar_.better_shape(taken_until_, records_.size())) {
+      empty_calendar();
+      calendar_.reshape(*shape, taken_until_);
+    }
+  }
+
+ private:
+  static constexpr std::uint32_t in_calendar = 0;
+  static constexpr std::size_t look_ahead = 1024;
+  /// So many records are likely in the cache.
+  static constexpr std::size_t few_records = 2048;
+
+  SERIATE_INLINE bool try_calendar(record_id id, record& held, ticks deadline) noexcept {
+    // A record can't leave a chain before its slot comes up, even if its entry there is no longer current.
+    if (held.link != unlinked || !calendar_.try_insert(deadline, id, held.link)) return false;
+    held.generation = in_calendar;
+    return true;
+  }
+
+  SERIATE_INLINE void enter_wheel(record_id id, record& held, ticks deadline) {
+    if (inbox_.is_full()) [[unlikely]] {
+      empty_inbox();
+    }
+    queue(inbox_, id, held, deadline);
+  }
+
+  /// Needs room. Generations are odd, and count through all records, so a record that is made anew has no old entries.
+  SERIATE_INLINE void queue(fifo<timer, Allocator>& to, record_id id, record& held, ticks deadline) noexcept {
+    *to.end() = {deadline, id, new_generation(held)};
+    to.extend(1);
+    earliest_elsewhere_ = lesser(earliest_elsewhere_, deadline);
+  }
+
+  /// Moves timers from the front of a queue to the wheel. Whatever throws leaves the rest in it.
+  void file(fifo<timer, Allocator>& from, std::size_t count) {
+    sweep(4 * count);
+    const timer* next = from.begin();
+    const scope_exit pop([&] { from.pop_front(static_cast<std::size_t>(next - from.begin())); });
+    for (const timer* const end = next + count; next != end; ++next) {
+      wheel_.insert(next->deadline, [&](timer* place) { *place = *next; });
+    }
+  }
+
+  SERIATE_NOINLINE void empty_inbox() {
+    file(inbox_, inbox_.size());
+    inbox_.make_room(batch);
+  }
+
+  SERIATE_NOINLINE bool let_in_some(std::size_t& effort) {
+    const std::size_t count = lesser(effort, held_back_.size());
+    file(held_back_, count);
+    effort -= count;
+    if (held_back_.empty()) held_back_.trim();
+    return held_back_.empty();
+  }
+
+  /// Returns whether any timers have left the wheel, or some are still to come.
+  SERIATE_NOINLINE bool fetch(ticks until, std::size_t& effort) {
+    if (!fired_.empty()) return true;
+    empty_inbox();
+    suspended_ -= suspended_ != 0;
+    const std::size_t ahead = suspended_ == 0 ? lesser(look_ahead, calendar_.room()) : 0;
+    wheel_.take_before(until, fired_, batch, effort, {ahead, calendar_.reach()});
+    if (records_.size() > few_records) {
+      for (const timer& each : fired_) records_.prefetch(each.id);
+    }
+    earliest_elsewhere_ = fired_.empty() && held_back_.empty() ? wheel_.earliest() : 0;
+    return !fired_.empty() || wheel_.earliest() < until;
+  }
+
+  SERIATE_INLINE std::size_t walk_calendar(auto& visit) noexcept {
+    return calendar_.walk(records_, batch, [&](record_id id, record& held) SERIATE_INLINE_LAMBDA {
+      return held.generation != in_calendar || visit(id, held);
+    });
+  }
+
+  SERIATE_INLINE std::size_t walk_fired(ticks until, auto& visit) noexcept {
+    // For so many fetches it does not look ahead, once a timer that was taken early has had to go back.
+    constexpr unsigned suspension = 256;
+    const timer* next = fired_.begin();
+    for (const timer* const end = next + lesser(batch, fired_.size()); next != end; ++next) {
+      record& held = records_[next->id];
+      if (held.generation != next->generation) continue;
+      if (next->deadline >= until && held.link != unlinked) suspended_ = suspension;
+      if (!visit(next->id, held)) break;
+    }
+    const auto passed = static_cast<std::size_t>(next - fired_.begin());
+    fired_.pop_front(passed);
+    return passed;
+  }
+
+  void empty_calendar() {
+    calendar_.open_all();
+    while (calendar_.is_open()) {
+      earliest_elsewhere_ = 0;  // In case the next line throws.
+      empty_inbox();
+      const auto move_out = [&](record_id id, record& held) {
+        queue(inbox_, id, held, held.deadline);
+        return true;
+      };
+      walk_calendar(move_out);
+    }
+  }
+
+  SERIATE_INLINE void sweep(std::size_t most) noexcept {
+    wheel_.sweep_down_to(2 * records_.extent() + batch, most,
+                         [&](const timer& each) { return records_[each.id].generation != each.generation; });
+  }
+
+  timer_records<Payload, Allocator> records_;
+  ticks earliest_elsewhere_ = last_tick;  // No entry outside the calendar's slots is before this.
+  ticks taken_until_ = 0;
+  std::uint32_t last_generation_ = 1;
+  unsigned suspended_ = 0;
+  calendar<Allocator> calendar_;
+  fifo<timer, Allocator> inbox_;
+  fifo<timer, Allocator> held_back_;
+  fifo<timer, Allocator> fired_;
+  wheel<timer, timer_order, taking::in_any_order, Allocator> wheel_;
+};
+
+}  // namespace seriate::detail

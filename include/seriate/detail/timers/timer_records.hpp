@@ -1,0 +1,245 @@
+// A timer wheel's records, by the index in their handles.
+//
+// The records below `dense_end_` lie in an array. A handle fixes its record's index for life, so a few survivors of a
+// spike would keep all of that array. Instead, once more than half of it has stood free for a while, it is cut back
+// from its end, and the survivors there move to a map. Those are the outliers. They return if the array grows again.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <stdexcept>
+#include <utility>
+
+#include <seriate/detail/memory/paged_array.hpp>
+#include <seriate/detail/support/effort.hpp>
+#include <seriate/detail/support/record_id.hpp>
+#include <seriate/time.hpp>
+
+namespace seriate::detail {
+
+/// The link of a record that is in no chain of the calendar. A chain ends with `no_record`.
+inline constexpr record_id unlinked = no_record - 1;
+
+/// A free record keeps its deadline and its entry in the queue, which serve its next timer if that is due no earlier.
+template <class Payload>
+struct timer_record {
+  timer_record() noexcept : next_free(no_record) {}
+  timer_record(const timer_record&) = delete;
+  timer_record& operator=(const timer_record&) = delete;
+  ~timer_record() {}  // NOLINT(modernize-use-equals-default): that would be deleted for most payloads
+
+  bool is_free() const noexcept { return serial == 0; }
+  Payload* payload() noexcept { return std::addressof(value); }
+
+  std::uint64_t serial = 0;
+  ticks deadline = last_tick;  // No `advance` passes `last_tick`, so a record with that deadline needs no entry.
+  std::uint32_t generation = 0;
+  record_id link = unlinked;
+  union {
+    record_id next_free;
+    Payload value;
+  };
+};
+
+template <class Payload, class Allocator>
+class timer_records : pinned {
+ public:
+  using record = timer_record<Payload>;
+
+  explicit timer_records(const Allocator& allocator) : dense_(allocator), outliers_(allocator) {}
+  ~timer_records() {
+    if constexpr (!std::is_trivially_destructible_v<Payload>) {
+      for_each([](record_id /*id*/, record& held) { std::destroy_at(held.payload()); });
+    }
+  }
+
+  /// How many records are in use, and how many exist.
+  std::size_t size() const noexcept { return size_; }
+  std::size_t extent() const noexcept { return dense_end_ + outliers_.size(); }
+
+  /// The record, which may be free. If none exists, a free one that must not be changed.
+  SERIATE_INLINE record& operator[](record_id id) const noexcept {
+    if (id < dense_end_) [[likely]] {
+      return dense_[id];
+    }
+    return outlier(id);
+  }
+
+  SERIATE_INLINE record& in_array(record_id id) const noexcept { return dense_[id]; }
+
+  record_id id_limit() const noexcept { return outliers_.empty() ? dense_end_ : outliers_.rbegin()->first + 1; }
+
+  SERIATE_INLINE void prefetch(record_id id) const noexcept {
+    if (id < dense_end_) detail::prefetch(&dense_[id]);
+  }
+
+  /// The first record from `id` on that exists, or `no_record`.
+  record_id next(record_id id) const noexcept {
+    if (id < dense_end_) return id;
+    const auto found = outliers_.lower_bound(id);
+    return found == outliers_.end() ? no_record : found->first;
+  }
+
+  /// Calls `visit(id, record)` for the records in use, by rising index.
+  void for_each(auto&& visit) const {
+    for (record_id id = 0; id < dense_end_; ++id) {
+      if (!dense_[id].is_free()) visit(id, dense_[id]);
+    }
+    for (auto& [id, held] : outliers_) {
+      if (!held.is_free()) visit(id, held);
+    }
+  }
+
+  /// Has `fill(id, record)` put a free record to use, and returns its index. That is the last one freed, which is
+  /// likely still in the cache. If `fill` throws, the record stays free.
+  SERIATE_INLINE record_id acquire(auto&& fill) {
+    if (first_free_ == no_record) [[unlikely]] {
+      find_free();
+    }
+    const record_id id = first_free_;
+    record& held = dense_[id];
+    const record_id next_free = held.next_free;
+    scope_exit undo([&] { held.next_free = next_free; });
+    fill(id, held);
+    undo.dismiss();
+    first_free_ = next_free;
+    ++size_;
+    return id;
+  }
+
+  /// Makes the record `id` exist, in the array if about `expected` timers would fill half of it.
+  record& make_room_at(record_id id, std::size_t expected) {
+    if (id >= most_records) fail<std::length_error>(too_many);
+    if (id / 2 < expected + page_size) {
+      while (dense_end_ <= id) extend();
+    }
+    return id < dense_end_ ? dense_[id] : add_outlier(id);
+  }
+
+  /// Has `fill(record)` put the free record `id` to use.
+  void acquire_at(record_id id, auto&& fill) {
+    scope_exit undo([&] { outliers_.erase(id); });
+    forget_free_list();
+    fill(make_room_at(id, size_));
+    undo.dismiss();
+    ++size_;
+  }
+
+  /// The payload has gone.
+  SERIATE_INLINE void release(record_id id, record& held) noexcept {
+    held.serial = 0;
+    --size_;
+    if (id < searched_) [[likely]] {
+      held.next_free = std::exchange(first_free_, id);
+    } else if (id >= dense_end_) {
+      drop_outlier(id);
+    }
+  }
+
+  SERIATE_INLINE bool is_sparse() const noexcept { return 2 * dense_size() + always_kept < dense_.capacity(); }
+
+  /// Counts a call that found the array sparse. An outlier is dear to make and to find, so before any is made, those
+  /// calls and the timers that have gone since the array was half full must outnumber the survivors several times.
+  bool has_waited_to_shrink() noexcept {
+    constexpr std::size_t patience = 8;
+    if (turns_waited_ == 0) forget_free_list();  // Meanwhile, new timers take the lowest indexes.
+    return turns_waited_ == no_limit || ++turns_waited_ + dense_.capacity() / 2 >= (patience + 1) * dense_size();
+  }
+
+  /// Cuts back a sparse array, none of whose records is linked. Each that it looks at costs one of `effort`.
+  void shrink(std::size_t effort) {
+    turns_waited_ = no_limit;
+    for (; effort != 0 && is_sparse(); --effort) {
+      if (dense_end_ > dense_.last_run_start()) {
+        retract(effort);
+      } else {
+        dense_.drop_last_run();
+      }
+    }
+    if (!is_sparse()) turns_waited_ = 0;
+    dense_.trim_table();
+  }
+
+ private:
+  static constexpr std::size_t page_size = 64;
+  static constexpr record_id most_records = no_record - 127;
+  static constexpr const char* too_many = "seriate: too many timers (the limit is 2^32 - 128)";
+  /// So many spare records, 32 KiB of small ones, are not worth giving back.
+  static constexpr std::size_t always_kept = greater<std::size_t>(2 * page_size, (32 << 10) / sizeof(record));
+
+  std::size_t dense_size() const noexcept { return size_ - outliers_.size(); }
+
+  SERIATE_NOINLINE record& outlier(record_id id) const noexcept {
+    const auto found = outliers_.find(id);
+    return found == outliers_.end() ? missing_ : found->second;
+  }
+
+  /// It counts as linked, which keeps it out of the calendar.
+  record& add_outlier(record_id id) {
+    record& added = outliers_.try_emplace(outliers_.begin(), id)->second;
+    added.link = no_record;
+    return added;
+  }
+
+  SERIATE_NOINLINE void drop_outlier(record_id id) noexcept { outliers_.erase(id); }
+
+  void forget_free_list() noexcept {
+    first_free_ = no_record;
+    searched_ = 0;
+  }
+
+  /// Lists the free records of the next page that has some.
+  SERIATE_NOINLINE void find_free() {
+    while (first_free_ == no_record) {
+      if (searched_ == most_records) fail<std::length_error>(too_many);
+      const auto end = static_cast<record_id>((searched_ / page_size + 1) * page_size);
+      while (dense_end_ < end) extend();
+      for (record_id id = end; id-- > searched_;) {
+        if (dense_[id].is_free()) dense_[id].next_free = std::exchange(first_free_, id);
+      }
+      searched_ = end;
+    }
+    if (!is_sparse()) turns_waited_ = 0;
+  }
+
+  SERIATE_INLINE void extend() {
+    if (dense_end_ == dense_.capacity()) dense_.add_run();
+    record* const place = ::new (&dense_[dense_end_]) record;
+    if (!outliers_.empty() && outliers_.begin()->first == dense_end_) [[unlikely]] {
+      move(outliers_.begin()->second, *place);
+      outliers_.erase(outliers_.begin());
+    }
+    ++dense_end_;
+  }
+
+  void retract(std::size_t& effort) {
+    constexpr std::size_t for_an_outlier = 8;
+    const record_id id = dense_end_ - 1;
+    if (id < searched_) forget_free_list();
+    if (!dense_[id].is_free()) {
+      move(dense_[id], add_outlier(id));
+      effort -= lesser(effort - 1, for_an_outlier);
+    }
+    dense_end_ = id;
+  }
+
+  static void move(record& from, record& to) noexcept {
+    to.serial = from.serial;
+    to.deadline = from.deadline;
+    to.generation = from.generation;
+    if (!from.is_free()) detail::relocate(from.payload(), to.payload());
+  }
+
+  record_id dense_end_ = 0;
+  record_id searched_ = 0;  // The free list has every free record below this, and no other.
+  record_id first_free_ = no_record;
+  std::size_t size_ = 0;
+  paged_array<record, Allocator, page_size> dense_;
+  std::size_t turns_waited_ = 0;  // `no_limit` while the array is being cut back.
+  mutable std::map<record_id, record, std::less<>, rebound<Allocator, std::pair<const record_id, record>>> outliers_;
+  mutable record missing_;
+};
+
+}  // namespace seriate::detail

@@ -1,0 +1,123 @@
+// The sorter beside std::stable_sort, and the heap beside std::multiset.
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory_resource>
+#include <set>
+#include <stdexcept>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include <seriate/detail/sort/event_sorter.hpp>
+#include <seriate/detail/sort/paged_heap.hpp>
+#include <seriate/member.hpp>
+
+#include "model/scarce_memory.hpp"
+#include "model/seeded.hpp"
+
+namespace {
+
+using model::check;
+
+struct event {
+  std::uint64_t time;
+  std::uint32_t rank;
+  std::uint32_t arrival;
+
+  bool operator==(const event&) const = default;
+};
+
+using allocator = std::pmr::polymorphic_allocator<event>;
+
+struct by_rank {
+  bool operator()(const event& a, const event& b) const {
+    if (a.rank == UINT32_MAX) throw std::runtime_error("this rank can't be compared");
+    return a.rank < b.rank;
+  }
+};
+
+template <class Compare>
+using order = seriate::detail::event_order<event, seriate::member<&event::time>, Compare>;
+
+template <class Compare>
+using sorter = seriate::detail::event_sorter<event, order<Compare>, allocator>;
+
+/// Clusters within clusters, so that the leading bits of the times often decide nothing.
+std::vector<event> draw_events(model::trial& dice) {
+  std::vector<event> events(1 + dice.below(dice.pick<std::uint64_t>({9, 45, 250, 6'000})));
+  const auto coarse = static_cast<unsigned>(dice.below(62));
+  const std::uint64_t fine = dice.pick<std::uint64_t>({0, 3, 1'000, UINT64_MAX});
+  const std::uint64_t rise = dice.pick<std::uint64_t>({0, 0, 500});
+  const std::uint64_t clusters = dice.pick<std::uint64_t>({1, 4});
+  const std::uint64_t ranks = dice.pick<std::uint64_t>({2, 1'000'000});
+  for (std::uint32_t i = 0; i < events.size(); ++i) {
+    events[i] = {(dice.below(clusters) << coarse) + dice.up_to(fine) + rise * i,
+                 static_cast<std::uint32_t>(dice.below(ranks)), i};
+  }
+  if (dice.one_in(8)) std::ranges::reverse(events);
+  return events;
+}
+
+template <class Compare>
+void compare_with_stable_sort(model::trial& dice) {
+  std::vector<event> events = draw_events(dice);
+  std::vector<event> expected = events;
+  std::ranges::stable_sort(expected, [](const event& a, const event& b) { return order<Compare>{}.before(a, b); });
+  std::vector<event> sorted(events.size());
+  sorter<Compare>({}, {}).sort(events, sorted.data());
+  check(sorted == expected, "the order is that of a stable sort");
+}
+
+TEST(event_sorter, is_stable) {
+  EXPECT_EQ(model::first_failure(600, compare_with_stable_sort<seriate::arrival_order>), "");
+}
+
+TEST(event_sorter, is_stable_under_a_compare) {
+  EXPECT_EQ(model::first_failure(600, compare_with_stable_sort<by_rank>), "");
+}
+
+TEST(event_sorter, moves_nothing_if_the_compare_throws) {
+  for (const std::size_t count : {2U, 8U, 30U, 1'000U}) {
+    std::vector<event> events(count, {7, UINT32_MAX, 1});
+    std::vector<event> sorted(count);
+    EXPECT_THROW(sorter<by_rank>({}, {}).sort(events, sorted.data()), std::runtime_error);
+    EXPECT_EQ(sorted, std::vector<event>(count));
+  }
+}
+
+TEST(event_sorter, keeps_no_large_scratch) {
+  model::scarce_memory memory;
+  sorter<seriate::arrival_order> tested({}, &memory);
+  std::vector<event> events(100'000);
+  for (std::uint32_t i = 0; i < events.size(); ++i) events[i].time = i * 2'654'435'761U;
+  std::vector<event> sorted(events.size());
+  tested.sort(events, sorted.data());
+  EXPECT_TRUE(std::ranges::is_sorted(sorted, {}, &event::time));
+  EXPECT_LE(memory.in_use(), 64U << 10);
+}
+
+TEST(paged_heap, gives_the_least_first_and_its_memory_back) {
+  const auto compare_with_a_set = [](model::trial& dice) {
+    model::scarce_memory memory;
+    seriate::detail::paged_heap<std::uint64_t, allocator> heap(&memory);
+    std::multiset<std::uint64_t> held;
+    for (int phase = 0; phase < 6; ++phase) {
+      for (const auto size = dice.up_to(dice.pick<std::uint64_t>({5, 20'000})); held.size() != size;) {
+        if (held.empty() || dice.one_in(4) != (held.size() < size)) {
+          const std::uint64_t value = *held.insert(dice.below(1'000));
+          heap.reserve(1);
+          heap.push([&](std::uint64_t other) { return value < other; }, [&](std::uint64_t* at) { *at = value; });
+        } else {
+          heap.pop(std::less<>{}, [&](std::uint64_t least) { EXPECT_EQ(least, *held.begin()); });
+          held.erase(held.begin());
+        }
+      }
+      check(memory.in_use() <= 2 * sizeof(std::uint64_t) * held.size() + (40U << 10), "memory follows the size");
+    }
+  };
+  EXPECT_EQ(model::first_failure(8, compare_with_a_set), "");
+}
+
+}  // namespace

@@ -1,0 +1,192 @@
+// The wheel, and the lazy deadlines on it, each beside a sorted container.
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory_resource>
+#include <set>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include <seriate/detail/timers/deadlines.hpp>
+#include <seriate/detail/timers/wheel.hpp>
+
+#include "model/scarce_memory.hpp"
+#include "model/seeded.hpp"
+#include "model/timeline.hpp"
+
+namespace {
+
+using model::check;
+using seriate::no_limit;
+using seriate::detail::fate;
+using seriate::detail::record_id;
+using seriate::detail::taking;
+using seriate::detail::ticks;
+using seriate::detail::timer;
+using allocator = std::pmr::polymorphic_allocator<timer>;
+
+std::uint64_t looks = 0;
+
+struct tick_of {
+  ticks operator()(const timer& entry) const { return ++looks, entry.deadline; }
+};
+
+template <taking Taking>
+struct subject {
+  void insert(ticks tick) {
+    wheel.insert(tick, [&](timer* place) { *place = {tick, ++last_id, 0}; });
+  }
+
+  model::scarce_memory memory;
+  seriate::detail::wheel<timer, tick_of, Taking, allocator> wheel{&memory, {}};
+  seriate::detail::fifo<timer, allocator> out{&memory};
+  record_id last_id = 0;
+};
+
+template <taking Taking>
+void compare_with_a_set(model::trial& dice) {
+  subject<Taking> tested;
+  std::set<std::pair<ticks, record_id>> held;
+  model::timeline time(dice, UINT64_MAX, 100'000);
+  const auto reach = dice.pick<ticks>({0, 3, 1'000, 1'000'000});
+  for (int step = 0; step < 60; ++step) {
+    for (auto count = dice.up_to(dice.one_in(10) ? 2'000 : 30); count > 0; --count) {
+      const ticks tick = Taking == taking::in_any_order && dice.one_in(9) ? time.behind(reach) : time.ahead(reach);
+      tested.insert(tick);
+      held.emplace(tick, tested.last_id);
+    }
+    time.drift(reach / 8 + 1);
+    while (tested.wheel.earliest() < time.now()) {
+      std::size_t effort = 1 + dice.below(5'000);
+      tested.wheel.take_before(time.now(), tested.out, 1 + dice.below(300), effort);
+      std::ranges::stable_sort(tested.out.items(), {}, &timer::deadline);
+      for (const timer& taken : tested.out) {
+        const std::pair entry(taken.deadline, taken.id);
+        check(Taking == taking::in_any_order || entry == *held.begin(), "the oldest entry is taken first");
+        check(taken.deadline < time.now() && held.erase(entry) == 1, "what is taken is due, and was held");
+      }
+      tested.out.forget_all();
+    }
+    check(held.empty() || held.begin()->first >= tested.wheel.earliest(), "no entry is before earliest()");
+    model::check_equal(tested.wheel.size(), held.size(), "size()");
+  }
+}
+
+TEST(wheel, takes_exactly_what_is_due) {
+  EXPECT_EQ(model::first_failure(60, compare_with_a_set<taking::in_any_order>), "");
+}
+
+TEST(wheel, takes_the_oldest_first) {
+  EXPECT_EQ(model::first_failure(60, compare_with_a_set<taking::oldest_first>), "");
+}
+
+TEST(wheel, a_jump_costs_what_is_due_and_not_its_length) {
+  subject<taking::oldest_first> tested;
+  for (unsigned bit = 0; bit < 63; ++bit) tested.insert(ticks{1} << bit);
+  looks = 0;
+  std::size_t effort = no_limit;
+  tested.wheel.take_before(UINT64_MAX, tested.out, no_limit, effort);
+  EXPECT_EQ(tested.out.size(), 63U);
+  EXPECT_LE(looks, 63U);
+}
+
+TEST(wheel, a_few_entries_take_a_few_kilobytes) {
+  subject<taking::in_any_order> tested;
+  constexpr ticks start = ticks{1} << 60;
+  for (ticks now = start; now < start + 5'000; ++now) {
+    std::size_t effort = no_limit;
+    tested.insert(now + 20);
+    tested.wheel.take_before(now, tested.out, no_limit, effort);
+    tested.out.forget_all();
+  }
+  EXPECT_LT(tested.memory.in_use(), 32U << 10);
+}
+
+TEST(wheel, sweeping_takes_small_steps_and_leaves_no_memory_behind) {
+  constexpr std::size_t many = 600'000;
+  for (const ticks spread : {ticks{1}, ticks{1} << 24}) {
+    subject<taking::in_any_order> tested;
+    for (ticks i = 0; i < many; ++i) tested.insert(i * 2'654'435'761U % spread);
+    std::size_t longest = 0;
+    while (tested.wheel.size() > many / 1'000) {
+      std::size_t seen = 0;
+      tested.wheel.sweep_down_to(0, 1, [&](const timer& entry) { return ++seen, entry.id % 1'000 != 0; });
+      longest = std::max(longest, seen);
+    }
+    EXPECT_LT(longest, 200U);
+    EXPECT_LT(tested.memory.in_use(), 128U << 10);
+    tested.wheel.for_each_span([](std::span<timer> kept) {
+      for (const timer& entry : kept) ASSERT_EQ(entry.id % 1'000, 0U);
+    });
+  }
+}
+
+class deadlines : public testing::Test {
+ protected:
+  static constexpr record_id many = 300'000;
+
+  struct record {
+    ticks deadline = 0;
+    std::uint32_t generation = 0;
+  };
+
+  struct view {
+    const deadlines* test;
+
+    [[nodiscard]] std::size_t size() const { return test->live; }
+    [[nodiscard]] bool is_current(const timer& armed) const {
+      return ++looks, test->records[armed.id].generation == armed.generation;
+    }
+    [[nodiscard]] ticks deadline(record_id id) const { return test->records[id].deadline; }
+    void prefetch(record_id /*id*/) const {}
+  };
+
+  void arm(record_id id, ticks deadline) {
+    timers.arm(deadline, [&] { return timer{records[id].deadline = deadline, id, ++records[id].generation}; });
+  }
+
+  fate free(record_id id) {
+    ++records[id].generation;
+    --live;
+    return fate::freed;
+  }
+
+  std::vector<record> records{many};
+  std::size_t live = many;
+  model::scarce_memory memory;
+  seriate::detail::deadlines<view, allocator> timers{&memory, view{this}};
+};
+
+TEST_F(deadlines, effort_bounds_the_renewals_of_a_call_and_none_is_lost) {
+  for (record_id id = 0; id < many; ++id) {
+    arm(id, 60);
+    records[id].deadline = 100 + id % 7;
+  }
+  for (bool stopped = true; stopped;) {
+    std::size_t effort = 100;
+    looks = 0;
+    stopped = timers.fire(61, effort, [](record_id /*id*/) { return ADD_FAILURE() << "it is not due", fate::later; });
+    ASSERT_LE(looks, 100U);
+    ASSERT_TRUE(!stopped || effort == 0);
+  }
+  std::size_t effort = no_limit;
+  EXPECT_FALSE(timers.fire(107, effort, [&](record_id id) { return free(id); }));
+  EXPECT_EQ(live, 0U);
+}
+
+TEST_F(deadlines, stale_timers_go_as_their_records_do) {
+  for (record_id id = 0; id < many; ++id) arm(id, 1'000 + id % 5'000);
+  for (record_id id = 10; id < many; ++id) {
+    free(id);
+    timers.tidy(1);
+  }
+  EXPECT_LT(memory.in_use(), 128U << 10);
+  std::size_t effort = no_limit;
+  timers.fire(UINT64_MAX, effort, [&](record_id id) { return free(id); });
+  EXPECT_EQ(live, 0U);
+}
+
+}  // namespace
