@@ -2,19 +2,16 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
-set(rules "${CMAKE_CURRENT_SOURCE_DIR}/../reference-validator")
 seriate_add_library(validator_core
   checkpoints/checkpoint_store.cpp checkpoints/journal.cpp
-  ${rules}/judging/client.cpp ${rules}/judging/judge.cpp ${rules}/judging/shadow.cpp ${rules}/judging/steps.cpp
-  ${rules}/judging/verdict_json.cpp
-  parsing/event_parser.cpp parsing/hashed_name.cpp
+  parsing/event_parser.cpp parsing/mac_address.cpp
   program/file_handle.cpp program/log.cpp program/path_checks.cpp program/settings.cpp program/stop_signal.cpp
   program/summary.cpp
-  sinks/file_sinks.cpp sinks/reject_log.cpp
-  sources/batch_reader.cpp sources/file_merge.cpp sources/file_source.cpp sources/input_file.cpp
-  state/histogram.cpp state/ledger.cpp state/name_table.cpp state/outbox.cpp state/partition.cpp state/tallies.cpp)
-target_include_directories(validator_core PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}" "${rules}")
-target_link_libraries(validator_core PUBLIC seriate::snapshot seriate_input seriate_html fmt::fmt Threads::Threads)
+  sinks/file_sinks.cpp sources/file_source.cpp sources/input_file.cpp
+  state/histogram.cpp state/history.cpp state/ledger.cpp state/name_table.cpp state/outbox.cpp state/partition.cpp
+  state/tallies.cpp)
+target_include_directories(validator_core PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(validator_core PUBLIC validator_rules seriate::snapshot seriate_html Threads::Threads)
 
 seriate_add_program(validate-connections main.cpp program/command_line.cpp program/extensions.cpp)
 target_link_libraries(validate-connections PRIVATE validator_core CLI11::CLI11)

@@ -16,7 +16,6 @@
 #include "program/stop_signal.hpp"
 #include "program/summary.hpp"
 #include "sinks/file_sinks.hpp"
-#include "sinks/reject_log.hpp"
 #include "sources/file_source.hpp"
 
 namespace validator {
@@ -49,7 +48,7 @@ sink_list make_sinks(const extension_list& extensions, const settings& options, 
   if (sinks.empty()) sinks.push_back(make_standard_output_sink(verdicts));
   // Rejects go first, so that they are known even if the verdicts' sink is down or closed.
   if (options.rejects) sinks.insert(sinks.begin(), make_file_sink(*options.rejects, rejected_lines(), use, options));
-  sinks.insert(sinks.begin(), std::make_unique<reject_log>());
+  sinks.insert(sinks.begin(), make_reject_log());
   return sinks;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -11,82 +12,111 @@ namespace {
 
 using attempt = std::vector<event>;
 
-bool has(const attempt& events, std::size_t step, bool ok) {
+int step_count(const rules& by) { return static_cast<int>(by.steps.size()); }
+const step& step_at(int index, const rules& by) { return by.steps[static_cast<std::size_t>(index)]; }
+bool is_first_stage(const event& e, const rules& by) { return e.step != ending && step_at(e.step, by).stage == 0; }
+bool is_later_stage(const event& e, const rules& by) { return e.step != ending && step_at(e.step, by).stage != 0; }
+
+bool has(const attempt& events, int step, bool ok) {
   return std::ranges::any_of(events, [&](const event& e) { return e.step == step && e.ok == ok; });
 }
 
 /// The first required step before `stage` that is not in `met`; past the last step if there is none.
-std::size_t first_unmet(const std::set<std::size_t>& met, const rules& by, int stage = 1000) {
-  for (std::size_t step = 0; step < by.steps.size(); ++step) {
-    if (by.steps[step].required && by.steps[step].stage < stage && !met.contains(step)) return step;
+int first_unmet(const std::set<int>& met, const rules& by, int stage = 1000) {
+  for (int step = 0; step < step_count(by); ++step) {
+    if (step_at(step, by).required && step_at(step, by).stage < stage && !met.contains(step)) return step;
   }
-  return by.steps.size();
+  return step_count(by);
 }
 
-std::size_t first_unmet(const attempt& events, const rules& by) {
-  std::set<std::size_t> met;
+int first_unmet(const attempt& events, const rules& by) {
+  std::set<int> met;
   for (const event& e : events) {
+    if (e.step == ending) continue;
     if (!e.ok) met.erase(e.step);
-    if (e.ok && first_unmet(met, by, by.steps[e.step].stage) == by.steps.size()) met.insert(e.step);
+    if (e.ok && first_unmet(met, by, step_at(e.step, by).stage) == step_count(by)) met.insert(e.step);
   }
   return first_unmet(met, by);
 }
 
-bool succeeded(const attempt& events, const rules& by) { return first_unmet(events, by) == by.steps.size(); }
+bool all_met(const attempt& events, const rules& by) { return first_unmet(events, by) == step_count(by); }
+
+bool succeeded_for_good(const attempt& events, const rules& by) {
+  return all_met(events, by) && events.back().ok && is_later_stage(events.back(), by);
+}
 
 std::string verdict_of(const attempt& events, const rules& by) {
-  if (succeeded(events, by)) return "success null";
-  for (std::size_t step = 0; step < by.steps.size(); ++step) {
+  if (succeeded_for_good(events, by)) return "success null";
+  for (int step = 0; step < step_count(by); ++step) {
     std::int64_t latest = -1;
     for (const event& e : events) latest = e.step == step ? e.time : latest;
     if (std::ranges::any_of(events, [&](const event& e) { return e.step == step && e.time == latest && !e.ok; })) {
-      return "failed " + by.steps[step].name;
+      return "failed " + step_at(step, by).name;
     }
   }
-  const std::size_t step = first_unmet(events, by);
-  return (has(events, step, true) ? "out_of_order " : "incomplete ") + by.steps[step].name;
+  if (all_met(events, by)) return "success null";
+  const int step = first_unmet(events, by);
+  return (has(events, step, true) ? "out_of_order " : "incomplete ") + step_at(step, by).name;
 }
 
-std::string describe(const attempt& events, const rules& by, bool partial) {
-  const auto named = std::ranges::find_if(events, [](const event& e) { return !e.ap.empty(); });
+std::string access_point_of(const attempt& events, const rules& by) {
+  const auto first = std::ranges::find_if(events, [](const event& e) { return !e.ap.empty(); });
+  if (first == events.end()) return "";
+  std::string ap = first->ap;
+  for (const event& e : events) {
+    const bool together = e.time == first->time && is_first_stage(e, by) && is_first_stage(*first, by);
+    if (together && e.ok && !e.ap.empty()) ap = e.ap;
+  }
+  return ap;
+}
+
+bool differ(const std::string& ap, const std::string& other) { return !ap.empty() && !other.empty() && ap != other; }
+
+std::string describe(const attempt& events, const rules& by, bool cut_off) {
+  const std::string ap = access_point_of(events, by);
+  const std::string verdict = verdict_of(events, by);
   const std::int64_t start = events.front().time;
   return fmt::format("1970-01-01T{:02}:{:02}:{:02}.000Z {} {} {} {} {} {}", start / 3600, start / 60 % 60, start % 60,
-                     events.front().client, named == events.end() ? "null" : named->ap, verdict_of(events, by),
-                     1000 * (events.back().time - start), std::ranges::count(events, false, &event::ok), partial);
+                     events.front().client, ap.empty() ? "null" : ap, verdict, 1000 * (events.back().time - start),
+                     std::ranges::count(events, false, &event::ok), cut_off && !verdict.starts_with("success"));
 }
 
 bool timed_out(const attempt& open, std::int64_t now, const rules& by) {
-  return now - open.back().time > by.gap || now - open.front().time > by.max_attempt;
+  const std::int64_t gap = has(open, ending, true) ? 0 : by.gap;
+  return now - open.back().time > gap || now - open.front().time > by.max_attempt;
 }
 
 /// Rule 1, for all the client's first-stage events at this time.
 bool starts_over(const attempt& open, const std::set<event>& all, std::int64_t now, const rules& by) {
-  const auto is_later_stage = [&](const event& e) { return by.steps[e.step].stage != 0; };
-  return std::ranges::any_of(open, is_later_stage) && std::ranges::any_of(all, [&](const event& e) {
-           return e.time == now && !is_later_stage(e) && has(open, e.step, true);
-         });
+  attempt together;
+  std::ranges::copy_if(all, std::back_inserter(together),
+                       [&](auto& e) { return e.time == now && is_first_stage(e, by); });
+  if (differ(access_point_of(together, by), access_point_of(open, by))) return true;
+  const bool has_ok = std::ranges::any_of(together, &event::ok);
+  if (has(open, ending, true)) return has_ok;
+  if (all_met(open, by)) return has_ok || by.steps.size() == 1;
+  return std::ranges::any_of(open, [&](const event& e) { return is_later_stage(e, by); }) &&
+         std::ranges::any_of(together, [&](const event& e) { return has(open, e.step, true); });
 }
 
 void judge_client(const std::set<event>& all, std::int64_t end_of_input, const rules& by, findings& found) {
   attempt open;
   std::int64_t decided_at = -1;
-  const auto close = [&](bool partial) {
-    found.verdicts.push_back(describe(open, by, partial));
+  const auto close = [&](bool cut_off) {
+    found.verdicts.push_back(describe(open, by, cut_off));
     open.clear();
   };
   for (const event& e : all) {
-    const bool first_stage = by.steps[e.step].stage == 0;
-    const bool decides = first_stage && decided_at != e.time;
-    if (decides) decided_at = e.time;
+    const bool decides = is_first_stage(e, by) && std::exchange(decided_at, e.time) != e.time;
     if (!open.empty() && (timed_out(open, e.time, by) || (decides && starts_over(open, all, e.time, by)))) close(false);
-    if (open.empty() && !decides) {
+    if ((open.empty() && !decides) || (e.step == ending && differ(e.ap, access_point_of(open, by)))) {
       ++found.unattached;
       continue;
     }
     open.push_back(e);
-    if (succeeded(open, by)) close(false);
+    if (succeeded_for_good(open, by)) close(false);
   }
-  if (!open.empty()) close(!timed_out(open, end_of_input, by));
+  if (!open.empty()) close(!has(open, ending, true) && !timed_out(open, end_of_input, by));
 }
 
 }  // namespace

@@ -22,10 +22,12 @@ struct rules {
   std::int64_t max_attempt;
 };
 
+inline constexpr int ending = -1;
+
 struct event {
   std::string client;
   std::int64_t time;
-  std::size_t step;
+  int step;  ///< Or `ending`.
   bool ok;
   std::string ap;
 

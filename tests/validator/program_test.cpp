@@ -1,6 +1,8 @@
 // The program as its users meet it: spellings, flags, bad lines, exit statuses, streams and signals.
 #include <csignal>
 #include <filesystem>
+#include <thread>
+#include <utility>
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -158,17 +160,6 @@ TEST_F(program, replaces_an_existing_output) {
   EXPECT_EQ(read_file("out"), validate({}, connection("a", 0)).out);
 }
 
-TEST_F(program, tells_stragglers_from_late_lines) {
-  const std::string late = line("late", 0, "auth");
-  const ending run =
-      validate({"--max-delay=5s", "--rejects=rejects"}, time_passes(0, 300) + late + line("straggler", 200, "auth") +
-                                                            line("punctual", 295, "auth") + time_passes(301, 600));
-  EXPECT_EQ(run.status, 1);
-  EXPECT_THAT(sorted(fields(run.out, {"client", "partial"})), ElementsAre("punctual false", "straggler true"));
-  EXPECT_THAT(run.err, HasSubstr("standard input:302: late"));
-  EXPECT_EQ(read_file("rejects"), late);
-}
-
 TEST_F(program, is_not_misled_by_a_wrong_clock) {
   write_file(
       "in", line("first", 900'000, "auth") + time_passes(0, 50) + line("stray", 900'000, "auth") + connection("a", 50));
@@ -223,6 +214,59 @@ TEST_F(program, follows_a_file_through_rotation_and_truncation) {
   EXPECT_THAT(fields(run.out, {"client", "partial"}),
               ElementsAre("first false", "rotated false", "truncated false", "unfinished true"));
   EXPECT_THAT(run.err, ContainsRegex("rate [0-9,]+/s, lag 0 bytes, watermark 2025-03-04T10:.*, [0-9]+ events held"));
+}
+
+TEST_F(program, catches_up_on_rotations_and_names_what_was_compressed_unread) {
+  namespace fs = std::filesystem;
+  write_file("log", connection("first", 0));
+  process validator({"--follow", "log", "--log-interval=10ms"});
+  const auto has_read = [&](const char* count) { return validator.err().find(count) != std::string::npos; };
+  ASSERT_TRUE(eventually([&] { return has_read(": 4 lines"); }));
+  validator.freeze();
+  auto written = fs::last_write_time("log");
+  fs::remove("log");
+  for (const char* name : {"log.3.gz", "log.2.gz", "log.1", "log"}) {
+    write_file(name, connection(name, 0));
+    fs::last_write_time(name, std::exchange(written, written + std::chrono::seconds(1)));
+  }
+  validator.send(SIGCONT);
+  EXPECT_TRUE(eventually([&] { return has_read(": 12 lines"); }, std::chrono::seconds(30)));
+  validator.send(SIGTERM);
+  const ending run = validator.wait();
+  EXPECT_THAT(sorted(fields(run.out, {"client"})), ElementsAre("first", "log", "log.1"));
+  EXPECT_THAT(run.err, AllOf(HasSubstr("log.2.gz was compressed"), Not(HasSubstr("log.3.gz"))));
+}
+
+TEST_F(program, reads_every_followed_file_though_one_keeps_trickling) {
+  // Lines that are no events, and events from a clock that is far behind: either way that file is the furthest back.
+  for (const char* step : {"beacon", "dhcp"}) {
+    write_file("busy", time_passes(0, 3000));
+    write_file("chatty", "");
+    process validator({"--follow", "chatty", "busy", "--log-interval=10ms"});
+    int written = 0;
+    EXPECT_TRUE(eventually([&] {
+      append_to_file("chatty", line("ap-" + std::to_string(++written), -1'000'000, step));
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      return validator.err().find(": 3,") != std::string::npos;
+    }));
+    EXPECT_LT(written, 2000);
+  }
+}
+
+TEST_F(program, goes_on_when_its_output_is_rotated) {
+  write_file("log", "");
+  process validator({"--follow", "log", "--output=out", "--checkpoint-dir=saved", "--checkpoint-interval=10ms"});
+  int second = 0;
+  const auto is_judged = [&](const std::string& client) {
+    append_to_file("log", connection(client, second) + time_passes(second, second + 300));
+    second += 300;
+    return eventually([&] { return fields(read_file("out"), {"client"}) == lines{client}; }, std::chrono::seconds(30));
+  };
+  ASSERT_TRUE(is_judged("first"));
+  write_file("out", "");
+  ASSERT_TRUE(is_judged("truncated"));
+  std::filesystem::rename("out", "out.1");
+  EXPECT_TRUE(is_judged("renamed"));
 }
 
 TEST_F(program, gives_the_last_verdict_when_the_input_falls_silent) {

@@ -4,12 +4,15 @@
 #include <filesystem>
 #include <map>
 #include <random>
+#include <span>
 #include <thread>
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "checkpoints/journal.hpp"
 #include "harness.hpp"
+#include "program/file_handle.hpp"
 #include "sinks/file_sinks.hpp"
 
 namespace harness {
@@ -146,6 +149,7 @@ TEST_F(recovery, refuses_to_resume_from_what_has_changed) {
   expect_refusal_of("events", read_file("events").substr(0, 1000), "events");
   expect_refusal_of("events", read_file("events") + read_file("clean"), "grown");
   expect_refusal_of("out", read_file("out").substr(0, 1000), "lost");
+  expect_refusal_of("out", read_file("out") + read_file("clean"), "did not write");
   EXPECT_EQ(validate(resumable()).status, 1);
 }
 
@@ -167,6 +171,66 @@ TEST_F(recovery, a_stopped_follower_keeps_its_attempts_open_and_a_second_one_is_
   const process second(command);
   ASSERT_TRUE(eventually([] { return read_file("out").ends_with('\n'); }));
   EXPECT_THAT(fields(read_file("out"), {"client", "verdict"}), ElementsAre("a success"));
+}
+
+// tests/validator/checkpoints-0.1.0/make says how these came about.
+class first_release : public recovery {
+ protected:
+  static std::string fixture(const std::string& name) {
+    return SERIATE_SOURCE_DIR "/tests/validator/checkpoints-0.1.0/" + name;
+  }
+
+  /// Those of the events from `first` up to `last` whose text has, or has not, a first-stage step in it.
+  std::string rows(std::size_t first, std::size_t last, std::optional<bool> radio = {}) const {
+    std::string text;
+    for (const std::string& row : std::span(events).subspan(first, last - first)) {
+      if (!radio || *radio == (row.find(",auth,") != row.find(",assoc,"))) text += row + '\n';
+    }
+    return text;
+  }
+
+  const lines events = split_lines(read_file(fixture("events.csv")));
+  const std::string header = "client,time,step,result,ap\n";
+  const std::string verdicts = read_file(fixture("verdicts.jsonl"));
+};
+
+TEST_F(first_release, held_checkpoints_resume) {
+  std::string filler;
+  for (int line = 0; line < 1'000'000; ++line) filler += "x,0,probe,,\n";
+  for (const std::string name : {"held-midway", "held-to-the-end"}) {
+    write_file("in.csv", header + rows(0, 100) + (name == "held-midway" ? filler : "") + rows(100, events.size()));
+    write_file("rejects", "");
+    fs::copy(fixture(name), name);
+    for (const std::string& expected : {verdicts, std::string()}) {
+      const ending run = validate({"in.csv", "--rejects=/proc/self/cwd/rejects", "--checkpoint-dir=" + name});
+      EXPECT_EQ(run.out, expected) << run.err;
+      EXPECT_THAT(run.err, HasSubstr("40 success"));
+      EXPECT_EQ(read_file("rejects"), "broken,70\nbroken,270\nbroken,470\nbroken,670\n");
+    }
+  }
+}
+
+TEST_F(first_release, a_streaming_checkpoint_resumes_halfway_through_its_outbox) {
+  std::string later;
+  for (int second = 800; second < 1600; ++second)
+    later += fmt::format("clock-{},{},dns,ok,\n", second % 9, 1'741'082'400 + second);
+  write_file("radio.csv", header + rows(0, events.size(), true) + later);
+  write_file("gateway.csv", header + rows(0, events.size(), false) + later);
+  fs::copy(fixture("streaming"), "saved");
+  fs::copy(fixture("streaming.out"), "out");
+  process validator({"--follow", "radio.csv", "gateway.csv", "--output=/proc/self/cwd/out", "--checkpoint-dir=saved",
+                     "--checkpoint-interval=10ms"});
+  EXPECT_TRUE(eventually([&] { return validator.has_ended() || split_lines(read_file("out")).size() >= 56; }, 30s));
+  validator.send(SIGTERM);
+  EXPECT_THAT(validator.wait().err, HasSubstr("40 success"));
+  const lines members{"id", "client", "ap", "start", "verdict", "step", "duration_ms", "failures"};
+  EXPECT_EQ(sorted(fields(read_file("out"), members)), sorted(fields(verdicts, members)));
+}
+
+TEST_F(recovery, a_stream_resumes_with_another_delay) {
+  write_events(2000);
+  ASSERT_EQ(validate(resumable() + lines{"--max-delay=20s"}).status, 1);
+  EXPECT_EQ(validate(resumable() + lines{"--max-delay=5min"}).status, 1);
 }
 
 TEST_F(recovery, a_former_owner_can_never_save) {
@@ -263,6 +327,21 @@ TEST_F(recovery, a_shared_file_absorbs_repeats_and_torn_lines) {
   EXPECT_THAT(split_lines(read_file("out")), ElementsAre("a", "b", "other", "b", "half of it", "a"));
 }
 
+TEST_F(recovery, a_shared_file_goes_on_while_a_frozen_writer_has_its_lock) {
+  const auto sink = make_file_sink("out", validator::rejected_lines(), validator::file_use::shared, streaming());
+  auto frozen = validator::file_handle::for_appending("out");
+  ASSERT_TRUE(frozen.try_lock());
+  validator::outbox box;
+  box.add({"", "", "a"});
+  for (int round = 0; round < 3; ++round) sink->publish(box, sink->position());
+  // Only the holder of the lock may cut off half a line, but the others don't wait for that, and so see their signals.
+  frozen.write("half");
+  EXPECT_THROW(sink->publish(box, sink->position()), validator::sink_unavailable);
+  frozen.unlock();
+  sink->publish(box, sink->position());
+  EXPECT_EQ(read_file("out"), "a\na\na\na\n");
+}
+
 TEST_F(recovery, the_state_does_not_grow_with_the_names_seen) {
   const validator::settings options = streaming();
   validator::partition state(options, options.memory_limit);
@@ -271,14 +350,11 @@ TEST_F(recovery, the_state_does_not_grow_with_the_names_seen) {
     for (const int end = next + events; next < end; ++next) {
       const std::string name = std::to_string(next);
       const validator::instant time{std::chrono::seconds(next)};
-      state.take({.event = {.mac = {},
-                            .client = validator::hashed_name(name),
-                            .ap = validator::hashed_name(name),
-                            .time = time}},
-                 {});
+      state.take({.event = {.mac = {}, .client = name, .ap = name, .time = time, .steps = 1}}, {});
+      if (state.outbox_is_full()) state.outbox() = {};
     }
     state.tick({});
-    state.outbox().clear();
+    state.outbox() = {};
     state.save("state", {});
     return fs::file_size("state");
   };
@@ -291,17 +367,6 @@ TEST_F(recovery, the_state_does_not_grow_with_the_names_seen) {
   std::uint64_t counted = counts.rest.total();
   for (const auto& [name, verdicts] : counts.by_name) counted += verdicts.total();
   EXPECT_EQ(counted, state.tallies().verdicts.total());
-}
-
-TEST(histogram, puts_each_span_in_the_bucket_that_starts_at_or_before_it) {
-  for (std::size_t bucket = 1; bucket < validator::histogram::size; ++bucket) {
-    validator::histogram spans;
-    spans.add(validator::histogram::lower_bound(bucket));
-    spans.add(validator::histogram::lower_bound(bucket) - 1ns);
-    EXPECT_EQ(spans.counts[bucket], 1) << bucket;
-    EXPECT_EQ(spans.counts[bucket - 1], 1) << bucket;
-    EXPECT_EQ(spans.quantile(0.5), spans.longest);
-  }
 }
 
 }  // namespace

@@ -23,13 +23,15 @@ class verdicts : public testing::Test {
   scratch_folder folder_;
 };
 
-/// "auth@0 dhcp!@1" as CSV; `!` marks a failure.
+/// "auth@0 dhcp!@1" as CSV; `!` marks a failure, and "auth@0/hall" names an access point.
 std::string script(const std::string& events) {
-  std::string csv = "client,time,step,result\n";
+  std::string csv = "client,time,step,result,ap\n";
   std::istringstream words(events);
   for (std::string word; words >> word;) {
-    csv += fmt::format("c,{},{},{}\n", word.substr(word.find('@') + 1), word.substr(0, word.find_first_of("!@")),
-                       word.find('!') == std::string::npos ? "ok" : "fail");
+    const std::size_t slash = (word += word.find('/') == std::string::npos ? "/" : "").find('/');
+    const std::size_t time = word.find('@') + 1;
+    csv += fmt::format("c,{},{},{},{}\n", word.substr(time, slash - time), word.substr(0, word.find_first_of("!@")),
+                       word.find('!') == std::string::npos ? "ok" : "fail", word.substr(slash + 1));
   }
   return csv;
 }
@@ -71,6 +73,50 @@ TEST_F(verdicts, follow_the_rules) {
   EXPECT_THAT(judged("assoc@0 dhcp@1 auth@5 assoc@5 dhcp@6 dns@7"), ElementsAre("incomplete auth", "success null"));
   EXPECT_THAT(judged("auth@0 assoc@0 dns@1", {"--steps", "auth+assoc, dhcp?, dns"}), ElementsAre("success null"));
   EXPECT_THAT(judged("auth@0 assoc@0 dhcp@1.000000002 dns@1.000000001"), ElementsAre("out_of_order dns"));
+}
+
+TEST_F(verdicts, blame_the_access_point_that_failed) {
+  const lines blame{"ap", "verdict"};
+  EXPECT_THAT(judged("auth!@0/west auth@2/east assoc@2/east dhcp@3 dns@4", {}, blame),
+              ElementsAre("west failed", "east success"));
+  EXPECT_THAT(judged("auth@0/west assoc@0/west auth!@9/east", {}, blame),
+              ElementsAre("west incomplete", "east failed"));
+  EXPECT_THAT(judged("auth!@0/west auth@2 assoc@2/west dhcp@3/gateway dns@4", {}, blame), ElementsAre("west success"));
+}
+
+TEST_F(verdicts, end_at_an_ending_step) {
+  const lines flags{"--end-step=bye,kicked", "--step-alias=kicked=auth:fail"};
+  const auto ended = [&](const char* events) { return judged(events, flags, {"verdict", "step", "partial"}); };
+  EXPECT_THAT(ended("auth@0 assoc@0 bye@1 dhcp@2 dns@3"), ElementsAre("incomplete dhcp false"));
+  EXPECT_THAT(ended("assoc@0 kicked@1 auth@2 assoc@2 dhcp@3 dns@4"),
+              ElementsAre("failed auth false", "success null false"));
+  // In the same second it ends the old attempt and not the new one, and the old one's last events still count.
+  EXPECT_THAT(ended("auth@0 bye@5 auth@5 assoc@5 dhcp@6 dns@7"),
+              ElementsAre("incomplete assoc false", "success null false"));
+  EXPECT_THAT(ended("auth@0 assoc@0 dhcp@1 bye@2 dns@2"), ElementsAre("success null false"));
+  EXPECT_THAT(ended("auth@0/east assoc@0/east bye@1/west dhcp@2 dns@3"), ElementsAre("success null false"));
+}
+
+TEST_F(verdicts, let_one_event_meet_two_steps) {
+  const lines flags{"--step-alias=joined=auth+assoc,online=dhcp+dns"};
+  EXPECT_THAT(judged("joined@0 online@1", flags), ElementsAre("success null"));
+  EXPECT_THAT(judged("joined@0 online!@1", flags, {"verdict", "step", "failures"}), ElementsAre("failed dhcp 1"));
+}
+
+TEST_F(verdicts, count_a_wrong_password_though_association_was_all_that_is_required) {
+  EXPECT_THAT(judged("auth@0 assoc@0 auth!@1", {"--steps=auth+assoc"}), ElementsAre("failed auth"));
+  EXPECT_THAT(judged("assoc@0 auth!@1 assoc@9 auth@10 assoc@60", {"--steps=assoc,auth?"}),
+              ElementsAre("failed auth", "success null", "success null"));
+  EXPECT_THAT(judged("login@0 login!@1", {"--steps=login"}), ElementsAre("success null", "failed login"));
+}
+
+TEST_F(verdicts, take_clients_for_mac_addresses_only_with_wifi_steps_or_a_flag) {
+  const std::string orders = "client,time,step\n123456789012,1741082400,auth\n1234-5678-9012,1741082460,auth\n";
+  const auto clients = [&](const lines& flags) { return fields(validate(flags, orders).out, {"client"}); };
+  EXPECT_THAT(clients({}), ElementsAre("12:34:56:78:90:12"));
+  EXPECT_THAT(clients({"--steps=auth,pay", "--mac-clients=on"}), ElementsAre("12:34:56:78:90:12"));
+  EXPECT_THAT(clients({"--steps=auth,pay"}), ElementsAre("123456789012", "1234-5678-9012"));
+  EXPECT_THAT(clients({"--mac-clients=off"}), ElementsAre("123456789012", "1234-5678-9012"));
 }
 
 TEST_F(verdicts, end_only_past_the_time_limits) {
@@ -119,15 +165,21 @@ scenario make_scenario(unsigned seed) {
         model::step{"s" + std::to_string(index), stage, index == surely_required || below(4) != 0});
     plan += fmt::format("{}{}{}", new_stage ? "," : "+", step.name, step.required ? "" : "?");
   }
-  made.flags = {"--time-unit=s", "--steps=" + plan.substr(1), fmt::format("--gap={}s", made.rules.gap),
+  made.flags = {"--time-unit=s",
+                "--end-step=bye",
+                "--mac-clients=on",
+                "--steps=" + plan.substr(1),
+                fmt::format("--gap={}s", made.rules.gap),
                 fmt::format("--max-attempt={}s", made.rules.max_attempt)};
 
   const lines clients{"02:00:5e:10:00:01", "02:00:5e:10:00:02", "laptop", "a-name-too-long-to-be-kept-inline"};
-  const lines access_points{"", "", "west", "east"};
+  const lines access_points{"", "west", "", "east"};
   std::multimap<std::int64_t, model::event> arrivals;
   for (std::int64_t time = 0; arrivals.size() < 1500; time += below(3) == 0 ? up_to(3) : 0) {
-    const model::event event{clients[below(1 + below(4))], time, below(step_count), below(5) != 0,
-                             access_points[below(4)]};
+    const bool ends = seed % 2 == 0 && below(10) == 0;
+    const model::event event{clients[below(1 + below(4))], time,
+                             ends ? model::ending : static_cast<int>(below(step_count)), ends || below(5) != 0,
+                             access_points[below(seed % 3 + 2)]};
     arrivals.emplace(time + up_to(longest_delay), event);
   }
   for (const auto& [arrival, event] : arrivals) made.events.push_back(event);
@@ -137,7 +189,8 @@ scenario make_scenario(unsigned seed) {
 std::string to_csv(const scenario& given) {
   std::string csv = "client,time,step,result,ap\n";
   for (const model::event& e : given.events) {
-    csv += fmt::format("{},{},{},{},{}\n", e.client, e.time, given.rules.steps[e.step].name, e.ok, e.ap);
+    const std::string step = e.step == model::ending ? "bye" : "s" + std::to_string(e.step);
+    csv += fmt::format("{},{},{},{},{}\n", e.client, e.time, step, e.ok, e.ap);
   }
   return csv;
 }

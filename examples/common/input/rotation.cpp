@@ -1,31 +1,29 @@
 #include "input/rotation.hpp"
 
 #include <algorithm>
+#include <cstdio>
 #include <filesystem>
 #include <string_view>
 #include <system_error>
 #include <tuple>
+
+#include <re2/re2.h>
 
 namespace input {
 namespace {
 
 constexpr std::size_t bytes_remembered = 1024;
 
-bool is_rotation_suffix(std::string_view suffix) {
-  return suffix.size() >= 2 && (suffix[0] == '.' || suffix[0] == '-') &&
-         suffix.find_first_not_of("0123456789.-_") == std::string_view::npos;
-}
-
 }  // namespace
 
-std::vector<rotated_file> rotated_files(const std::string& path) {
+std::vector<rotated_file> rotated_files(const std::string& path, bool compressed) {
   const std::filesystem::path live = std::filesystem::absolute(path);
   const std::string name = live.filename().string();
+  const RE2 pattern(RE2::QuoteMeta(name) + "[.-][0-9._-]+" + (compressed ? "(?:gz|bz2|xz|zst|lz4|zip|Z)" : ""));
   std::vector<rotated_file> found;
   std::error_code unlisted;  // A folder that can't be listed has no rotated files to offer.
   for (const auto& entry : std::filesystem::directory_iterator{live.parent_path(), unlisted}) {
-    const std::string other = entry.path().filename().string();
-    if (!other.starts_with(name) || !is_rotation_suffix(std::string_view{other}.substr(name.size()))) continue;
+    if (!RE2::FullMatch(entry.path().filename().string(), pattern)) continue;
     if (const auto status = status_of(entry.path().string())) found.push_back({entry.path().string(), *status});
   }
   // Within one tick of the file system's clock, the higher number is the older file.
@@ -75,6 +73,16 @@ std::optional<file> follower::successor(const file& ended) {
   const std::uint64_t inode = ended.status()->inode;
   const std::vector<rotated_file> rotated = rotated_files(path_);
   auto next = std::ranges::find(rotated, inode, [](const rotated_file& f) { return f.status.inode; });
+  // The one that ended is not among them if it was truncated, compressed or removed. Then their times tell.
+  const auto read_until =
+      inode == status_of(path_).value_or(file_status{}).inode ? last_modified_ : ended.status()->modified;
+  if (next == rotated.end()) {
+    next = std::ranges::find_if(rotated, [&](const rotated_file& f) { return f.status.modified >= read_until; });
+  }
+  for (const rotated_file& packed : rotated_files(path_, true)) {
+    if (packed.status.modified <= read_until) continue;
+    std::fprintf(stderr, "%s was compressed before it had been read, and is skipped\n", packed.path.c_str());
+  }
   next = std::find_if(next, rotated.end(), [&](const rotated_file& f) {
     return f.status.inode != inode && f.status.inode != previous_inode_;
   });

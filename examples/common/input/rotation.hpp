@@ -17,7 +17,8 @@ struct rotated_file {
 };
 
 /// The files beside `path` that it was rotated to, such as events.csv.1 and events.csv-20250304, oldest first.
-[[nodiscard]] std::vector<rotated_file> rotated_files(const std::string& path);
+/// With `compressed`, it is instead those such as events.csv.2.gz.
+[[nodiscard]] std::vector<rotated_file> rotated_files(const std::string& path, bool compressed = false);
 
 /// Reads a log as it grows, through both kinds of rotation: renaming it, and copying and then truncating it.
 class follower {

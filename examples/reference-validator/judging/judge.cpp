@@ -1,51 +1,82 @@
 #include "judging/judge.hpp"
 
-#include "judging/attempt.hpp"
+#include <algorithm>
+#include <bit>
+
+#include <seriate/time.hpp>
 
 namespace validator {
 namespace {
 
-/// Events that decide together whether to open an attempt: the first-stage events of one time, or one later event.
-struct group {
-  std::size_t end;
-  step_set first_stage_steps;
-};
-
-group group_at(std::span<const record> session, std::size_t begin, const step_plan& steps) {
-  group found{begin, 0};
-  for (; found.end < session.size() && session[found.end].time == session[begin].time; ++found.end) {
-    const step_set step = set_of(session[found.end].step);
-    if ((steps.first_stage() & step) == 0) break;
-    found.first_stage_steps |= step;
-  }
-  if (found.end == begin) ++found.end;
-  return found;
-}
-
-/// Follows the attempt that opens at `begin` until it succeeds, the next one opens or the session ends.
-judged_attempt follow(std::span<const record> session, std::size_t begin, const step_plan& steps) {
-  attempt current(steps, session[begin].time);
-  std::size_t next = begin;
-  while (next < session.size() && !current.succeeded()) {
-    const group events = group_at(session, next, steps);
-    if (current.is_restarted_by(events.first_stage_steps)) break;
-    for (; next < events.end && !current.succeeded(); ++next) {
-      if (!repeats(session, next)) current.add(session[next]);
-    }
-  }
-  return {current.conclude(), current.met(), begin, next, next == session.size() && !current.succeeded()};
-}
+bool differ(std::string_view ap, std::string_view other) { return !ap.empty() && !other.empty() && ap != other; }
 
 }  // namespace
 
-void judge(std::span<const record> session, const step_plan& steps, std::vector<judged_attempt>& attempts) {
-  attempts.clear();
-  for (std::size_t next = 0; next < session.size();) {
-    // If an attempt succeeds midway through a group, the rest has joined it too, and so no two have the same start.
-    const bool has_joined = !attempts.empty() && session[attempts.back().end - 1].time == session[next].time;
-    const bool opens = !has_joined && (steps.first_stage() & set_of(session[next].step)) != 0;
-    next = opens ? attempts.emplace_back(follow(session, next, steps)).end : next + 1;
+instant attempt::deadline(const rules& by) const {
+  if (ended) return latest;
+  return std::min(seriate::saturating_add(latest, by.gap), seriate::saturating_add(start, by.max_attempt));
+}
+
+verdict attempt::conclude(const step_plan& steps) const {
+  verdict judged{.start = start, .length = latest - start, .failures = failures};
+  if (succeeded || (steps.are_met(met) && failing == 0)) return judged;
+  judged.step = static_cast<step_index>(std::countr_zero(failing != 0 ? failing : steps.required() & ~met));
+  judged.result = (answered & set_of(judged.step)) != 0 ? outcome::out_of_order : outcome::incomplete;
+  if (failing != 0) judged.result = outcome::failed;
+  return judged;
+}
+
+judge::effect judge::gather(const step_event& event) {
+  (event.ok ? knock_.ok : knock_.failed) |= set_of(event.step);
+  knock_.failures += event.ok ? 0 : 1;
+  // Of two access points that hear a client in the same second, the one that lets it get further counts.
+  if (!event.ap.empty() && (event.ok || knock_.ap.empty())) knock_.ap = event.ap;
+  return effect::joined;
+}
+
+bool judge::starts_over(const step_plan& steps) const {
+  if (differ(knock_.ap, open_->ap)) return true;
+  if (open_->ended) return knock_.ok != 0;
+  // The first stage was all that it needed. A failure may still undo that, as a wrong password does an association.
+  if (steps.are_met(open_->met)) return knock_.ok != 0 || steps.size() == 1;
+  return open_->left_first_stage && (open_->answered & (knock_.ok | knock_.failed)) != 0;
+}
+
+void judge::add_knock() {
+  attempt& open = open_ ? *open_ : open_.emplace(attempt{.start = previous_.time});
+  open.latest = previous_.time;
+  if (open.ap.empty()) open.ap = knock_.ap;
+  open.answered |= knock_.ok;
+  open.met = (open.met & ~knock_.failed) | knock_.ok;
+  open.failing = (open.failing & ~knock_.ok) | knock_.failed;
+  open.failures += knock_.failures;
+  knock_ = {};
+}
+
+judge::effect judge::add(const step_plan& steps, const step_event& event) {
+  // The access point that a client has left may say so only after the client has started at the next one.
+  if (!open_ || (event.step == ending_step && differ(event.ap, open_->ap))) return effect::unattached;
+  attempt& open = *open_;
+  open.latest = event.time;
+  if (open.ap.empty()) open.ap = event.ap;
+  if (event.step == ending_step) {
+    open.ended = true;
+    return effect::joined;
   }
+  const step_set step = set_of(event.step);
+  open.left_first_stage = true;
+  if (event.ok) {
+    open.answered |= step;
+    if ((steps.prerequisites(event.step) & ~open.met) == 0) open.met |= step;
+    const bool failed_just_now = previous_.time == event.time && previous_.step == event.step;
+    if (!failed_just_now) open.failing &= ~step;
+    open.succeeded = steps.are_met(open.met);
+  } else {
+    open.met &= ~step;
+    open.failing |= step;
+    ++open.failures;
+  }
+  return effect::joined;
 }
 
 }  // namespace validator

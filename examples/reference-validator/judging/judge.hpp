@@ -1,33 +1,128 @@
+// The rules of docs/validator.md, as a state machine for one client.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
-#include <span>
-#include <vector>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <tuple>
+#include <utility>
 
-#include "judging/record.hpp"
 #include "judging/steps.hpp"
 #include "judging/verdict.hpp"
 
 namespace validator {
 
-struct judged_attempt {
-  validator::verdict verdict;
-  step_set met = 0;
-  std::size_t begin = 0;  ///< Its events, as positions in the session.
-  std::size_t end = 0;
-  bool open = false;  ///< Nothing in the session ended it.
+/// Everything besides the events that a verdict depends on.
+struct rules {
+  step_plan steps{};
+  duration gap = std::chrono::minutes(3);           ///< A longer silence ends an attempt.
+  duration max_attempt = std::chrono::minutes(10);  ///< So does this much time since its start.
 };
 
-/// Cuts a session into attempts and judges each, replacing what `attempts` held. The events outside them are
-/// unattached.
-///
-/// A session is one client's events, sorted by time and `tie_order`, with no silence over `gap` and no longer than
-/// `max_attempt`. So the buffer applies the two time limits, and this applies all the other rules.
-void judge(std::span<const record> session, const step_plan& steps, std::vector<judged_attempt>& attempts);
+/// What a client did, or failed to do.
+struct step_event {
+  instant time{};
+  step_index step = 0;  ///< Or `ending_step`.
+  bool ok = true;
+  std::string_view ap;  ///< It must stay valid until the attempt has been judged.
 
-/// Whether the event at `position` repeats the one before it, and so does not count.
-inline bool repeats(std::span<const record> session, std::size_t position) {
-  return position != 0 && is_duplicate(session[position - 1], session[position]);
+  friend bool operator==(const step_event&, const step_event&) = default;
+};
+
+/// Orders a client's events of equal time: an ending first, then by step, `fail` before `ok`, and by access point.
+struct tie_order {
+  bool operator()(const auto& a, const auto& b) const {
+    return std::forward_as_tuple(a.step != ending_step, a.step, a.ok, a.ap) <
+           std::forward_as_tuple(b.step != ending_step, b.step, b.ok, b.ap);
+  }
+};
+
+/// One attempt to connect, so far.
+struct attempt {
+  instant start{};
+  instant latest{};
+  std::string_view ap{};
+  step_set answered = 0;  ///< The steps that have an `ok`.
+  step_set met = 0;       ///< Those with an `ok` that came after the earlier stages, and no `fail` since.
+  step_set failing = 0;   ///< Those with a `fail` at their own latest time.
+  std::uint32_t failures = 0;
+  bool left_first_stage = false;
+  bool succeeded = false;  ///< For good: a step past the first stage was met, and so were all the required ones.
+  bool ended = false;      ///< By an ending step, at `latest`.
+
+  /// The last time at which an event could still join it.
+  [[nodiscard]] instant deadline(const rules& by) const;
+  /// The verdict, if no more events come.
+  [[nodiscard]] verdict conclude(const step_plan& steps) const;
+};
+
+/// Cuts one client's events into attempts. It takes them one at a time, sorted by time and `tie_order`.
+class judge {
+ public:
+  enum class effect { joined, repeated, unattached };
+
+  /// Calls `on_attempt(const attempt&)` for each attempt that this event shows to be over. A success is over with the
+  /// event that completes it.
+  effect take(const rules& by, const step_event& event, auto&& on_attempt) {
+    if (event == previous_) return effect::repeated;
+    const bool opens = by.steps.opens(event.step);
+    if (!opens || event.time != previous_.time) settle(by, on_attempt);
+    if (open_ && event.time > open_->deadline(by)) close(on_attempt);
+    const effect result = opens ? gather(event) : add(by.steps, event);
+    previous_ = event;
+    if (open_ && open_->succeeded) close(on_attempt);
+    return result;
+  }
+
+  /// No more events come for now. Gives the attempt that is still open, if there is one, and forgets it.
+  [[nodiscard]] std::optional<attempt> finish(const rules& by, auto&& on_attempt) {
+    settle(by, on_attempt);
+    if (open_ && open_->ended) close(on_attempt);
+    return std::exchange(open_, std::nullopt);
+  }
+
+ private:
+  /// The first-stage events at the time of `previous_`. They decide together whether to open an attempt.
+  struct knock {
+    step_set ok = 0;
+    step_set failed = 0;
+    std::uint32_t failures = 0;
+    std::string_view ap{};
+  };
+
+  void settle(const rules& by, auto& on_attempt) {
+    if ((knock_.ok | knock_.failed) == 0) return;
+    if (open_ && starts_over(by.steps)) close(on_attempt);
+    add_knock();
+  }
+
+  void close(auto& on_attempt) {
+    on_attempt(*open_);
+    open_.reset();
+  }
+
+  effect gather(const step_event& event);
+  [[nodiscard]] bool starts_over(const step_plan& steps) const;
+  void add_knock();
+  effect add(const step_plan& steps, const step_event& event);
+
+  std::optional<attempt> open_;
+  knock knock_;
+  step_event previous_{.time = instant::min(), .ap = {}};
+};
+
+/// A buffer that cuts sessions at `max_attempt` may cut through an attempt that began later than the session did. This
+/// gives the number of last events that belong to such an attempt, for the session's `keep_last`.
+[[nodiscard]] std::size_t undecided(const rules& by, const auto& events) {
+  judge trial;
+  const auto ignore = [](const attempt&) {};
+  for (const auto& event : events) trial.take(by, event, ignore);
+  const std::optional<attempt> open = trial.finish(by, ignore);
+  std::size_t first = 0;
+  while (open && (events[first].time < open->start || events[first].step == ending_step)) ++first;
+  return first == 0 ? 0 : events.size() - first;
 }
 
 }  // namespace validator

@@ -4,33 +4,28 @@
 #include <stdexcept>
 
 #include <fmt/format.h>
+#include <boost/algorithm/string/split.hpp>
 
 #include "input/text.hpp"
 
 namespace validator {
-namespace {
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t end = std::min(text.find(separator, start), text.size());
-    parts.push_back(input::trim(text.substr(start, end - start)));
-    start = end + 1;
-  }
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  boost::split(parts, text, [=](char c) { return c == separator; });
+  for (std::string& part : parts) part = std::string(input::trim(part));
   return parts;
 }
 
-}  // namespace
-
 step_plan::step_plan(std::string_view text) {
-  for (const std::string_view stage : split(text, ',')) {
+  for (const std::string& stage : split(text, ',')) {
     const step_set earlier = required_;
-    for (const std::string_view step : split(stage, '+')) {
+    for (const std::string& step : split(stage, '+')) {
       add(step, earlier);
       text_ += '+';
     }
     text_.back() = ',';
-    if (first_stage_ == 0) first_stage_ = ~step_set{0} >> (max_steps - steps_.size());
+    if (first_stage_size_ == 0) first_stage_size_ = steps_.size();
   }
   text_.pop_back();
   if (required_ == 0) throw std::invalid_argument("every step is optional, so nothing would be checked");

@@ -15,8 +15,13 @@ using step_index = std::uint8_t;
 using step_set = std::uint64_t;
 
 inline constexpr std::size_t max_steps = 64;
+/// In the place of a step: the attempt is over, as after a disassociation.
+inline constexpr step_index ending_step = 255;
 
 constexpr step_set set_of(step_index step) { return step_set{1} << step; }
+
+/// The parts between the separators, trimmed.
+[[nodiscard]] std::vector<std::string> split(std::string_view text, char separator);
 
 /// The steps of a connection, in stages.
 class step_plan {
@@ -31,7 +36,9 @@ class step_plan {
   [[nodiscard]] std::optional<step_index> find(std::string_view name) const;
 
   [[nodiscard]] step_set required() const { return required_; }
-  [[nodiscard]] step_set first_stage() const { return first_stage_; }
+  [[nodiscard]] bool are_met(step_set met) const { return (required_ & ~met) == 0; }
+  /// Whether the step is of the first stage.
+  [[nodiscard]] bool opens(step_index step) const { return step < first_stage_size_; }
   /// The required steps of earlier stages.
   [[nodiscard]] step_set prerequisites(step_index step) const { return steps_[step].prerequisites; }
 
@@ -48,7 +55,7 @@ class step_plan {
 
   std::vector<entry> steps_;
   step_set required_ = 0;
-  step_set first_stage_ = 0;
+  std::size_t first_stage_size_ = 0;
   std::string text_;
 };
 

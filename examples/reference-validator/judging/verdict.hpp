@@ -1,13 +1,17 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
 
-#include "judging/record.hpp"
+#include "judging/steps.hpp"
 
 namespace validator {
+
+using instant = std::chrono::sys_time<std::chrono::nanoseconds>;
+using duration = std::chrono::nanoseconds;
 
 enum class outcome : std::uint8_t { success, failed, out_of_order, incomplete };
 
@@ -18,22 +22,24 @@ constexpr std::string_view to_string(outcome value) {
   return names[static_cast<std::size_t>(value)];
 }
 
-/// How one attempt to connect went. An `outbox` adds the names of its client and access point.
+/// How one attempt to connect went.
 struct verdict {
   instant start{};
   duration length{};  ///< From its first event to its last.
   std::uint32_t failures = 0;
   outcome result = outcome::success;
-  step_index step = 0;      ///< Where it stopped, unless it is a success.
-  bool partial = false;     ///< It did not succeed, and some of its events may be missing.
-  std::uint8_t unused = 0;  ///< Checkpoints copy verdicts bitwise, so there is no padding.
+  step_index step = 0;   ///< Where it stopped, unless it is a success.
+  bool partial = false;  ///< It did not succeed, and some of its events may be missing.
+  bool salted = false;   ///< Its lines may have been judged before, so its id must not be that verdict's.
 
-  friend bool operator==(const verdict&, const verdict&) = default;
+  /// Checkpoints copy verdicts bitwise, and only compare this list with 0.1.0's, where `salted` was a spare byte.
+  void serialize(auto& archive, unsigned /*version*/) { archive & start & length & failures & result & step & partial; }
+};
 
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive & start & length & failures & result & step & partial;
-  }
+struct named_verdict : verdict {
+  std::string_view client;
+  std::string_view ap;     ///< Empty if there is none.
+  std::uint32_t salt = 0;  ///< If it is `salted`: a number that no other verdict of this client and start has.
 };
 
 }  // namespace validator

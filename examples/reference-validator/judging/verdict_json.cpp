@@ -1,134 +1,80 @@
 #include "judging/verdict_json.hpp"
 
-#include <algorithm>
-#include <charconv>
 #include <chrono>
-#include <cstdint>
-#include <cstring>
 
+#include <fmt/compile.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 namespace validator {
 namespace {
 
-/// Each number below Base^2 as two digits.
-template <unsigned Base>
-constexpr auto digit_pairs = [] {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::array<std::array<char, 2>, std::size_t{Base} * Base> pairs{};
-  for (unsigned number = 0; number < pairs.size(); ++number)
-    pairs[number] = {digits[number / Base], digits[number % Base]};
-  return pairs;
-}();
+char* write_time(char* out, instant exact) {
+  const auto time = std::chrono::floor<std::chrono::milliseconds>(exact);
+  const auto day = std::chrono::floor<std::chrono::days>(time);
+  const std::chrono::year_month_day date(day);
+  const std::chrono::hh_mm_ss clock(time - day);
+  const auto write = [&](auto value, int digits, char after) {
+    auto rest = static_cast<unsigned>(value);
+    for (int at = digits; at-- > 0; rest /= 10) out[at] = static_cast<char>('0' + rest % 10);
+    out += digits;
+    *out++ = after;
+  };
+  write(static_cast<int>(date.year()), 4, '-'), write(date.month(), 2, '-'), write(date.day(), 2, 'T');
+  write(clock.hours().count(), 2, ':'), write(clock.minutes().count(), 2, ':'), write(clock.seconds().count(), 2, '.');
+  write(clock.subseconds().count(), 3, 'Z');
+  return out;
+}
 
-/// Writes into space that is known to suffice, so that no piece of a line needs a check of its own.
-class pen {
- public:
-  explicit pen(char* start) : at_(start) {}
-  [[nodiscard]] char* position() const { return at_; }
-
-  pen& raw(std::string_view text) {
-    std::memcpy(at_, text.data(), text.size());
-    at_ += text.size();
-    return *this;
-  }
-
-  pen& number(std::int64_t value) {
-    at_ = std::to_chars(at_, at_ + 20, value).ptr;
-    return *this;
-  }
-
-  pen& two_digits(auto value) { return raw({digit_pairs<10>[static_cast<std::size_t>(value)].data(), 2}); }
-  pen& hex_byte(std::uint64_t value) { return raw({digit_pairs<16>[value & 0xff].data(), 2}); }
-
-  pen& hex(std::uint64_t value) {
-#pragma GCC unroll 8
-    for (int shift = 56; shift >= 0; shift -= 8) hex_byte(value >> shift);
-    return *this;
-  }
-
-  /// The start is there in full, so only two clients that start in the same nanosecond could ever share an id.
-  pen& id(const named_verdict& verdict) {
-    hex(XXH3_64bits(verdict.client.data(), verdict.client.size()));
-    return hex(static_cast<std::uint64_t>(verdict.start.time_since_epoch().count()));
-  }
-
-  pen& time(instant exact) {
-    const auto milliseconds = std::chrono::floor<std::chrono::milliseconds>(exact);
-    const auto day = std::chrono::floor<std::chrono::days>(milliseconds);
-    const std::chrono::year_month_day date(day);
-    const auto of_day = static_cast<unsigned>((milliseconds - day).count());
-    const int year = static_cast<int>(date.year());
-    two_digits(year / 100).two_digits(year % 100).raw("-").two_digits(static_cast<unsigned>(date.month()));
-    raw("-").two_digits(static_cast<unsigned>(date.day())).raw("T").two_digits(of_day / 3'600'000);
-    raw(":").two_digits(of_day / 60'000 % 60).raw(":").two_digits(of_day / 1000 % 60);
-    return raw(".").two_digits(of_day % 1000 / 10).number(of_day % 10).raw("Z");
-  }
-
-  static constexpr std::size_t room_for(std::string_view text) { return 6 * text.size() + 2; }
-
-  pen& string(std::string_view text) {
-    raw("\"");
-    for (const char c : text) {
-      if (static_cast<unsigned char>(c) < ' ') {
-        raw("\\u00").hex_byte(static_cast<unsigned char>(c));
-        continue;
-      }
-      if (c == '"' || c == '\\') raw("\\");
-      *at_++ = c;
+char* write_string_or_null(char* out, std::string_view text) {
+  if (text.empty()) return fmt::format_to(out, FMT_COMPILE("null"));
+  *out++ = '"';
+  for (const char c : text) {
+    if (static_cast<unsigned char>(c) < ' ') {
+      out = fmt::format_to(out, "\\u{:04x}", int{c});
+      continue;
     }
-    return raw("\"");
+    if (c == '"' || c == '\\') *out++ = '\\';
+    *out++ = c;
   }
-
-  pen& string_or_null(std::string_view text) { return text.empty() ? raw("null") : string(text); }
-
- private:
-  char* at_;
-};
-
-/// Lets `write` use up to `room` more characters of `out`.
-void append(std::string& out, std::size_t room, auto write) {
-  const std::size_t before = out.size();
-  out.resize(before + room);
-  pen writer(out.data() + before);
-  write(writer);
-  out.resize(static_cast<std::size_t>(writer.position() - out.data()));
+  *out++ = '"';
+  return out;
 }
 
 }  // namespace
 
-std::array<char, 32> verdict_id(const named_verdict& verdict) {
-  std::array<char, 32> text{};
-  pen(text.data()).id(verdict);
-  return text;
-}
+std::uint64_t hash_of(std::string_view client) { return XXH3_64bits(client.data(), client.size()); }
 
-std::array<char, 24> format_rfc3339(instant time) {
-  std::array<char, 24> text{};
-  pen(text.data()).time(time);
-  return text;
+// The start is there in full, so only two clients that start in the same nanosecond could ever share an id.
+std::array<char, 32> verdict_id(const named_verdict& verdict) {
+  const std::array halves{hash_of(verdict.client) + (verdict.salted ? verdict.salt + 1ULL : 0),
+                          static_cast<std::uint64_t>(verdict.start.time_since_epoch().count()) + 0ULL};
+  std::array<char, 32> id{};
+  for (std::size_t at = 0; at < id.size(); ++at)
+    id[at] = "0123456789abcdef"[halves[at / 16] >> (60 - at % 16 * 4) & 15];
+  return id;
 }
 
 void append_json(std::string& out, const named_verdict& verdict, const step_plan& steps) {
-  constexpr std::size_t room_for_the_rest = 256;
   const std::string_view step = verdict.result == outcome::success ? std::string_view() : steps.name(verdict.step);
-  const std::size_t room = pen::room_for(verdict.client) + pen::room_for(verdict.ap) + pen::room_for(step);
-  append(out, room + room_for_the_rest, [&](pen& line) {
-    line.raw(R"({"id":")").id(verdict);
-    line.raw(R"(","client":)").string(verdict.client);
-    line.raw(R"(,"ap":)").string_or_null(verdict.ap);
-    line.raw(R"(,"start":")").time(verdict.start);
-    line.raw(R"(","verdict":")").raw(to_string(verdict.result));
-    line.raw(R"(","step":)").string_or_null(step);
-    line.raw(R"(,"duration_ms":)").number(verdict.length / std::chrono::milliseconds(1));
-    line.raw(R"(,"failures":)").number(verdict.failures);
-    line.raw(R"(,"partial":)").raw(verdict.partial ? "true}" : "false}");
-  });
+  // Room for the longest that it can be, so that no piece needs a check of its own.
+  const std::size_t before = out.size();
+  out.resize(before + 256 + 6 * (verdict.client.size() + verdict.ap.size() + step.size()));
+  const auto id = verdict_id(verdict);
+  char* at =
+      fmt::format_to(&out[before], FMT_COMPILE(R"({{"id":"{}","client":)"), std::string_view(id.data(), id.size()));
+  at = fmt::format_to(write_string_or_null(at, verdict.client), FMT_COMPILE(R"(,"ap":)"));
+  at = fmt::format_to(write_string_or_null(at, verdict.ap), FMT_COMPILE(R"(,"start":")"));
+  at = fmt::format_to(write_time(at, verdict.start), FMT_COMPILE(R"(","verdict":"{}","step":)"),
+                      to_string(verdict.result));
+  at = fmt::format_to(write_string_or_null(at, step), FMT_COMPILE(R"(,"duration_ms":{},"failures":{},"partial":{}}})"),
+                      verdict.length / std::chrono::milliseconds(1), verdict.failures, verdict.partial);
+  out.resize(static_cast<std::size_t>(at - out.data()));
 }
 
-void append_json_string(std::string& out, std::string_view text) {
-  append(out, pen::room_for(text), [&](pen& writer) { writer.string(text); });
+std::string format_time(instant time) {
+  std::array<char, 24> text{};
+  return {text.data(), write_time(text.data(), time)};
 }
 
 }  // namespace validator

@@ -1,13 +1,17 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 #include "judging/steps.hpp"
-#include "state/outbox.hpp"
+#include "judging/verdict.hpp"
 
 namespace validator {
+
+/// The same in every run.
+[[nodiscard]] std::uint64_t hash_of(std::string_view client);
 
 /// 32 hex digits that follow from the client and the attempt's start.
 [[nodiscard]] std::array<char, 32> verdict_id(const named_verdict& verdict);
@@ -16,9 +20,6 @@ namespace validator {
 void append_json(std::string& out, const named_verdict& verdict, const step_plan& steps);
 
 /// "2025-03-04T10:00:00.000Z"
-[[nodiscard]] std::array<char, 24> format_rfc3339(instant time);
-
-/// Appends UTF-8 text as a JSON string, quotes included.
-void append_json_string(std::string& out, std::string_view text);
+[[nodiscard]] std::string format_time(instant time);
 
 }  // namespace validator

@@ -20,10 +20,7 @@ struct input_cursor {
 
   friend bool operator==(const input_cursor&, const input_cursor&) = default;
 
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive & sources & ended;
-  }
+  void serialize(auto& archive, unsigned /*version*/) { archive & sources & ended; }
 };
 
 /// What a checkpoint holds besides a partition's state.
@@ -32,10 +29,7 @@ struct bookmark {
   input_cursor cursor;
   std::map<std::string, std::uint64_t> sink_positions;  ///< By sink, from before the outbox was published.
 
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive & settings & cursor & sink_positions;
-  }
+  void serialize(auto& archive, unsigned /*version*/) { archive & settings & cursor & sink_positions; }
 };
 
 }  // namespace validator

@@ -17,15 +17,15 @@ using clock = seriate::processing_time::clock;
 
 /// With nothing to save, publishing is cheap, so verdicts need not wait for long or pile up.
 constexpr duration unsaved_interval = 100ms;
-constexpr std::size_t unsaved_outbox_limit = std::size_t{1} << 20;
-constexpr std::size_t saved_outbox_limit = std::size_t{64} << 20;
 
 constexpr duration first_retry_pause = 100ms;
 constexpr duration longest_retry_pause = 5s;
 
+constexpr const char* not_set = "not set";
+
 std::string value_in(const fingerprint& settings, const std::string& name) {
   const auto found = settings.find(name);
-  return found == settings.end() || found->second.empty() ? "not set" : found->second;
+  return found == settings.end() || found->second.empty() ? not_set : found->second;
 }
 
 }  // namespace
@@ -36,7 +36,6 @@ journal::journal(partition& state, const sink_list& sinks, const settings& optio
       sinks_(sinks),
       store_(folder),
       interval_(folder ? options.checkpoint_interval : unsaved_interval),
-      outbox_limit_(std::min(folder ? saved_outbox_limit : unsaved_outbox_limit, options.memory_limit / 16)),
       settings_(std::move(input)),
       next_sink_(sinks.size()),
       next_checkpoint_(seriate::saturating_add(clock::now(), interval_)) {
@@ -64,24 +63,24 @@ void journal::check_settings(const fingerprint& saved) const {
   for (const fingerprint* either : {&saved, &settings_}) {
     for (const auto& [name, value] : *either) {
       if (value_in(saved, name) == value_in(settings_, name)) continue;
+      // Another delay is safe, but a held run can't become a streaming one or the other way round.
+      if (name == "--max-delay" && value_in(saved, name) != not_set && value_in(settings_, name) != not_set) continue;
       throw std::runtime_error(fmt::format("the settings have changed: {} was {}, and now is {}", name,
                                            value_in(saved, name), value_in(settings_, name)));
     }
   }
 }
 
-bool journal::due(seriate::processing_time now) const {
-  return now >= next_checkpoint_ || state_.outbox().bytes() > outbox_limit_;
-}
+bool journal::due(seriate::processing_time now) const { return now >= next_checkpoint_ || state_.outbox_is_full(); }
 
 bool journal::checkpoint(const input_cursor& cursor) {
   if (next_sink_ != sinks_.size())
     throw std::logic_error("a checkpoint would replace an outbox that is not yet published");
   const auto started = clock::now();
-  const bool changed = cursor != saved_.cursor || !saved_outbox_was_empty_ || !state_.outbox().empty();
-
-  saved_ = {settings_, cursor, {}};
+  const bookmark before = std::exchange(saved_, {settings_, cursor, {}});
   for (const auto& destination : sinks_) saved_.sink_positions[destination->name()] = destination->position();
+  const bool changed = cursor != before.cursor || saved_.sink_positions != before.sink_positions ||
+                       !saved_outbox_was_empty_ || !state_.outbox().empty();
   if (store_ && changed && !store_->save_next([&](const auto& file) { state_.save(file, saved_); })) return false;
   start_publishing();
 
@@ -112,7 +111,7 @@ bool journal::publish() {
     }
     if (std::exchange(retry_pause_, {}) != duration::zero()) log(destination.name() + " is available again");
   }
-  unpublished_.clear();
+  unpublished_ = {};
   return true;
 }
 

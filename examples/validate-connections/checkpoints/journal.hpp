@@ -55,7 +55,6 @@ class journal {
   const sink_list& sinks_;
   std::optional<checkpoint_store> store_;
   seriate::processing_span interval_;
-  std::size_t outbox_limit_;
   fingerprint settings_;
 
   bookmark saved_;

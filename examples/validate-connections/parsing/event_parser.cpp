@@ -62,11 +62,16 @@ event_parser::event_parser(const vocabulary& words, const step_plan& steps, cons
   for (const char* word : {"ok", "true", "success", "succeeded", "successful"}) results_.add(word, true);
   for (const char* word : {"fail", "false", "failure", "failed"}) results_.add(word, false);
 
-  for (const std::string& alias : words.step_aliases) add_alias(alias, steps);
-  for (std::size_t step = 0; step < steps.size(); ++step) steps_.add(steps.name(step), {static_cast<step_index>(step)});
+  word_list<bool> endings;
+  for (const std::string& word : words.end_steps) endings.add(word, true);
+  for (const std::string& alias : words.step_aliases) add_alias(alias, steps, endings);
+  for (step_index step = 0; step < steps.size(); ++step) {
+    steps_.add(steps.name(step), {set_of(step), endings.find(steps.name(step)) != nullptr});
+  }
+  for (const std::string& word : words.end_steps) steps_.add(word, {0, true, true});
 }
 
-void event_parser::add_alias(std::string_view alias, const step_plan& steps) {
+void event_parser::add_alias(std::string_view alias, const step_plan& steps, const word_list<bool>& endings) {
   const auto refusal = [&](std::string_view cause) {
     return std::invalid_argument(fmt::format("--step-alias {}: {}", input::quote(alias), cause));
   };
@@ -81,9 +86,17 @@ void event_parser::add_alias(std::string_view alias, const step_plan& steps) {
     ok = *result;
     target = target.substr(0, colon);
   }
-  const std::optional<step_index> step = steps.find(target);
-  if (!step) throw refusal(fmt::format("{} is not among --steps {}", input::quote(target), steps.text()));
-  if (!steps_.add(input::trim(alias.substr(0, equals)), {*step, ok})) throw refusal("that word already has a meaning");
+  const std::string_view word = input::trim(alias.substr(0, equals));
+  step_meaning meaning{.ends = endings.find(word) != nullptr, .ok = ok};
+  for (const std::string& name : split(target, '+')) {
+    const std::optional<step_index> step = steps.find(name);
+    if (!step && endings.find(name) == nullptr) {
+      throw refusal(fmt::format("{} is not among --steps {}", input::quote(name), steps.text()));
+    }
+    meaning.steps |= step ? set_of(*step) : 0;
+    meaning.ends |= endings.find(name) != nullptr;
+  }
+  if (!steps_.add(word, meaning)) throw refusal("that word already has a meaning");
 }
 
 void event_parser::parse(std::span<const std::string_view> values, parsed_line& line) { line.is = fill(values, line); }
@@ -98,7 +111,8 @@ parsed_line::kind event_parser::fill(std::span<const std::string_view> values, p
   if (step == nullptr)
     return refuse(other_step, values[step_column].empty() ? "(no pattern fits)" : values[step_column]);
   validator::event& parsed = line.event;
-  parsed.step = step->step;
+  parsed.steps = step->steps;
+  parsed.ends = step->ends;
 
   std::optional<instant> time = times_.parse(values[time_column]);
   if (!time) return refuse(malformed, times_.problem());
@@ -108,13 +122,12 @@ parsed_line::kind event_parser::fill(std::span<const std::string_view> values, p
   if (std::max(client.size(), values[ap_column].size()) > max_name_bytes) {
     return refuse(malformed, "the name of the client or the access point is longer than 64 KiB");
   }
-  parsed.ap = hashed_name(values[ap_column]);
+  parsed.client = client;
+  parsed.ap = values[ap_column];
   if (std::optional<mac_address> mac = parse_mac(client)) {
     parsed.mac = *mac;  // NOLINT(bugprone-optional-value-conversion): copying the whole optional would stall.
-    parsed.client.text = client;
   } else {
     parsed.mac.reset();
-    parsed.client = hashed_name(client);
   }
 
   parsed.ok = step->ok.value_or(true);

@@ -8,9 +8,9 @@
 
 #include "input/field.hpp"
 #include "input/time_parser.hpp"
-#include "judging/record.hpp"
 #include "judging/steps.hpp"
-#include "parsing/hashed_name.hpp"
+#include "judging/verdict.hpp"
+#include "parsing/mac_address.hpp"
 #include "parsing/word_list.hpp"
 
 namespace validator {
@@ -28,6 +28,7 @@ struct vocabulary {
   std::vector<std::string> ok_values{};     ///< Besides ok, true, success and the like.
   std::vector<std::string> fail_values{};   ///< Besides fail, false, failure and the like.
   std::vector<std::string> step_aliases{};  ///< "wpa_auth=auth", or with a result, "auth_failure=auth:fail".
+  std::vector<std::string> end_steps{};     ///< Words that end an attempt, besides any step that they stand for.
   input::time_options times{};
   std::vector<std::string> patterns{};
   /// For the optional fields that a flag has named, which some file must have. See `input::field`.
@@ -41,11 +42,12 @@ struct vocabulary {
 
 /// An event as it was read. Its views point into the reader's values.
 struct event {
-  std::optional<mac_address> mac;
-  hashed_name client;  ///< As it was written. It has no hash if it is a MAC address.
-  hashed_name ap;      ///< Empty if there is none.
+  std::optional<mac_address> mac;  ///< If the client is spelled like one.
+  std::string_view client;
+  std::string_view ap;  ///< Empty if there is none.
   instant time;
-  step_index step = 0;
+  step_set steps = 0;
+  bool ends = false;  ///< It ends the attempt.
   bool ok = true;
   bool has_result = false;  ///< If not, it counts as `ok`.
 };
@@ -71,11 +73,12 @@ class event_parser {
 
  private:
   struct step_meaning {
-    step_index step = 0;
+    step_set steps = 0;
+    bool ends = false;
     std::optional<bool> ok{};  ///< If the word also gives the result.
   };
 
-  void add_alias(std::string_view alias, const step_plan& steps);
+  void add_alias(std::string_view alias, const step_plan& steps, const word_list<bool>& endings);
   parsed_line::kind fill(std::span<const std::string_view> values, parsed_line& line);
   std::string_view explain_result(std::string_view word);
 

@@ -70,7 +70,10 @@ void add_input_flags(CLI::App& app, settings& options) {
   add_words("--ok-value", "WORD", words.ok_values, "Results that mean ok, besides ok, true and success");
   add_words("--fail-value", "WORD", words.fail_values, "Results that mean fail, besides fail, false and failure");
   add_words("--step-alias", "WORD=STEP", words.step_aliases,
-            "Other words for steps; WORD=STEP:fail gives the result too");
+            "Other words for steps; WORD=STEP:fail gives the result too, and WORD=STEP+STEP meets both");
+  add_words("--end-step", "WORD", words.end_steps, "Words in the step field that end an attempt, such as disassoc");
+  app.add_option("--mac-clients", options.mac_clients, "Read clients as MAC addresses; on if a step is assoc or dhcp")
+      ->type_name("on|off");
   input::add_reading_flags(app, words.times, words.patterns);
 }
 

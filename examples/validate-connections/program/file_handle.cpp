@@ -68,10 +68,9 @@ std::uint64_t file_handle::size() const {
   return static_cast<std::uint64_t>(status.st_size);
 }
 
-void file_handle::lock() {
-  while (::flock(descriptor_, LOCK_EX) != 0) {
-    if (errno != EINTR) fail("lock");
-  }
+bool file_handle::is_at(const std::filesystem::path& path) const {
+  struct stat own{}, named{};
+  return ::fstat(descriptor_, &own) == 0 && ::stat(path.c_str(), &named) == 0 && own.st_ino == named.st_ino;
 }
 
 bool file_handle::try_lock() {

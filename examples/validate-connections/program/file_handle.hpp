@@ -34,9 +34,10 @@ class file_handle {
   void cut_to(std::uint64_t length);
   void sync();
   [[nodiscard]] std::uint64_t size() const;
+  /// Whether `path` still leads to this file.
+  [[nodiscard]] bool is_at(const std::filesystem::path& path) const;
 
   // An exclusive lock, which ends with the process however that ends.
-  void lock();
   [[nodiscard]] bool try_lock();
   void unlock() const noexcept;
 

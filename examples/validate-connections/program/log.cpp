@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "html/format.hpp"
-#include "judging/verdict_json.hpp"
 
 namespace validator {
 namespace {
@@ -37,11 +36,6 @@ void write_to_log(std::string_view text) {
 }
 
 void log(std::string_view message) { write_to_log(fmt::format("validate-connections: {}\n", message)); }
-
-std::string format_time(instant time) {
-  const auto text = format_rfc3339(time);
-  return {text.begin(), text.end()};
-}
 
 progress_log::progress_log(duration interval)
     : interval_(interval),

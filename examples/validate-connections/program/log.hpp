@@ -9,7 +9,7 @@
 
 #include <seriate/time.hpp>
 
-#include "judging/record.hpp"
+#include "judging/verdict_json.hpp"
 
 namespace validator {
 
@@ -18,9 +18,6 @@ void log(std::string_view message);
 
 /// Writes text as it is, in the place of the progress line if there is one.
 void write_to_log(std::string_view text);
-
-/// "2025-03-04T10:00:00.000Z"
-[[nodiscard]] std::string format_time(instant time);
 
 /// How a run is getting on.
 struct run_status {

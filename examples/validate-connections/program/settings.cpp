@@ -1,9 +1,17 @@
 #include "program/settings.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 namespace validator {
+
+bool settings::reads_macs() const {
+  const auto is_step = [&](const char* name) { return rules.steps.find(name).has_value(); };
+  return mac_clients.value_or(std::ranges::any_of(std::array{"assoc", "association", "dhcp"}, is_step));
+}
 
 fingerprint settings::rules_fingerprint() const {
   const auto joined = [](const std::vector<std::string>& words) { return fmt::to_string(fmt::join(words, ",")); };
@@ -13,6 +21,8 @@ fingerprint settings::rules_fingerprint() const {
                     {"--ok-value", joined(vocabulary.ok_values)},
                     {"--fail-value", joined(vocabulary.fail_values)},
                     {"--step-alias", joined(vocabulary.step_aliases)},
+                    {"--end-step", joined(vocabulary.end_steps)},
+                    {"--mac-clients", mac_clients ? *mac_clients ? "on" : "off" : ""},
                     {"--timezone", vocabulary.times.timezone},
                     {"--time-unit", vocabulary.times.time_unit},
                     {"--date-order", vocabulary.times.date_order},

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "checkpoints/bookmark.hpp"
-#include "judging/rules.hpp"
+#include "judging/judge.hpp"
 #include "parsing/event_parser.hpp"
 
 namespace validator {
@@ -24,6 +24,7 @@ struct settings {
   validator::vocabulary vocabulary;
 
   validator::rules rules;
+  std::optional<bool> mac_clients;  ///< Nothing: if the steps are Wi-Fi's.
   bool shadow = false;
 
   std::optional<duration> max_delay;  ///< Nothing: hold the input to its end.
@@ -35,6 +36,8 @@ struct settings {
   duration checkpoint_interval = std::chrono::seconds(10);
   duration log_interval = std::chrono::minutes(1);
 
+  /// Whether a client that is spelled like a MAC address is one.
+  [[nodiscard]] bool reads_macs() const;
   /// The settings that decide what a line means and how it is judged.
   [[nodiscard]] fingerprint rules_fingerprint() const;
 };

@@ -41,8 +41,14 @@ std::string describe_lines(const tallies& totals, const settings& options) {
   text += row(totals.duplicates, "duplicated", "counted once");
   text += row(totals.unattached, "unattached", "no attempt was open");
   text += row(totals.disorder.total(), "out of order", "by up to " + input::roughly(totals.disorder.longest));
-  text += row(totals.stragglers, "straggling", "later than --max-delay, but still judged");
-  text += row(totals.doubted, "ahead of time", "judged, but not taken as a sign that time had passed");
+  text += row(totals.stragglers, "straggling", "came after others of their time had been judged");
+  text += row(totals.doubted, "on another clock", "judged by their own times");
+  for (const auto& [client, offset] : totals.wrong_clocks) {
+    const bool ahead = offset > duration::zero();
+    text += fmt::format("{:>15} {} is {} {} the others\n", "", input::quote(client),
+                        input::roughly(ahead ? offset : -std::max(offset, -duration::max())),
+                        ahead ? "ahead of" : "behind");
+  }
   text += row(totals.evicted, "evicted", "judged early, to keep to --memory-limit");
   if (totals.events != 0 && totals.with_result == 0) {
     text += fmt::format("No event has a {} field, so all count as ok; --result-field names another.\n",
@@ -72,6 +78,7 @@ std::string describe_verdicts(const tallies& totals, const step_plan& steps) {
                                    : describe_steps(totals.verdicts, result, steps);
     text += row(count, fmt::format("{} ({})", to_string(result), share_of(count, attempts)), remark);
   }
+  text += row(totals.salted, "possibly repeated", "their lines may have come before, so they have ids of their own");
   return text + row(totals.partial, "partial", "events may be missing");
 }
 

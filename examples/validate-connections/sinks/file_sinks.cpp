@@ -1,42 +1,66 @@
 #include "sinks/file_sinks.hpp"
 
+#include <algorithm>
+#include <chrono>
 #include <fstream>
+#include <future>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <thread>
 #include <unordered_set>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "judging/verdict_json.hpp"
-#include "program/conveyor.hpp"
 #include "program/file_handle.hpp"
+#include "program/log.hpp"
 
 namespace validator {
 namespace {
 
 namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using clock = std::chrono::steady_clock;
 
-/// Few system calls, and still within the processor's cache.
-constexpr std::size_t chunk_size = std::size_t{256} << 10;
-
-/// While one chunk of very many lines is written, a second thread spells out the next.
+/// While one chunk of lines is written, a second thread spells out the next.
 void write_in_chunks(std::size_t count, const auto& append_line, const line_writer& write) {
-  constexpr std::size_t very_many = 16'384;
-  auto fill = [count, &append_line, index = std::size_t{0}](std::string& chunk) mutable {
-    for (chunk.clear(); index < count && chunk.size() < chunk_size; ++index) {
-      append_line(chunk, index);
-      chunk += '\n';
-    }
-    return index < count;
+  constexpr std::size_t chunk_size = std::size_t{512} << 10;
+  std::size_t index = 0;
+  const auto fill = [&](std::string chunk) {
+    for (chunk.clear(); index < count && chunk.size() < chunk_size; chunk += '\n') append_line(chunk, index++);
+    return chunk;
   };
-  if (count >= very_many) {
-    for (conveyor<std::string> chunks(fill); const std::string* chunk = chunks.next();) write(*chunk);
-    return;
+  std::string chunk = fill({});
+  for (std::string spare; index < count;) {
+    auto next = std::async(std::launch::async, fill, std::move(spare));
+    write(chunk);
+    spare = std::exchange(chunk, next.get());
   }
-  std::string chunk;
-  for (bool more = count != 0; more; write(chunk)) more = fill(chunk);
+  write(chunk);
 }
+
+class reject_log : public sink {
+ public:
+  [[nodiscard]] std::string name() const override { return "standard error"; }
+
+  void publish(const outbox& box, std::uint64_t /*position*/) override {
+    constexpr std::size_t messages_a_minute = 1000;
+    if (clock::now() >= minute_ends_) std::tie(minute_ends_, this_minute_) = std::pair(clock::now() + 1min, 0);
+    for (const rejected_line& line : box.rejects()) {
+      if (++this_minute_ <= messages_a_minute) {
+        write_to_log(fmt::format("{}: {}\n", line.place, line.cause));
+      } else if (this_minute_ == messages_a_minute + 1) {
+        log("further rejected lines in this minute are counted without a message; --rejects FILE keeps them all");
+      }
+    }
+  }
+
+ private:
+  clock::time_point minute_ends_{};
+  std::size_t this_minute_ = 0;
+};
 
 class stream_sink : public sink {
  public:
@@ -59,117 +83,127 @@ class stream_sink : public sink {
 class file_sink : public sink {
  public:
   file_sink(const fs::path& path, line_format format, bool durable)
-      : path_(fs::absolute(path).lexically_normal()),
-        file_(file_handle::for_appending(path)),
-        format_(std::move(format)),
-        durable_(durable) {
-    if (durable_) sync_folder(path_.parent_path());
+      : path_(fs::absolute(path).lexically_normal()), format_(std::move(format)), durable_(durable) {
+    open();
   }
 
   [[nodiscard]] std::string name() const override { return path_.string(); }
 
  protected:
-  void append(const outbox& box) {
-    format_(box, [&](std::string_view lines) { file_.write(lines); });
-  }
-
-  /// The next checkpoint will say that the outbox is out, so it must be on the disk before that is.
-  void make_durable() {
-    if (durable_) file_.sync();
+  /// Opens the file that has the name now, which after a rotation is another. True if it had to.
+  bool open() {
+    if (file_ && file_->is_at(path_)) return false;
+    file_.emplace(file_handle::for_appending(path_));
+    if (durable_) sync_folder(path_.parent_path());
+    return true;
   }
 
   fs::path path_;
-  file_handle file_;
+  std::optional<file_handle> file_;
   line_format format_;
-
- private:
-  bool durable_;
+  bool durable_;  // The next checkpoint will say that an outbox is out, so it must be on the disk before that is.
 };
 
 class exclusive_file_sink : public file_sink {
  public:
   using file_sink::file_sink;
 
-  [[nodiscard]] std::uint64_t position() override { return length_; }
+  /// A run that resumes publishes first, so a run that asks this first is a new one, and replaces the file.
+  [[nodiscard]] std::uint64_t position() override {
+    if (open() || !started_) lock();
+    if (!std::exchange(started_, true)) file_->cut_to(0);
+    return file_->size();
+  }
 
   void publish(const outbox& box, std::uint64_t position) override {
-    if (!file_.try_lock()) throw std::runtime_error(fmt::format("another process is writing {}", file_.name()));
-    const std::uint64_t found = file_.size();
-    if (found < position) {
-      throw std::runtime_error(fmt::format(
-          "{} has {} bytes, but {} were written to it, so lines have been lost; restore it, or start over without the "
-          "checkpoints",
-          file_.name(), found, position));
-    }
-    if (found > position) file_.cut_to(position);
-    append(box);
-    length_ = file_.size();
-    if (length_ != position) make_durable();
+    if (!std::exchange(started_, true)) take_back(box, position);
+    format_(box, [&](std::string_view lines) { file_->write(lines); });
+    if (durable_ && !box.empty()) file_->sync();
   }
 
  private:
-  std::uint64_t length_ = 0;
+  void lock() {
+    if (!file_->try_lock()) throw std::runtime_error(fmt::format("another process is writing {}", name()));
+  }
+
+  /// Cuts off what an earlier run wrote of this outbox, and nothing else. A power cut may have left zeros in its place.
+  void take_back(const outbox& box, std::uint64_t position) {
+    lock();
+    const std::uint64_t found = file_->size();
+    std::uint64_t known = position;
+    std::ifstream text(path_, std::ios::binary);
+    text.seekg(static_cast<std::streamoff>(position));
+    format_(box, [&](std::string_view lines) {
+      for (char c = 0; const char wanted : lines) known += text.get(c) && (c == wanted || c == 0) ? 1U : 0U;
+    });
+    if (found != known) {
+      const char* what = found < position ? "has lost lines" : "has lines that this run did not write";
+      throw std::runtime_error(fmt::format("{} {}; restore it, or start over without the checkpoints", name(), what));
+    }
+    if (found > position) file_->cut_to(position);
+  }
+
+  bool started_ = false;
 };
 
+/// Each outbox is appended in one call, which the system never interleaves with another or stops halfway, unless the
+/// writer is killed. The lock only keeps others from appending to the half line that this leaves.
 class shared_file_sink : public file_sink {
  public:
   using file_sink::file_sink;
 
   /// Just past the last whole line: all that the outbox adds will come after it.
-  [[nodiscard]] std::uint64_t position() override {
-    const std::scoped_lock lock(file_);
-    drop_torn_line();
-    return file_.size();
-  }
+  [[nodiscard]] std::uint64_t position() override { return open(), whole_lines_in(file_->size()); }
 
   void publish(const outbox& box, std::uint64_t position) override {
-    if (box.empty()) return;
-    const std::scoped_lock lock(file_);
-    drop_torn_line();
-    if (file_.size() == position) {
-      append(box);
-    } else {
-      append_missing(box, position);
+    std::string lines;
+    format_(box, [&](std::string_view more) { lines += more; });
+    if (lines.empty()) return;
+    // Whoever keeps the lock for a second is frozen, and is not waited for again.
+    std::unique_lock lock(*file_, std::try_to_lock);
+    for (const auto until = clock::now() + 1s; !lock && !passed_lock_ && clock::now() < until; (void)lock.try_lock()) {
+      std::this_thread::sleep_for(1ms);
     }
-    make_durable();
+    passed_lock_ = !lock;
+    for (std::uint64_t size = 0; (size = file_->size()) != position;) {
+      const std::uint64_t whole = whole_lines_in(size);
+      leave_out_written(lines, std::exchange(position, whole), whole);
+      if (whole == size) continue;
+      // A writer that is still at it will soon have finished. One that was killed has its outbox saved.
+      std::this_thread::sleep_for(200ms);
+      if (file_->size() != size) continue;
+      if (!lock) throw sink_unavailable("it ends in half a line, and another process keeps it locked");
+      file_->cut_to(whole);
+    }
+    file_->write(lines);
+    lock = {};
+    if (durable_) file_->sync();
   }
 
  private:
-  /// A writer that was killed may have left half a line. Its outbox is saved, and will come again.
-  void drop_torn_line() {
+  [[nodiscard]] std::uint64_t whole_lines_in(std::uint64_t size) const {
     std::ifstream text(path_, std::ios::binary);
-    const std::uint64_t size = file_.size();
-    std::uint64_t length = size;
-    for (char last = 0; length != 0 && text.seekg(static_cast<std::streamoff>(length - 1)).get(last) && last != '\n';) {
-      --length;
-    }
-    if (length != size) file_.cut_to(length);
+    while (size != 0 && text.seekg(static_cast<std::streamoff>(size - 1)) && text.get() != '\n') --size;
+    return size;
   }
 
-  void append_missing(const outbox& box, std::uint64_t position) {
-    std::string wanted;
-    format_(box, [&](std::string_view lines) { wanted += lines; });
-    std::unordered_multiset<std::string_view> missing;
-    for_each_line(wanted, [&](std::string_view line) { missing.insert(line); });
-
+  void leave_out_written(std::string& lines, std::uint64_t from, std::uint64_t to) const {
+    std::vector<std::string_view> wanted;
+    for (std::string_view rest = lines; !rest.empty(); rest.remove_prefix(wanted.back().size() + 1)) {
+      wanted.push_back(rest.substr(0, rest.find('\n')));
+    }
+    std::unordered_multiset<std::string_view> missing(wanted.begin(), wanted.end());
     std::ifstream text(path_, std::ios::binary);
-    text.seekg(static_cast<std::streamoff>(position));
-    for (std::string line; !missing.empty() && std::getline(text, line);) missing.extract(line);
-
+    text.seekg(static_cast<std::streamoff>(from));
+    for (std::string line; from < to && std::getline(text, line); from += line.size() + 1) missing.extract(line);
     std::string rest;
-    for_each_line(wanted, [&](std::string_view line) {
+    for (const std::string_view line : wanted) {
       if (missing.extract(line)) rest.append(line) += '\n';
-    });
-    file_.write(rest);
+    }
+    lines = std::move(rest);
   }
 
-  static void for_each_line(std::string_view lines, const auto& visit) {
-    while (!lines.empty()) {
-      const std::size_t length = lines.find('\n');
-      visit(lines.substr(0, length));
-      lines.remove_prefix(length + 1);
-    }
-  }
+  bool passed_lock_ = false;
 };
 
 }  // namespace
@@ -201,5 +235,7 @@ std::unique_ptr<sink> make_file_sink(const fs::path& path, line_format format, f
 std::unique_ptr<sink> make_standard_output_sink(line_format format) {
   return std::make_unique<stream_sink>(file_handle::standard_output(), std::move(format));
 }
+
+std::unique_ptr<sink> make_reject_log() { return std::make_unique<reject_log>(); }
 
 }  // namespace validator

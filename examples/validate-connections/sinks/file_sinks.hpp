@@ -35,4 +35,7 @@ enum class file_use {
 /// It can't take anything back, so after a crash it may repeat the lines of one outbox.
 [[nodiscard]] std::unique_ptr<sink> make_standard_output_sink(line_format format);
 
+/// Tells the user the place and cause of each rejected line, short of a flood.
+[[nodiscard]] std::unique_ptr<sink> make_reject_log();
+
 }  // namespace validator

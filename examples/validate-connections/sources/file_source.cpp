@@ -1,6 +1,8 @@
 #include "sources/file_source.hpp"
 
+#include <algorithm>
 #include <chrono>
+#include <deque>
 #include <future>
 #include <optional>
 #include <stdexcept>
@@ -12,7 +14,7 @@
 #include "program/file_handle.hpp"
 #include "program/log.hpp"
 #include "program/stop_signal.hpp"
-#include "sources/file_merge.hpp"
+#include "sources/input_file.hpp"
 
 namespace validator {
 namespace {
@@ -49,68 +51,61 @@ class file_run {
         options_(context.options),
         lock_(lock(options_.checkpoint_dir)),
         state_(options_, options_.memory_limit, options_.files.size()),
-        journal_(state_, context.sinks, options_, options_.checkpoint_dir, describe_run(options_)),
-        resumed_at_(journal_.recover()),
-        files_(options_, state_, resumed_at_) {}
+        journal_(state_, context.sinks, options_, options_.checkpoint_dir, describe_run(options_)) {}
 
   run_result run() {
-    if (resumed_at_) {
-      log(fmt::format(
-          "{} {}", resumed_at_->ended ? "the input has already been judged, says the checkpoint in" : "resuming from",
-          options_.checkpoint_dir->string()));
+    const std::optional<input_cursor> resumed = journal_.recover();
+    for (std::size_t source = 0; source < options_.files.size(); ++source) {
+      files_.emplace_back(options_, source, resumed ? std::optional(resumed->sources.at(source)) : std::nullopt);
+      state_.is_finished(source) ? files_.back().expect_end() : open_.push_back(&files_.back());
+    }
+    if (resumed) {
+      const char* news = resumed->ended ? "the input has already been judged, says the checkpoint in" : "resuming from";
+      log(fmt::format("{} {}", news, options_.checkpoint_dir->string()));
     }
     const bool all_published = publish() && read() && conclude();
-    return {state_.tallies(), !options_.follow, !all_published || files_.has_unread_file()};
+    const bool unread =
+        !options_.follow && std::ranges::any_of(open_, [](auto* file) { return file->size.has_value(); });
+    return {state_.tallies(), !options_.follow, !all_published || unread};
   }
 
  private:
-  // Each of these is false if a signal came while a sink was down.
+  // Each of these three is false if a signal came while a sink was down.
 
   bool read() {
     progress_log progress(options_.log_interval);
+    const std::uint64_t lines_before = state_.tallies().lines();
     auto next_report = seriate::saturating_add(clock::now(), options_.log_interval);
-    while (!files_.ended() && stop_signal() == 0) {
+    while (!open_.empty() && stop_signal() == 0) {
       const auto now = clock::now();
-      const bool busy = files_.read_some(now);
+      const input_file* const dry = read_some(now);
       state_.tick(now);
       const bool due = journal_.due(now);
       if ((due || has_tried_publishing()) && !publish()) return false;
       if (due) {
-        checkpoint(files_.cursor());
+        checkpoint(false);
         publishing_ = std::async([this] { return journal_.publish(); });
       }
-      if (progress.due(now)) progress.show(now, files_.status());
+      if (progress.due(now)) progress.show(now, status(lines_before));
       if (options_.follow && now >= next_report) {
         context_.on_progress(state_.tallies());
         next_report = seriate::saturating_add(now, options_.log_interval);
       }
-      if (!busy) files_.wait();
+      if (dry != nullptr && !due) dry->wait();
     }
     return true;
   }
 
   /// What is held is judged now, unless a later run will go on with it.
   bool conclude() {
+    const auto commit = [&](bool ended) { return checkpoint(ended), publish(); };
+    const bool ends = open_.empty() || !options_.checkpoint_dir;
     if (!publish()) return false;
-    input_cursor cursor = files_.cursor();
-    cursor.ended = files_.ended() || !options_.checkpoint_dir;
-    if (cursor.ended) state_.end_input();
-    if (!commit(cursor)) return false;
-    // Once more, with an empty outbox, so that the next run has nothing to repeat.
-    return !options_.checkpoint_dir || commit(cursor);
-  }
-
-  bool commit(const input_cursor& cursor) {
-    checkpoint(cursor);
-    return publish();
-  }
-
-  void checkpoint(const input_cursor& cursor) {
-    if (!journal_.checkpoint(cursor)) throw in_use(*options_.checkpoint_dir);
-  }
-
-  [[nodiscard]] bool has_tried_publishing() const {
-    return publishing_.valid() && publishing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    while (ends && !state_.end_input()) {
+      if (!commit(false)) return false;
+    }
+    // The second time its outbox is empty, so that the next run has nothing to repeat.
+    return commit(ends) && (!options_.checkpoint_dir || commit(ends));
   }
 
   /// Returns once the saved outbox is out.
@@ -123,13 +118,55 @@ class file_run {
     return true;
   }
 
+  /// Streaming, this reads the file that is furthest behind in time, since all that the others gave meanwhile would
+  /// have to be held. One that has run dry keeps its turn for a second: its writer may only be slower than we are. If
+  /// no line came, it gives the file to wait for.
+  const input_file* read_some(seriate::processing_time now) {
+    if (options_.max_delay) {
+      std::ranges::sort(open_, {}, [&](auto* file) { return std::pair(state_.line(file->source), file->source); });
+    }
+    bool gave_lines = false;
+    for (input_file* file : open_) {
+      gave_lines |= file->read_some(state_, now);
+      if (state_.is_finished(file->source)) return std::erase(open_, file), nullptr;
+      if (!file->dry_since || now - *file->dry_since < std::chrono::seconds(1)) return gave_lines ? nullptr : file;
+    }
+    return gave_lines ? nullptr : *std::ranges::max_element(open_, {}, &input_file::dry_since);
+  }
+
+  void checkpoint(bool ended) {
+    input_cursor cursor{{}, ended};
+    for (const input_file& file : files_) cursor.sources.push_back(file.position);
+    if (!journal_.checkpoint(cursor)) throw in_use(*options_.checkpoint_dir);
+  }
+
+  [[nodiscard]] bool has_tried_publishing() const {
+    return publishing_.valid() && publishing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  }
+
+  [[nodiscard]] run_status status(std::uint64_t lines_before) const {
+    run_status status{.lines = state_.tallies().lines() - lines_before,
+                      .watermark = state_.watermark(),
+                      .events_held = state_.events_held()};
+    std::uint64_t read = 0;
+    std::uint64_t total = 0;
+    for (const input_file& file : files_) {
+      if (!file.size) return status;
+      read += std::min(file.position.offset, *file.size);
+      total += *file.size;
+    }
+    status.lag = total - read;
+    if (!options_.follow && total != 0) status.share_read = static_cast<double>(read) / static_cast<double>(total);
+    return status;
+  }
+
   const run_context& context_;
   const settings& options_;
   std::optional<file_handle> lock_;
   partition state_;
   journal journal_;
-  std::optional<input_cursor> resumed_at_;
-  file_merge files_;
+  std::deque<input_file> files_;
+  std::vector<input_file*> open_;
   std::future<bool> publishing_;  // The first try, while reading goes on. It is last, so that its thread ends first.
 };
 

@@ -1,8 +1,8 @@
 #include "sources/input_file.hpp"
 
-#include <algorithm>
 #include <chrono>
 #include <stdexcept>
+#include <tuple>
 #include <utility>
 
 #include <fmt/format.h>
@@ -11,90 +11,94 @@ namespace validator {
 namespace {
 
 constexpr std::size_t lines_a_turn = 256;
-/// Enough to pay for waking a thread, and few enough for the cache.
+/// Enough to pay for starting a thread, and few enough for the cache.
 constexpr std::size_t lines_to_read_ahead = 8192;
-/// Each file that is read ahead holds a few megabytes.
-constexpr std::size_t most_files_to_read_ahead = 4;
-constexpr std::size_t least_memory_to_read_ahead = std::size_t{256} << 20;
-/// How far a sender's clock may be ahead of this machine's.
-constexpr duration clock_tolerance = std::chrono::minutes(1);
+/// A batch of longer lines has fewer.
+constexpr std::size_t usual_line_bytes = 128;
 
 }  // namespace
 
-input_file::input_file(const std::string& path, std::size_t source, const settings& options,
-                       const std::optional<input::position>& resume_at)
-    : options_(options),
-      source_(source),
-      reader_(path, options, resume_at),
-      name_(reader_.reader().name()),
-      progress_(reader_.progress()),
-      live_(options.follow || !progress_.size),
-      reads_ahead_(!live_ && options.files.size() <= most_files_to_read_ahead &&
-                   options.memory_limit >= least_memory_to_read_ahead) {
-  if (options.checkpoint_dir && !progress_.size) {
+input_file::input_file(const settings& options, std::size_t index, const std::optional<input::position>& resume_at)
+    : source(index),
+      options_(options),
+      reader_(options.files[index], options.vocabulary.fields(),
+              {.follow = options.follow, .resumable = options.checkpoint_dir.has_value(), .resume_at = resume_at}),
+      parser_(options.vocabulary, options.rules.steps, options.follow ? "" : options.files[index]) {
+  name = reader_.name();
+  position = reader_.position();
+  size = reader_.size();
+  if (options.checkpoint_dir && !size) {
     throw std::runtime_error(
-        fmt::format("--checkpoint-dir needs files that can be read again, and {} is not one", name_));
+        fmt::format("--checkpoint-dir needs files that can be read again, and {} is not one", name));
   }
+  // Each file that is read ahead holds a few megabytes.
+  reads_ahead_ = size && !options.follow && options.memory_limit / options.files.size() >= std::size_t{256} << 20;
+  if (!options.rejects) return;
+  reader_.on_overlong([this](std::string_view piece) {
+    if (overlong_line_.size() <= options_.memory_limit / 16) overlong_line_ += piece;
+  });
+}
+
+void input_file::fill(batch& into, std::size_t count) {
+  using enum input::status;
+  into.lines.clear();
+  into.texts.release();
+  std::size_t bytes = 0;
+  const auto keep = [&](std::string_view text) {
+    if (text.empty()) return text;
+    bytes += text.size();
+    char* const copy = static_cast<char*>(into.texts.allocate(text.size(), 1));
+    return std::string_view(copy, text.copy(copy, text.size()));
+  };
+  while (into.lines.size() < count && bytes < count * usual_line_bytes) {
+    into.stopped_at = reader_.next();
+    if (into.stopped_at == waiting || into.stopped_at == end) break;
+    auto& [parsed, number, text] = into.lines.emplace_back();
+    number = reader_.line_number();
+    if (into.stopped_at == record) {
+      parser_.parse(reader_.values(), parsed);
+    } else {
+      parsed = {.is = parsed_line::kind::malformed, .problem = reader_.problem()};
+    }
+    parsed.event.client = keep(parsed.event.client);
+    parsed.event.ap = keep(parsed.event.ap);
+    parsed.problem = keep(parsed.problem);
+    if (options_.rejects) text = keep(reader_.line());
+    if (overlong_line_.empty()) continue;
+    if (const std::string whole = std::exchange(overlong_line_, {}); whole.ends_with('\n')) {
+      text = keep({whole.data(), whole.size() - 1});
+    } else {
+      parsed.problem = keep(fmt::format("{}; within --memory-limit only its start can be kept", parsed.problem));
+    }
+  }
+  into.position = reader_.position();
+  into.size = reader_.size();
 }
 
 bool input_file::read_some(partition& state, seriate::processing_time now) {
-  const line_batch& batch = next_batch();
-  const instant machine_time = live_ ? instant(std::chrono::system_clock::now()) : instant::max();
-  const auto take = [&](const line_batch::line& line) {
-    origin from{.name = name_, .number = line.number, .text = line.text, .source = source_};
-    if (live_ && line.parsed.is == parsed_line::kind::event)
-      from.ceiling = ceiling_for(line.parsed.event.time, machine_time);
-    state.take(line.parsed, from);
-  };
-  const name_table& names = state.names();
-  batch.for_each([&](std::uint32_t hash) { names.prefetch_index(hash); },
-                 [&](std::uint32_t hash) { names.prefetch_slot(hash); }, take);
-  progress_ = batch.progress;
+  const batch& current = batches_[turn_ % 2];
+  next_.valid() ? next_.get() : fill(batches_[turn_ % 2], lines_a_turn);
+  if (reads_ahead_ && current.stopped_at != input::status::end) {
+    next_ = std::async(std::launch::async, [this, &next = batches_[++turn_ % 2]] { fill(next, lines_to_read_ahead); });
+  }
+  for (const batch::line& line : current.lines) state.take(line.parsed, {name, line.number, line.text, source});
+  position = current.position;
+  size = current.size;
 
-  const bool gave_lines = !batch.empty();
-  if (batch.stopped_at == input::status::end) {
-    state.finish(source_);
-    return gave_lines;
-  }
-  if (batch.stopped_at == input::status::waiting) {
-    if (gave_lines || !waiting_since_) waiting_since_ = now;
-    state.set_caught_up(true, source_);
-  } else if (std::exchange(waiting_since_, std::nullopt)) {
-    // A backlog is not silence, even if it holds no event.
-    state.set_caught_up(false, source_);
-  }
-  return gave_lines;
-}
-
-const line_batch& input_file::next_batch() {
-  if (!reads_ahead_) {
-    reader_.fill(batch_, lines_a_turn);
-    return batch_;
-  }
-  if (!ahead_) {
-    ahead_.emplace([this](line_batch& batch) {
-      reader_.fill(batch, lines_to_read_ahead);
-      return batch.stopped_at != input::status::end;
-    });
-  }
-  return *ahead_->next();
-}
-
-/// A followed log can't be ahead of the clock. A pipe may carry a simulation that is, but it gets there by steps.
-instant input_file::ceiling_for(instant time, instant machine_time) {
-  const instant plausible = options_.follow ? machine_time : std::max(machine_time, previous_time_);
-  previous_time_ = time;
-  return seriate::saturating_add(plausible, clock_tolerance);
+  const bool dry = current.stopped_at == input::status::waiting;
+  current.stopped_at == input::status::end ? state.finish(source) : state.set_caught_up(dry, source);
+  const instant line = state.line(source).value_or(instant::min());
+  if (!dry || distance(line_when_dry_, line) > std::chrono::seconds(5)) dry_since.reset();
+  if (dry && !dry_since) std::tie(dry_since, line_when_dry_) = std::pair(now, line);
+  return !current.lines.empty();
 }
 
 void input_file::expect_end() {
-  reader_.fill(batch_, 1);
-  if (batch_.stopped_at == input::status::end) return;
+  if (reader_.next() == input::status::end) return;
   throw std::runtime_error(
       fmt::format("{} has changed: it has grown since a checkpoint recorded its end. To start over, remove {}; "
-                  "--follow reads a file "
-                  "that is still being written",
-                  name_, options_.checkpoint_dir->string()));
+                  "--follow reads a file that is still being written",
+                  name, options_.checkpoint_dir->string()));
 }
 
 }  // namespace validator

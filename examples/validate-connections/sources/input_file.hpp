@@ -1,15 +1,14 @@
 #pragma once
 
-#include <chrono>
+#include <array>
 #include <cstddef>
+#include <future>
+#include <memory_resource>
 #include <optional>
 #include <string>
+#include <vector>
 
-#include <seriate/time.hpp>
-
-#include "program/conveyor.hpp"
-#include "program/settings.hpp"
-#include "sources/batch_reader.hpp"
+#include "input/reader.hpp"
 #include "state/partition.hpp"
 
 namespace validator {
@@ -18,38 +17,49 @@ namespace validator {
 /// and parses the next lines while the partition takes these.
 class input_file {
  public:
-  input_file(const std::string& path, std::size_t source, const settings& options,
-             const std::optional<input::position>& resume_at);
+  input_file(const settings& options, std::size_t source, const std::optional<input::position>& resume_at);
 
-  /// Gives the partition the next batch of lines. False if there were none, for now or for good.
+  /// Gives the partition the next lines. False if there were none, for now or for good.
   bool read_some(partition& state, seriate::processing_time now);
   /// Throws if there is more to read, in a file that an earlier run has read to its end.
   void expect_end();
+  /// Sleeps briefly, or until there is more to read.
+  void wait() const { reader_.wait(std::chrono::milliseconds(20)); }
 
-  /// Sleeps until a file that has had nothing to give may have more.
-  void wait(std::chrono::milliseconds at_most) const { reader_.reader().wait(at_most); }
-
-  /// As of the last line that the partition has taken.
-  [[nodiscard]] const file_progress& progress() const { return progress_; }
-  [[nodiscard]] std::size_t source() const { return source_; }
-  /// Since when it has had nothing to give, if so.
-  [[nodiscard]] std::optional<seriate::processing_time> waiting_since() const { return waiting_since_; }
+  const std::size_t source;
+  std::string name;
+  input::position position;           ///< Just past the last line that the partition has taken.
+  std::optional<std::uint64_t> size;  ///< Nothing for a pipe.
+  /// When it ran dry. Lines that trickle in don't renew that, unless their times run faster than the clock.
+  std::optional<seriate::processing_time> dry_since;
 
  private:
-  const line_batch& next_batch();
-  instant ceiling_for(instant time, instant machine_time);
+  /// A copy of some consecutive lines, parsed. Two threads never write to one cache line.
+  struct alignas(128) batch {
+    struct line {
+      parsed_line parsed;
+      std::uint64_t number = 0;
+      std::string_view text;  ///< Empty if no `--rejects` file can need it.
+    };
+
+    std::vector<line> lines;
+    std::pmr::monotonic_buffer_resource texts;
+    input::status stopped_at{};
+    input::position position;
+    std::optional<std::uint64_t> size;
+  };
+
+  void fill(batch& into, std::size_t count);
 
   const settings& options_;
-  std::size_t source_;
-  batch_reader reader_;
-  std::string name_;
-  file_progress progress_;
-  bool live_;  // Its end, if it has one, is not written yet.
-  bool reads_ahead_;
-  instant previous_time_ = instant::min();
-  std::optional<seriate::processing_time> waiting_since_;
-  line_batch batch_;
-  std::optional<conveyor<line_batch>> ahead_;  // It is last, so that its thread ends before the reader does.
+  bool reads_ahead_ = false;
+  std::size_t turn_ = 0;
+  instant line_when_dry_;
+  std::array<batch, 2> batches_;
+  input::reader reader_;
+  event_parser parser_;
+  std::string overlong_line_;
+  std::future<void> next_;  // It is last, so that its thread ends before the reader does.
 };
 
 }  // namespace validator

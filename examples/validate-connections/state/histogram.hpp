@@ -7,7 +7,7 @@
 
 #include <boost/serialization/version.hpp>
 
-#include "judging/record.hpp"
+#include "judging/verdict.hpp"
 
 namespace validator {
 

@@ -2,93 +2,124 @@
 
 #include <algorithm>
 #include <bit>
+#include <tuple>
 
 #include <seriate/time.hpp>
 
+#include "judging/verdict_json.hpp"
+
 namespace validator {
 
-std::size_t ledger::enter(std::span<const record> session, session_end end, const settings& options) {
-  names.prefetch_slot(session.front().client.name());
-  judge(session, options.rules.steps, attempts_);
+using enum seriate::close_reason;
 
-  std::size_t kept = 0;
-  if (end == session_end::age && !attempts_.empty() && attempts_.back().open && attempts_.back().begin != 0) {
-    kept = session.size() - attempts_.back().begin;
-    session = session.first(attempts_.back().begin);
-    attempts_.pop_back();
-  }
-  if (end == session_end::evicted) {
-    tallies.evicted += session.size();
-    evictions_reach_ = std::max(evictions_reach_, seriate::saturating_add(session.back().time, options.rules.gap));
-  }
+std::size_t ledger::enter(std::span<const record> session, seriate::close_reason reason, instant line,
+                          duration offset) {
+  events_.clear();
+  for (const record& each : session) events_.push_back({each.time, each.step, each.ok, names[each.ap]});
+  // The buffer has ordered access points by their numbers, which depend on the order of arrival.
+  const auto in_order = [](auto& a, auto& b) { return a.time != b.time ? a.time < b.time : tie_order{}(a, b); };
+  if (!std::ranges::is_sorted(events_, in_order)) std::ranges::sort(events_, in_order);
+  const std::size_t kept = reason == max_age ? undecided(options_.rules, events_) : 0;
+  session = session.first(session.size() - kept);
 
-  for (judged_attempt& attempt : attempts_) {
-    const auto events = session.subspan(attempt.begin, attempt.end - attempt.begin);
-    attempt.verdict.partial = attempt.verdict.result != outcome::success && may_lack_events(attempt, events, end);
-    add_verdict(attempt, session);
+  const client_id client = session.front().client;
+  const auto address = format_mac(mac_address{client.bits});
+  named_verdict common{{}, names[client.name()], {}, session.front().arrival};
+  if (common.client.empty()) common.client = {address.data(), address.size()};
+  common.partial = reason == capacity || std::ranges::any_of(session, &record::after_cut);
+  if (options_.max_delay && !end.is_found()) {
+    const instant last = session.back().time;
+    const instant reach = reason == max_age ? last : seriate::saturating_add(last, options_.rules.gap);
+    const std::uint64_t key = client.name() == name_id::none ? client.bits : hash_of(common.client);
+    common.salted = !history.remember({key, session.front().time, last, reach, reason == capacity}, line);
   }
-  count_events(session);
-  if (options.shadow) tallies.shadow += shadow_.compare(session, attempts_, options.rules.steps);
+  judge_events(session, reason, common);
+  if (options_.shadow) judge_in_arrival_order(session);
+
+  if (reason == capacity) tallies.evicted += session.size();
+  if (offset == duration::zero() && end.is_found() && distance(end.time(), session.back().time) > default_max_delay) {
+    offset = distance(end.time(), session.back().time);
+  }
+  if (offset != duration::zero()) {
+    tallies.doubted += session.size();
+    tallies.note_clock(common.client, offset);
+  }
+  if (!end.is_found()) {  // Otherwise the names will all go at once, which is much faster than one by one.
+    for (const record& each : session) names.release(each.ap);
+    names.release(client.name(), session.size());
+  }
   return kept;
 }
 
-// The records say which of them were stragglers. The session's `had_stragglers()` stays true until its client falls
-// silent, and would put all of a busy client's later attempts in doubt.
-bool ledger::may_lack_events(const judged_attempt& attempt, std::span<const record> events, session_end end) const {
-  return (attempt.open && end == session_end::input_ended) || attempt.verdict.start <= evictions_reach_ ||
-         std::ranges::any_of(events, &record::straggler);
+void ledger::judge_events(std::span<const record> session, seriate::close_reason reason, named_verdict common) {
+  const rules& by = options_.rules;
+  // What comes before this time may have been judged already. It must not take the id of that verdict, or take a
+  // newer attempt for its own retry.
+  const auto first_new = std::ranges::find(session, false, &record::may_repeat);
+  const instant new_from = first_new == session.end() ? instant::max() : first_new->time;
+  bool repeats_are_open = session.front().time < new_from;
+
+  verdicts_.clear();
+  const auto conclude = [&](const attempt& over, bool cut_off = false) {
+    named_verdict judged{verdicts_.emplace_back(over.conclude(by.steps)), common.client, over.ap, common.salt};
+    judged.partial = judged.result != outcome::success && (common.partial || cut_off);
+    judged.salted = common.salted || over.start < new_from;
+    add_verdict(judged, over.met);
+  };
+  judge client;
+  for (const step_event& event : std::span(events_).first(session.size())) {
+    if (repeats_are_open && event.time >= new_from && by.steps.opens(event.step)) {
+      if (const auto open = client.finish(by, conclude)) conclude(*open);
+      repeats_are_open = false;
+    }
+    const judge::effect effect = client.take(by, event, conclude);
+    tallies.duplicates += effect == judge::effect::repeated ? 1 : 0;
+    tallies.unattached += effect == judge::effect::unattached ? 1 : 0;
+  }
+  if (const auto open = client.finish(by, conclude)) {
+    conclude(*open, reason == flush && open->deadline(by) >= end.seen_from(open->latest));
+  }
 }
 
-// The first that an event names. Among ties it goes by the name, because the numbers depend on arrival order, and
-// so does which of them came in time to complete the attempt.
-std::string_view ledger::access_point_of(const judged_attempt& attempt, std::span<const record> session) const {
-  std::size_t first = attempt.begin;
-  while (first < attempt.end && session[first].ap == name_id::none) ++first;
-  if (first == attempt.end) return {};
-  std::string_view name = names[session[first].ap];
-  for (std::size_t tied = first + 1; tied < session.size() && is_tie(session[first], session[tied]); ++tied) {
-    name = std::min(name, names[session[tied].ap]);
-  }
-  return name;
-}
-
-void ledger::add_verdict(const judged_attempt& attempt, std::span<const record> session) {
-  const verdict& judged = attempt.verdict;
-  const client_id client = session.front().client;
-  const std::string_view ap = access_point_of(attempt, session);
-  if (client.is_mac()) {
-    const auto address = format_mac(client.mac());
-    outbox.add(judged, {address.data(), address.size()}, ap);
-  } else {
-    outbox.add(judged, names[client.name()], ap);
-  }
-
+void ledger::add_verdict(const named_verdict& judged, step_set met) {
+  outbox.add(judged);
   tallies.verdicts.add(judged.result, judged.step);
   tallies.first_start = std::min(tallies.first_start, judged.start);
   tallies.last_start = std::max(tallies.last_start, judged.start);
   tallies.partial += judged.partial ? 1 : 0;
-  for (step_set met = attempt.met; met != 0; met &= met - 1) {
-    ++tallies.met[static_cast<std::size_t>(std::countr_zero(met))];
-  }
-  if (!ap.empty()) tallies.access_points.add(ap, judged.result, judged.step);
+  tallies.salted += judged.salted ? 1 : 0;
+  for (; met != 0; met &= met - 1) ++tallies.met[static_cast<std::size_t>(std::countr_zero(met))];
+  if (!judged.ap.empty()) tallies.access_points.add(judged.ap, judged.result, judged.step);
   if (judged.result == outcome::success) tallies.time_to_connect.add(judged.length);
 }
 
-void ledger::count_events(std::span<const record> session) {
-  auto attempt = attempts_.begin();
-  for (std::size_t position = 0; position < session.size(); ++position) {
-    if (attempt != attempts_.end() && position == attempt->end) ++attempt;
-    if (repeats(session, position)) {
-      ++tallies.duplicates;
-    } else if (attempt == attempts_.end() || position < attempt->begin) {
-      ++tallies.unattached;
-    }
-  }
-}
+// As a program without a buffer would. A success is credited to the true attempt that its first event belongs to: a
+// false success if that did not succeed. A true success that gets no credit is a false failure.
+void ledger::judge_in_arrival_order(std::span<const record> session) {
+  arrivals_.clear();
+  std::ranges::unique_copy(session, std::back_inserter(arrivals_), {},
+                           [](const record& e) { return std::tuple(e.time, e.step, e.ok, e.ap); });
+  // Arrival numbers wrap round, but their distances from one of the session's own don't.
+  std::ranges::sort(arrivals_, {}, [&](const record& e) {
+    return std::pair(static_cast<std::int32_t>(e.arrival - session.front().arrival), e.step);
+  });
+  std::vector<bool> credited(verdicts_.size());
+  const auto credit = [&](const attempt& over) {
+    if (over.conclude(options_.rules.steps).result != outcome::success) return;
+    const instant opened = arrivals_[static_cast<std::size_t>(over.start.time_since_epoch().count())].time;
+    const auto after = std::ranges::upper_bound(verdicts_, opened, {}, &verdict::start);
+    credited[static_cast<std::size_t>(after - verdicts_.begin()) - 1] = true;
+  };
+  judge client;
+  instant place{};  // Stands in for the time.
+  for (const record& e : arrivals_) client.take(options_.rules, {place++, e.step, e.ok, names[e.ap]}, credit);
+  if (const auto open = client.finish(options_.rules, credit)) credit(*open);
 
-void ledger::release_names(std::span<const record> events) {
-  for (const record& event : events) names.release(event.ap);
-  names.release(events.front().client.name(), events.size());
+  tallies.shadow.compared += verdicts_.size();
+  for (std::size_t i = 0; i < verdicts_.size(); ++i) {
+    if (credited[i] == (verdicts_[i].result == outcome::success)) continue;
+    ++(credited[i] ? tallies.shadow.false_successes : tallies.shadow.false_failures);
+  }
 }
 
 }  // namespace validator

@@ -1,55 +1,60 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include <seriate/close_reason.hpp>
+
 #include "judging/judge.hpp"
-#include "judging/shadow.hpp"
 #include "program/settings.hpp"
-#include "state/name_table.hpp"
+#include "state/history.hpp"
+#include "state/input_end.hpp"
 #include "state/outbox.hpp"
+#include "state/record.hpp"
 #include "state/tallies.hpp"
 
 namespace validator {
 
-/// Why a session came out of the buffer.
-enum class session_end {
-  silence,      ///< `gap` has passed since its last event.
-  age,          ///< `max_attempt` has passed since its first; an attempt that opened later may still go on.
-  input_ended,  ///< Neither has, but no more events will come.
-  evicted,      ///< Neither has, but there is no memory for it.
-};
-
 /// A partition's results: it judges the sessions that leave the buffer, and enters their verdicts.
 class ledger {
  public:
-  /// Returns how many of the session's last events belong to an attempt that can't be judged yet.
-  [[nodiscard]] std::size_t enter(std::span<const record> session, session_end end, const settings& options);
-  /// Lets go of the names of one client's events.
-  void release_names(std::span<const record> events);
+  explicit ledger(const settings& options) : reads_macs(options.reads_macs()), options_(options) {}
+
+  /// `line` is the newest believed time, and `offset` how far the client's clock is ahead of it. Returns how many of
+  /// the session's last events belong to an attempt that can't be judged yet.
+  std::size_t enter(std::span<const record> session, seriate::close_reason reason, instant line, duration offset);
 
   name_table names;
+  validator::history history;
   validator::outbox outbox;
   validator::tallies tallies;
+  bool reads_macs;  ///< It is saved, because the clients that are held must stay the same.
+  input_end end;
 
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive & names & outbox & tallies & evictions_reach_;
+  void serialize(auto& archive, unsigned version) {
+    archive & names & outbox & tallies;
+    if (version > 0) return void(archive & history & reads_macs & end);
+    instant evictions_reach;
+    archive & evictions_reach;
+    history.forget(instant::min(), evictions_reach);
+    reads_macs = true;
   }
 
  private:
-  [[nodiscard]] bool may_lack_events(const judged_attempt& attempt, std::span<const record> events,
-                                     session_end end) const;
-  [[nodiscard]] std::string_view access_point_of(const judged_attempt& attempt, std::span<const record> session) const;
-  void add_verdict(const judged_attempt& attempt, std::span<const record> session);
-  void count_events(std::span<const record> session);
+  void judge_events(std::span<const record> session, seriate::close_reason reason, named_verdict common);
+  void add_verdict(const named_verdict& judged, step_set met);
+  void judge_in_arrival_order(std::span<const record> session);
 
-  /// An attempt that starts by this time may be the rest of one that was evicted.
-  instant evictions_reach_ = instant::min();
-  std::vector<judged_attempt> attempts_;
-  shadow_judge shadow_;
+  const settings& options_;
+  // Of the session at hand. They are members only to keep their memory.
+  std::vector<step_event> events_;
+  std::vector<verdict> verdicts_;
+  std::vector<record> arrivals_;
 };
 
 }  // namespace validator
+
+BOOST_CLASS_VERSION(validator::ledger, 1)

@@ -4,29 +4,28 @@
 #include <cstdint>
 #include <filesystem>
 #include <iosfwd>
+#include <map>
 #include <memory>
 #include <optional>
-#include <string>
 #include <string_view>
+#include <vector>
 
 #include <seriate/time.hpp>
 
 #include "checkpoints/bookmark.hpp"
 #include "parsing/event_parser.hpp"
 #include "program/settings.hpp"
-#include "state/name_table.hpp"
-#include "state/outbox.hpp"
-#include "state/tallies.hpp"
+#include "state/ledger.hpp"
 
 namespace validator {
 
-/// Where a line came from. Only a rejected line's origin is copied.
+/// Where a line came from. It is copied only if the line may be rejected.
 struct origin {
-  std::string_view name;             ///< Of the file, or of the topic and partition.
-  std::uint64_t number = 0;          ///< The line's number, or the message's offset.
-  std::string_view text;             ///< The whole line.
-  std::size_t source = 0;            ///< Which of the partition's sources it is.
-  instant ceiling = instant::max();  ///< A later time is a wrong clock's, and does not move the watermark.
+  std::string_view name;     ///< Of the file, or of the topic and partition.
+  std::uint64_t number = 0;  ///< The line's number, or the message's offset.
+  std::string_view text;     ///< The whole line.
+  std::size_t source = 0;    ///< Which of the partition's sources it is.
+  instant ceiling = instant::max();
 };
 
 /// The state of one share of the clients: a Kafka partition, or all of a run's files. Lines go in; verdicts and
@@ -35,47 +34,61 @@ class partition {
  public:
   /// `options` must outlive it. It streams if they have a `max_delay`; otherwise it holds everything to `end_input`.
   partition(const settings& options, std::size_t memory_limit, std::size_t source_count = 1);
-  partition(partition&&) noexcept;
-  partition& operator=(partition&&) noexcept;
+  partition(const partition&) = delete;
+  partition& operator=(const partition&) = delete;
   ~partition();
 
-  /// Takes a line. Events are pushed in batches, but each is late or not as if the buffer had advanced before it.
   /// Throws `std::runtime_error` if everything is to be held and the memory limit does not allow that.
   void take(const parsed_line& line, const origin& from);
   /// Takes a line that could not be read at all.
   void reject(std::string_view cause, const origin& from);
 
-  /// Whether a source has given all that it has for now. Only then can its silence move the watermark.
+  /// Whether a source has given all that it has for now. Only then does its silence count as time.
   void set_caught_up(bool caught_up, std::size_t source = 0);
   /// The source has ended for good.
   void finish(std::size_t source);
   [[nodiscard]] bool is_finished(std::size_t source) const;
-  /// While held, the buffer stays at its watermark whatever times come, so that no backlog is made late by another.
-  /// The memory limit still applies. It is not saved.
-  void hold_watermark(bool held);
-  /// Judges what is due. Call it every few milliseconds, whether or not lines have come.
+  /// While held, nothing is judged unless the memory limit calls for it. It is not saved.
+  void hold_watermark(bool held) { held_ = held; }
+  /// Judges what is due, until the outbox is full. Call it every few milliseconds, whether or not lines have come.
   void tick(seriate::processing_time now);
-  /// Judges everything that is held. Not for a partition that another worker or a later run will go on with.
-  void end_input();
+  /// Judges everything that is held. False if the outbox is full: have that published, and call again.
+  [[nodiscard]] bool end_input();
 
-  [[nodiscard]] validator::outbox& outbox();
-  [[nodiscard]] const validator::tallies& tallies() const;
-  /// For prefetching the names of lines to come.
-  [[nodiscard]] const name_table& names() const;
+  [[nodiscard]] validator::outbox& outbox() { return ledger_.outbox; }
+  [[nodiscard]] bool outbox_is_full() const;
+  [[nodiscard]] const validator::tallies& tallies() const { return ledger_.tallies; }
   [[nodiscard]] std::size_t events_held() const;
-  /// Nothing before the first event, or if it does not stream.
+  /// Nothing until a time is believed, or if it does not stream.
   [[nodiscard]] std::optional<instant> watermark() const;
-  /// The newest time that a source has given, leaving aside those that look like a wrong clock's.
-  [[nodiscard]] instant progress(std::size_t source) const;
+  /// The newest time of a source that is believed.
+  [[nodiscard]] std::optional<instant> line(std::size_t source) const;
 
-  /// Writes `mark` and the whole state as one snapshot.
   void save(const std::filesystem::path& file, const bookmark& mark);
-  /// Replaces the state with a saved one. Throws `seriate::snapshot_error`.
   [[nodiscard]] bookmark load(std::istream& snapshot);
 
  private:
-  class state;
-  std::unique_ptr<state> state_;
+  struct sorter;  // The library's stream, whose type is long to spell and to compile.
+
+  void take(const event& parsed, const origin& from);
+  void reject_as_late(rejected_line line, instant time);
+  void push_batch();
+  void judge_due(auto deliver);
+  void judge_session(auto& session);
+  void refuse_if_over_limit(std::size_t bytes) const;
+
+  const settings& options_;
+  std::size_t memory_limit_;
+  std::unique_ptr<sorter> sorter_;
+  ledger ledger_;
+  bool held_ = false;
+
+  std::vector<record> batch_;
+  std::size_t batch_bytes_ = 0;
+  std::size_t batch_source_ = 0;
+  std::map<std::uint32_t, rejected_line> may_be_late_;  // Of the batch, by arrival.
+  instant front_ = instant::min();                      // The newest time of its source, leaving strays aside.
+  instant previous_ = instant::min();
 };
 
 }  // namespace validator

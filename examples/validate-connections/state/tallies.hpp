@@ -6,16 +6,32 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
-#include "judging/shadow.hpp"
+#include <seriate/time.hpp>
+
 #include "judging/verdict.hpp"
 #include "state/histogram.hpp"
 
 namespace validator {
+
+/// `later - earlier`, or as much of that as a duration holds.
+inline duration distance(instant earlier, instant later) {
+  return seriate::saturating_sub(later, earlier.time_since_epoch()).time_since_epoch();
+}
+
+/// What judging in arrival order would have got wrong.
+struct shadow_counts {
+  std::uint64_t compared = 0;  ///< Attempts; none without `--shadow`.
+  std::uint64_t false_successes = 0;
+  std::uint64_t false_failures = 0;
+
+  void serialize(auto& archive, unsigned /*version*/) { archive & compared & false_successes & false_failures; }
+};
 
 /// Attempts, by how and where they ended.
 class verdict_counts {
@@ -28,10 +44,7 @@ class verdict_counts {
   [[nodiscard]] std::uint64_t of(outcome result, std::size_t step) const;
   verdict_counts& operator+=(const verdict_counts& other);
 
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive & successes_ & others_;
-  }
+  void serialize(auto& archive, unsigned /*version*/) { archive & successes_ & others_; }
 
  private:
   std::uint64_t successes_ = 0;
@@ -41,6 +54,7 @@ class verdict_counts {
 /// Verdicts for each access point. When there are too many, those with the fewest failures are folded into `rest`.
 struct access_point_counts {
   static constexpr std::size_t limit = 16'384;
+  static constexpr std::size_t name_bytes_limit = std::size_t{1} << 20;
 
   struct name_hash : std::hash<std::string_view> {
     using is_transparent = void;
@@ -48,13 +62,15 @@ struct access_point_counts {
 
   std::unordered_map<std::string, verdict_counts, name_hash, std::equal_to<>> by_name;
   verdict_counts rest;  ///< If it is not empty, the counts by name are lower bounds.
+  std::size_t name_bytes = 0;
 
   void add(std::string_view name, outcome result, step_index step);
   access_point_counts& operator+=(const access_point_counts& other);
 
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
+  void serialize(auto& archive, unsigned /*version*/) {
     archive & by_name & rest;
+    name_bytes = 0;
+    for (const auto& named : by_name) name_bytes += named.first.size();
   }
 };
 
@@ -69,15 +85,17 @@ struct tallies {
   std::uint64_t with_result = 0;
   std::uint64_t duplicates = 0;
   std::uint64_t unattached = 0;
-  std::uint64_t stragglers = 0;
-  std::uint64_t evicted = 0;  ///< Judged early, to keep to the memory limit.
+  std::uint64_t stragglers = 0;  ///< Came after others of about their time had been judged.
+  std::uint64_t evicted = 0;     ///< Judged early, to keep to the memory limit.
+  std::uint64_t doubted = 0;     ///< From a clock that disagrees with the others.
 
-  std::uint64_t doubted = 0;  ///< Times so far ahead that the watermark did not believe them.
-  histogram disorder;         ///< For each line that came after a newer one from its source: by how much.
+  std::map<std::string, duration> wrong_clocks;  ///< The clients that are furthest off, and by how much they are ahead.
+  histogram disorder;  ///< For each line that came after a newer one from its source: by how much.
   std::vector<std::string> other_step_names;  ///< The first few.
 
   verdict_counts verdicts;
   std::uint64_t partial = 0;
+  std::uint64_t salted = 0;
   std::array<std::uint64_t, max_steps> met{};  ///< The funnel: attempts that ended with each step met.
   access_point_counts access_points;           ///< Of the attempts that name one.
   histogram time_to_connect;                   ///< Of the successes.
@@ -86,15 +104,15 @@ struct tallies {
   instant last_start = instant::min();
 
   [[nodiscard]] std::uint64_t lines() const { return events + other_steps + malformed + late; }
+  void note_clock(std::string_view client, duration offset);
   void note_other_step(std::string_view name);
   tallies& operator+=(const tallies& other);
 
-  template <class Archive>
-  void serialize(Archive& archive, unsigned version) {
+  void serialize(auto& archive, unsigned version) {
     archive & events & other_steps & malformed & late;
     archive & with_result & duplicates & unattached & stragglers & evicted & doubted;
     archive & disorder & other_step_names & verdicts & partial & met & access_points & time_to_connect & shadow;
-    if (version > 0) archive & first_start & last_start;
+    if (version > 0) archive & first_start & last_start & salted & wrong_clocks;
   }
 };
 

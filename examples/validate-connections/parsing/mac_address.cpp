@@ -1,4 +1,4 @@
-#include "judging/client.hpp"
+#include "parsing/mac_address.hpp"
 
 #include <cstddef>
 

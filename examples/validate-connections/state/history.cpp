@@ -1,0 +1,47 @@
+#include "state/history.hpp"
+
+#include <algorithm>
+#include <span>
+
+namespace validator {
+
+bool history::remember(const session& judged, instant line) {
+  if (judged.last > line && sessions_.size() >= 8 * usual_size) return false;
+  sessions_.push_back(judged);
+  reach_ = std::max(reach_, judged.reach);
+  return true;
+}
+
+void history::tidy(instant line) {
+  if (sessions_.size() < next_tidy_) return;
+  const auto older = std::ranges::partition(sessions_, [&](const session& each) { return each.last > line; });
+  const auto first_forgotten = older.begin() + std::min<std::ptrdiff_t>(std::ssize(older), usual_size);
+  std::ranges::nth_element(older, first_forgotten, std::greater(), &session::last);
+  for (const session& each : std::span(first_forgotten, older.end())) forget(each.last, each.reach);
+  sessions_.erase(first_forgotten, older.end());
+  next_tidy_ = sessions_.size() + usual_size;
+  index_.clear();
+  indexed_ = 0;
+}
+
+void history::forget(instant last, instant reach) {
+  forgotten_last_ = std::max(forgotten_last_, last);
+  forgotten_reach_ = std::max(forgotten_reach_, reach);
+  reach_ = std::max(reach_, reach);
+}
+
+history::relation history::recall(std::uint64_t client, instant time) const {
+  using enum relation;
+  for (; indexed_ < sessions_.size(); ++indexed_) index_[sessions_[indexed_].client].push_back(indexed_);
+  relation closest = time <= forgotten_last_ ? may_repeat : time <= forgotten_reach_ ? after_cut : none;
+  const auto known = index_.find(client);
+  if (known == index_.end()) return closest;
+  for (const std::size_t place : known->second) {
+    const session& each = sessions_[place];
+    if (time < each.first || time > each.reach) continue;
+    closest = std::max(closest, time > each.last ? after_cut : each.evicted ? may_repeat : judged);
+  }
+  return closest;
+}
+
+}  // namespace validator

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "judging/verdict.hpp"
+#include "parsing/mac_address.hpp"
+#include "state/name_table.hpp"
+
+namespace validator {
+
+/// A client in eight bytes: its MAC address, or the number of its name plus `named`.
+struct client_id {
+  static constexpr std::uint64_t named = std::uint64_t{1} << 48;
+  std::uint64_t bits = 0;
+
+  [[nodiscard]] name_id name() const { return bits < named ? name_id::none : static_cast<name_id>(bits - named); }
+  void serialize(auto& archive, unsigned /*version*/) { archive & bits; }
+};
+
+/// An event as the buffer holds it.
+struct record {
+  instant time{};
+  client_id client{};
+  name_id ap = name_id::none;
+  std::uint32_t arrival = 0;     ///< Its place in the input, modulo 2^32.
+  std::uint32_t name_bytes = 0;  ///< The memory of the names that were new with it.
+  step_index step = 0;
+  bool ok = true;
+  bool after_cut = false;   ///< Events of the same attempt may have been judged without it.
+  bool may_repeat = false;  ///< A copy of it may have been judged.
+
+  /// Makes the buffer's memory limit count the names too.
+  [[nodiscard]] std::size_t heap_bytes() const { return name_bytes; }
+
+  /// Checkpoints copy records bitwise, and only compare this list with 0.1.0's, where `may_repeat` was a spare byte.
+  void serialize(auto& archive, unsigned /*version*/) {
+    archive & time & client & ap & arrival & name_bytes & step & ok & after_cut;
+  }
+};
+
+}  // namespace validator
