@@ -20,10 +20,13 @@
 #include <seriate/member.hpp>
 #include <seriate/push_result.hpp>
 #include <seriate/reorder_buffer.hpp>
+#include <seriate/seconds_of.hpp>
 #include <seriate/session.hpp>
 #include <seriate/session_buffer.hpp>
 #include <seriate/stats.hpp>
+#include <seriate/stream.hpp>
 #include <seriate/time.hpp>
 #include <seriate/timer_handle.hpp>
 #include <seriate/timer_wheel.hpp>
+#include <seriate/views.hpp>
 #include <seriate/watermark.hpp>

@@ -42,6 +42,16 @@ struct time_traits<Time> {
   static constexpr Time highest() noexcept { return (std::numeric_limits<Time>::max)(); }
 };
 
+template <detail::integer Rep, class Period>
+struct time_traits<std::chrono::duration<Rep, Period>> {
+  using rep = Rep;
+  using span = std::chrono::duration<Rep, Period>;
+  static constexpr rep count(span time) noexcept { return time.count(); }
+  static constexpr span from_count(rep count) noexcept { return span(count); }
+  static constexpr span lowest() noexcept { return from_count(time_traits<Rep>::lowest()); }
+  static constexpr span highest() noexcept { return from_count(time_traits<Rep>::highest()); }
+};
+
 template <class Clock, detail::integer Rep, class Period>
 struct time_traits<std::chrono::time_point<Clock, std::chrono::duration<Rep, Period>>> {
   using rep = Rep;
@@ -53,7 +63,7 @@ struct time_traits<std::chrono::time_point<Clock, std::chrono::duration<Rep, Per
   static constexpr time highest() noexcept { return from_count(time_traits<Rep>::highest()); }
 };
 
-/// An integer, or a `std::chrono::time_point` that counts in one.
+/// An integer, or a `std::chrono::time_point` or `duration` that counts in one. For floating point, see `seconds_of`.
 template <class Time>
 concept time_type = requires { typename time_traits<Time>::span; };
 
@@ -92,6 +102,8 @@ constexpr Time from_ticks(ticks distance) noexcept {
 
 constexpr ticks add_ticks(ticks a, ticks b) noexcept { return a + b < a ? last_tick : a + b; }
 
+constexpr ticks sub_ticks(ticks a, ticks b) noexcept { return a > b ? a - b : 0; }
+
 template <span_type Span>
 constexpr bool is_negative(Span span) noexcept {
   return span < Span{};
@@ -118,6 +130,13 @@ constexpr Time later_by(Time time, ticks length) noexcept {
 template <time_type Time>
 constexpr Time earlier_by(Time time, ticks length) noexcept {
   return from_ticks<Time>(length < detail::to_ticks(time) ? detail::to_ticks(time) - length : 0);
+}
+
+/// A length in `Time`'s units as its span, or the longest span that there is.
+template <time_type Time>
+constexpr span_t<Time> span_of(ticks length) noexcept {
+  using traits = time_traits<Time>;
+  return span_t<Time>(traits::count(detail::later_by(traits::from_count(0), length)));
 }
 
 }  // namespace detail

@@ -1,6 +1,7 @@
 // A watermark's logical state as plain values, for snapshots and other stores.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -12,8 +13,8 @@ namespace seriate {
 template <time_type Time>
 struct source_progress {
   source_status status = source_status::reading;
-  Time newest = time_traits<Time>::lowest();   ///< Jumps are measured from here.
-  std::vector<Time> doubted{};                 ///< The latest run of jumps, in order of arrival: at most 15.
+  Time newest = time_traits<Time>::lowest();   ///< Its newest believed time.
+  std::vector<Time> doubted{};                 ///< Recent times that are not believed yet: at most 32.
   std::optional<processing_span> quiet_for{};  ///< Time spent caught up, as of the last tick; none before the first.
 
   friend bool operator==(const source_progress&, const source_progress&) = default;
@@ -35,6 +36,9 @@ struct watermark_progress {
   Time newest = time_traits<Time>::lowest();  ///< The newest time believed of any source.
   std::optional<watermark_silence<Time>> silence{};
   std::vector<source_progress<Time>> sources{};  ///< By `source_id`.
+
+  /// The recent times that judgement rests on, in a private form. Without it, judging goes on from the fields above.
+  std::vector<std::uint64_t> evidence{};
 
   friend bool operator==(const watermark_progress&, const watermark_progress&) = default;
 };

@@ -47,16 +47,10 @@ state state::filled() {
   static_cast<void>(s.timers_.schedule(70, "soon"));
   s.timers_.advance(50, ignore);
 
-  const auto steady = s.mark_.add_source();
-  const auto quiet = s.mark_.add_source();
-  for (int i = 0; i < 16; ++i) {
-    s.mark_.observe(steady, instant(100s));
-    s.mark_.observe(quiet, instant(60s));
-  }
-  s.mark_.observe(steady, instant(90'000s));
-  s.mark_.caught_up(quiet);
-  s.mark_.tick(processing_time(0s));
-  s.mark_.tick(processing_time(7s));
+  const seriate::source_progress<instant> steady{.newest = instant(100s), .doubted = {instant(90'000s)}};
+  const seriate::source_progress<instant> quiet{seriate::source_status::caught_up, instant(60s), {}, 7s};
+  s.mark_.restore(
+      {.value = instant(55s), .reached = instant(60s), .newest = instant(100s), .sources = {steady, quiet}});
 
   s.own_ = {{"offset", 12min}};
   return s;

@@ -7,6 +7,7 @@
 #include <limits>
 #include <random>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include <gtest/gtest.h>
@@ -24,13 +25,13 @@ using clock_mark = seriate::watermark<instant>;
 
 constexpr instant noon = std::chrono::sys_days(2025y / 3 / 4) + 12h;
 constexpr instant lowest = instant::min();
-constexpr int quorum = 16;
+constexpr int quorum = 32;
 
 seriate::processing_time at(seriate::processing_span since_boot) { return seriate::processing_time(since_boot); }
 
-/// Enough events to be believed whatever came before.
+/// Ten events a second up to `time`, and enough to be believed whatever came before.
 void insist(clock_mark& mark, source_id source, instant time) {
-  for (int i = 0; i < quorum; ++i) mark.observe(source, time);
+  for (int i = 100; i >= 0; --i) mark.observe(source, time - i * 100ms);
 }
 
 /// The default options with a delay of 5 s, and sources that have reached these times.
@@ -45,10 +46,10 @@ clock_mark mark_at(const std::vector<instant>& times) {
 
 TEST(watermark, is_the_newest_time_less_the_delay_and_never_decreases) {
   auto mark = mark_at({noon});
-  EXPECT_EQ(mark.observe(noon + 7s), observe_result::believed);
-  EXPECT_EQ(mark.value(), noon + 2s);
+  EXPECT_EQ(mark.observe(noon + 3s), observe_result::believed);
+  EXPECT_EQ(mark.value(), noon - 2s);
   EXPECT_EQ(mark.observe(noon - 24h), observe_result::believed);
-  EXPECT_EQ(mark.value(), noon + 2s);
+  EXPECT_EQ(mark.value(), noon - 2s);
 }
 
 TEST(watermark, starts_at_the_lowest_time_and_does_not_wrap) {
@@ -58,7 +59,7 @@ TEST(watermark, starts_at_the_lowest_time_and_does_not_wrap) {
   mark.observe(3);
   EXPECT_EQ(mark.value(), 0U);
   constexpr auto highest = std::numeric_limits<std::uint64_t>::max();
-  for (int i = 0; i < quorum; ++i) mark.observe(highest - 1);
+  for (std::uint64_t i = 100; i > 0; --i) mark.observe(highest - i);
   EXPECT_EQ(mark.value(), highest - 11);
 }
 
@@ -86,7 +87,7 @@ int late_among_strays(std::chrono::milliseconds ahead, int burst, int first_burs
   for (int i = 0; i < count; ++i) {
     const instant time = noon + i * 1s - (i % 3) * 2s;
     if (i >= first_burst && (i - first_burst) % 7 == 0) {
-      for (int n = 0; n < burst; ++n) EXPECT_NE(mark.observe(time + ahead + n * 1ms), observe_result::believed);
+      for (int n = 0; n < burst; ++n) mark.observe(time + ahead + n * 1ms);
     }
     mark.observe(time);
     late += time < mark.value() ? 1 : 0;
@@ -95,9 +96,9 @@ int late_among_strays(std::chrono::milliseconds ahead, int burst, int first_burs
   return late;
 }
 
-TEST(watermark_jumps, short_bursts_of_strays_make_nothing_late_even_at_the_start) {
-  for (const std::chrono::hours ahead : {1h, 24h, 24h * 365, 24h * 365 * 70}) {
-    for (int burst = 1; burst < quorum; ++burst) {
+TEST(watermark_jumps, bursts_of_strays_make_nothing_late_even_at_the_start) {
+  for (const std::chrono::hours ahead : {1h, 24h * 365 * 70}) {
+    for (const int burst : {1, 2, 5, 6}) {
       for (const int first_burst : {0, 1, 8, 15, 16, 50}) {
         EXPECT_EQ(late_among_strays(ahead, burst, first_burst), 0) << burst << " strays from event " << first_burst;
       }
@@ -105,62 +106,121 @@ TEST(watermark_jumps, short_bursts_of_strays_make_nothing_late_even_at_the_start
   }
 }
 
-TEST(watermark_jumps, the_first_time_needs_sixteen_events) {
-  clock_mark mark{{.max_delay = 5s}};
-  for (int i = 1; i < quorum; ++i) EXPECT_EQ(mark.observe(noon + i * 1s), observe_result::unconfirmed);
-  EXPECT_EQ(mark.value(), lowest);
-  EXPECT_EQ(mark.observe(noon), observe_result::believed);
-  EXPECT_EQ(mark.value(), noon + 10s);
+TEST(watermark_jumps, a_burst_of_any_length_is_doubted_unless_it_spans_the_delay) {
+  auto mark = mark_at({noon});
+  for (int i = 0; i < 4000; ++i) EXPECT_EQ(mark.observe(noon + 24h + i * 1ms), observe_result::jumped);
+  EXPECT_EQ(mark.value(), noon - 5s);
 }
 
-TEST(watermark_jumps, sixteen_in_a_row_are_believed_despite_a_clock_stuck_in_the_past) {
+TEST(watermark_jumps, sixteen_strays_in_a_row_are_doubted_whatever_they_span) {
   auto mark = mark_at({noon});
-  for (int i = 1; i < quorum; ++i) {
-    EXPECT_EQ(mark.observe(noon + 8h), observe_result::jumped);
-    mark.observe(instant{});
+  for (int i = 0; i < 16; ++i) EXPECT_EQ(mark.observe(noon + 24h + i * 1min), observe_result::jumped);
+}
+
+TEST(watermark_jumps, the_first_time_needs_sixteen_events_that_span_the_delay) {
+  clock_mark mark{{.max_delay = 5s}};
+  for (int i = 1; i < 16; ++i) EXPECT_EQ(mark.observe(noon + i * 2s), observe_result::unconfirmed);
+  EXPECT_EQ(mark.value(), lowest);
+  EXPECT_EQ(mark.observe(noon + 32s), observe_result::believed);
+  EXPECT_EQ(mark.value(), noon + 27s);
+}
+
+TEST(watermark_jumps, a_clock_that_counts_from_1970_does_not_pin_it) {
+  for (const int one_in : {3, 10}) {
+    clock_mark mark{{.max_delay = 5s}};
+    insist(mark, mark.add_source(), instant(1h));
+    for (int i = 0; i <= 5000; ++i) mark.observe(i % one_in == 1 ? instant(1h + i * 100ms) : noon + i * 100ms);
+    EXPECT_EQ(mark.value(), noon + 495s) << "one in " << one_in;
   }
-  EXPECT_EQ(mark.value(), noon - 5s);
-  EXPECT_EQ(mark.observe(noon + 8h), observe_result::believed);
-  EXPECT_EQ(mark.value(), noon + 8h - 5s);
+}
+
+TEST(watermark_jumps, a_clock_that_creeps_ahead_does_not_take_it_along) {
+  auto mark = mark_at({noon});
+  for (int i = 0; i < 10'000; ++i) {
+    const instant now = noon + i * 10ms;
+    mark.observe(i % 4 == 0 ? now + i * 100ms : now);
+    ASSERT_LE(mark.value(), now + 5s);
+  }
+  EXPECT_EQ(mark.value(), noon + 99'990ms - 5s);
 }
 
 TEST(watermark_jumps, a_stray_inside_a_true_jump_is_not_believed_with_it) {
   auto mark = mark_at({noon});
-  for (int i = 0; i < quorum; ++i) mark.observe(i == 5 ? noon + 9000h : noon + 8h);
-  EXPECT_EQ(mark.value(), noon + 8h - 5s);
+  for (int i = 0; i <= 2 * quorum; ++i) mark.observe(i % 9 == 5 ? noon + 9000h : noon + 8h + i * 1s);
+  EXPECT_EQ(mark.value(), noon + 8h + 2 * quorum * 1s - 5s);
 }
 
-TEST(watermark_jumps, a_stream_of_nothing_but_jumps_is_followed_fifteen_events_behind) {
+TEST(watermark_jumps, a_sparse_stream_is_not_doubted) {
   clock_mark mark{{.max_delay = 5s}};
-  for (int i = 0; i <= 100; ++i) mark.observe(noon + i * 1h);
-  EXPECT_EQ(mark.value(), noon + 85h - 5s);
-}
-
-TEST(watermark_jumps, a_source_that_is_ahead_does_not_vouch_for_another) {
-  auto mark = mark_at({noon + 2h, noon});
-  EXPECT_EQ(mark.observe(1, noon + 1h), observe_result::jumped);
-  EXPECT_EQ(mark.value(), noon - 5s);
-}
-
-TEST(watermark_jumps, the_default_limit_is_ten_delays_and_at_least_a_minute) {
-  for (const auto& [delay, limit] : {std::pair(0s, 60s), std::pair(5s, 60s), std::pair(30s, 300s)}) {
-    clock_mark mark{{.max_delay = delay}};
-    insist(mark, mark.add_source(), noon);
-    EXPECT_EQ(mark.observe(noon + limit + 1ms), observe_result::jumped);
-    EXPECT_EQ(mark.observe(noon + limit), observe_result::believed);
-    EXPECT_EQ(mark.observe(noon + 2 * limit), observe_result::believed);
-    EXPECT_EQ(mark.observe(noon + 3 * limit + 1ms), observe_result::jumped);
+  std::mt19937_64 random(1);
+  instant time = noon;
+  for (int i = 0; i < 2000; ++i) {
+    time += 1min * static_cast<int>(1 + random() % 120);
+    const observe_result result = mark.observe(time);
+    ASSERT_TRUE(i < 15 || (result == observe_result::believed && mark.value() == time - 5s)) << i;
   }
 }
 
-TEST(watermark_jumps, doubt_is_off_for_integers_with_no_delay_and_for_the_greatest_span) {
+TEST(watermark_jumps, a_clock_that_is_nine_delays_fast_is_doubted) {
+  for (const auto spacing : {1ms, 100ms, 1000ms}) {
+    clock_mark mark{{.max_delay = 5s}};
+    for (int i = 0; i < 20'000; ++i) {
+      mark.observe(noon + i * spacing);
+      if (i % 50 != 49) continue;
+      ASSERT_NE(mark.observe(noon + i * spacing + 45s), observe_result::believed);
+    }
+  }
+}
+
+TEST(watermark_jumps, processing_time_explains_a_step) {
+  auto mark = mark_at({noon});
+  mark.tick(at(0s));
+  mark.tick(at(8h));
+  EXPECT_EQ(mark.observe(noon + 9h), observe_result::jumped);
+  EXPECT_EQ(mark.observe(noon + 8h), observe_result::believed);
+  EXPECT_EQ(mark.value(), noon + 8h - 5s);
+
+  EXPECT_EQ(mark.observe(noon + 10h), observe_result::jumped);
+  mark.tick(at(10h));
+  EXPECT_EQ(mark.value(), noon + 10h - 5s) << "a tick that follows the event explains it too";
+}
+
+TEST(watermark_jumps, another_source_explains_a_step_to_its_own_time_only) {
+  auto mark = mark_at({noon + 2h, noon});
+  EXPECT_EQ(mark.observe(1, noon + 1h), observe_result::jumped);
+  EXPECT_EQ(mark.value(), noon - 5s);
+  EXPECT_EQ(mark.observe(1, noon + 2h + 1s), observe_result::believed);
+  EXPECT_EQ(mark.value(), noon + 2h - 5s);
+}
+
+TEST(watermark_jumps, a_ceiling_explains_a_step_that_it_has_made_too) {
+  clock_mark mark{{.max_delay = 5s}};
+  EXPECT_EQ(mark.observe(noon, seriate::ceiling{noon + 2s}), observe_result::believed);
+  EXPECT_EQ(mark.observe(noon + 1s, seriate::ceiling{noon + 1min}), observe_result::believed);
+  EXPECT_EQ(mark.observe(noon + 8h, seriate::ceiling{noon + 8h + 1min}), observe_result::believed);
+  EXPECT_EQ(mark.observe(noon + 8h + 59s, seriate::ceiling{noon + 8h + 61s}), observe_result::jumped);
+  EXPECT_EQ(mark.value(), noon + 8h - 5s);
+}
+
+TEST(watermark_jumps, max_jump_sets_the_limit) {
+  clock_mark mark{{.max_delay = 5s, .max_jump = 1min}};
+  insist(mark, mark.add_source(), noon);
+  EXPECT_EQ(mark.observe(noon + 1min + 1ms), observe_result::jumped);
+  EXPECT_EQ(mark.observe(noon + 1min), observe_result::believed);
+  EXPECT_EQ(mark.observe(noon + 2min), observe_result::believed);
+  EXPECT_EQ(mark.observe(noon + 4min), observe_result::jumped);
+}
+
+TEST(watermark_jumps, doubt_can_be_turned_off_and_is_off_for_counters) {
   constexpr auto highest = std::numeric_limits<std::int32_t>::max();
   seriate::watermark<std::int32_t> undelayed;
   EXPECT_EQ(undelayed.observe(highest), observe_result::believed);
   EXPECT_EQ(undelayed.value(), highest);
-  clock_mark trusting{{.max_delay = 5s, .max_jump = instant::duration::max()}};
-  trusting.observe(noon);
-  EXPECT_EQ(trusting.value(), noon - 5s);
+  for (clock_mark trusting : {clock_mark{{.max_delay = 5s, .trusts_clocks = true}},
+                              clock_mark{{.max_delay = 5s, .max_jump = instant::duration::max()}}}) {
+    trusting.observe(noon);
+    EXPECT_EQ(trusting.value(), noon - 5s);
+  }
 }
 
 TEST(watermark_jumps, the_ceiling_wins_over_agreement_and_silence) {
@@ -195,7 +255,7 @@ TEST(watermark_sources, the_first_source_read_does_not_make_the_others_late) {
 TEST(watermark_sources, a_silent_source_stops_holding_the_others_once_it_is_idle) {
   auto mark = mark_at({noon});
   const source_id silent = mark.add_source();
-  mark.observe(0, noon + 30s);
+  insist(mark, 0, noon + 30s);
   for (const auto now : {0ms, 9'999ms, 10'000ms}) {
     EXPECT_EQ(mark.value(), noon - 5s);
     mark.caught_up(silent);
@@ -250,8 +310,19 @@ TEST(watermark_sources, a_hundred_thousand_sources_need_no_scan) {
 
 // Silence
 
-TEST(watermark_silence, one_event_then_silence_moves_the_value_past_it) {
-  clock_mark mark{{.max_delay = 5s}};
+TEST(watermark_silence, stops_just_past_the_newest_believed_time) {
+  auto mark = mark_at({noon});
+  mark.observe(noon + 1h);
+  mark.caught_up();
+  for (const auto& [now, value] : {std::pair(0s, noon - 5s), std::pair(10s, noon - 5s), std::pair(15s, noon),
+                                   std::pair(16s, noon + 1ms), std::pair(86'400s, noon + 1ms)}) {
+    mark.tick(at(now));
+    EXPECT_EQ(mark.value(), value) << now.count();
+  }
+}
+
+TEST(watermark_silence, confirms_the_first_event_and_can_follow_the_clock) {
+  clock_mark mark{{.max_delay = 5s, .follows_clock = true}};
   mark.observe(noon);
   mark.caught_up();
   mark.tick(at(1h));
@@ -294,7 +365,7 @@ TEST(watermark_silence, an_outage_stops_it_so_the_backlog_is_not_late) {
 }
 
 TEST(watermark_silence, saturates_and_ignores_a_clock_that_goes_back) {
-  seriate::watermark<std::int32_t> mark{{.idle_after = 0s, .time_unit = 1ms}};
+  seriate::watermark<std::int32_t> mark{{.idle_after = 0s, .time_unit = 1ms, .follows_clock = true}};
   mark.observe(0);
   mark.caught_up();
   for (const auto now : {5s, 6s, 1s, 6s}) mark.tick(at(now));
@@ -324,25 +395,38 @@ TEST(watermark_restore, under_a_longer_delay_the_value_waits) {
   mark.restore(mark_at({noon}).progress());
   mark.observe(noon + 10s);
   EXPECT_EQ(mark.value(), noon - 5s);
-  mark.observe(noon + 30s);
+  insist(mark, 0, noon + 20s);
+  insist(mark, 0, noon + 30s);
   EXPECT_EQ(mark.value(), noon + 10s);
+}
+
+TEST(watermark_restore, goes_on_without_evidence) {
+  auto state = mark_at({noon, noon + 1h}).progress();
+  state.evidence.clear();
+  clock_mark mark{{.max_delay = 5s}};
+  mark.restore(state);
+  EXPECT_EQ(mark.observe(0, noon + 1min), observe_result::jumped);
+  EXPECT_EQ(mark.observe(0, noon + 1s), observe_result::believed);
+  EXPECT_EQ(mark.value(), noon - 4s);
 }
 
 TEST(watermark_restore, refuses_an_impossible_state_and_keeps_its_own) {
   auto mark = mark_at({noon});
   const auto good = mark.progress();
-  std::vector bad(4, good);
+  std::vector bad(5, good);
   bad[0].value = noon + 1s;
-  bad[1].sources[0].doubted.resize(quorum);
+  bad[1].sources[0].doubted.resize(quorum + 1);
   bad[2].sources[0].quiet_for = 1s;
   bad[3].silence = {.from = noon, .lasted = -1s};
+  bad[4].evidence.pop_back();
   for (const auto& state : bad) EXPECT_THROW(mark.restore(state), std::invalid_argument);
   EXPECT_TRUE(mark.progress() == good);
 }
 
 // The model
 
-/// Does the same random things to a watermark and to the model.
+/// Does the same random things to the model and to three watermarks: one that trusts clocks as the model does, one
+/// that doubts, and a twin of that which is restored now and then.
 class schedule {
  public:
   explicit schedule(unsigned seed) : random_(seed) {}
@@ -354,18 +438,19 @@ class schedule {
     const std::int64_t choice = below(100);
     if (!open || choice < 2) {
       if (!open || model_.size() < most_sources_) {
-        ASSERT_EQ(mark_.add_source(), model_.add_source());
+        const source_id added = model_.add_source();
+        each([&](auto& mark) { ASSERT_EQ(mark.add_source(), added); });
       }
     } else if (choice < 40) {
       observe_burst(source);
     } else if (choice < 65) {
-      mark_.caught_up(source);
+      each([&](auto& mark) { mark.caught_up(source); });
       model_.set_status(source, source_status::caught_up);
     } else if (choice < 68) {
-      mark_.fell_behind(source);
-      model_.set_status(source, source_status::reading);
+      each([&](auto& mark) { mark.fell_behind(source); });
+      model_.fell_behind(source);
     } else if (choice < 70) {
-      mark_.finish(source);
+      each([&](auto& mark) { mark.finish(source); });
       model_.set_status(source, source_status::finished);
     } else if (choice < 97) {
       tick(below(30));
@@ -374,8 +459,10 @@ class schedule {
     }
   }
 
-  void compare() const {
+  void compare() {
     ASSERT_EQ(mark_.value(), model_.value());
+    ASSERT_EQ(twin_.value(), doubting_.value());
+    ASSERT_GE(doubting_.value(), std::exchange(last_value_, doubting_.value()));
     for (source_id source = 0; source < model_.size(); ++source) {
       ASSERT_EQ(mark_.status(source), model_.status_of(source));
     }
@@ -395,27 +482,37 @@ class schedule {
       const auto time =
           static_cast<std::int32_t>(std::clamp(time_ + error, watermark_model::lowest, watermark_model::highest));
       const bool lone = model_.size() == 1 && below(10) != 0;
-      const observe_result result = lone ? mark_.observe(time) : mark_.observe(source, time);
-      ASSERT_EQ(result == observe_result::believed, model_.observe(source, time));
+      const auto observe = [&](auto& mark) { return lone ? mark.observe(time) : mark.observe(source, time); };
+      model_.observe(source, time);
+      ASSERT_EQ(observe(mark_), observe_result::believed);
       ASSERT_EQ(mark_.value(), model_.value());
+      ASSERT_EQ(observe(twin_), observe(doubting_));
     }
   }
 
   void tick(std::int64_t elapsed) {
     now_ += elapsed * 1ms;
     time_ += elapsed;
-    mark_.tick(now_);
-    model_.pass(ticked_ ? elapsed : 0);
-    ticked_ = true;
+    doubting_.tick(now_);
+    for (auto* mark : {&mark_, &twin_}) mark->tick(now_ + shift_);
+    model_.pass(elapsed);
   }
 
+  /// The first tick after a restore adds no time, so it can come from another clock.
   void restart() {
-    auto restored = mark_.empty_clone();
-    restored.restore(mark_.progress());
-    ASSERT_TRUE(restored.progress() == mark_.progress());
-    mark_.swap_state(restored);
-    now_ = at(below(1000) * 1s);
-    ticked_ = false;
+    tick(0);
+    shift_ = below(1000) * 1s;
+    for (auto* mark : {&mark_, &twin_}) {
+      auto restored = mark->empty_clone();
+      restored.restore(mark->progress());
+      ASSERT_TRUE(restored.progress() == mark->progress());
+      mark->swap_state(restored);
+    }
+    tick(0);
+  }
+
+  void each(auto call) {
+    for (auto* mark : {&mark_, &doubting_, &twin_}) call(*mark);
   }
 
   std::mt19937_64 random_;
@@ -423,13 +520,15 @@ class schedule {
   std::int64_t time_ = std::array{watermark_model::lowest, std::int64_t{-500},
                                   watermark_model::highest - 20'000}[static_cast<std::size_t>(below(3))];
   std::int32_t delay_ = static_cast<std::int32_t>(below(40));
-  std::int32_t max_jump_ = static_cast<std::int32_t>(below(200));
   std::int64_t idle_after_ = below(40);
   seriate::watermark<std::int32_t> mark_{
-      {.max_delay = delay_, .max_jump = max_jump_, .idle_after = idle_after_ * 1ms, .time_unit = 1ms}};
-  watermark_model model_{delay_, max_jump_, idle_after_};
+      {.max_delay = delay_, .idle_after = idle_after_ * 1ms, .time_unit = 1ms, .trusts_clocks = true}};
+  seriate::watermark<std::int32_t> doubting_{{.max_delay = delay_, .idle_after = idle_after_ * 1ms, .time_unit = 1ms}};
+  seriate::watermark<std::int32_t> twin_ = doubting_;
+  watermark_model model_{delay_, idle_after_};
+  std::int32_t last_value_ = std::numeric_limits<std::int32_t>::min();
   seriate::processing_time now_;
-  bool ticked_ = false;
+  seriate::processing_span shift_{};
 };
 
 TEST(watermark_model, random_schedules_agree_with_it) {

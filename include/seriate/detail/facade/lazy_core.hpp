@@ -119,7 +119,10 @@ class lazy_core {
 
 /// Lets the library's own parts that stand on a container, such as `stream`, reach its `lazy_core`.
 struct core_access {
-  static auto& of(auto& container) noexcept { return container.core_; }
+  template <class Container>
+  static auto& of(Container& whole) noexcept {
+    return whole.Container::container::core_;
+  }
 };
 
 }  // namespace seriate::detail

@@ -55,8 +55,8 @@ concept allocator_like = requires(Allocator& allocator) { allocator.deallocate(a
 template <class Event, class TimeOf, class Compare>
 consteval bool check_order() {
   static_assert(time_extractor<TimeOf, Event>,
-                "seriate: TimeOf must take a const Event& and return an integer, or a std::chrono::time_point that "
-                "counts in integers");
+                "seriate: TimeOf must take a const Event& and return an integer, or a std::chrono time_point or "
+                "duration that counts in integers; wrap floating-point seconds in seriate::seconds_of");
   static_assert(tie_breaker<Compare, Event>, "seriate: Compare must take two const Event& and return bool");
   return check_movable<Event>() && time_extractor<TimeOf, Event> && tie_breaker<Compare, Event>;
 }

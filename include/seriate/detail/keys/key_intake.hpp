@@ -82,7 +82,7 @@ class key_intake : pinned {
     const record_id id = table.find(key, digest);
     const ticks time = table.settings().order(event);
     if (table.clocks().is_plain(time)) [[likely]] {
-      const clock_state own = table.clocks().plain_state();
+      const clock_state own = table.clocks().plain_state(time);
       if (id == no_record) return open(table, key, digest, time, own, std::forward<Source>(event));
       if (record& held = table.records()[id]; !table.contents().precedes_delivered(held, time)) [[likely]] {
         append(table, id, held, time, own, std::forward<Source>(event));
@@ -155,7 +155,7 @@ class key_intake : pinned {
         const ticks time = settings.order(event);
         if (held.is_held() && settings.same_key(held.key.value, key) && table.clocks().is_plain(time) &&
             !table.contents().precedes_delivered(held, time)) [[likely]] {
-          append(table, guess.id, held, time, table.clocks().plain_state(), detail::forward_element<Range>(*next));
+          append(table, guess.id, held, time, table.clocks().plain_state(time), detail::forward_element<Range>(*next));
           continue;
         }
       }

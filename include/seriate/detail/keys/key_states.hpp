@@ -72,8 +72,8 @@ void restore_key(key_table<Settings, Contents, Clocks>& table, const typename Se
   for (auto&& each : events) {
     const ticks time = table.settings().order(each);
     if (id == no_record) {
-      id = intake::open(table, key, digest, time, table.clocks().plain_state(), static_cast<element_of<Range>>(each),
-                        expected);
+      id = intake::open(table, key, digest, time, table.clocks().plain_state(time),
+                        static_cast<element_of<Range>>(each), expected);
     } else {
       auto& held = table.records()[id];
       intake::append(table, id, held, time, held.clock, static_cast<element_of<Range>>(each));

@@ -204,9 +204,9 @@ class keyed_core : pinned {
       observer()->sorting(id);
     }
     const scope_exit afterwards([&]() SERIATE_INLINE_LAMBDA {
-      if (table_.contents().is_spent(held)) {
-        table_.erase(id, held);
-      } else if (observer() && stats_.delivered != delivered) [[unlikely]] {
+      if (table_.contents().is_spent(held)) return table_.erase(id, held);
+      table_.clocks().note_served(held);
+      if (observer() && stats_.delivered != delivered) [[unlikely]] {
         observer()->removed(id, static_cast<std::size_t>(stats_.delivered - delivered));
       }
     });

@@ -36,9 +36,9 @@ class shared_clock {
   static ticks position(state /*own*/, const due_at& due) noexcept { return due.deadline; }
   reading read(state /*own*/) const noexcept { return {watermark_}; }
 
-  /// Most events are plain: they need no further look, and their key's state becomes `plain_state()`.
+  /// Most events are plain: they need no further look, and their key's state becomes `plain_state(time)`.
   bool is_plain(ticks time) const noexcept { return time >= watermark_; }
-  static state plain_state() noexcept { return {}; }
+  static state plain_state(ticks /*time*/) noexcept { return {}; }
 
   /// Of another event, whose key has the state `own` if it is held.
   struct judgement {
@@ -50,6 +50,7 @@ class shared_clock {
 
   // What it keeps for each key outside the record. `reserve` makes the next of the other calls unable to throw.
   static void reserve(record_id /*id*/) noexcept {}
+  static void note_served(const auto& /*held*/) noexcept {}
   static void note_push(record_id /*id*/) noexcept {}
   static void forget(record_id /*id*/) noexcept {}
   static void move(record_id /*from*/, record_id /*to*/) noexcept {}

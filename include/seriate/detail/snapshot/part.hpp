@@ -32,7 +32,7 @@ std::string describe_part() {
   using time = typename part_format<Part>::time;
   std::string text = part_format<Part>::kind;
   if constexpr (!std::is_void_v<time>) text += " with times in " + describe_scalar<time>();
-  if constexpr (is_chrono<time>) {
+  if constexpr (requires { typename time::clock; }) {
     using clock = typename time::clock;
     if (std::is_same_v<clock, std::chrono::system_clock>) text += " of the system clock";
     if (std::is_same_v<clock, std::chrono::steady_clock>) text += " of the steady clock";

@@ -5,5 +5,6 @@
 #include <seriate/detail/snapshot/reorder_buffer.hpp>
 #include <seriate/detail/snapshot/row_table.hpp>
 #include <seriate/detail/snapshot/session_buffer.hpp>
+#include <seriate/detail/snapshot/stream.hpp>
 #include <seriate/detail/snapshot/timer_wheel.hpp>
 #include <seriate/detail/snapshot/watermark.hpp>

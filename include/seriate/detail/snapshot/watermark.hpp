@@ -33,41 +33,56 @@ source_progress<Time> read_source(Archive& archive) {
   return source;
 }
 
+template <class Archive, class Time>
+void write_judgement(Archive& archive, const watermark_progress<Time>& state) {
+  snapshot::write(archive, "value", state.value);
+  if (snapshot::write_presence(archive, state.reached)) snapshot::write(archive, "reached", *state.reached);
+  snapshot::write(archive, "newest", state.newest);
+  if (snapshot::write_presence(archive, state.silence)) {
+    snapshot::write(archive, "silent_from", state.silence->from);
+    write_elapsed(archive, "silent_for", state.silence->lasted);
+  }
+  write_count(archive, "sources", state.sources.size());
+  for (const auto& source : state.sources) snapshot::write_source(archive, source);
+  write_count(archive, "evidence", state.evidence.size());
+  for (const std::uint64_t word : state.evidence) snapshot::write(archive, "word", word);
+}
+
+template <class Time, class Archive>
+watermark_progress<Time> read_judgement(Archive& archive, bool has_evidence) {
+  watermark_progress<Time> state{};
+  state.value = snapshot::read<Time>(archive, "value");
+  if (read_presence(archive)) state.reached = snapshot::read<Time>(archive, "reached");
+  state.newest = snapshot::read<Time>(archive, "newest");
+  if (read_presence(archive)) {
+    state.silence =
+        watermark_silence<Time>{snapshot::read<Time>(archive, "silent_from"), read_elapsed(archive, "silent_for")};
+  }
+  for (auto left = snapshot::read<std::uint64_t>(archive, "sources"); left > 0; --left) {
+    state.sources.push_back(read_source<Time>(archive));
+  }
+  for (auto left = has_evidence ? snapshot::read<std::uint64_t>(archive, "evidence") : 0; left > 0; --left) {
+    state.evidence.push_back(snapshot::read<std::uint64_t>(archive, "word"));
+  }
+  return state;
+}
+
 template <class Time>
 struct part_format<watermark<Time>> {
   using part = watermark<Time>;
   using time = Time;
   static constexpr const char* kind = "a watermark";
-  static constexpr std::uint32_t version = 1;
+  /// Version 1 has no evidence.
+  static constexpr std::uint32_t version = 2;
 
   template <class Archive>
   static void write(Archive& archive, const part& mark) {
-    const watermark_progress<Time> state = mark.progress();
-    snapshot::write(archive, "value", state.value);
-    if (snapshot::write_presence(archive, state.reached)) snapshot::write(archive, "reached", *state.reached);
-    snapshot::write(archive, "newest", state.newest);
-    if (snapshot::write_presence(archive, state.silence)) {
-      snapshot::write(archive, "silent_from", state.silence->from);
-      write_elapsed(archive, "silent_for", state.silence->lasted);
-    }
-    write_count(archive, "sources", state.sources.size());
-    for (const auto& source : state.sources) snapshot::write_source(archive, source);
+    snapshot::write_judgement(archive, mark.progress());
   }
 
   template <class Archive>
-  static void read(Archive& archive, part& mark, std::uint32_t /*stored_version*/) {
-    watermark_progress<Time> state{};
-    state.value = snapshot::read<Time>(archive, "value");
-    if (read_presence(archive)) state.reached = snapshot::read<Time>(archive, "reached");
-    state.newest = snapshot::read<Time>(archive, "newest");
-    if (read_presence(archive)) {
-      state.silence =
-          watermark_silence<Time>{snapshot::read<Time>(archive, "silent_from"), read_elapsed(archive, "silent_for")};
-    }
-    for (auto left = snapshot::read<std::uint64_t>(archive, "sources"); left > 0; --left) {
-      state.sources.push_back(read_source<Time>(archive));
-    }
-    mark.restore(state);
+  static void read(Archive& archive, part& mark, std::uint32_t stored_version) {
+    mark.restore(read_judgement<Time>(archive, stored_version >= 2));
   }
 };
 

@@ -4,7 +4,7 @@
 // and its watermark is that less the delay. What a key waits for is due by whichever of two rules comes first:
 //
 //   - By pace. The table's timers run along the pace. A session that the sources' lines are still passing is *guarded*:
-//     it waits for them, so that no honest event can come too late for it.
+//     it waits for them, or for its key's own later events, so that no honest event can come too late for it.
 //   - By processing time. An `arrival_clock` counts the live time since the key's last arrival in the place of pace.
 //
 // Both also take the session's own last event for an anchor, so a key that falls quiet leaves whole, whatever its
@@ -12,27 +12,17 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <utility>
 
 #include <seriate/detail/keys/arrival_clock.hpp>
 #include <seriate/detail/memory/column.hpp>
 #include <seriate/detail/rule/rule.hpp>
+#include <seriate/detail/stream/frame.hpp>
 #include <seriate/key_state.hpp>
 
 namespace seriate::detail {
-
-/// Where the stream stands, as far as its keys need to know.
-struct stream_frame {
-  /// It starts high enough for a position before it to be told.
-  static constexpr ticks first_pace = ticks{1} << 62;
-
-  ticks pace = first_pace;
-  ticks line = 0;                   // What a key on the line reads at this pace.
-  ticks watermark = 0;              // The line less the delay, or 0 without one.
-  ticks guarded_until = last_tick;  // A session that starts no later, and ends at the watermark or later, is guarded.
-  ticks plain_from = last_tick;     // The events from here ...
-  ticks plain_until = 0;            // ... to here are on the line.
-};
 
 /// `base + plus - minus`, or the extreme that it would pass.
 constexpr ticks shifted(ticks base, ticks plus, ticks minus) noexcept {
@@ -48,8 +38,8 @@ class key_clocks : pinned {
 
   struct state {
     ticks anchor = 0;
-    ticks heard = 0;     // The pace at its last arrival.
-    ticks previous = 0;  // That arrival's time, or 0 if it was on the line.
+    ticks heard = 0;     // The pace at which it read that. The line lags, so this can be still to come.
+    ticks previous = 0;  // The time of its last arrival, or 0 if that was on the line.
   };
 
   struct settings {
@@ -57,6 +47,7 @@ class key_clocks : pinned {
     ticks patience = 0;  // How much longer a session's time-out takes by processing time.
     ticks never = last_tick;
     bool refuses_late = false;
+    bool trusts_clocks = false;
   };
 
   /// What time it is for one key, by one of the rules.
@@ -70,8 +61,7 @@ class key_clocks : pinned {
       const ticks delay = clocks->settings_.delay;
       const ticks own_horizon =
           now > add_ticks(own.heard, delay) ? last_tick : shifted(own.anchor, now, add_ticks(own.heard, delay));
-      return !is_live && first <= clocks->frame_.guarded_until ? lesser(own_horizon, clocks->frame_.watermark)
-                                                               : own_horizon;
+      return !is_live && first <= clocks->guarded_until_ ? lesser(own_horizon, clocks->guard_of(own)) : own_horizon;
     }
 
     bool has_passed(const due_at& due) const noexcept {
@@ -84,32 +74,70 @@ class key_clocks : pinned {
       : table_(&table), stamps_(allocator), quiet_(allocator, quiet_keys{this}) {}
 
   void configure(const settings& chosen) noexcept { settings_ = chosen; }
-  const stream_frame& frame() const noexcept { return frame_; }
-  /// The pace never goes back.
-  void set_frame(const stream_frame& frame) noexcept { frame_ = frame; }
-  auto& live_clock() noexcept { return quiet_; }
-  const auto& live_clock() const noexcept { return quiet_; }
 
-  ticks watermark() const noexcept { return frame_.watermark; }
+  /// Takes the stream's time. Events that came before it was reached stay on the line from `plain_from`.
+  SERIATE_INLINE void set_frame(const frame& now, ticks plain_from = last_tick) noexcept {
+    frame_ = now;
+    watermark_ = now.has_line ? sub_ticks(now.line, settings_.delay) : 0;
+    plain_from_ = now.has_line ? lesser(plain_from, watermark_) : last_tick;
+    plain_until_ = !now.has_line ? 0 : settings_.trusts_clocks ? last_tick : now.front;
+    margin_ = now.has_line ? sub_ticks(now.front, now.line) : 0;
+    near_margin_ = now.has_line ? sub_ticks(now.near_front, now.line) : 0;
+    const bool waits_for_a_source = !now.has_line || now.heard == 0;
+    guarded_until_ = now.adrift ? 0 : waits_for_a_source ? last_tick : greater(now.front, now.loudest);
+  }
+
+  /// For a new table. `live` is the reading that the next `tick` goes on from.
+  void start_live_at(ticks live) noexcept { quiet_.continue_from(add_ticks(quiet_.longest_age + 1, live), live); }
+
+  ticks watermark() const noexcept { return watermark_; }
   static void raise(ticks /*watermark*/) noexcept {}
+
+  ticks plain_from() const noexcept { return plain_from_; }
+  ticks plain_until() const noexcept { return plain_until_; }
+  /// No key that is held has delivered an event after this.
+  ticks delivered_until() const noexcept { return delivered_until_; }
+  /// The number of events that were off the line, since the last call.
+  std::uint64_t take_doubted() noexcept { return std::exchange(doubted_, 0); }
+
+  /// For a key that has been served, and stays.
+  SERIATE_INLINE void note_served(const auto& held) noexcept {
+    if constexpr (requires { held.delivered_until; }) {
+      delivered_until_ = greater(delivered_until_, held.delivered_until);
+    } else {
+      delivered_until_ = greater(delivered_until_, held.last);
+    }
+  }
 
   ticks axis() const noexcept { return frame_.pace; }
 
   SERIATE_INLINE ticks position(const state& own, const due_at& due) const noexcept {
     const ticks unguarded = own_position(own, due);
-    if (due.first > frame_.guarded_until || due.deadline < frame_.watermark) return unguarded;
+    if (due.first > guarded_until_ || due.deadline < guard_of(own)) return unguarded;
     // The line may yet move without adding pace, so the key is looked at again, ever less often.
-    const ticks longest =
-        greater(add_ticks(due.deadline - due.last, settings_.delay), frame_.pace - lesser(frame_.pace, own.heard));
-    return greater(unguarded, add_ticks(frame_.pace, lesser(due.deadline - frame_.watermark, longest)));
+    const ticks usual = add_ticks(add_ticks(due.deadline - due.last, settings_.delay), near_margin_);
+    const ticks longest = greater(usual, sub_ticks(frame_.pace, own.heard));
+    return greater(unguarded, add_ticks(frame_.pace, lesser(due.deadline - watermark_, longest)));
   }
 
   reading read(const state& own) const noexcept { return {this, own, false}; }
 
-  SERIATE_INLINE bool is_plain(ticks time) const noexcept {
-    return time >= frame_.plain_from && time <= frame_.plain_until;
+  SERIATE_INLINE bool is_plain(ticks time) const noexcept { return time >= plain_from_ && time <= plain_until_; }
+
+  /// In a batch, the line has passed the first events by the time that they are held.
+  SERIATE_INLINE state plain_state(ticks time) const noexcept {
+    return {time, sub_ticks(frame_.pace, sub_ticks(frame_.line, time)), 0};
   }
-  SERIATE_INLINE state plain_state() const noexcept { return {frame_.line, frame_.pace, 0}; }
+
+  /// How far a key's clock is from `newest`, the stream's time; empty if that is no more than disorder explains.
+  std::optional<std::pair<ticks, bool>> offset_of(const state& own, ticks newest) const noexcept {
+    if (own.previous == 0) return std::nullopt;
+    const ticks expected = sub_ticks(newest, sub_ticks(add_ticks(frame_.pace, margin_), own.heard));
+    const bool is_fast = own.previous > expected;
+    const ticks distance = is_fast ? own.previous - expected : expected - own.previous;
+    if (distance <= (is_fast ? greater(near_margin_, settings_.delay) : settings_.delay)) return std::nullopt;
+    return std::pair(distance, is_fast);
+  }
 
   struct judgement {
     state own;
@@ -117,12 +145,15 @@ class key_clocks : pinned {
     bool may_be_too_old;
   };
 
-  /// A key's clock goes back at once. It goes forward only as far as two arrivals in a row agree.
-  judgement judge(const state* own, ticks time) const noexcept {
-    const bool is_behind = time < frame_.watermark && time < frame_.plain_from;
-    if (own == nullptr) return {{time, frame_.pace, time}, is_behind, is_behind && settings_.refuses_late};
-    const ticks expected = shifted(own->anchor, frame_.pace, own->heard);
-    return {{lesser(time, greater(own->previous, expected)), frame_.pace, time},
+  /// A key's clock goes back at once. It goes forward only as far as two arrivals in a row agree. The pace that the
+  /// line will make in coming up to the present does not count against the key.
+  judgement judge(const state* own, ticks time) noexcept {
+    const bool is_behind = time < watermark_ && time < plain_from_;
+    const ticks heard = add_ticks(frame_.pace, margin_);
+    doubted_ += frame_.has_line || frame_.adrift ? 1 : 0;
+    if (own == nullptr) return {{time, heard, time}, is_behind, is_behind && settings_.refuses_late};
+    const ticks expected = add_ticks(own->anchor, sub_ticks(heard, own->heard));
+    return {{lesser(time, greater(own->previous, own->previous == 0 ? own->anchor : expected)), heard, time},
             is_behind && add_ticks(time, settings_.delay) < expected,
             is_behind && settings_.refuses_late};
   }
@@ -184,11 +215,10 @@ class key_clocks : pinned {
 
   /// A key from a bare buffer is taken to have been heard just now.
   state restore(record_id id, const key_state& saved, const due_at& due) {
-    if (!saved.clock)
-      return frame_.plain_from <= frame_.plain_until && due.last <= frame_.plain_until
-                 ? plain_state()
-                 : state{due.last, frame_.pace, due.last};
-    const auto [anchor, heard, previous, stamp, unused] = *saved.clock;
+    note_served(table_->records()[id]);
+    if (!saved.clock) return is_plain(due.last) ? plain_state(due.last) : state{due.last, frame_.pace, due.last};
+    const auto [anchor, heard, previous, stamp, delivered_until] = *saved.clock;
+    delivered_until_ = greater(delivered_until_, delivered_until);
     if (stamp != 0) {
       is_ticked_ = true;
       reserve(id);
@@ -201,7 +231,7 @@ class key_clocks : pinned {
 
   void continue_from(const key_clocks& other) noexcept {
     settings_ = other.settings_;
-    frame_ = other.frame_;
+    set_frame(other.frame_);
     quiet_.continue_from(other.quiet_.now(), other.quiet_.reading());
   }
 
@@ -224,6 +254,11 @@ class key_clocks : pinned {
     }
   };
 
+  /// The watermark that guards a key. Its own later events show that time has passed, if the other sources are as far.
+  SERIATE_INLINE ticks guard_of(const state& own) const noexcept {
+    return greater(watermark_, sub_ticks(lesser(own.anchor, frame_.heard), settings_.delay));
+  }
+
   SERIATE_INLINE ticks own_position(const state& own, const due_at& due) const noexcept {
     if (due.deadline >= settings_.never) return last_tick;
     return shifted(add_ticks(own.heard, settings_.delay), due.deadline, greater(own.anchor, due.last));
@@ -235,7 +270,15 @@ class key_clocks : pinned {
 
   Table* table_;
   settings settings_;
-  stream_frame frame_;
+  frame frame_;
+  ticks watermark_ = 0;              // The line less the delay, or 0 without one.
+  ticks plain_from_ = last_tick;     // The events from here ...
+  ticks plain_until_ = 0;            // ... to here are on the line.
+  ticks guarded_until_ = last_tick;  // A session that starts later is not guarded.
+  ticks margin_ = 0;                 // From the line to the front.
+  ticks near_margin_ = 0;            // From the line to its own source's limit.
+  ticks delivered_until_ = 0;
+  std::uint64_t doubted_ = 0;
   bool is_ticked_ = false;
   record_id unlisted_ = 0;  // The keys from here on may have come before the first tick, and have no stamps.
   column<arrival_stamps, Allocator> stamps_;

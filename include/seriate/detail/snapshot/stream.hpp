@@ -1,0 +1,40 @@
+// How a `stream` is stored: its judge as a watermark's is, and then the buffer inside as a part of its own.
+#pragma once
+
+#include <cstdint>
+
+#include <boost/serialization/nvp.hpp>
+
+#include <seriate/detail/snapshot/fold_buffer.hpp>
+#include <seriate/detail/snapshot/part.hpp>
+#include <seriate/detail/snapshot/reorder_buffer.hpp>
+#include <seriate/detail/snapshot/session_buffer.hpp>
+#include <seriate/detail/snapshot/watermark.hpp>
+#include <seriate/stream.hpp>
+
+namespace seriate::detail::snapshot {
+
+template <class Buffer>
+struct part_format<clocked_buffer<Buffer>> : part_format<Buffer> {};
+
+template <class Buffer>
+struct part_format<stream<Buffer>> {
+  using part = stream<Buffer>;
+  using time = typename part::time_type;
+  static constexpr const char* kind = "a stream";
+  static constexpr std::uint32_t version = 1;
+
+  template <class Archive>
+  static void write(Archive& archive, const part& events) {
+    snapshot::write_judgement(archive, events.progress().time);
+    snapshot::write(archive, "buffer", engine_access::of(events).buffer());
+  }
+
+  template <class Archive>
+  static void read(Archive& archive, part& events, std::uint32_t /*stored_version*/) {
+    engine_access::of(events).restore_time(read_judgement<time>(archive, true));
+    archive >> boost::serialization::make_nvp("buffer", engine_access::of(events).lend_buffer());
+  }
+};
+
+}  // namespace seriate::detail::snapshot

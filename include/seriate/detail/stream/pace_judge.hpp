@@ -1,0 +1,224 @@
+// The judge of times for a stream with keys. It joins the sources' lines into one `frame`.
+//
+// The stream's line is the slowest source's. A rise of it is pace as far as some source has made that much pace.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include <seriate/detail/stream/drift.hpp>
+#include <seriate/detail/stream/frame.hpp>
+#include <seriate/detail/stream/keyed_line.hpp>
+#include <seriate/detail/watermark/judge.hpp>
+#include <seriate/detail/watermark/min_tree.hpp>
+#include <seriate/detail/watermark/source_set.hpp>
+
+namespace seriate::detail {
+
+class pace_judge {
+ public:
+  static constexpr std::uint64_t evidence_tag = 0x200;
+
+  explicit pace_judge(const judge_rules& rules) noexcept : rules_(rules), sources_(rules.idle_after) {}
+
+  const judge_rules& rules() const noexcept { return rules_; }
+  source_set& sources() noexcept { return sources_; }
+  const source_set& sources() const noexcept { return sources_; }
+  judge_counts& counts() noexcept { return counts_; }
+  const judge_counts& counts() const noexcept { return counts_; }
+  const keyed_line& line_of(source_id source) const noexcept { return lines_[source].line; }
+  sampler& samples(source_id source) noexcept { return lines_[source].line.samples(); }
+
+  const frame& now() const noexcept { return frame_; }
+  ticks value() const noexcept { return frame_.has_line ? sub_ticks(frame_.line, rules_.delay) : 0; }
+  ticks newest() const noexcept { return frame_.has_line ? frame_.line : 0; }
+  static bool stepped_back() noexcept { return false; }
+
+  /// The newest time of the source that holds time back or, where no clocks agree, the middle of its recent ones.
+  ticks usual_time() const noexcept {
+    if (!sources_.any_holding()) return frame_.line;
+    const keyed_line& own = line_of(sources_.slowest_source());
+    if (own.exists()) return greater(own.newest(), frame_.line);
+    return own.recent().size() != 0 ? own.recent().median().time : frame_.line;
+  }
+
+  /// The processing time for which the stream has been live.
+  ticks lived() const noexcept { return lived_; }
+
+  /// If it throws, nothing has changed.
+  source_id add_source() {
+    const source_id source = sources_.next_id();
+    make_room(source + 1);
+    sources_.add();
+    lines_.resize(sources_.size());
+    lines_[source] = {};
+    update(source);
+    return source;
+  }
+
+  /// Counts the vote of an event from a source that is reading. Returns whether its line moved.
+  SERIATE_NOINLINE bool cast(source_id source, ticks time, std::uint32_t voter, std::size_t batch) noexcept {
+    return take(source, lines_[source].line.cast(time, voter, rules_, batch));
+  }
+
+  /// The same where clocks are trusted, for the newest of some events.
+  bool trust(source_id source, ticks time) noexcept { return take(source, lines_[source].line.trust(time)); }
+
+  /// While adrift, every event is noted here. `held` is the number of events and keys that the stream holds.
+  SERIATE_INLINE void note_adrift(ticks time, std::uint32_t voter, std::size_t held) {
+    drift_.note(voter, time, frame_.pace, rules_.delay, 2 * std::uint64_t{held} + ballot::capacity);
+    frame_.pace = drift_.pace_after(frame_.pace);
+  }
+
+  void reading(source_id source) noexcept { set_status(source, source_status::reading); }
+  void caught_up(source_id source) noexcept { sources_.caught_up(source); }
+  void finish(source_id source) noexcept { set_status(source, source_status::finished); }
+
+  void fell_behind(source_id source) noexcept {
+    sources_.fell_behind(source);
+    update(source);
+  }
+
+  void tick(processing_time now) noexcept {
+    const auto passed = sources_.tick(now, [&](source_id idle) {
+      samples(idle).sample_all();
+      update(idle);
+    });
+    lived_ = add_ticks(lived_, passed.live ? passed.elapsed : 0);
+  }
+
+  /// Forgets all times. The sources stay, and so does the pace, which is no time of any event.
+  void forget() noexcept {
+    for (entry& each : lines_) each = {};
+    for (source_id source = 0; source < lines_.size(); ++source) index(source);
+    frame_ = {.pace = frame_.pace};
+    most_pace_ = 0;
+    drift_ = {};
+  }
+
+  // Restoring: `append_source` for each source, then `resume` or `fields`, then `restored`.
+
+  void append_source() {
+    make_room(sources_.size() + 1);
+    sources_.append();
+    lines_.emplace_back();
+  }
+
+  void resume(source_id source, ticks time) noexcept { lines_[source].line.resume(time, rules_); }
+  static void resume_doubt(source_id /*source*/, ticks /*time*/) noexcept {}
+  static std::optional<ticks> silence() noexcept { return std::nullopt; }
+  static void resume_silence(ticks /*lasted*/) noexcept {}
+
+  void restored(ticks value, ticks /*newest*/) noexcept {
+    for (source_id source = 0; source < lines_.size(); ++source) index(source);
+    if (!frame_.has_line && value != 0) {
+      frame_.has_line = true;
+      frame_.line = add_ticks(value, rules_.delay);
+    }
+    join();
+  }
+
+  static void fields(auto& self, auto& io) {
+    source_set::fields(self.sources_, io);
+    for (auto& each : self.lines_) {
+      keyed_line::fields(each.line, io);
+      io(each.pace);
+    }
+    io(self.frame_.pace, self.frame_.has_line, self.frame_.line, self.frame_.adrift, self.most_pace_, self.lived_);
+    drift::fields(self.drift_, io);
+    io(self.counts_.doubted, self.counts_.over_ceiling, self.counts_.moves);
+  }
+
+ private:
+  struct entry {
+    keyed_line line;
+    ticks pace = 0;  // what the stream's would be, if no other source held it back
+  };
+
+  /// In `sources_`, a source that has not spoken is at 0, one that is adrift at `last_tick`, and any other in between.
+  static ticks position(const keyed_line& own) noexcept {
+    if (!own.exists()) return own.is_adrift() ? last_tick : 0;
+    return greater<ticks>(lesser(own.firm(), last_tick - 1), 1);
+  }
+
+  void make_room(std::size_t count) {
+    if (count > lines_.capacity()) lines_.reserve(2 * count - 1);
+    limits_.reserve(count);
+    heard_.reserve(count);
+    loudest_.reserve(count);
+  }
+
+  bool take(source_id source, const keyed_line::change& made) noexcept {
+    if (!made.counted && sources_.size() == 1) return false;
+    entry& own = lines_[source];
+    own.pace = add_ticks(greater(own.pace, frame_.pace), made.pace);
+    most_pace_ = greater(most_pace_, own.pace);
+    const ticks before = frame_.line;
+    const bool had_line = frame_.has_line;
+    if (made.moved && own.line.exists()) frame_.line = lesser(frame_.line, own.line.firm());
+    update(source);
+    // One source's pace needs no other's line to pass it.
+    if (sources_.size() == 1) frame_.pace = own.pace;
+    counts_.moves += made.moved && had_line && frame_.line != before ? 1 : 0;
+    return made.moved;
+  }
+
+  void set_status(source_id source, source_status status) noexcept {
+    sources_.set_status(source, status);
+    update(source);
+  }
+
+  void index(source_id source) noexcept {
+    const keyed_line& own = line_of(source);
+    sources_.place(source, position(own));
+    const bool counts = own.exists() && sources_.status(source) != source_status::finished;
+    limits_.set(source, counts ? ~own.limit() : last_tick);
+    heard_.set(source, sources_.holds(source) && !own.is_adrift() ? own.heard() : last_tick);
+    loudest_.set(source, counts ? ~own.heard() : last_tick);
+  }
+
+  void update(source_id source) noexcept {
+    index(source);
+    join();
+  }
+
+  /// A source that joins or wakes behind the line holds it where it is.
+  void join() noexcept {
+    if (sources_.size() > 1) {
+      frame_.heard = heard_.least();
+      frame_.loudest = add_ticks(~loudest_.least(), rules_.delay);
+    }
+    if (sources_.any_holding()) {
+      const ticks slowest = sources_.slowest();
+      frame_.adrift = slowest == last_tick;
+      if (frame_.adrift) {
+        frame_.has_line = false;
+      } else if (frame_.has_line) {
+        const ticks rise = sub_ticks(slowest, frame_.line);
+        frame_.pace += lesser(rise, sub_ticks(most_pace_, frame_.pace));
+        frame_.line += rise;
+      } else if (slowest != 0) {
+        frame_.has_line = true;
+        frame_.line = slowest;
+      }
+    }
+    frame_.front = greater(~limits_.least(), add_ticks(frame_.line, rules_.delay));
+    frame_.near_front = sources_.any_holding() ? line_of(sources_.slowest_source()).limit() : frame_.front;
+  }
+
+  frame frame_;
+  judge_rules rules_;
+  std::vector<entry> lines_;
+  source_set sources_;
+  min_tree limits_;  // the complement of each open source's limit, so that the least is the latest
+  min_tree heard_;
+  min_tree loudest_;  // the complement again
+  drift drift_;
+  ticks most_pace_ = 0;  // of any source
+  ticks lived_ = 0;
+  judge_counts counts_;
+};
+
+}  // namespace seriate::detail

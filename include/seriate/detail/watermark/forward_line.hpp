@@ -1,0 +1,201 @@
+// The line of a source whose events have no keys, and whose output can't go back.
+//
+// Believing a wrong time makes every later event late, while doubting a right one only makes them wait. So a jump must
+// outvote the events that are still on the line, and go on for as long as the delay: one device's burst does neither.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include <seriate/detail/watermark/line.hpp>
+
+namespace seriate::detail {
+
+class forward_line : public line {
+ public:
+  /// So many votes in a row settle any question.
+  static constexpr std::uint32_t overwhelming = 1024;
+
+  /// What the caller knows, and the line does not.
+  struct setting {
+    std::size_t batch = 1;
+    bool may_jump = true;
+    bool may_go_back = false;
+  };
+
+  /// Whether the majority is beyond the limit, and not believed yet.
+  bool in_doubt() const noexcept { return doubt_from_ != 0; }
+  /// By how many the votes behind the line outnumber the others, of late.
+  std::uint32_t behind() const noexcept { return behind_; }
+
+  /// Takes note of a time if that is all that there is to do: it is within the limit, and has no vote.
+  SERIATE_INLINE bool try_pass(ticks time) noexcept {
+    if (time > limit_ || sampler_.ahead() == 0) return false;
+    sampler_.pass_over(1);
+    newest_ = greater(newest_, time);
+    return true;
+  }
+
+  /// Takes note of any time. Returns whether the line moved by more than a step.
+  bool observe(ticks time, const judge_rules& rules, const setting& now) noexcept {
+    if (rules.max_jump && (exists_ || rules.trusts_clocks() || time <= *rules.max_jump)) {
+      if (time <= add_ticks(newest_, *rules.max_jump)) believe(time);
+      if (rules.trusts_clocks()) firm_ = newest_;
+    }
+    const bool believed = exists_ && time <= greater(limit_, newest_);
+    if (believed) newest_ = greater(newest_, time);
+    if (sampler_.ahead() != 0) {
+      sampler_.pass_over(1);
+      return false;
+    }
+    const bool is_behind = add_ticks(time, rules.delay) < firm_;
+    ballot_.cast({.time = time});
+    tally(believed, is_behind);
+    sampler_.note_vote(believed && !is_behind, firm_, rules.grain, now.batch);
+    if (exists_ && sampler_.votes() % round != 0) return false;
+    return count(rules, now);
+  }
+
+  /// Believes a time for a reason of the caller's.
+  void believe(ticks time) noexcept {
+    exists_ = true;
+    newest_ = greater(newest_, time);
+  }
+
+  /// The same, and the times that follow it within the delay.
+  void vouch_for(ticks time, const judge_rules& rules) noexcept {
+    believe(time);
+    explain(greater(explained_, add_ticks(time, rules.delay)), 0, rules);
+  }
+
+  /// Believes times up to `limit` until the next call, and those among the newest `votes`.
+  void explain(ticks limit, std::size_t votes, const judge_rules& rules) noexcept {
+    explained_ = limit;
+    newest_ = greater(newest_, ballot_.newest_within(limit, votes));
+    limit_ = limit_under(rules);
+  }
+
+  /// Whether so few events bear the line out that the majority of all that came is beyond it.
+  bool is_outvoted(const judge_rules& rules) const noexcept {
+    return ballot_.size() != 0 && (!exists_ || (support_ < first_quorum && ballot_.median(rules.unset).time > top()));
+  }
+
+  /// Starts from the majority of what there is. A tie goes to the earlier time, which makes nothing late.
+  void settle(const judge_rules& rules) noexcept { move_to(ballot_.median(rules.unset), rules); }
+
+  /// Starts from a time that was believed before.
+  void resume(ticks time, const judge_rules& rules) noexcept {
+    move_to({.time = time, .span = 0, .reach = 0}, rules);
+    support_ = first_quorum;
+  }
+
+  void resume_doubt(ticks time) noexcept {
+    ballot_.cast({.time = time});
+    tally(false, false);
+  }
+
+  static void fields(auto& self, auto& io) {
+    line::fields(self, io);
+    io(self.explained_, self.doubt_from_, self.lead_, self.refuted_, self.behind_, self.support_);
+    io(self.candidate_, self.steady_);
+  }
+
+ private:
+  static constexpr std::uint32_t first_quorum = ballot::capacity / 2;
+
+  ticks top() const noexcept { return greater(limit_, newest_); }
+
+  /// A vote behind the line refutes no jump, or a clock that is stuck in the past would pin the line.
+  void tally(bool believed, bool is_behind) noexcept {
+    behind_ = is_behind ? lesser(behind_ + 1, overwhelming) : behind_ - lesser(behind_, 1U);
+    if (!believed) {
+      lead_ = lesser(lead_ + 1, overwhelming);
+    } else if (!is_behind) {
+      support_ = lesser(support_ + 1, first_quorum);
+      lead_ -= lesser(lead_, 1U);
+      refuted_ = lead_ == 0 ? 0 : lesser(refuted_ + 1, overwhelming);
+    }
+  }
+
+  bool count(const judge_rules& rules, const setting& now) noexcept {
+    if (ballot_.size() < first_quorum) return false;
+    const auto chain = ballot_.newest_chain(rules.delay);
+    const majority found = chain ? *chain : ballot_.median();
+    if (now.may_go_back && behind_ >= ballot::capacity) {
+      newest_ = explained_ = 0;
+      move_to(found, rules);
+      return true;
+    }
+    if (exists_ && found.time <= top()) {
+      step_to(found, rules);
+      return false;
+    }
+    if (doubt_from_ == 0 || found.time < doubt_from_) doubt_from_ = found.time;
+    if (!exists_ && is_contested(found, rules)) return false;
+    if (!confirms(found, rules, now)) return false;
+    const bool existed = exists_;
+    move_to(found, rules);
+    return existed;
+  }
+
+  /// Among so few events, wrong clocks can be the majority by chance. So a first line that recent votes are behind has
+  /// to be the majority's for a whole ballot.
+  bool is_contested(const majority& found, const judge_rules& rules) noexcept {
+    const ticks change = greater(found.time, candidate_) - lesser(found.time, candidate_);
+    steady_ = change <= allowance(found.reach, rules) ? steady_ + 1 : 0;
+    candidate_ = found.time;
+    const auto is_behind = [&](const vote& each) { return add_ticks(each.time, rules.delay) < found.time; };
+    return steady_ < ballot::capacity && std::ranges::any_of(ballot_.votes().last(ballot_.size() / 2), is_behind);
+  }
+
+  bool confirms(const majority& found, const judge_rules& rules, const setting& now) const noexcept {
+    const ticks lasted = greater(found.span, found.time - doubt_from_);
+    if (lasted < rules.delay) return false;
+    if (!exists_ || lead_ == overwhelming) return true;
+    // Each vote on the line raises the bar, so that a large minority does not clear it by a run of luck.
+    return now.may_jump && lasted >= reach_ / 4 && lead_ >= ballot::capacity + 2 * refuted_;
+  }
+
+  void step_to(const majority& found, const judge_rules& rules) noexcept {
+    const ticks step = sub_ticks(found.time, firm_);
+    // A longer step was believed for the caller's reasons. It may be a night, or the stream may have thinned out.
+    if (step <= allowance(reach_, rules)) {
+      learn(step);
+    } else {
+      reach_ = found.reach;
+    }
+    firm_ += step;
+    doubt_from_ = 0;
+    set_limit(limit_under(rules));
+  }
+
+  void move_to(const majority& found, const judge_rules& rules) noexcept {
+    exists_ = true;
+    firm_ = found.time;
+    reach_ = found.reach;
+    doubt_from_ = 0;
+    lead_ = refuted_ = behind_ = 0;
+    support_ = static_cast<std::uint32_t>(lesser<std::size_t>(ballot_.size(), first_quorum));
+    newest_ = greater(newest_, firm_);
+    set_limit(limit_under(rules));
+  }
+
+  ticks limit_under(const judge_rules& rules) const noexcept {
+    if (rules.max_jump) return greater(explained_, add_ticks(newest_, *rules.max_jump));
+    return greater(explained_, add_ticks(firm_, allowance(reach_, rules)));
+  }
+
+  ticks explained_ = 0;
+  ticks doubt_from_ = 0;       // the majority's time when it passed the limit; 0 if it has not
+  std::uint32_t lead_ = 0;     // by how many the jumps outnumber the votes on the line, of late
+  std::uint32_t refuted_ = 0;  // the votes on the line since the lead was 0
+  std::uint32_t behind_ = 0;
+  std::uint32_t support_ = 0;  // the votes that bear the line out, up to `first_quorum`
+
+  // Before there is a line: the majority's last time, and for how many counts it has not leapt.
+  ticks candidate_ = 0;
+  std::uint32_t steady_ = 0;
+};
+
+}  // namespace seriate::detail

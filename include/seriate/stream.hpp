@@ -1,0 +1,342 @@
+// A buffer that keeps its own time, and is right on wrong clocks, stalls and sparse traffic. See docs/stream.md.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <ranges>
+#include <type_traits>
+#include <utility>
+
+#include <seriate/ceiling.hpp>
+#include <seriate/delivery.hpp>
+#include <seriate/detail/facade/usage.hpp>
+#include <seriate/detail/stream/arguments.hpp>
+#include <seriate/detail/stream/keyed_engine.hpp>
+#include <seriate/detail/stream/ordered_engine.hpp>
+#include <seriate/detail/support/callback_flag.hpp>
+#include <seriate/detail/watermark/judge_state.hpp>
+#include <seriate/push_result.hpp>
+#include <seriate/reorder_buffer.hpp>
+#include <seriate/source_status.hpp>
+#include <seriate/stream_options.hpp>
+
+namespace seriate {
+
+namespace detail {
+
+template <class Buffer>
+concept keyed_buffer = requires { typename Buffer::lookup_type; };
+
+template <class Buffer>
+using engine_for = std::conditional_t<keyed_buffer<Buffer>, keyed_engine<Buffer>, ordered_engine<Buffer>>;
+
+/// Lets snapshots reach the buffer inside.
+struct engine_access {
+  static auto& of(auto& stream) noexcept { return stream.engine_; }
+};
+
+}  // namespace detail
+
+/// Owns a `session_buffer`, a `reorder_buffer` or a `fold_buffer`, and delivers what is due as events are pushed.
+///
+/// A delivering call ends with the buffer's callbacks, written `out...` below, and then an optional work limit. A
+/// callback may ask the stream anything; a call that would change it throws `std::logic_error`. If a callback throws,
+/// what is still held is as the buffer says, and the next call goes on from there.
+///
+/// Calls that name a source throw `std::invalid_argument` if it was not added or has finished. Those that name none are
+/// for a stream with one source, which they add when first used.
+template <class Buffer>
+class stream {
+  using engine = detail::engine_for<Buffer>;
+  template <std::size_t More, class... Args>
+  using arguments = detail::call_arguments<typename Buffer::time_type, engine::callback_count + More, Args...>;
+
+ public:
+  using buffer_type = Buffer;
+  using event_type = typename Buffer::event_type;
+  using time_type = typename Buffer::time_type;
+  using options_type = stream_options<time_type>;
+  using progress_type = stream_progress<time_type>;
+
+  /// Takes over the buffer, with any events that it holds. Throws `std::invalid_argument` for a negative span.
+  explicit stream(Buffer buffer, const options_type& options = {}) : stream(std::move(buffer), options, {}) {}
+
+  /// The same for a buffer that a `watermark` has driven so far. Its sources and times carry over.
+  stream(Buffer buffer, const options_type& options, const watermark_progress<time_type>& time)
+      : engine_(std::move(buffer), rules_for(options), options.refuses_late, time), options_(options) {}
+
+  /// `push([source,] event, [ceiling,] out... [, limit])`: notes the event's time, holds it, and delivers what is due.
+  /// A late event is not moved from. The source is then no longer caught up.
+  template <detail::callback_or_ceiling First, class... Rest>
+  [[nodiscard]] push_result push(const event_type& event, First&& first, Rest&&... rest) {
+    return push_one(lone_source(), event, first, rest...);
+  }
+  template <detail::callback_or_ceiling First, class... Rest>
+  [[nodiscard]] push_result push(event_type&& event, First&& first, Rest&&... rest) {
+    return push_one(lone_source(), std::move(event), first, rest...);
+  }
+  template <detail::callback_or_ceiling First, class... Rest>
+  [[nodiscard]] push_result push(source_id source, const event_type& event, First&& first, Rest&&... rest) {
+    return push_one(open(source), event, first, rest...);
+  }
+  template <detail::callback_or_ceiling First, class... Rest>
+  [[nodiscard]] push_result push(source_id source, event_type&& event, First&& first, Rest&&... rest) {
+    return push_one(open(source), std::move(event), first, rest...);
+  }
+
+  /// `push_range([source,] events, [ceiling,] out..., on_late [, limit])`: the fast path. It moves as the buffer's
+  /// does. If it throws, `stats().pushed` tells how far it came.
+  template <std::ranges::input_range Range, class... Rest>
+  delivery push_range(source_id source, Range&& events, Rest&&... rest) {
+    using call = arguments<1, Rest...>;
+    if constexpr (call::valid && detail::check_range<Range, event_type>()) {
+      const call given(rest...);
+      auto& on_late = given.template callback<engine::callback_count>();
+      if constexpr (detail::check_callback<decltype(on_late), detail::element_of<Range>>()) {
+        open(source);
+        const auto calling = in_callback_.raise();
+        auto&& out = engine::outlet(given);
+        return engine_.push_range(source, std::forward<Range>(events), given.ceiling(), out, on_late, given.limit());
+      }
+    }
+    return {};
+  }
+  template <std::ranges::input_range Range, class... Rest>
+  delivery push_range(Range&& events, Rest&&... rest) {
+    return push_range(lone_source(), std::forward<Range>(events), rest...);
+  }
+
+  /// `tick(now, out... [, limit])`: lets processing time pass, and delivers what is due. Read what the sources have,
+  /// and say which are caught up, before calling it. An earlier `now` counts as the last one.
+  template <class... Rest>
+  delivery tick(processing_time now, Rest&&... rest) {
+    detail::require(
+        !detail::integer<time_type> || options_.time_unit.has_value(),
+        "seriate::stream: tick needs to know how long 1 lasts in an integer time: set the option time_unit");
+    return deliver([&](auto& out, std::size_t limit) { return engine_.tick(now, out, limit); }, rest...);
+  }
+
+  /// When `tick` is next needed, if no event comes first and no source changes. It may be in the past, or early. Empty
+  /// if only input can make anything due.
+  std::optional<processing_time> next_tick() const noexcept { return engine_.next_tick(); }
+
+  /// `poll(out... [, limit])`: delivers what is due, as after `finish` or a call that stopped at its limit.
+  template <class... Rest>
+  delivery poll(Rest&&... rest) {
+    return deliver([&](auto& out, std::size_t limit) { return engine_.poll(out, limit); }, rest...);
+  }
+
+  /// `flush(out... [, limit])`: delivers everything. Time stays where it is.
+  template <class... Rest>
+  delivery flush(Rest&&... rest) {
+    return deliver([&](auto& out, std::size_t limit) { return engine_.flush(out, limit); }, rest...);
+  }
+
+  /// `restart(out... [, limit])`: flushes and, once that is complete, forgets all times. Sources and counts stay.
+  template <class... Rest>
+  delivery restart(Rest&&... rest) {
+    const delivery done = flush(rest...);
+    if (!done.more) engine_.forget_times();
+    return done;
+  }
+
+  /// `close(key, out... [, limit])`: delivers everything of one key.
+  template <detail::keyed_buffer Keyed = Buffer, class... Rest>
+  delivery close(const typename Keyed::lookup_type& key, Rest&&... rest) {
+    return deliver([&](auto& out, std::size_t limit) { return engine_.close(key, out, limit); }, rest...);
+  }
+
+  // Sources.
+
+  /// Add every source that is known before pushing to any. One that is reading holds time back for all.
+  source_id add_source() { return changed().time().add_source(); }
+
+  /// Says that all that the source has was read, and that it is connected.
+  void caught_up(source_id source) { engine_.time().caught_up(open(source)); }
+  void caught_up() { caught_up(lone_source()); }
+
+  /// Says that the source may have events that were not read: it is disconnected or paused, or the program restarted.
+  void fell_behind(source_id source) { engine_.time().fell_behind(open(source)); }
+  void fell_behind() { fell_behind(lone_source()); }
+
+  /// Says that the source has ended, which frees its number. At the end of all input, `flush`.
+  void finish(source_id source) { engine_.time().finish(open(source)); }
+
+  source_status status(source_id source) const { return sources().status(source); }
+  /// Every source's number is below this.
+  std::size_t source_count() const noexcept { return sources().size(); }
+
+  // Questions.
+
+  bool empty() const noexcept { return engine_.empty(); }
+  /// The number of events held.
+  std::size_t size() const noexcept { return engine_.size(); }
+  std::size_t bytes() const { return engine_.buffer().bytes(); }
+  seriate::stats stats() const { return engine_.buffer().stats(); }
+  const options_type& options() const noexcept { return options_; }
+
+  /// The buffer's other questions, such as `events(key)` and `state(key)`, can be put to this.
+  const auto& buffer() const { return engine_.buffer(); }
+
+  /// The slowest source's time less `max_delay`; the lowest time until there is one. With keys, it can go back.
+  time_type watermark() const noexcept { return detail::time_of<time_type>(engine_.time().value()); }
+
+  /// The source's newest believed time. Comparing sources shows one whose clocks are all wrong.
+  std::optional<time_type> line(source_id source) const {
+    static_cast<void>(status(source));
+    const detail::line& own = engine_.time().line_of(source);
+    return own.exists() ? std::optional(detail::time_of<time_type>(own.newest())) : std::nullopt;
+  }
+
+  /// O(sources).
+  stream_report<time_type> report() const {
+    const detail::judge_counts& counts = engine_.time().counts();
+    stream_report<time_type> found{};
+    for (source_id source = 0; source < source_count(); ++source) found.front = (std::max)(found.front, line(source));
+    if (sources().any_holding()) found.slowest = sources().slowest_source();
+    found.line = found.slowest ? line(*found.slowest) : found.front;
+    if (found.line)
+      found.lag = detail::span_of<time_type>(detail::to_ticks(*found.front) - detail::to_ticks(*found.line));
+    found.doubted = counts.doubted;
+    found.over_ceiling = counts.over_ceiling;
+    found.moves = counts.moves;
+    found.stepped_back = engine_.time().stepped_back();
+    return found;
+  }
+
+  std::size_t key_count() const
+    requires detail::keyed_buffer<Buffer>
+  {
+    return engine_.buffer().key_count();
+  }
+
+  template <detail::keyed_buffer Keyed = Buffer>
+  bool contains(const typename Keyed::lookup_type& key) const {
+    return engine_.buffer().contains(key);
+  }
+
+  /// How far ahead of the stream a key's own clock is. Empty if the key is on the line, or is not held.
+  template <detail::keyed_buffer Keyed = Buffer>
+  std::optional<span_t<time_type>> clock_offset(const typename Keyed::lookup_type& key) const {
+    return engine_.clock_offset(key);
+  }
+
+  /// Calls `visitor(key, offset)` for each key that has a `clock_offset`. O(keys).
+  template <class Visitor>
+    requires detail::keyed_buffer<Buffer>
+  void visit_own_clocks(Visitor&& visitor) const {
+    engine_.visit_own_clocks(visitor);
+  }
+
+  // As the buffer's.
+
+  template <detail::keyed_buffer Keyed = Buffer>
+  std::size_t erase(const typename Keyed::lookup_type& key) {
+    return changed().lend_buffer().erase(key);
+  }
+
+  template <detail::keyed_buffer Keyed = Buffer>
+  void set_eviction(typename Keyed::eviction_type eviction) {
+    changed().lend_buffer().set_eviction(std::move(eviction));
+  }
+
+  void set_limit(size_limit limit)
+    requires(!detail::keyed_buffer<Buffer>)
+  {
+    changed().lend_buffer().set_limit(limit);
+  }
+
+  /// Gives back all spare memory at once. O(size).
+  void shrink_to_fit() { changed().lend_buffer().shrink_to_fit(); }
+
+  // The hooks for snapshots, and for dealing keys out to other streams. `visit`, and `restore` with events, are the
+  // buffer's.
+
+  progress_type progress() const {
+    const auto counts = engine_.buffer().progress();
+    return {detail::progress_of<time_type>(engine_.time()), counts};
+  }
+
+  template <class Visitor>
+  void visit(Visitor&& visitor) const {
+    engine_.buffer().visit(visitor);
+  }
+
+  /// Call it first, on a new stream. Throws `std::invalid_argument` for a state that is impossible.
+  void restore(const progress_type& saved) {
+    changed().restore_time(saved.time);
+    engine_.lend_buffer().restore(saved.buffer);
+  }
+
+  template <class First, class... Rest>
+    requires(!std::is_same_v<std::remove_cvref_t<First>, progress_type>)
+  void restore(First&& first, Rest&&... rest) {
+    changed().lend_buffer().restore(std::forward<First>(first), std::forward<Rest>(rest)...);
+  }
+
+  /// A new stream with the same options and buffer settings.
+  stream empty_clone() const { return stream(engine_.empty_clone(), options_); }
+
+  /// Exchanges all state with a stream that came from `empty_clone`.
+  void swap_state(stream& other) noexcept { engine_.swap_state(other.engine_); }
+
+ private:
+  friend struct detail::engine_access;
+
+  stream(engine&& state, const options_type& options) : engine_(std::move(state)), options_(options) {}
+
+  static detail::judge_rules rules_for(const options_type& options) {
+    return detail::rules_of<time_type>(options, options.time_unit.value_or(std::chrono::seconds(1)));
+  }
+
+  const detail::source_set& sources() const noexcept { return engine_.time().sources(); }
+
+  SERIATE_INLINE engine& changed() {
+    detail::refuse_call_if(static_cast<bool>(in_callback_));
+    return engine_;
+  }
+
+  SERIATE_INLINE source_id open(source_id source) {
+    changed().time().sources().require_open(source);
+    return source;
+  }
+
+  SERIATE_INLINE source_id lone_source() {
+    if (sources().size() != 1) [[unlikely]] {
+      detail::lone_source(changed().time());
+    }
+    return open(0);
+  }
+
+  template <class Source, class... Rest>
+  SERIATE_INLINE push_result push_one(source_id source, Source&& event, Rest&... rest) {
+    using call = arguments<0, Rest...>;
+    if constexpr (call::valid) {
+      const call given(rest...);
+      const auto calling = in_callback_.raise();
+      auto&& out = engine::outlet(given);
+      return engine_.push(source, std::forward<Source>(event), given.ceiling(), out, given.limit());
+    }
+    return push_result::late;
+  }
+
+  template <class... Rest>
+  delivery deliver(auto work, Rest&... rest) {
+    using call = arguments<0, Rest...>;
+    if constexpr (call::valid) {
+      static_assert(!call::has_ceiling, "seriate: only push and push_range take a ceiling");
+      const call given(rest...);
+      changed();
+      const auto calling = in_callback_.raise();
+      auto&& out = engine::outlet(given);
+      return work(out, given.limit());
+    }
+    return {};
+  }
+
+  engine engine_;
+  options_type options_;
+  detail::callback_flag in_callback_;
+};
+
+}  // namespace seriate

@@ -1,0 +1,57 @@
+// What a `stream` is told, and what it tells.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+
+#include <seriate/source_status.hpp>
+#include <seriate/stats.hpp>
+#include <seriate/time.hpp>
+#include <seriate/watermark_progress.hpp>
+
+namespace seriate {
+
+template <time_type Time>
+struct stream_options {
+  /// How far behind the newest event another may be, and still be sure of its place.
+  span_t<Time> max_delay{};
+
+  /// A time further ahead of the newest is doubted. By default that follows from `max_delay` and the stream's pace.
+  std::optional<span_t<Time>> max_jump{};
+
+  /// How long a source must stay caught up before its silence counts.
+  processing_span idle_after = std::chrono::seconds(10);
+
+  /// How long 1 lasts, where `Time` is an integer. Only `tick` needs it, and throws without it.
+  std::optional<processing_span> time_unit{};
+
+  /// Every time is believed at once.
+  bool trusts_clocks = false;
+
+  /// A stream with keys hands back what its bare buffer would, instead of serving it on its key's own clock.
+  bool refuses_late = false;
+};
+
+template <time_type Time>
+struct stream_report {
+  std::optional<Time> line;          ///< The newest believed time of the slowest source that holds time back.
+  std::optional<Time> front;         ///< The same of the fastest source.
+  span_t<Time> lag{};                ///< From `line` to `front`.
+  std::optional<source_id> slowest;  ///< The source that holds time back, if any does.
+  std::uint64_t doubted = 0;         ///< Events that were off the line when they came.
+  std::uint64_t over_ceiling = 0;    ///< Events that were later than their ceiling.
+  std::uint64_t moves = 0;           ///< How often a line has followed a jump.
+  bool stepped_back = false;         ///< Time has gone back for good under a `reorder_buffer`: call `restart`.
+};
+
+/// All of a stream's state that belongs to no event.
+template <time_type Time>
+struct stream_progress {
+  watermark_progress<Time> time{};
+  progress<Time> buffer{};
+
+  friend bool operator==(const stream_progress&, const stream_progress&) = default;
+};
+
+}  // namespace seriate
