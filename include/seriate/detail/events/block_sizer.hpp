@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -35,11 +36,13 @@ class block_sizer {
     const std::size_t room = lesser(lesser((upper_quartile_ + scale / 2) / scale, average + average / 4 + 1), most);
     // A power of two suits the cache lines, and the keys that are a little above the quartile.
     size_class_ = size_class_for(5 * std::bit_ceil(room) <= 7 * (average + 1) ? std::bit_ceil(room) : room);
+    set_thrifty(is_thrifty_, average);
   }
 
-  /// Memory is short, and keys hold `average`.
-  void limit_to(std::size_t average) noexcept {
-    size_class_ = lesser(size_class_, size_class_for(lesser(average + 1, most)));
+  /// While memory is short, a new key gets no more room than keys use on `average`.
+  void set_thrifty(bool thrifty, std::size_t average) noexcept {
+    is_thrifty_ = thrifty;
+    if (thrifty) size_class_ = lesser(size_class_, size_class_for(std::clamp<std::size_t>(average, 1, most)));
   }
 
  private:
@@ -51,6 +54,7 @@ class block_sizer {
   std::size_t samples_ = 0;
   std::size_t upper_quartile_ = 2 * scale;
   unsigned size_class_ = 2;
+  bool is_thrifty_ = false;
   record_id sampled_ = 0;
 };
 

@@ -60,6 +60,9 @@ class event_blocks : pinned {
   bool is_thrifty() const noexcept { return is_thrifty_; }
   void set_thrifty(bool thrifty) noexcept { is_thrifty_ = thrifty; }
 
+  /// How many packed blocks have had to grow since the last such question.
+  std::size_t take_regrowths() noexcept { return std::exchange(regrowths_, 0); }
+
   /// Gives a new run a block with its first event.
   template <class Source>
   SERIATE_INLINE const Event& open(run_type& run, unsigned size_class, Source&& event) {
@@ -113,7 +116,7 @@ class event_blocks : pinned {
     const std::size_t roomy = count + (is_thrifty_ ? count / 8 : count);
     const unsigned size_class = size_class_for(greater(count + 1, lesser(roomy, most_events_in_a_block)));
     const block<Event> larger = heap_.acquire_loose(size_class);
-    run.has_regrown = run.has_regrown || run.size_class == 0;
+    if (run.size_class == 0) run.has_regrown = true, ++regrowths_;
     move(run, larger, size_class);
   }
 
@@ -189,6 +192,7 @@ class event_blocks : pinned {
 
   [[no_unique_address]] Allocator allocator_;
   bool is_thrifty_ = false;
+  std::size_t regrowths_ = 0;
   block_heap<Event, Allocator> heap_;
   event_sorter<Event, Order, Allocator> sorter_;
 };

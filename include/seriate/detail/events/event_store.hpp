@@ -157,10 +157,10 @@ class event_store : pinned {
   }
 
   bool wants_to_tidy() const noexcept { return packer_.wants_to_tidy(); }
-  bool review(std::size_t runs) const noexcept { return packer_.review(runs, size_); }
-  void tidy(const auto& runs, std::size_t& effort, bool may_sort) {
-    packer_.tidy(runs, size_, effort, may_sort);
-    if (blocks_.is_thrifty()) sizer_.limit_to(size_ / greater<std::size_t>(runs.size(), 1));
+  bool review(std::size_t keys) const noexcept { return packer_.review(keys, size_); }
+  void tidy(const auto& runs, std::size_t keys, std::size_t& effort, bool may_sort) {
+    packer_.tidy(runs, keys, size_, effort, may_sort);
+    sizer_.set_thrifty(blocks_.is_thrifty(), size_ / greater<std::size_t>(runs.size(), 1));
   }
 
  private:

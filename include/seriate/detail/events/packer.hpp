@@ -7,6 +7,7 @@
 // over all records to pack the blocks that lie in them. Its owner drives both a bounded step at a time.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -17,7 +18,7 @@
 
 namespace seriate::detail {
 
-/// Its calls take the `record_pool` of the runs, and the number of `events` in all of them.
+/// Its calls take the `record_pool` of the runs, the number of `events` in all of them, and that of the buffer's `keys`.
 template <class Event, class Order, class Allocator>
 class packer : pinned {
  public:
@@ -28,13 +29,13 @@ class packer : pinned {
   bool wants_to_tidy() const noexcept { return is_restless_ || blocks_->heap().has_grown(); }
 
   /// Whether there is waste to give back.
-  SERIATE_INLINE bool review(std::size_t runs, std::size_t events) const noexcept {
-    return next_ != no_record || is_wasteful(runs, events);
+  SERIATE_INLINE bool review(std::size_t keys, std::size_t events) const noexcept {
+    return next_ != no_record || is_wasteful(keys, events);
   }
 
   /// Comes before the run `id` is opened.
   SERIATE_INLINE void note_new(record_id id, std::size_t events) {
-    if (events < packs_from_) return;
+    if (!packs(events)) return;
     *nursery_.make_room(1) = {id, 0};
     nursery_.extend(1);
     is_restless_ = (turns_ += turns_for_each_key) >= turns_worth_taking || is_restless_;
@@ -43,16 +44,16 @@ class packer : pinned {
   /// A run has moved to the record `id`.
   void note_move(record_id id) noexcept { next_ = next_ == no_record ? no_record : lesser(next_, id); }
 
-  void tidy(const auto& runs, std::size_t events, std::size_t& effort, bool may_sort) {
+  void tidy(const auto& runs, std::size_t keys, std::size_t events, std::size_t& effort, bool may_sort) {
     is_restless_ = false;
     blocks_->heap().take_growth();
     if (!nursery_.empty()) turn_nursery(runs, events, effort, may_sort);
-    while (effort != 0 && review(runs.size(), events)) {
+    while (effort != 0 && review(keys, events)) {
       if (next_ == no_record) begin_round(events);
       sweep(runs, effort);
     }
-    blocks_->set_thrifty(review(runs.size(), events));
-    is_restless_ = blocks_->is_thrifty();
+    is_restless_ = review(keys, events);
+    blocks_->set_thrifty(is_restless_ || (blocks_->is_thrifty() && is_wasteful(keys, events - events / 6)));
   }
 
  private:
@@ -66,18 +67,26 @@ class packer : pinned {
   /// A quiet key takes two turns, so with three the nursery shrinks to its share.
   static constexpr std::size_t turns_for_each_key = 3;
   static constexpr std::size_t turns_worth_taking = 96;
-  /// The nursery holds one key in so many, or all that are not quiet if those are more.
-  static constexpr std::size_t nursery_share = 32;
+  /// The nursery's length follows how long keys pause. It aims for one packed key in so many to get another event.
+  static constexpr std::size_t packs_for_each_regrowth = 64;
+  static constexpr std::size_t first_length = 16384;
   static constexpr std::size_t lead = 8;
 
+  /// Packing costs a copy of each event, which pays where the memory that it saves is large or short.
+  SERIATE_INLINE bool packs(std::size_t events) const noexcept {
+    return events >= (std::size_t{100} << 20) / sizeof(Event) || blocks_->is_thrifty();
+  }
+
   /// Half as much again as the events need. That leaves room for a round's own copies within twice what they need.
-  SERIATE_INLINE bool is_wasteful(std::size_t runs, std::size_t events) const noexcept {
-    return blocks_->heap().allocated() > events * (sizeof(Event) + sizeof(Event) / 2) + 16 * runs + tolerated;
+  SERIATE_INLINE bool is_wasteful(std::size_t keys, std::size_t events) const noexcept {
+    return blocks_->heap().allocated() > events * (sizeof(Event) + sizeof(Event) / 2) + 40 * keys + tolerated;
   }
 
   /// An entry may be for a key that has gone, which only gives the record's next key an extra turn.
   void turn_nursery(const auto& runs, std::size_t events, std::size_t& effort, bool may_sort) {
-    const std::size_t share = events < packs_from_ / 2 ? 0 : runs.size() / nursery_share + 2 * lead;
+    const std::size_t longest = blocks_->is_thrifty() ? runs.size() / 8 : greater(runs.size() / 8, lesser(runs.size(), first_length));
+    length_ = std::clamp(length_ + packs_for_each_regrowth * blocks_->take_regrowths(), runs.size() / 128, longest);
+    const std::size_t share = packs(2 * events) ? length_ + 2 * lead : 0;
     const std::size_t excess = nursery_.size() - lesser(share, nursery_.size());
     const bool is_overgrown = nursery_.size() > 2 * runs.size();
     for (std::size_t left = lesser(excess, is_overgrown ? effort : std::exchange(turns_, 0)); left != 0; --left) {
@@ -93,6 +102,7 @@ class packer : pinned {
           // It is packed already, or not worth it.
         } else if (run.end == next->size) {
           blocks_->pack(run, may_sort && run.sorted == 0);
+          length_ -= length_ != 0;
         } else {
           *again = {next->id, run.end};
           nursery_.extend(1);
@@ -105,8 +115,7 @@ class packer : pinned {
   }
 
   void begin_round(std::size_t events) noexcept {
-    // A buffer that has once been wasteful would be so again.
-    packs_from_ = lesser(packs_from_, greater(tolerated / sizeof(Event), events / 2));
+    blocks_->set_thrifty(true);
     allowance_ = blocks_->heap().allocated() / 10;
     blocks_->heap().close_sparse_segments(allowance_);
     next_ = 0;
@@ -130,9 +139,8 @@ class packer : pinned {
 
   event_blocks<Event, Order, Allocator>* blocks_;
   bool is_restless_ = false;
-  /// Below so many events, all are in the cache, and packing would only cost time.
-  std::size_t packs_from_ = (std::size_t{2} << 20) / sizeof(Event);
   std::size_t turns_ = 0;
+  std::size_t length_ = first_length;
   fifo<newcomer, Allocator> nursery_;
   record_id next_ = no_record;  // Where the round has come to, if there is one.
   std::size_t allowance_ = 0;   // The bytes that it may still copy out of open segments.

@@ -174,10 +174,10 @@ class fold_contents : pinned {
   }
 
   bool wants_to_tidy() const noexcept { return waiting_.store().wants_to_tidy(); }
-  bool review(std::size_t /*keys*/) const noexcept { return waiting_.review(); }
+  bool review(std::size_t keys) const noexcept { return waiting_.review(keys); }
   void tidy(const auto& records, std::size_t& effort, bool /*may_sort*/) {
     deadlines_.cut_to(records.limit());
-    waiting_.tidy(effort, [&](record_id owner, record_id run) { records[owner].waiting = run; });
+    waiting_.tidy(records.size(), effort, [&](record_id owner, record_id run) { records[owner].waiting = run; });
   }
 
   SERIATE_INLINE void prefetch_events(const held& key) const noexcept {

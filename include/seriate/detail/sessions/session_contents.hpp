@@ -128,7 +128,7 @@ class session_contents : pinned {
   const store_type& store() const noexcept { return store_; }
   bool wants_to_tidy() const noexcept { return store_.wants_to_tidy(); }
   bool review(std::size_t keys) const noexcept { return store_.review(keys); }
-  void tidy(const auto& records, std::size_t& effort, bool may_sort) { store_.tidy(records, effort, may_sort); }
+  void tidy(const auto& records, std::size_t& effort, bool may_sort) { store_.tidy(records, records.size(), effort, may_sort); }
 
   SERIATE_INLINE static void prefetch_events(const held& key) noexcept { key.prefetch_events(); }
   SERIATE_INLINE static void prefetch_for_appends(const auto& hints) noexcept {
