@@ -36,6 +36,7 @@ class packer : pinned {
   /// Comes before the run `id` is opened.
   SERIATE_INLINE void note_new(record_id id, std::size_t events) {
     if (!packs(events)) return;
+    if (nursery_.empty()) blocks_->heap().stop_recycling();
     *nursery_.make_room(1) = {id, 0};
     nursery_.extend(1);
     is_restless_ = (turns_ += turns_for_each_key) >= turns_worth_taking || is_restless_;
@@ -64,6 +65,7 @@ class packer : pinned {
 
   /// Waste of up to this many bytes is cheaper to keep than to give back.
   static constexpr std::size_t tolerated = std::size_t{128} << 10;
+  static constexpr std::size_t large = std::size_t{100} << 20;
   /// A quiet key takes two turns, so with three the nursery shrinks to its share.
   static constexpr std::size_t turns_for_each_key = 3;
   static constexpr std::size_t turns_worth_taking = 96;
@@ -74,7 +76,7 @@ class packer : pinned {
 
   /// Packing costs a copy of each event, which pays where the memory that it saves is large or short.
   SERIATE_INLINE bool packs(std::size_t events) const noexcept {
-    return events >= (std::size_t{100} << 20) / sizeof(Event) || blocks_->is_thrifty();
+    return events >= large / sizeof(Event) || blocks_->is_thrifty();
   }
 
   /// Half as much again as the events need. That leaves room for a round's own copies within twice what they need.

@@ -82,6 +82,17 @@ class block_heap : pinned {
     }
   }
 
+  /// Loose blocks will be fewer from now on, so the segments that hold the present ones are freed as they empty.
+  SERIATE_NOINLINE void stop_recycling() noexcept {
+    free_.fill({});
+    if (loose_.id != no_segment) --segments_[std::exchange(loose_, {}).id].used;
+    for (std::size_t id = 0; id < segments_.size(); ++id) {
+      if (segments_[id].status != state::recycling) continue;
+      segments_[id].status = state::log;
+      if (segments_[id].used == 0) retire(static_cast<segment_id>(id));
+    }
+  }
+
   bool is_in_closed_segment(segment_id id) const noexcept {
     return id != no_segment && segments_[id].status == state::closed;
   }

@@ -9,10 +9,7 @@
 #include <new>
 #include <vector>
 
-#if defined(__linux__) && !defined(SERIATE_NO_HUGE_PAGES)
-#include <sys/mman.h>
-#endif
-
+#include <seriate/detail/memory/huge_pages.hpp>
 #include <seriate/detail/support/hints.hpp>
 #include <seriate/detail/support/lifetime.hpp>
 
@@ -33,15 +30,6 @@ void trim(std::vector<T, Allocator>& items) {
   if (items.capacity() > 4 * items.size() + 4096 / sizeof(T)) items.shrink_to_fit();
 }
 
-inline constexpr std::size_t huge_page = std::size_t{2} << 20;
-
-/// A large buffer's time goes to page faults and TLB misses, and huge pages spare it most of both.
-inline void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) noexcept {
-#if defined(MADV_HUGEPAGE) && !defined(SERIATE_NO_HUGE_PAGES)
-  if (std::align(huge_page, huge_page, memory, bytes)) ::madvise(memory, bytes - bytes % huge_page, MADV_HUGEPAGE);
-#endif
-}
-
 /// How the memory of any other allocator is aligned and paged is its owner's business.
 template <class Allocator>
 concept standard_allocator = std::same_as<rebound<Allocator, char>, std::allocator<char>>;
@@ -56,10 +44,9 @@ constexpr std::size_t padded_count(std::size_t count) noexcept {
   return (count * sizeof(T) + alignof(T) + sizeof(std::max_align_t) - 1) / sizeof(std::max_align_t);
 }
 
-/// An allocation of a whole number of huge pages starts at one, so that all of it can have them.
 template <class T, class Allocator>
-constexpr bool fills_huge_pages(std::size_t count) noexcept {
-  return standard_allocator<Allocator> && count * sizeof(T) % huge_page == 0 && count != 0;
+constexpr bool is_mapped(std::size_t count) noexcept {
+  return has_huge_pages && standard_allocator<Allocator> && count * sizeof(T) % huge_page == 0 && count != 0;
 }
 
 template <class T, class Allocator>
@@ -70,12 +57,10 @@ T* allocate(const Allocator& allocator, std::size_t count) {
     std::memcpy(start + distance - sizeof distance, &distance, sizeof distance);
     return reinterpret_cast<T*>(start + distance);
   } else {
+    if (is_mapped<T, Allocator>(count)) return static_cast<T*>(detail::map_huge_pages(count * sizeof(T)));
     rebound<Allocator, T> typed(allocator);
-    const bool whole_pages = fills_huge_pages<T, Allocator>(count);
-    T* memory = whole_pages ? static_cast<T*>(::operator new(count * sizeof(T), std::align_val_t{huge_page}))
-                            : std::allocator_traits<rebound<Allocator, T>>::allocate(typed, count);
-    if (whole_pages || (standard_allocator<Allocator> && count * sizeof(T) >= 2 * huge_page))
-      detail::prefer_huge_pages(memory, count * sizeof(T));
+    T* memory = std::allocator_traits<rebound<Allocator, T>>::allocate(typed, count);
+    if (standard_allocator<Allocator> && count * sizeof(T) >= 2 * huge_page) detail::prefer_huge_pages(memory, count * sizeof(T));
     return memory;
   }
 }
@@ -88,8 +73,8 @@ void deallocate(const Allocator& allocator, T* memory, std::size_t count) noexce
     std::size_t distance = 0;
     std::memcpy(&distance, place - sizeof distance, sizeof distance);
     detail::deallocate(allocator, reinterpret_cast<std::max_align_t*>(place - distance), padded_count<T>(count));
-  } else if (fills_huge_pages<T, Allocator>(count)) {
-    ::operator delete(static_cast<void*>(memory), std::align_val_t{huge_page});
+  } else if (is_mapped<T, Allocator>(count)) {
+    detail::unmap_huge_pages(memory, count * sizeof(T));
   } else {
     rebound<Allocator, T> typed(allocator);
     std::allocator_traits<rebound<Allocator, T>>::deallocate(typed, memory, count);
