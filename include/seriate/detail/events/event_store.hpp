@@ -120,23 +120,9 @@ class event_store : pinned {
     merge_arrivals(run);
   }
 
-  /// Moves all of the block's events to the run's backlog.
-  SERIATE_NOINLINE void defer(run_type& run) {
-    backlog_type& later = backlogs_.try_emplace(&run, order_, allocator_).first->second;
-    run.has_backlog = true;
-    const scope_exit drop_if_empty([&] {
-      if (later.size() == 0) drop_backlog(run);
-    });
-    if (const std::size_t count = run.sorted - run.begin; count != 0) {
-      later.add(count, true, [&](Event* to) { detail::relocate(run.block + run.begin, count, to); });
-      run.begin = run.sorted;
-    }
-    if (run.begin != run.end) {
-      later.add(run.end - run.begin, false, [&](Event* to) { blocks_.sort_out(run.events(), to); });
-      run.begin = run.sorted = run.end;
-    }
-    if (run.size_class == 0 || run.capacity() > 8 * few) return blocks_.move_to_fit(run);
-    run.begin = run.sorted = run.end = 0;
+  /// So many `steps` over the sorted block have delivered nothing, and might be taken again and again.
+  SERIATE_INLINE void note_wasted_work(run_type& run, std::size_t steps, std::size_t arrivals) {
+    if (is_too_dear(steps, arrivals)) defer(run);
   }
 
   backlog_type& backlog_of(const run_type& run) const noexcept { return backlogs_.find(&run)->second; }
@@ -167,6 +153,9 @@ class event_store : pinned {
   /// So many sorted events are simply sorted again, and need no backlog.
   static constexpr std::size_t few = 32;
 
+  /// Work on old events is paid for by new ones.
+  static bool is_too_dear(std::size_t steps, std::size_t arrivals) noexcept { return steps > 8 * arrivals + 4 * few; }
+
   SERIATE_INLINE void count(const Event& event) noexcept {
     ++size_;
     heap_bytes_ += detail::heap_bytes_of_one(event);
@@ -192,8 +181,27 @@ class event_store : pinned {
         run.block + run.begin, run.block + run.sorted,
         [&](const Event& event) { return Order::breaks_ties ? order_(event) < oldest : order_(event) <= oldest; });
     const auto from = static_cast<std::uint32_t>(overtaken - run.block);
-    if (run.sorted - from > 8 * std::size_t{run.end - run.sorted} + 4 * few) return defer(run);
+    if (is_too_dear(run.sorted - from, run.end - run.sorted)) return defer(run);
     blocks_.sort_from(run, from);
+  }
+
+  /// Moves all of the block's events to the run's backlog.
+  SERIATE_NOINLINE void defer(run_type& run) {
+    backlog_type& later = backlogs_.try_emplace(&run, order_, allocator_).first->second;
+    run.has_backlog = true;
+    const scope_exit drop_if_empty([&] {
+      if (later.size() == 0) drop_backlog(run);
+    });
+    if (const std::size_t count = run.sorted - run.begin; count != 0) {
+      later.add(count, true, [&](Event* to) { detail::relocate(run.block + run.begin, count, to); });
+      run.begin = run.sorted;
+    }
+    if (run.begin != run.end) {
+      later.add(run.end - run.begin, false, [&](Event* to) { blocks_.sort_out(run.events(), to); });
+      run.begin = run.sorted = run.end;
+    }
+    if (run.size_class == 0 || run.capacity() > 8 * few) return blocks_.move_to_fit(run);
+    run.begin = run.sorted = run.end = 0;
   }
 
   SERIATE_NOINLINE void sort_into_backlog(run_type& run) {

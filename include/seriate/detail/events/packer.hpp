@@ -18,7 +18,8 @@
 
 namespace seriate::detail {
 
-/// Its calls take the `record_pool` of the runs, the number of `events` in all of them, and that of the buffer's `keys`.
+/// Its calls take the `record_pool` of the runs, the number of `events` in all of them, and that of the buffer's
+/// `keys`.
 template <class Event, class Order, class Allocator>
 class packer : pinned {
  public:
@@ -50,7 +51,7 @@ class packer : pinned {
     blocks_->heap().take_growth();
     if (!nursery_.empty()) turn_nursery(runs, events, effort, may_sort);
     while (effort != 0 && review(keys, events)) {
-      if (next_ == no_record) begin_round(events);
+      if (next_ == no_record) begin_round();
       sweep(runs, effort);
     }
     is_restless_ = review(keys, events);
@@ -86,7 +87,8 @@ class packer : pinned {
 
   /// An entry may be for a key that has gone, which only gives the record's next key an extra turn.
   void turn_nursery(const auto& runs, std::size_t events, std::size_t& effort, bool may_sort) {
-    const std::size_t longest = blocks_->is_thrifty() ? runs.size() / 8 : greater(runs.size() / 8, lesser(runs.size(), first_length));
+    const std::size_t longest =
+        blocks_->is_thrifty() ? runs.size() / 8 : greater(runs.size() / 8, lesser(runs.size(), first_length));
     length_ = std::clamp(length_ + packs_for_each_regrowth * blocks_->take_regrowths(), runs.size() / 128, longest);
     const std::size_t share = packs(2 * events) ? length_ + 2 * lead : 0;
     const std::size_t excess = nursery_.size() - lesser(share, nursery_.size());
@@ -116,7 +118,7 @@ class packer : pinned {
     nursery_.trim();
   }
 
-  void begin_round(std::size_t events) noexcept {
+  void begin_round() noexcept {
     blocks_->set_thrifty(true);
     allowance_ = blocks_->heap().allocated() / 10;
     blocks_->heap().close_sparse_segments(allowance_);

@@ -60,7 +60,8 @@ T* allocate(const Allocator& allocator, std::size_t count) {
     if (is_mapped<T, Allocator>(count)) return static_cast<T*>(detail::map_huge_pages(count * sizeof(T)));
     rebound<Allocator, T> typed(allocator);
     T* memory = std::allocator_traits<rebound<Allocator, T>>::allocate(typed, count);
-    if (standard_allocator<Allocator> && count * sizeof(T) >= 2 * huge_page) detail::prefer_huge_pages(memory, count * sizeof(T));
+    if (standard_allocator<Allocator> && count * sizeof(T) >= 2 * huge_page)
+      detail::prefer_huge_pages(memory, count * sizeof(T));
     return memory;
   }
 }

@@ -128,7 +128,9 @@ class session_contents : pinned {
   const store_type& store() const noexcept { return store_; }
   bool wants_to_tidy() const noexcept { return store_.wants_to_tidy(); }
   bool review(std::size_t keys) const noexcept { return store_.review(keys); }
-  void tidy(const auto& records, std::size_t& effort, bool may_sort) { store_.tidy(records, records.size(), effort, may_sort); }
+  void tidy(const auto& records, std::size_t& effort, bool may_sort) {
+    store_.tidy(records, records.size(), effort, may_sort);
+  }
 
   SERIATE_INLINE static void prefetch_events(const held& key) noexcept { key.prefetch_events(); }
   SERIATE_INLINE static void prefetch_for_appends(const auto& hints) noexcept {
@@ -139,17 +141,16 @@ class session_contents : pinned {
   SERIATE_INLINE fate deliver(record_id /*id*/, auto& key, const auto& now, const cause* forced, auto& to) {
     do {
       if (forced != nullptr && to.room == 0) return fate::still_due;
+      const std::size_t arrivals = key.end - key.sorted;
       store_.sort(key);
       const first_session first = key.has_backlog
                                       ? recall_first_session(key, now, forced != nullptr, to.room)
                                       : walk_block(key, forced != nullptr ? last_tick : now.horizon(key.bound.first()));
       const bool is_due = now.has_passed(due(key));
-      if (!is_due && forced == nullptr) {
-        // Adding up the bytes of a long session again and again would take quadratic time.
-        if (counts_bytes && first.size > 128 && rule_->is_full(amount_of(key))) store_.defer(key);
-        return fate::later;
+      if (const bool must_wait = !is_due && forced == nullptr; must_wait || to.room == 0) {
+        store_.note_wasted_work(key, first.size - first.skipped, arrivals);
+        return must_wait ? fate::later : fate::still_due;
       }
-      if (to.room == 0) return fate::still_due;
       hand_over(key, first.size, first.is_cut || is_due ? first.end.why : forced, is_due ? nullptr : forced, to);
     } while (!is_spent(key));
     return fate::freed;

@@ -13,7 +13,8 @@ namespace seriate::detail {
 struct first_session {
   std::size_t size = 0;
   ending end;
-  bool is_cut = false;  // Its last event, or the one after it, ends it, whatever the watermark.
+  bool is_cut = false;      // Its last event, or the one after it, ends it, whatever the watermark.
+  std::size_t skipped = 0;  // The events that the walk did not have to look at.
 };
 
 /// A session as it grows by one sorted event after another.
@@ -82,13 +83,18 @@ SERIATE_INLINE first_session walk(std::span<const Event> events, const Order& ti
   const Event& newest = events[size - 1];
   growing_session<Event, Rule> found(rule, bound.first());
   found.skip_to(newest, time_of(newest), {size, rule.amount_of(newest).bytes});
+  ticks unseen = last_tick;
   while (!found.is_cut() && found.size() != events.size()) {
     const Event& next = events[found.size()];
-    if (found.size() % patience == 0 && found.last() > horizon)
-      return found.finish(events[found.size() - 1], bound, time_of(next));
+    if (found.size() % patience == 0 && found.last() > horizon) {
+      unseen = time_of(next);
+      break;
+    }
     found.admit(next, time_of(next), rule.amount_of(next));
   }
-  return found.finish(events[found.size() - 1], bound);
+  first_session first = found.finish(events[found.size() - 1], bound, unseen);
+  first.skipped = size;
+  return first;
 }
 
 /// Tightens `bound` for events that all lie in a `backlog`, without a walk over them. Afterwards it is before `horizon`
