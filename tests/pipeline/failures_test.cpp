@@ -19,46 +19,62 @@ using namespace std::chrono_literals;
 using testing::Each;
 using testing::HasSubstr;
 using testing::SizeIs;
+using failures = in_scratch_folder;
+using outages = in_scratch_folder;
 
-/// However slowly the test runs, its pauses then move no watermark far enough to make its next events late.
+/// However slowly the test runs, its pauses then end no attempt.
+constexpr auto delay = 10min;
 const lines long_delay{"--max-delay", "10min"};
 
 /// Hours of event time, so that verdicts come out all along.
 scenario slow_traffic(std::uint64_t events) {
-  return scenario{{.events = events, .new_clients_per_second = 0.5, .busy_clients = 3}};
+  return scenario{{.events = events, .new_clients_per_second = 0.5, .busy_clients = 3}, delay};
 }
 
-messages slice(const messages& all, int index, int count) {
-  return {all.begin() + std::ssize(all) * index / count, all.begin() + std::ssize(all) * (index + 1) / count};
+/// Each broker leaves and returns in turn, the second by a crash, while transactions are aborted and committed.
+void restart_each_broker(deployment& site, const std::string& output, const std::function<messages()>& next_slice) {
+  for (const int id : {1, 2, 3}) {
+    const messages first = next_slice();
+    const transaction doomed{site.cluster, site.topic, failures_among(first)};
+    site.send(first);
+    broker::control(id == 2 ? "kill" : "stop", id);
+    doomed.abort();
+    transaction{site.cluster, site.topic, next_slice()}.commit();
+    broker::control("start", id);
+    for (const std::string& topic : {site.topic, output}) site.cluster.wait_until_whole(topic);
+  }
 }
 
-using failures = in_scratch_folder;
-
-TEST_F(failures, clickhouse_ends_with_the_verdicts_of_a_finite_run) {
+TEST_F(outages, of_every_part_leave_exactly_the_verdicts_of_a_run_over_a_file) {
   if (!database::is_installed()) GTEST_SKIP() << "clickhouse-server is not installed";
   const scenario traffic = slow_traffic(30'000);
   database clickhouse;
-  deployment site{6, long_delay + lines{"--outage-grace", "1s", "--clickhouse", clickhouse.url()}};
-  constexpr int slices = 11;
+  deployment site{{.partitions = 6, .flags = long_delay + lines{"--clickhouse", clickhouse.url()}}};
+  const std::string output = site.cluster.create_topic(2);
+  const auto add_worker = [&](librdkafka version) -> process& {
+    return site.add_worker({"--output-topic", output}, version);
+  };
+  constexpr int slices = 16;
   int slices_sent = 0;
-  const auto send_more = [&] { site.send(slice(traffic.events, slices_sent++, slices)); };
+  const auto next_slice = [&] { return slice(traffic.events, slices_sent++, slices); };
+  const auto send_more = [&] { site.send(next_slice()); };
 
-  process& killed = site.add_worker();
-  process& frozen = site.add_worker();
-  process& killed_while_retrying = site.add_worker();
+  process& killed = add_worker(librdkafka::built_with);
+  process& frozen = add_worker(librdkafka::built_with);
+  process& killed_while_retrying = add_worker(librdkafka::newer);
   send_more();
   for (const process* worker : {&killed, &frozen, &killed_while_retrying}) wait_for_log(*worker, "assigned");
   site.wait_until_all_is_saved();
 
   send_more();
   end_with(killed, SIGKILL);
-  const process& added = site.add_worker();
+  const process& added = add_worker(librdkafka::newer);
   send_more();
   wait_for_log(added, "assigned");
   site.wait_until_all_is_saved();
 
   send_more();
-  site.freeze(frozen);
+  frozen.freeze();
   send_more();
   site.wait_until_all_is_saved();  // so the group has given up on it
   send_more();
@@ -68,145 +84,34 @@ TEST_F(failures, clickhouse_ends_with_the_verdicts_of_a_finite_run) {
 
   clickhouse.kill();
   send_more();
-  wait_for_log(killed_while_retrying, "unavailable");
+  wait_for_log(killed_while_retrying, "is unavailable");
   end_with(killed_while_retrying, SIGKILL);
-  site.add_worker();
+  add_worker(librdkafka::built_with);
   send_more();
   clickhouse.start();
   site.wait_until_all_is_saved();
 
-  send_more();
-  if (site.cluster.can_stop()) {
+  if (broker::is_real()) {
+    restart_each_broker(site, output, next_slice);
+  } else {
+    send_more();
     site.cluster.stop();
-    std::this_thread::sleep_for(site.cluster.session_timeout() + 500ms);
+    std::this_thread::sleep_for(3s);  // so that the group's sessions run out
     site.cluster.start();
   }
   while (slices_sent < slices) send_more();
-  wait_until("all verdicts are out", [&] { return verdicts_in(clickhouse).size() >= traffic.truths.size(); });
-  site.finish();
+  site.finish(traffic.truths.size());
 
   const lines expected = traffic.finite_run();
   EXPECT_EQ(difference(as_truths(expected), traffic.truths), "");
-  EXPECT_EQ(difference(verdicts_in(clickhouse), expected), "") << site.logs();
+  EXPECT_EQ(difference(verdicts_in(clickhouse), expected), "");
+  EXPECT_EQ(difference(distinct_values(site.cluster.read(output, 2)), expected), "");
   EXPECT_EQ(difference(site.verdicts(), expected), "");
   EXPECT_EQ(site.rejects(), "");
 }
 
-TEST_F(failures, a_partition_moves_while_its_events_are_held) {
-  deployment site{2, long_delay, "partition.assignment.strategy=cooperative-sticky\n"};
-  messages first_halves;
-  messages second_halves;
-  for (int client = 0; client < 50; ++client) {
-    const messages steps = connection("client-" + std::to_string(client), dawn);
-    append(first_halves, slice(steps, 0, 2));
-    append(second_halves, slice(steps, 1, 2));
-  }
-  site.send(first_halves);
-  site.add_worker();
-  site.wait_until_all_is_saved();
-
-  wait_for_log(site.add_worker(), "assigned, from offset");
-  EXPECT_THAT(site.verdicts(), SizeIs(0)) << "a revoked partition must not be flushed";
-  site.send(second_halves);
-  site.send(renewals(dawn + 1h));
-  site.finish();
-  EXPECT_THAT(site.verdicts(), AllOf(SizeIs(50), Each(HasSubstr(R"("verdict":"success")"))));
-}
-
-TEST_F(failures, the_owner_goes_on_from_a_checkpoint_that_a_woken_worker_saved) {
-  namespace fs = std::filesystem;
-  const scenario traffic = slow_traffic(3000);
-  deployment site{1, long_delay};
-  site.send(slice(traffic.events, 0, 2));
-  const process& owner = site.add_worker();
-  site.wait_until_all_is_saved();
-
-  owner.freeze();
-  std::set<fs::path> saved;
-  for (const auto& entry : fs::directory_iterator{site.checkpoints_of(0)}) {
-    if (!entry.path().has_extension()) saved.insert(entry.path());
-  }
-  fs::copy_file(*saved.rbegin(), fs::path{site.checkpoints_of(0)} / "checkpoint-000001000000");
-  owner.send(SIGCONT);
-
-  site.send(slice(traffic.events, 1, 2));
-  site.finish();
-  EXPECT_TRUE(has_logged(owner, "another process has saved a newer checkpoint") || has_logged(owner, "revoked"));
-  EXPECT_EQ(difference(as_truths(site.verdicts()), traffic.truths), "");
-}
-
-/// Sends connections whose event time keeps pace with the test's, before and during a break in which `site` hears
-/// nothing. The break is longer than the time after which silence would move the watermark past the backlog.
-void expect_backlog_on_time(deployment& site, bool two_producers, const std::function<void(process&)>& begin_break,
-                            const std::function<void(process&)>& end_break) {
-  const auto started = std::chrono::steady_clock::now();
-  const auto now = [&] { return dawn + ceil<std::chrono::milliseconds>(std::chrono::steady_clock::now() - started); };
-  messages before;
-  for (int client = 0; client < 10; ++client) append(before, connection("early-" + std::to_string(client), dawn));
-  site.send(before);
-  process& worker = site.add_worker({"--max-delay", "500ms", "--gap", "500ms", "--outage-grace", "5s"});
-  site.wait_until_all_is_saved();
-
-  begin_break(worker);
-  messages backlog;
-  messages gateway_backlog;
-  for (int client = 0; client < 12; ++client) {
-    const messages steps = connection("kept-" + std::to_string(client), now());
-    append(backlog, slice(steps, 0, 2));
-    append(two_producers ? gateway_backlog : backlog, slice(steps, 1, 2));
-    std::this_thread::sleep_for(1s);
-  }
-  append(backlog, gateway_backlog);
-  append(backlog, renewals(now() + 1h));
-  end_break(worker);
-  site.send(backlog);
-
-  wait_until("all verdicts are out", [&] { return site.verdicts().size() >= 22 || !site.rejects().empty(); });
-  site.finish();
-  EXPECT_EQ(site.rejects(), "");
-  EXPECT_THAT(site.verdicts(), AllOf(SizeIs(22), Each(HasSubstr(R"("verdict":"success")"))));
-}
-
-// With this, a worker keeps its partition and its state through the break.
-constexpr const char* long_session = "session.timeout.ms=120000\n";
-
-TEST_F(failures, after_a_broker_outage_the_backlog_is_not_late) {
-  deployment site{1, {}, long_session};
-  if (!site.cluster.can_stop()) GTEST_SKIP() << "SERIATE_TEST_KAFKA_STOP and SERIATE_TEST_KAFKA_START are not set";
-  expect_backlog_on_time(site, true, [&](process&) { site.cluster.stop(); }, [&](process&) { site.cluster.start(); });
-}
-
-TEST_F(failures, a_frozen_worker_does_not_take_the_pause_for_silence) {
-  deployment site{1, {}, long_session};
-  expect_backlog_on_time(
-      site, false, [](process& worker) { worker.freeze(); }, [](process& worker) { worker.send(SIGCONT); });
-}
-
-TEST_F(failures, a_sink_that_is_down_holds_the_input_back_and_loses_nothing) {
-  if (!database::is_installed()) GTEST_SKIP() << "clickhouse-server is not installed";
-  const scenario traffic = slow_traffic(6000);
-  database clickhouse;
-  clickhouse.kill();
-  deployment site{1, long_delay + lines{"--clickhouse", clickhouse.url(), "--log-interval", "100ms"}};
-  site.send(slice(traffic.events, 0, 2));
-  process& first = site.add_worker();
-  wait_for_log(first, "unavailable");
-
-  site.send(slice(traffic.events, 1, 2));
-  const std::size_t retries = occurrences(first.err(), "unavailable");
-  wait_until("it has tried twice more", [&] { return occurrences(first.err(), "unavailable") >= retries + 2; });
-  EXPECT_LE(site.saved(), site.sent() / 2);
-  end_with(first, SIGKILL);
-
-  clickhouse.start();
-  site.add_worker();
-  site.finish();
-  EXPECT_EQ(difference(as_truths(verdicts_in(clickhouse)), traffic.truths), "");
-}
-
-TEST_F(failures, a_worker_stops_when_asked_although_the_broker_is_away) {
-  deployment site{2, {}, long_session};
-  if (!site.cluster.can_stop()) GTEST_SKIP() << "SERIATE_TEST_KAFKA_STOP and SERIATE_TEST_KAFKA_START are not set";
+TEST_F(outages, keep_no_worker_from_stopping_when_asked) {
+  deployment site{{.partitions = 2, .properties = "session.timeout.ms=120000\n"}};
   site.send(renewals(dawn));
   process& member = site.add_worker();
   site.wait_until_all_is_saved();
@@ -221,21 +126,123 @@ TEST_F(failures, a_worker_stops_when_asked_although_the_broker_is_away) {
   site.cluster.start();
 }
 
-TEST_F(failures, an_offset_that_is_gone_is_an_error) {
-  deployment site{1};
-  if (!site.cluster.is_mock()) GTEST_SKIP() << "only the mock cluster deletes messages this soon";
-  site.send(connection("client", dawn));
-  process& first = site.add_worker();
-  site.wait_until_all_is_saved();
-  ASSERT_EQ(end_with(first, SIGTERM), 0);
+/// Fifty successful attempts, all under way at once.
+struct halves {
+  halves() {
+    for (int client = 0; client < 50; ++client) {
+      const messages steps = connection("client-" + std::to_string(client), dawn);
+      append(first, slice(steps, 0, 2));
+      append(second, slice(steps, 1, 2));
+    }
+    append(second, renewals(dawn, delay));
+  }
 
-  message padded = event("client", dawn, "roam");
-  padded.value.append(500'000, ' ');
-  site.send(messages(14, padded));
-  process& second = site.add_worker();
-  EXPECT_EQ(status_of(second), 2);
-  EXPECT_THAT(second.err(), AllOf(HasSubstr("offset 4 of " + site.topic + "-0 is not in Kafka any more"),
-                                  HasSubstr("remove " + site.checkpoints_of(0))));
+  messages first;
+  messages second;
+};
+
+/// The parameter is a property that picks how the group deals out its partitions.
+struct a_partition_moves : in_scratch_folder, testing::WithParamInterface<std::string> {};
+
+TEST_P(a_partition_moves, with_its_held_events_and_the_memory_limit_is_shared_anew) {
+  const bool kip_848 = GetParam().starts_with("group.protocol");
+  if (kip_848 && !broker::is_real()) GTEST_SKIP() << needs_real_brokers;
+  const librdkafka version = kip_848 ? librdkafka::newer : librdkafka::built_with;
+  deployment site{{.partitions = 2, .flags = long_delay + lines{"--memory-limit", "64MiB"}, .properties = GetParam()}};
+  const auto wait_for_share = [](const process& worker, const std::string& share) {
+    wait_until("a worker's partitions have " + share + " each", [&] {
+      const std::string log = worker.err();
+      const std::size_t latest = log.rfind("assigned");
+      return latest != std::string::npos && log.find("with " + share, latest) != std::string::npos;
+    });
+  };
+  const halves traffic;
+  site.send(traffic.first);
+  const process& first = site.add_worker({}, version);
+  site.wait_until_all_is_saved();
+  wait_for_share(first, "32");
+
+  process& second = site.add_worker({}, version);
+  wait_for_share(second, "64");
+  wait_for_share(first, "64");
+  EXPECT_TRUE(has_logged(second, "assigned, from offset"));
+  ASSERT_EQ(end_with(second, SIGTERM), 0);
+  wait_for_share(first, "32");
+  EXPECT_THAT(site.verdicts(), SizeIs(0)) << "a revoked partition must not be flushed";
+  site.send(traffic.second);
+  site.finish(50);
+  EXPECT_THAT(site.verdicts(), AllOf(SizeIs(50), Each(HasSubstr(R"("verdict":"success")"))));
+}
+
+INSTANTIATE_TEST_SUITE_P(failures, a_partition_moves,
+                         testing::Values("partition.assignment.strategy=range",
+                                         "partition.assignment.strategy=cooperative-sticky",
+                                         "group.protocol=consumer"));
+
+TEST_F(failures, the_owner_goes_on_from_a_checkpoint_that_a_woken_worker_saved) {
+  namespace fs = std::filesystem;
+  const scenario traffic = slow_traffic(3000);
+  deployment site{{.flags = long_delay}};
+  site.send(slice(traffic.events, 0, 2));
+  const process& owner = site.add_worker();
+  site.wait_until_all_is_saved();
+
+  owner.freeze();
+  std::set<fs::path> saved;
+  for (const auto& entry : fs::directory_iterator{site.checkpoints_of(0)}) {
+    if (!entry.path().has_extension()) saved.insert(entry.path());
+  }
+  fs::copy_file(*saved.rbegin(), fs::path{site.checkpoints_of(0)} / "checkpoint-000001000000");
+  owner.send(SIGCONT);
+
+  site.send(slice(traffic.events, 1, 2));
+  site.finish(traffic.truths.size());
+  EXPECT_TRUE(has_logged(owner, "another process has saved a newer checkpoint") || has_logged(owner, "revoked"));
+  EXPECT_EQ(difference(as_truths(site.verdicts()), traffic.truths), "");
+}
+
+TEST_F(failures, a_sink_that_is_down_holds_the_input_back_and_loses_nothing) {
+  if (!database::is_installed()) GTEST_SKIP() << "clickhouse-server is not installed";
+  const scenario traffic = slow_traffic(6000);
+  database clickhouse;
+  clickhouse.kill();
+  deployment site{{.flags = long_delay + lines{"--clickhouse", clickhouse.url(), "--log-interval", "100ms"}}};
+  site.send(slice(traffic.events, 0, 2));
+  process& first = site.add_worker();
+  wait_for_log(first, "unavailable");
+
+  site.send(slice(traffic.events, 1, 2));
+  const std::size_t retries = occurrences(first.err(), "unavailable");
+  wait_until("it has tried twice more", [&] { return occurrences(first.err(), "unavailable") >= retries + 2; });
+  EXPECT_FALSE(site.all_is_saved());
+  end_with(first, SIGKILL);
+
+  clickhouse.start();
+  site.add_worker();
+  site.finish(traffic.truths.size());
+  EXPECT_EQ(difference(as_truths(verdicts_in(clickhouse)), traffic.truths), "");
+}
+
+// fixtures/README.md says how the checkpoint was made.
+TEST_F(failures, a_worker_goes_on_from_a_checkpoint_of_version_0_1_0) {
+  namespace fs = std::filesystem;
+  const fs::path fixture = SERIATE_SOURCE_DIR "/tests/pipeline/fixtures/0.1.0";
+  deployment site{{.flags = long_delay, .topic = "events"}};
+  messages all;
+  for (const std::string& row : split_lines(read_file(fixture / "messages.csv")))
+    all.push_back({row.substr(0, row.find(',')), row});
+  site.send(all);
+  site.send(renewals(dawn + 1h, delay));
+  fs::create_directories(site.checkpoints_of(0));
+  fs::copy(fixture / "events-0", site.checkpoints_of(0));
+  fs::copy(fixture / "verdicts", "verdicts");
+
+  const lines expected = sorted(split_lines(read_file(fixture / "all-verdicts")));
+  const process& worker = site.add_worker();
+  site.finish(expected.size());
+  EXPECT_TRUE(has_logged(worker, "assigned, from offset 300,"));
+  EXPECT_EQ(difference(site.verdicts(), expected), "");
+  EXPECT_EQ(site.rejects(), "");
 }
 
 }  // namespace

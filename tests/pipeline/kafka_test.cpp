@@ -5,14 +5,12 @@
 
 #include <chrono>
 #include <csignal>
-#include <set>
 #include <stdexcept>
 
 #include <fmt/format.h>
 
 #include "rig/deployment.hpp"
 #include "rig/scenario.hpp"
-#include "sources/kafka/contact.hpp"
 #include "sources/kafka/key_check.hpp"
 
 namespace rig {
@@ -24,6 +22,7 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::SizeIs;
 using topics = in_scratch_folder;
+using outages = in_scratch_folder;
 
 TEST_F(topics, when_traffic_stops_the_last_verdicts_come_out) {
   broker cluster;
@@ -42,30 +41,29 @@ TEST_F(topics, when_traffic_stops_the_last_verdicts_come_out) {
 }
 
 TEST_F(topics, bad_messages_and_wrong_clocks_cost_no_other_event) {
-  deployment site{2};
+  deployment site{{.partitions = 2}};
   messages batch;
-  for (int client = 0; client < 40; ++client) append(batch, connection("before-" + std::to_string(client), dawn));
-  // So many agree that only the messages' timestamps show them to be wrong.
-  const auto now = floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
-  for (message wrong : renewals(now - 1h)) {
-    wrong.timestamp_ms = (now - 3h).time_since_epoch().count();
-    batch.push_back(wrong);
+  messages later;
+  for (int client = 0; client < 40; ++client) {
+    const messages steps = connection("across-" + std::to_string(client), dawn);
+    append(batch, slice(steps, 0, 2));
+    append(later, slice(steps, 1, 2));
   }
-  // Here the producer's clock is as wrong as the events'.
-  for (message wrong : renewals(now + 30min)) {
-    wrong.timestamp_ms = (now + 30min).time_since_epoch().count();
-    batch.push_back(wrong);
+  const auto now = floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+  for (int client = 0; client < 600; ++client) {
+    batch.push_back(event("wrong-" + std::to_string(client), client < 300 ? now - 1h : now + 30min, "dhcp"));
   }
   append(batch, {{"x", "{\"client\":"}, {"x", ""}, {std::nullopt, event("unkeyed", dawn, "auth").value}});
+  append(batch, later);
   for (int client = 0; client < 40; ++client) append(batch, connection("after-" + std::to_string(client), dawn + 1s));
-  append(batch, renewals(dawn + 1h));
+  append(batch, renewals(dawn + 1s));
   site.send(batch);
   const process& worker = site.add_worker();
-  site.finish();
+  site.finish(80);
 
   EXPECT_THAT(site.verdicts(), AllOf(SizeIs(80), Each(HasSubstr(R"("verdict":"success")"))));
   EXPECT_THAT(split_lines(site.rejects()), SizeIs(3));
-  EXPECT_THAT(worker.err(), AllOf(HasSubstr("the message has no key"), HasSubstr("is not believed")));
+  EXPECT_THAT(worker.err(), HasSubstr("the message has no key"));
 }
 
 TEST_F(topics, a_topic_that_is_not_keyed_by_client_is_refused_unless_vouched_for) {
@@ -74,7 +72,7 @@ TEST_F(topics, a_topic_that_is_not_keyed_by_client_is_refused_unless_vouched_for
     next.partition = next.key->back() % 2;
     next.key.reset();
   }
-  deployment site{2};
+  deployment site{{.partitions = 2}};
   site.send(traffic.events);
   process& checking = site.add_worker();
   process trusting{
@@ -106,21 +104,18 @@ TEST_F(topics, a_repeat_to_the_output_topic_is_the_same_record_under_the_same_ke
   EXPECT_EQ(difference(sorted(records), sorted(once + once)), "");
 }
 
-TEST_F(topics, the_output_topic_is_waited_for) {
+TEST_F(outages, are_waited_out_by_the_output_topic) {
   const scenario traffic{{.events = 200}};
   write_file("events", traffic.text());
   write_file("properties", "message.timeout.ms=1000\n");
   broker cluster;
-  if (!cluster.can_stop()) GTEST_SKIP() << "SERIATE_TEST_KAFKA_STOP and SERIATE_TEST_KAFKA_START are not set";
   const std::string topic = cluster.create_topic(1);
   cluster.stop();
   process validator{{"events", "--kafka", cluster.address(), "--output-topic", topic, "--kafka-config", "properties"}};
   wait_until("it has failed once", [&] { return has_logged(validator, "unavailable"); });
   cluster.start();
   ASSERT_EQ(status_of(validator), 0) << validator.err();
-  std::set<std::string> records;
-  for (const message& record : cluster.read(topic, 1)) records.insert(record.value);
-  EXPECT_EQ(difference({records.begin(), records.end()}, traffic.finite_run()), "");
+  EXPECT_EQ(difference(distinct_values(cluster.read(topic, 1)), traffic.finite_run()), "");
 }
 
 TEST_F(topics, secrets_are_never_printed) {
@@ -177,9 +172,8 @@ struct keys : testing::Test {
 
   std::string_view show(int client, const std::string& key, int partition, traffic::instant time = dawn) {
     const std::string name = spelling_of(client);
-    return check.objection(
-        {.mac = validator::parse_mac(name), .client = validator::hashed_name(name), .ap = {}, .time = time}, key,
-        partition, partitions);
+    return check.objection({.mac = validator::parse_mac(name), .client = name, .ap = {}, .time = time}, key, partition,
+                           partitions);
   }
 
   validator::key_check check{3min};
@@ -217,35 +211,6 @@ TEST_F(keys, two_partitioners_are_noticed_from_one_partition) {
     }
   };
   EXPECT_THAT(read_partition_zero, testing::ThrowsMessage<std::runtime_error>(HasSubstr("as Java does")));
-}
-
-constexpr seriate::processing_time zero{};
-
-TEST(contact, silence_runs_only_between_answers_that_confirm_the_end) {
-  validator::contact leader{30s};
-  EXPECT_FALSE(leader.caught_up(7));
-  leader.hear(zero + 1s, 9, 7);
-  EXPECT_FALSE(leader.caught_up(7));
-  leader.hear(zero + 2s, 9, 9);
-  leader.hear(zero + 3s, 9, 9);
-  EXPECT_TRUE(leader.caught_up(9));
-  EXPECT_FALSE(leader.caught_up(10));
-  EXPECT_EQ(leader.silence_clock(), zero + 1s);
-  leader.hear(zero + 1h, 9, 9);
-  EXPECT_EQ(leader.silence_clock(), zero + 3s) << "an hour without answers is not an hour of silence";
-}
-
-TEST(contact, after_an_outage_all_that_came_within_the_grace_is_read_first) {
-  validator::contact leader{30s};
-  leader.hear(zero, 9, 9);
-  leader.lose();
-  EXPECT_FALSE(leader.caught_up(9));
-  leader.hear(zero + 10min, 9, 9);
-  leader.hear(zero + 10min + 30s, 500, 400);
-  EXPECT_TRUE(leader.recovering());
-  leader.hear(zero + 10min + 31s, 600, 500);
-  EXPECT_FALSE(leader.recovering());
-  EXPECT_EQ(leader.silence_clock(), zero);
 }
 
 }  // namespace

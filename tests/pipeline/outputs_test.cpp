@@ -76,8 +76,36 @@ TEST_F(outputs, the_dashboard_counts_each_verdict_once_and_names_stay_text) {
   EXPECT_EQ(verdicts_in(clickhouse).size(), 6U);
 }
 
-TEST_F(outputs, clickhouse_takes_a_password_which_is_never_printed_and_lasting_errors_end_the_run) {
+TEST_F(outputs, a_table_with_other_columns_gets_no_rows) {
   if (!database::is_installed()) GTEST_SKIP() << "clickhouse-server is not installed";
+  const database clickhouse;
+  clickhouse.query("CREATE TABLE visits (id String, page String) ENGINE = MergeTree ORDER BY id");
+  for (const auto& [table, cause] : {std::pair{"visits", "client"}, std::pair{"absent", "schema.sql"}}) {
+    process run = validate(four_attempts, {"--clickhouse", clickhouse.url(), "--clickhouse-table", table});
+    EXPECT_EQ(status_of(run), 2);
+    EXPECT_THAT(run.err(), HasSubstr(cause));
+  }
+  EXPECT_THAT(clickhouse.query("SELECT count() FROM visits"), ElementsAre("0"));
+}
+
+TEST_F(outputs, a_server_that_would_skip_rows_or_answer_early_is_told_not_to) {
+  if (!database::is_chdb()) GTEST_SKIP() << "this needs the ClickHouse of tests/pipeline/real/run";
+  const database clickhouse;
+  clickhouse.query("SET async_insert = 1, wait_for_async_insert = 0, input_format_allow_errors_num = 100");
+  clickhouse.query("CREATE TABLE numbered AS connection_verdicts");
+  clickhouse.query("ALTER TABLE numbered MODIFY COLUMN client UInt64");
+  EXPECT_EQ(validate(four_attempts, {"--clickhouse", clickhouse.url(), "--clickhouse-table", "numbered"}).wait().status,
+            2);
+
+  clickhouse.query(
+      "ALTER TABLE connection_verdicts ADD COLUMN waited UInt8 MATERIALIZED getSetting('wait_for_async_insert') AND "
+      "getSetting('distributed_foreground_insert')");
+  ASSERT_EQ(validate(four_attempts, {"--clickhouse", clickhouse.url()}).wait().status, 0);
+  EXPECT_THAT(clickhouse.query("SELECT sum(waited) FROM connection_verdicts"), ElementsAre("4"));
+}
+
+TEST_F(outputs, clickhouse_takes_a_password_which_is_never_printed_and_lasting_errors_end_the_run) {
+  if (!database::is_installed() || database::is_chdb()) GTEST_SKIP() << "this needs clickhouse-server and its users";
   const database clickhouse;
   const auto expect = [&](const lines& flags, int status, const std::string& words) {
     process run = validate(four_attempts, flags);

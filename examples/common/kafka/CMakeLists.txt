@@ -9,7 +9,7 @@ if(NOT rdkafka_FOUND)
 endif()
 
 find_package(Threads REQUIRED)
-seriate_add_library(seriate_kafka client.cpp consumer.cpp partition_queue.cpp producer.cpp properties.cpp)
+seriate_add_library(seriate_kafka client.cpp consumer.cpp partition_queue.cpp producer.cpp topic_watch.cpp)
 target_include_directories(seriate_kafka PUBLIC ..)
 target_link_libraries(seriate_kafka PUBLIC PkgConfig::rdkafka PRIVATE seriate_input Threads::Threads)
 target_compile_definitions(seriate_kafka PUBLIC SERIATE_HAS_KAFKA)

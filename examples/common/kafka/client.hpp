@@ -2,14 +2,26 @@
 
 #include <librdkafka/rdkafka.h>
 
+#include <chrono>
+#include <filesystem>
 #include <functional>
 #include <memory>
+#include <mutex>
+#include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
-
-#include "kafka/properties.hpp"
+#include <vector>
 
 namespace kafka {
+
+using clock = std::chrono::steady_clock;
+
+/// Its message never holds a secret.
+class error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 /// Owns one of librdkafka's objects: `owned<rd_kafka_queue_t, rd_kafka_queue_destroy>`.
 template <auto Destroy>
@@ -19,14 +31,22 @@ struct destroy_with {
 template <class Object, auto Destroy>
 using owned = std::unique_ptr<Object, destroy_with<Destroy>>;
 
-/// Takes a line for the operator. It is called from librdkafka's threads too.
-using logger = std::function<void(std::string_view)>;
+/// One of librdkafka's settings. Of two with the same name, the later counts.
+struct property {
+  std::string name;
+  std::string value;
+  std::string origin = "built in";  ///< For messages, which give a bad property's place but never its value.
+};
+using properties = std::vector<property>;
+
+/// Reads `name=value` lines, skipping empty ones and those that start with `#`. An empty path gives no properties.
+[[nodiscard]] properties read_properties(const std::filesystem::path& file);
 
 /// Where a cluster is, and how to talk to it.
 struct cluster {
   std::string brokers;
-  properties settings{};  ///< The user's own, such as TLS and SASL.
-  logger log{};
+  properties settings{};                        ///< The user's own, such as TLS and SASL.
+  std::function<void(std::string_view)> log{};  ///< Takes a line for the operator, from any thread.
 };
 
 /// A producer's or a consumer's handle. All that it logs or throws is cleared of secrets.
@@ -41,9 +61,6 @@ class client {
   };
 
   client(cluster cluster, const role& part);
-  client(const client&) = delete;
-  client& operator=(const client&) = delete;
-  ~client() = default;
 
   [[nodiscard]] rd_kafka_t* get() const noexcept { return handle_.get(); }
 
@@ -58,9 +75,19 @@ class client {
   /// Throws, saying what was being done, unless `code` is a success.
   void check(rd_kafka_resp_err_t code, std::string_view doing) const;
 
+  /// A refusal is an answer such as "wrong password" or "no such topic". A broker gives those for a moment when it has
+  /// not yet heard of a change, so they are only noted, and forgotten when a request succeeds.
+  void note_refusal(std::string cause);
+  void forget_refusals();
+  /// Throws if refusals have lasted for ten seconds, or librdkafka has given up.
+  void check_refusals(std::string_view doing);
+
  private:
   cluster cluster_;
   void* owner_;
+  std::mutex refusals_;  // guards the next two
+  std::optional<clock::time_point> refused_since_;
+  std::string refusal_;
   owned<rd_kafka_t, rd_kafka_destroy> handle_;  // last, for it logs while it is destroyed
 };
 

@@ -1,27 +1,27 @@
 #include "kafka/partition_queue.hpp"
 
 #include <algorithm>
+#include <array>
+
+#include <boost/crc.hpp>
 
 namespace kafka {
 namespace {
 
-/// Few enough to be still in the cache when they are parsed, and when they are freed.
+/// Few enough to be still in the cache when they are freed.
 constexpr std::size_t batch_size = 128;
-constexpr int patience_ms = 5000;
 
-message view_of(const rd_kafka_message_t& raw) {
-  message view{raw.offset,
-               {static_cast<const char*>(raw.key), raw.key_len},
-               {static_cast<const char*>(raw.payload), raw.len},
-               std::nullopt};
-  if (const auto ms = rd_kafka_message_timestamp(&raw, nullptr); ms > 0) {
-    view.timestamp.emplace(std::chrono::milliseconds{ms});
-  }
-#ifdef __GNUC__
-  // Another thread wrote these bytes, long ago by the cache's measure.
-  for (std::size_t at = 0; at < std::min<std::size_t>(raw.len, 192); at += 64) __builtin_prefetch(&view.value[at]);
-#endif
-  return view;
+std::uint64_t digest_of(const rd_kafka_message_t& message) {
+  boost::crc_32_type checksum;
+  checksum.process_bytes(message.payload, message.len);
+  return static_cast<std::uint64_t>(rd_kafka_message_timestamp(&message, nullptr)) << 32U | checksum.checksum();
+}
+
+/// The partition's first offset and its end, as its leader gave them with the latest fetch. Negative if that failed.
+std::pair<offset, offset> fetched_bounds(const consumer& member, partition_id id) {
+  std::pair<offset, offset> bounds{-1, -1};
+  rd_kafka_get_watermark_offsets(member.handle().get(), member.topic().c_str(), id, &bounds.first, &bounds.second);
+  return bounds;
 }
 
 }  // namespace
@@ -35,70 +35,98 @@ partition_queue::partition_queue(const consumer& member, partition_id partition)
   rd_kafka_queue_forward(queue_.get(), nullptr);
 }
 
-partition_queue::~partition_queue() { release_batch(); }
+std::size_t partition_queue::read(const std::function<void(offset, std::string_view, std::string_view)>& take) {
+  if (must_seek_ && !seek()) return 0;
+  std::array<rd_kafka_message_t*, batch_size> fetched{};
+  rd_kafka_consume_batch_queue(queue_.get(), 0, fetched.data(), fetched.size());
+  std::array<owned<rd_kafka_message_t, rd_kafka_message_destroy>, batch_size> batch;
+  for (std::size_t at = 0; at < batch_size && fetched[at] != nullptr; ++at) batch[at].reset(fetched[at]);
 
-void partition_queue::release_batch() noexcept {
-  std::ranges::for_each(batch_, rd_kafka_message_destroy);
-  batch_.clear();
-  messages_.clear();
-}
-
-std::span<const message> partition_queue::read() {
-  release_batch();
-  batch_.resize(batch_size);
-  const auto count = rd_kafka_consume_batch_queue(queue_.get(), 0, batch_.data(), batch_.size());
-  batch_.resize(count > 0 ? static_cast<std::size_t>(count) : 0);
-  for (const rd_kafka_message_t* raw : batch_) {
-    if (raw->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
-      handle_notice(*raw);
-    } else if (raw->offset >= position_) {
-      messages_.push_back(view_of(*raw));
-      position_ = raw->offset + 1;
+  std::size_t count = 0;
+  const rd_kafka_message_t* newest = nullptr;
+  for (const auto& item : batch) {
+    if (!item || must_seek_) break;
+    if (item->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+      if (is_new(*item)) place_.next = item->offset;
+    } else if (item->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
+      report(*item);
+    } else if (is_new(*item)) {
+      take(item->offset, {static_cast<const char*>(item->key), item->key_len},
+           {static_cast<const char*>(item->payload), item->len});
+      place_.last = item->offset;
+      place_.next = item->offset + 1;
+      newest = item.get();
+      ++count;
     }
   }
-  return messages_;
+  if (newest != nullptr) place_.digest = digest_of(*newest);
+  return count;
 }
 
-void partition_queue::handle_notice(const rd_kafka_message_t& notice) {
-  switch (notice.err) {
-    case RD_KAFKA_RESP_ERR__PARTITION_EOF:  // the end can lie past the last message, for transactions leave markers
-      position_ = std::max(position_.value_or(0), notice.offset);
-      return;
-    case RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET:
-    case RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE:
-      throw offset_gone{(position_ ? "offset " + std::to_string(*position_) : "the first offset") + " of " + name_ +
-                        " is not in Kafka any more"};
-    case RD_KAFKA_RESP_ERR__BAD_MSG:
-    case RD_KAFKA_RESP_ERR__BAD_COMPRESSION:
-    case RD_KAFKA_RESP_ERR__NOT_IMPLEMENTED:
-    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
-      member_.handle().fail("can't read " + name_ + ": " + rd_kafka_message_errstr(&notice));
-    default:  // librdkafka fetches the same offset again
-      member_.handle().log(name_ + ": " + rd_kafka_message_errstr(&notice));
+// The item is a message, or a notice that the partition ends at its offset. When librdkafka is asked for an offset that
+// Kafka does not have, it goes to the earliest, which shows here as a step back or a gap.
+bool partition_queue::is_new(const rd_kafka_message_t& item) {
+  if (!place_.next || (item.offset == *place_.next && !awaits_last_)) return true;
+  const auto gone = [&](const char* cause) {
+    return place_gone{"offset " + std::to_string(*place_.next) + " of " + name_ +
+                      " is not in Kafka any more: " + cause};
+  };
+  constexpr const char* replaced = "the topic was made anew, or has lost its end";
+  if (item.offset < *place_.next) {
+    const bool is_message = item.err == RD_KAFKA_RESP_ERR_NO_ERROR;
+    if (item.offset < place_.start() || (is_message && digest_of(item) != place_.digest)) throw gone(replaced);
+    if (is_message) awaits_last_ = false;
+    return false;
   }
+  // Transactions leave gaps too, and the last message may have expired. The first offset tells these from a loss.
+  const offset first = fetched_bounds(member_, partition_).first;
+  if (first < 0) go_to(place_);
+  if (first < 0) return false;
+  if (first > *place_.next) throw gone("the events there were deleted unread");
+  if (std::exchange(awaits_last_, false) && first <= place_.last) throw gone(replaced);
+  return true;
 }
 
-bool partition_queue::seek(std::optional<offset> position) {
-  const partition_list target = list_of(member_.topic(), partition_, position.value_or(RD_KAFKA_OFFSET_BEGINNING));
+void partition_queue::report(const rd_kafka_message_t& problem) const {
+  constexpr std::array lasting{RD_KAFKA_RESP_ERR__BAD_MSG, RD_KAFKA_RESP_ERR__BAD_COMPRESSION,
+                               RD_KAFKA_RESP_ERR__NOT_IMPLEMENTED, RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED};
+  const std::string text = "can't read " + name_ + ": " + rd_kafka_message_errstr(&problem);
+  if (std::ranges::count(lasting, problem.err) > 0) member_.handle().fail(text);
+  member_.handle().log(text);  // librdkafka fetches the same offset again
+}
+
+void partition_queue::go_to(const place& target, bool assignment_starts_there) {
+  place_ = target;
+  must_seek_ = !assignment_starts_there;
+  awaits_last_ = target.last.has_value();
+}
+
+void partition_queue::check_place() {
+  if (place_.last && !awaits_last_) go_to(place_);
+}
+
+bool partition_queue::seek() {
+  const partition_list target = list_of(member_.topic(), partition_, place_.start());
   const owned<rd_kafka_error_t, rd_kafka_error_destroy> failure{
-      rd_kafka_seek_partitions(member_.handle().get(), target.get(), patience_ms)};
-  position_ = position;
-  return !failure && target->elems->err == RD_KAFKA_RESP_ERR_NO_ERROR;
+      rd_kafka_seek_partitions(member_.handle().get(), target.get(), consumer::patience_ms)};
+  must_seek_ = failure || target->elems->err != RD_KAFKA_RESP_ERR_NO_ERROR;
+  return !must_seek_;
 }
 
 void partition_queue::commit() const {
-  if (position_) rd_kafka_commit(member_.handle().get(), list_of(member_.topic(), partition_, *position_).get(), 1);
+  if (place_.next) rd_kafka_commit(member_.handle().get(), list_of(member_.topic(), partition_, *place_.next).get(), 1);
 }
 
 std::future<std::optional<offset>> partition_queue::ask_for_end() const {
   return std::async(std::launch::async, [&member = member_, partition = partition_]() -> std::optional<offset> {
     // As a time, this offset means the end. rd_kafka_query_watermark_offsets would not keep to its time limit.
     const partition_list query = list_of(member.topic(), partition, RD_KAFKA_OFFSET_END);
-    const auto result = rd_kafka_offsets_for_times(member.handle().get(), query.get(), patience_ms);
+    const auto result = rd_kafka_offsets_for_times(member.handle().get(), query.get(), consumer::patience_ms);
     const rd_kafka_topic_partition_t& answer = *query->elems;
     if (result != RD_KAFKA_RESP_ERR_NO_ERROR || answer.err != RD_KAFKA_RESP_ERR_NO_ERROR || answer.offset < 0)
       return {};
-    return answer.offset;
+    // That answer stops at the first open transaction, behind which everyone's messages wait. A fetch's does not.
+    return std::max(answer.offset, fetched_bounds(member, partition).second);
   });
 }
 

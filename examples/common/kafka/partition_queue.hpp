@@ -1,27 +1,23 @@
 #pragma once
 
-#include <chrono>
-#include <cstddef>
 #include <future>
-#include <optional>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "kafka/consumer.hpp"
 
 namespace kafka {
 
-struct message {
-  kafka::offset offset;
-  std::string_view key;  ///< Empty if there is none.
-  std::string_view value;
-  std::optional<std::chrono::sys_time<std::chrono::milliseconds>> timestamp;
+/// How far a partition has been read. An offset alone would not do: in a topic that was made anew, or whose end was
+/// lost with a broker, it names another message. So reading goes on from the last message, once that is seen again.
+struct place {
+  std::optional<offset> next{};  ///< Nothing until the earliest offset is known.
+  std::optional<offset> last{};  ///< Of the last message. The markers of transactions can lie between the two.
+  std::uint64_t digest = 0;      ///< Of the last message.
+
+  [[nodiscard]] offset start() const { return last.value_or(next.value_or(RD_KAFKA_OFFSET_BEGINNING)); }
 };
 
-/// The next message to read has been deleted, or lies beyond the partition's end.
-class offset_gone : public error {
+/// The messages at a `place` are not in Kafka any more.
+class place_gone : public error {
  public:
   using error::error;
 };
@@ -32,42 +28,39 @@ class partition_queue {
  public:
   /// Make it when the partition is assigned, before fetching starts.
   partition_queue(const consumer& member, partition_id partition);
-  partition_queue(const partition_queue&) = delete;
-  partition_queue& operator=(const partition_queue&) = delete;
-  ~partition_queue();
 
-  /// Some of the messages that have been fetched, without waiting. They are valid until the next call.
-  /// Throws rather than skip any.
-  [[nodiscard]] std::span<const message> read();
+  /// Calls `take` with some of the messages that have been fetched, without waiting, and gives their number. Throws
+  /// rather than skip any.
+  std::size_t read(const std::function<void(offset, std::string_view key, std::string_view value)>& take);
 
-  /// Just past what has been read. Nothing until the earliest offset is known.
-  [[nodiscard]] std::optional<offset> position() const { return position_; }
-  /// Says where the assignment starts.
-  void start_at(std::optional<offset> position) { position_ = position; }
-  /// Moves a partition that is being fetched. False if librdkafka can't do that just now.
-  [[nodiscard]] bool seek(std::optional<offset> position);
+  [[nodiscard]] const place& position() const { return place_; }
+  /// Says where reading goes on. Unless the assignment starts there anyway, `read` has librdkafka move to it.
+  void go_to(const place& target, bool assignment_starts_there = false);
+  /// Has `read` make sure that the last message is still there.
+  void check_place();
 
   /// Tells the group the position, for tools that watch the lag. Nothing depends on its arriving.
   void commit() const;
 
-  /// Asks the partition's leader where the partition ends; nothing if it does not say within a few seconds.
-  /// The future must not outlive the consumer.
+  /// Asks the partition's leader where the partition ends, open transactions included; nothing if it does not say
+  /// within a few seconds. The future must not outlive the consumer.
   [[nodiscard]] std::future<std::optional<offset>> ask_for_end() const;
 
   /// "events-3"
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
-  void release_batch() noexcept;
-  void handle_notice(const rd_kafka_message_t& notice);
+  bool seek();
+  bool is_new(const rd_kafka_message_t& item);
+  void report(const rd_kafka_message_t& problem) const;
 
   const consumer& member_;
   partition_id partition_;
   std::string name_;
   owned<rd_kafka_queue_t, rd_kafka_queue_destroy> queue_;
-  std::optional<offset> position_;
-  std::vector<rd_kafka_message_t*> batch_;
-  std::vector<message> messages_;
+  place place_;
+  bool must_seek_ = false;
+  bool awaits_last_ = false;  // fetching has gone back to the last message, which has not yet come
 };
 
 }  // namespace kafka

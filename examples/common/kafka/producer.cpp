@@ -13,7 +13,6 @@ producer::producer(cluster cluster, const std::string& topic, std::chrono::milli
                .defaults = {{"partitioner", "murmur2_random"},
                             {"enable.idempotence", "true"},
                             {"compression.type", "lz4"},
-                            {"reconnect.backoff.max.ms", "1000"},
                             {"message.timeout.ms", std::to_string(patience.count())}},
                .required = {{"acks", "all"}, {"delivery.report.only.error", "true"}},
                .set_callbacks =
@@ -38,9 +37,12 @@ void producer::send(std::string_view key, std::string_view value) {
 }
 
 void producer::flush() {
-  while (rd_kafka_flush(client_.get(), 100) == RD_KAFKA_RESP_ERR__TIMED_OUT) {
-  }
+  while (rd_kafka_flush(client_.get(), 100) == RD_KAFKA_RESP_ERR__TIMED_OUT) client_.check_refusals(doing_);
   const auto failure = std::exchange(failure_, RD_KAFKA_RESP_ERR_NO_ERROR);
+  if (failure == RD_KAFKA_RESP_ERR_NO_ERROR) return client_.forget_refusals();
+
+  constexpr std::array unknown{RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC,
+                               RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION};
   constexpr std::array passing{RD_KAFKA_RESP_ERR__MSG_TIMED_OUT,
                                RD_KAFKA_RESP_ERR__TIMED_OUT,
                                RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE,
@@ -51,8 +53,13 @@ void producer::flush() {
                                RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS,
                                RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS_AFTER_APPEND,
                                RD_KAFKA_RESP_ERR_KAFKA_STORAGE_ERROR};
-  if (std::ranges::count(passing, failure) > 0) throw unavailable{doing_ + ": " + rd_kafka_err2str(failure)};
-  client_.check(failure, doing_);
+  if (std::ranges::count(unknown, failure) > 0) {
+    client_.note_refusal(rd_kafka_err2str(failure));
+  } else if (std::ranges::count(passing, failure) == 0) {
+    client_.check(failure, doing_);
+  }
+  client_.check_refusals(doing_);
+  throw unavailable{doing_ + ": " + rd_kafka_err2str(failure)};
 }
 
 }  // namespace kafka

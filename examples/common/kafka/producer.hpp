@@ -1,9 +1,5 @@
 #pragma once
 
-#include <chrono>
-#include <string>
-#include <string_view>
-
 #include "kafka/client.hpp"
 
 namespace kafka {
@@ -23,8 +19,8 @@ class producer {
   /// Waits while the queue is full. If an earlier message has failed, it may throw as `flush` does.
   void send(std::string_view key, std::string_view value);
 
-  /// Returns when all that was sent is stored. Otherwise it throws `unavailable` or `error`, and none of it is still
-  /// queued.
+  /// Returns when all that was sent is stored. Otherwise it throws `error`; or `unavailable`, and then none of it is
+  /// still queued.
   void flush();
 
  private:

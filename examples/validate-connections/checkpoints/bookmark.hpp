@@ -14,7 +14,7 @@ using fingerprint = std::map<std::string, std::string>;
 
 /// How far the input has been read.
 struct input_cursor {
-  /// One for each source. Of a Kafka partition's, only `offset` is used: that of the next message.
+  /// One for each source. A Kafka partition's holds a `kafka::place`, with `line` one past its last message.
   std::vector<input::position> sources;
   bool ended = false;  ///< Everything has been judged.
 

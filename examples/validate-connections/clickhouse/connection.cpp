@@ -28,7 +28,8 @@ std::size_t keep(char* data, std::size_t /*one*/, std::size_t size, void* destin
 
 bool reply::may_pass() const {
   // Some releases give status 500 for a wrong password or table too. These are the numbers of such errors.
-  constexpr std::array lasting{"Code: 16", "Code: 60", "Code: 81", "Code: 117", "Code: 164", "Code: 497", "Code: 516"};
+  constexpr std::array lasting{"Code: 16",  "Code: 26",  "Code: 27",  "Code: 60", "Code: 81",
+                               "Code: 117", "Code: 164", "Code: 497", "Code: 516"};
   const std::string_view code = std::string_view{text}.substr(0, text.find_first_of(".,"));
   if (std::ranges::count(lasting, code) > 0) return false;
   return status == 0 || status == 408 || status == 429 || status >= 500 || (status == 200 && code.starts_with("Code:"));
@@ -68,9 +69,12 @@ connection::connection(const std::string& url) {
   curl_easy_setopt(session, CURLOPT_WRITEFUNCTION, keep);
 }
 
-reply connection::post(const std::string& query, std::string_view data) {
+reply connection::post(const std::string& query, std::string_view data, std::vector<std::string> parameters) {
   const url_handle url{curl_url_dup(url_.get()), curl_url_cleanup};
-  curl_url_set(url.get(), CURLUPART_QUERY, ("query=" + query).c_str(), CURLU_APPENDQUERY | CURLU_URLENCODE);
+  parameters.push_back("query=" + query);
+  for (const std::string& parameter : parameters) {
+    curl_url_set(url.get(), CURLUPART_QUERY, parameter.c_str(), CURLU_APPENDQUERY | CURLU_URLENCODE);
+  }
 
   reply answer;
   CURL* const session = session_.get();

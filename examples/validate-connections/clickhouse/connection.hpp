@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace validator::clickhouse {
 
@@ -24,7 +25,9 @@ class connection {
   /// Throws `std::invalid_argument`, without quoting the URL, unless that is an HTTP or HTTPS one.
   explicit connection(const std::string& url);
 
-  [[nodiscard]] reply post(const std::string& query, std::string_view data = {});
+  /// Each of `parameters` is "setting=value".
+  [[nodiscard]] reply post(const std::string& query, std::string_view data = {},
+                           std::vector<std::string> parameters = {});
 
   /// The host and port alone, for the rest of a URL may hold a password.
   [[nodiscard]] const std::string& address() const { return address_; }

@@ -29,9 +29,6 @@ class kafka_extension final : public extension {
         {"Kafka", "--group", "NAME", "The consumer group, whose workers share the partitions", &group_},
         {"Kafka", "--output-topic", "NAME", "Send verdicts to this topic", &output_topic_},
         {"Kafka", "--kafka-config", "FILE", "librdkafka's properties as name=value lines: TLS, SASL, ...", &config_},
-        {"Kafka", "--clock-tolerance", "SPAN",
-         "An event further ahead of its message's timestamp has a wrong clock (default: half of --max-delay)",
-         &tolerance_},
         {"Kafka", "--outage-grace", "SPAN",
          "After an outage, how long producers have to send their backlog (default: --max-delay)", &grace_},
         {"Kafka", "--key-check", "on|off", "Stop if the topic is not keyed by client", &key_check_}};
@@ -60,10 +57,8 @@ class kafka_extension final : public extension {
 #ifdef SERIATE_HAS_KAFKA
   std::unique_ptr<source> make_source(const settings& options) override {
     if (topic_.empty()) return nullptr;
-    // A clock that is ahead by the tolerance takes that much from the others' delay, so they keep half of it.
-    const duration tolerance = tolerance_.empty() ? *options.max_delay / 2 : input::parse_duration(tolerance_);
     const duration grace = grace_.empty() ? *options.max_delay : input::parse_duration(grace_);
-    return make_kafka_source({cluster(), topic_, group_, tolerance, grace, key_check_ == "on"});
+    return make_kafka_source({cluster(), topic_, group_, grace, key_check_ == "on"});
   }
 
   void add_sinks(const settings& options, sink_list& sinks) override {
@@ -87,7 +82,6 @@ class kafka_extension final : public extension {
   std::string group_;
   std::string output_topic_;
   std::string config_;
-  std::string tolerance_;
   std::string grace_;
   std::string key_check_ = "on";
 };

@@ -1,5 +1,6 @@
 #include "sinks/clickhouse_sink.hpp"
 
+#include <array>
 #include <stdexcept>
 #include <string_view>
 
@@ -11,6 +12,16 @@ namespace {
 
 /// ClickHouse likes few, large inserts, and each is held in memory here.
 constexpr std::size_t insert_bytes = std::size_t{16} << 20U;
+
+constexpr const char* columns = "(id, client, ap, start, verdict, step, duration_ms, failures, partial)";
+
+/// With other values a server drops fields or rows that don't fit, or answers before it has stored the rows.
+constexpr std::array pinned_settings{"input_format_skip_unknown_fields=0", "input_format_allow_errors_num=0",
+                                     "input_format_allow_errors_ratio=0", "wait_for_async_insert=1",
+                                     "insert_distributed_sync=1"};
+/// A server refuses a setting that it does not know, so it is first asked which it has.
+constexpr const char* settings_query =
+    "SELECT concat(name, '=') FROM system.settings WHERE match(name, '^input_format_(skip|allow)|insert')";
 
 /// "logs.verdicts" becomes "`logs`.`verdicts`".
 std::string quoted_table(std::string_view name) {
@@ -27,7 +38,7 @@ class clickhouse_sink final : public sink {
   clickhouse_sink(const std::string& url, const std::string& table, const step_plan& steps)
       : server_{url},
         table_{table},
-        insert_{"INSERT INTO " + quoted_table(table) + " FORMAT JSONEachRow"},
+        insert_{"INSERT INTO " + quoted_table(table) + ' ' + columns + " FORMAT JSONEachRow"},
         steps_{steps} {}
 
   [[nodiscard]] std::string name() const override { return "the ClickHouse table " + table_; }
@@ -46,7 +57,12 @@ class clickhouse_sink final : public sink {
 
  private:
   void insert(std::string_view rows) {
-    const clickhouse::reply reply = server_.post(insert_, rows);
+    clickhouse::reply reply = server_.post(settings_query);
+    std::vector<std::string> settings;
+    for (const std::string_view setting : pinned_settings) {
+      if (reply.text.find(setting.substr(0, setting.size() - 1)) != std::string::npos) settings.emplace_back(setting);
+    }
+    if (reply.status == 200) reply = server_.post(insert_, rows, settings);
     // An insert has no answer. Text with status 200 is an error that came after the headers, or not ClickHouse's.
     if (reply.status == 200 && reply.text.empty()) return;
     const std::string cause = server_.address() + ": " + reply.describe();

@@ -17,6 +17,7 @@ class kafka_sink final : public sink {
   [[nodiscard]] std::string name() const override { return "the Kafka topic " + topic_; }
 
   void publish(const outbox& box, std::uint64_t /*position*/) override try {
+    if (box.verdict_count() == 0) return;  // flushing nothing would pass for a success
     std::string line;
     for (std::size_t index = 0; index < box.verdict_count(); ++index) {
       const named_verdict judged = box.verdict_at(index);

@@ -64,7 +64,8 @@ int reserve_port(int socket) {
 
 }  // namespace
 
-bool database::is_installed() { return !find_server().empty(); }
+bool database::is_chdb() { return std::getenv("SERIATE_TEST_CHDB") != nullptr; }
+bool database::is_installed() { return is_chdb() || !find_server().empty(); }
 
 database::database() : port_keeper_{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)} {
   setenv("no_proxy", "127.0.0.1", 1);
@@ -81,7 +82,13 @@ database::database() : port_keeper_{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 
 database::~database() { close(port_keeper_); }
 
 void database::start() {
-  server_.emplace(lines{"--config-file=config.xml"}, find_server());
+  if (const char* chdb = std::getenv("SERIATE_TEST_CHDB")) {
+    const lines script{"python3", SERIATE_SOURCE_DIR "/tests/pipeline/real/chdb_server.py"};
+    const lines arguments{address_.substr(address_.find(':') + 1), "clickhouse"};
+    server_.emplace(lines{std::string{"PYTHONPATH="} + chdb} + script + arguments, "/usr/bin/env");
+  } else {
+    server_.emplace(lines{"--config-file=config.xml"}, find_server());
+  }
   wait_until("ClickHouse answers", [&] {
     if (server_->has_ended()) throw std::runtime_error{"ClickHouse did not start: " + server_->err()};
     return validator::clickhouse::connection{url()}.post("SELECT 1").status == 200;

@@ -14,7 +14,9 @@ class database {
   /// Of the user `writer`. The user `default` has none.
   static constexpr const char* password = "s3cret-for-tests";
 
-  /// Whether clickhouse-server is on PATH or in /usr/sbin.
+  /// Under real/run it is ClickHouse's current engine behind real/chdb_server.py, which has no users.
+  [[nodiscard]] static bool is_chdb();
+  /// Whether it is that, or clickhouse-server is on PATH or in /usr/sbin.
   [[nodiscard]] static bool is_installed();
 
   database();

@@ -1,7 +1,7 @@
 // librdkafka's mock cluster in a process of its own, so that it outlives workers. It listens on loopback, prints its
 // address, and then obeys lines on standard input until that ends, answering each with a line:
 //
-//     topic NAME PARTITIONS      down      up
+//     topic NAME PARTITIONS      down      up      hide NAME      show NAME
 
 #include <librdkafka/rdkafka.h>
 #include <librdkafka/rdkafka_mock.h>
@@ -19,8 +19,14 @@ rd_kafka_resp_err_t obey(rd_kafka_mock_cluster_t* cluster, const std::string& co
   if (command == "down") return rd_kafka_mock_broker_set_down(cluster, only_broker);
   if (command == "up") return rd_kafka_mock_broker_set_up(cluster, only_broker);
   std::string name;
+  std::cin >> name;
+  if (command == "hide" || command == "show") {
+    const auto answer = command == "hide" ? RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART : RD_KAFKA_RESP_ERR_NO_ERROR;
+    rd_kafka_mock_topic_set_error(cluster, name.c_str(), answer);
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
+  }
   int partitions = 0;
-  if (command != "topic" || !(std::cin >> name >> partitions)) return RD_KAFKA_RESP_ERR__INVALID_ARG;
+  if (command != "topic" || !(std::cin >> partitions)) return RD_KAFKA_RESP_ERR__INVALID_ARG;
   return rd_kafka_mock_topic_create(cluster, name.c_str(), partitions, 1);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <ranges>
+#include <set>
 #include <stdexcept>
 #include <utility>
 
@@ -24,15 +25,38 @@ messages connection(const std::string& client, traffic::instant start) {
           event(client, start + 300ms, "dns")};
 }
 
-messages renewals(traffic::instant time) {
+messages renewals(traffic::instant start, std::chrono::milliseconds max_delay) {
   messages batch;
-  for (int client = 0; client < 300; ++client) batch.push_back(event(fmt::format("renewing-{}", client), time, "dhcp"));
+  for (int client = 0; client < 1200; ++client) {
+    batch.push_back(event(fmt::format("renewing-{}", client), start + max_delay * client / 60, "dhcp"));
+  }
   return batch;
+}
+
+messages failures_among(const messages& events) {
+  messages failures;
+  for (const message& each : events) {
+    const std::size_t start = each.value.find(R"("time")");
+    const std::string time = each.value.substr(start, each.value.find(',', start) - start);
+    const auto text = fmt::format(R"({{"client":"{}",{},"step":"auth","result":"fail"}})", *each.key, time);
+    failures.push_back({each.key, text, each.partition});
+  }
+  return failures;
 }
 
 void append(messages& to, const messages& more) { to.insert(to.end(), more.begin(), more.end()); }
 
-scenario::scenario(const traffic::settings& settings) {
+messages slice(const messages& all, int index, int count) {
+  return {all.begin() + std::ssize(all) * index / count, all.begin() + std::ssize(all) * (index + 1) / count};
+}
+
+lines distinct_values(const messages& all) {
+  std::set<std::string> values;
+  for (const message& each : all) values.insert(each.value);
+  return {values.begin(), values.end()};
+}
+
+scenario::scenario(const traffic::settings& settings, std::chrono::milliseconds max_delay) {
   const traffic::spelling spelling;
   traffic::instant end = settings.start;
   traffic::generate(
@@ -44,7 +68,7 @@ scenario::scenario(const traffic::settings& settings) {
         end = next.arrival;
       },
       [&](const traffic::truth& next) { truths.push_back(spelling.line(next)); });
-  append(events, renewals(end + 1h));
+  append(events, renewals(end, max_delay));
   std::ranges::sort(truths);
 }
 

@@ -20,19 +20,28 @@ struct in_scratch_folder : testing::Test {
   scratch_folder folder;
 };
 
+inline constexpr const char* needs_real_brokers = "tests/pipeline/real/run has the brokers that this needs";
+
 inline constexpr traffic::instant dawn = traffic::settings{}.start;
 
 /// A step that succeeded, keyed by its client.
 [[nodiscard]] message event(const std::string& client, traffic::instant time, std::string_view step);
 /// The four steps of a success, 100 ms apart.
 [[nodiscard]] messages connection(const std::string& client, traffic::instant start);
-/// Lease renewals, which give no verdicts: enough of them for each of six partitions to believe that `time` has come.
-[[nodiscard]] messages renewals(traffic::instant time);
+/// Lease renewals, which give no verdicts and make time pass: for twenty times `max_delay` from `start`, in steps that
+/// each of six partitions can believe.
+[[nodiscard]] messages renewals(traffic::instant start, std::chrono::milliseconds max_delay = std::chrono::seconds{30});
+/// For each message a failure of its client at its time, which changes a verdict if it is ever read.
+[[nodiscard]] messages failures_among(const messages& events);
 void append(messages& to, const messages& more);
+/// One of `count` equal parts.
+[[nodiscard]] messages slice(const messages& all, int index, int count);
+/// Sorted.
+[[nodiscard]] lines distinct_values(const messages& all);
 
 struct scenario {
-  /// The traffic ends with `renewals` an hour later, so that its last verdicts need not wait for silence.
-  explicit scenario(const traffic::settings& settings);
+  /// The traffic ends with `renewals`, so that its last verdicts need not wait for silence.
+  explicit scenario(const traffic::settings& settings, std::chrono::milliseconds max_delay = std::chrono::seconds{30});
 
   /// The events as JSON Lines.
   [[nodiscard]] std::string text() const;

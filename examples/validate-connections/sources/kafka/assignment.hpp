@@ -9,6 +9,7 @@
 #include "checkpoints/journal.hpp"
 #include "input/message_parser.hpp"
 #include "kafka/partition_queue.hpp"
+#include "kafka/topic_watch.hpp"
 #include "parsing/event_parser.hpp"
 #include "sources/kafka/contact.hpp"
 #include "sources/kafka/kafka_source.hpp"
@@ -23,11 +24,13 @@ struct workbench {
 
   const run_context& run;
   const kafka_input& input;
+  seriate::processing_time started = kafka::clock::now();
   kafka::consumer member;
+  kafka::topic_watch topic{member};
+  std::size_t partition_count = 0;
   input::message_parser messages;
   event_parser events;
   key_check keys;
-  bool wrong_clock_reported = false;
 };
 
 /// A Kafka partition while this worker has it. It starts from the newest checkpoint, and its end saves and publishes
@@ -40,11 +43,13 @@ class assignment {
   std::size_t work();
   /// Saves and publishes what there is, for a clean stop. False if a sink did not take it.
   bool wind_up();
+  /// A new limit takes effect by going on from the last checkpoint.
+  void set_memory_limit(std::size_t bytes);
 
-  [[nodiscard]] std::optional<kafka::offset> position() const { return queue_.position(); }
+  [[nodiscard]] const kafka::place& position() const { return queue_.position(); }
   /// Messages still to be read, as of the leader's last answer.
   [[nodiscard]] std::optional<std::uint64_t> lag() const;
-  /// Null while another process is taken to own the partition.
+  /// Null while it waits to go on from a checkpoint.
   [[nodiscard]] const partition* state() const { return claim_ ? &claim_->state : nullptr; }
 
  private:
@@ -56,12 +61,10 @@ class assignment {
     validator::journal journal;
   };
 
-  std::optional<kafka::offset> recover();
-  bool take_back(seriate::processing_time now);
+  kafka::place recover();
   std::size_t read();
-  void take(const kafka::message& message, instant wall_clock);
+  void take(kafka::offset offset, std::string_view key, std::string_view value);
   void keep_in_contact(seriate::processing_time now);
-  void ask_for_end(seriate::processing_time now);
   void checkpoint(seriate::processing_time now);
 
   workbench& shared_;
@@ -74,10 +77,9 @@ class assignment {
   seriate::processing_time next_commit_{};
 
   contact contact_;
-  seriate::processing_time outages_known_until_;
   seriate::processing_time asked_{};
   std::future<std::optional<kafka::offset>> answer_;
-  std::optional<kafka::offset> end_;
+  bool in_touch_ = false;
 };
 
 }  // namespace validator

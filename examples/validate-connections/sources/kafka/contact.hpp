@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include <seriate/time.hpp>
 
@@ -11,58 +12,55 @@ namespace validator {
 
 /// Tells a silent partition from one that can't be heard, by what its leader says when asked where the partition ends.
 ///
-/// Having no messages to read proves nothing: the broker may be away, or this process may have been frozen. So silence
-/// has a clock of its own, which runs only from one answer of "there is nothing more" to the next.
+/// Having no messages to read proves nothing: a broker may be away, a transaction open, or this process frozen. So the
+/// partition has a clock of its own, which counts the time up to an answer once all that came before it has been read.
 class contact {
  public:
-  /// After an outage, producers have `grace` to send what they kept.
+  /// After trouble, producers have `grace` to send what they kept.
   explicit contact(seriate::processing_span grace) : grace_{grace} {}
 
-  void lose() {
+  /// Producers may have been held up until `when`. False if that was known.
+  bool note_trouble(seriate::processing_time when) {
+    if (when <= trouble_) return false;
+    trouble_ = when;
     recovering_ = true;
-    regained_.reset();
+    caught_up_ = false;
     backlog_end_.reset();
-    confirmed_.reset();
+    return true;
   }
 
   /// The leader was asked at `asked`, and has named `end`. The partition has been read up to `position`.
   void hear(seriate::processing_time asked, std::int64_t end, std::optional<std::int64_t> position) {
-    if (recovering_) {
-      if (!regained_) regained_ = asked;
-      if (!backlog_end_ && asked - *regained_ >= grace_) backlog_end_ = end;
-      recovering_ = !backlog_end_ || position < backlog_end_;
-    }
-    const bool at_end = !recovering_ && position >= end;
-    if (at_end && confirmed_ == position) {
-      silence_clock_ += std::min<seriate::processing_span>(asked - last_asked_, longest_step);
-    }
-    confirmed_ = at_end ? position : std::nullopt;
-    last_asked_ = asked;
+    if (!backlog_end_ && asked - trouble_ >= grace_) backlog_end_ = end;
+    if (backlog_end_ && position >= backlog_end_) recovering_ = false;
+    caught_up_ = !recovering_ && end_ && position >= end_;
+    if (caught_up_) clock_ += step_;
+    step_ = std::min<seriate::processing_span>(asked - std::exchange(last_asked_, asked), longest_step);
+    end_ = end;
   }
 
-  [[nodiscard]] bool in_touch() const { return !recovering_ || regained_; }
-
-  /// Whether the backlog of an outage may still be coming. Producers send theirs one after another, so the first one's
-  /// must not move the watermark.
+  /// Whether a backlog may still be coming. Producers send theirs one after another, often for the same clients, so
+  /// nothing may be judged after the first one's.
   [[nodiscard]] bool recovering() const { return recovering_; }
   void stop_recovering() { recovering_ = false; }
 
-  [[nodiscard]] bool caught_up(std::optional<std::int64_t> position) const {
-    return confirmed_ && confirmed_ == position;
-  }
-  [[nodiscard]] seriate::processing_time silence_clock() const { return silence_clock_; }
+  [[nodiscard]] bool caught_up() const { return caught_up_; }
+  [[nodiscard]] seriate::processing_time clock() const { return clock_; }
+  [[nodiscard]] std::optional<std::int64_t> end() const { return end_; }
 
  private:
-  /// A whole outage could have passed unseen between two answers that are further apart.
+  /// A worker that was busy for long reads all that came meanwhile at once, and that must not age at once too.
   static constexpr std::chrono::seconds longest_step{2};
 
   seriate::processing_span grace_;
+  seriate::processing_time trouble_{};
   bool recovering_ = false;
-  std::optional<seriate::processing_time> regained_;
+  bool caught_up_ = false;
   std::optional<std::int64_t> backlog_end_;
-  std::optional<std::int64_t> confirmed_;  // the position, if the last answer said that it was the end
+  std::optional<std::int64_t> end_;
   seriate::processing_time last_asked_{};
-  seriate::processing_time silence_clock_{};
+  seriate::processing_span step_{};  // between the last two questions
+  seriate::processing_time clock_{};
 };
 
 }  // namespace validator

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
+#include <span>
 #include <utility>
+
+#include <fmt/format.h>
 
 #include "program/log.hpp"
 #include "program/stop_signal.hpp"
@@ -24,6 +27,7 @@ class worker {
     join_group();
     while (stop_signal() == 0) {
       shared_.member.poll(turns_without_messages_ >= assignments_.size() ? rest() : 0ms);
+      shared_.partition_count = shared_.topic.partition_count();
       take_a_turn();
       show_progress();
     }
@@ -34,20 +38,25 @@ class worker {
 
  private:
   void join_group() {
-    const kafka::consumer::listener changes{
-        .assigned =
-            [this](kafka::partition_id id, std::size_t most) {
-              assignments_.erase(id);
-              const std::size_t memory_share = shared_.run.options.memory_limit / most;
-              return assignments_.try_emplace(id, shared_, id, memory_share).first->second.position();
-            },
-        .revoked =
-            [this](kafka::partition_id id) {
-              assignments_.erase(id);
-              log(shared_.input.topic + '-' + std::to_string(id) + ": revoked");
-            }};
-    for (bool said = false; stop_signal() == 0 && !shared_.member.join(changes); said = true) {
-      if (!said) log("waiting for Kafka");
+    for (int round = 0; stop_signal() == 0 && shared_.topic.partition_count() == 0; ++round) {
+      if (round == 100) log("waiting for Kafka and its topic " + shared_.input.topic);
+      shared_.member.poll(10ms);
+    }
+    shared_.member.join([this](bool assigned, auto partitions) { rebalance(assigned, partitions); });
+  }
+
+  /// Some of the group's protocols move only a few partitions, and leave this worker its others.
+  void rebalance(bool assigned, std::span<rd_kafka_topic_partition_t> changed) {
+    for (const auto& each : changed) {
+      if (assignments_.erase(each.partition) != 0) log(fmt::format("{}-{}: revoked", each.topic, each.partition));
+    }
+    if (!assigned) changed = {};
+    const std::size_t held = std::max<std::size_t>(assignments_.size() + changed.size(), 1);
+    const std::size_t share = shared_.run.options.memory_limit / held;
+    for (auto& [id, kept] : assignments_) kept.set_memory_limit(share);
+    for (auto& each : changed) {
+      const assignment& made = assignments_.try_emplace(each.partition, shared_, each.partition, share).first->second;
+      each.offset = made.position().start();
     }
   }
 

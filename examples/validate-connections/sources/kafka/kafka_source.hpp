@@ -12,8 +12,7 @@ struct kafka_input {
   kafka::cluster cluster;
   std::string topic;
   std::string group;
-  duration clock_tolerance{};  ///< How far an event's time may be ahead of its message's timestamp.
-  duration outage_grace{};     ///< How long producers have, after an outage, to send their backlog.
+  duration outage_grace{};  ///< How long producers have, after an outage, to send their backlog.
   bool check_keys = true;
 };
 
