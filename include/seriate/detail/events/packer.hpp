@@ -82,7 +82,7 @@ class packer : pinned {
 
   /// Half as much again as the events need. That leaves room for a round's own copies within twice what they need.
   SERIATE_INLINE bool is_wasteful(std::size_t keys, std::size_t events) const noexcept {
-    return blocks_->heap().allocated() > events * (sizeof(Event) + sizeof(Event) / 2) + 40 * keys + tolerated;
+    return blocks_->heap().allocated() > events * (sizeof(Event) + sizeof(Event) / 2) + 24 * keys + tolerated;
   }
 
   /// An entry may be for a key that has gone, which only gives the record's next key an extra turn.

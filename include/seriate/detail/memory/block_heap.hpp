@@ -226,7 +226,7 @@ class block_heap : pinned {
 
   void drop_spare() noexcept {
     allocated_ -= spare_.lines * sizeof(line);
-    detail::deallocate(allocator_, spare_.memory, spare_.lines);
+    detail::give_back(allocator_, spare_.memory, spare_.lines);
     spare_ = {};
   }
 

@@ -44,12 +44,20 @@ inline void* map_huge_pages(std::size_t bytes) {
 
 inline void unmap_huge_pages(void* memory, std::size_t bytes) noexcept { ::munmap(memory, bytes); }
 
+/// Lets the system take the pages that lie within the memory, whose contents are lost.
+inline void drop_pages(void* memory, std::size_t bytes) noexcept {
+  constexpr std::size_t largest_page = std::size_t{64} << 10;
+  if (std::align(largest_page, largest_page, memory, bytes))
+    ::madvise(memory, bytes - bytes % largest_page, MADV_DONTNEED);
+}
+
 #else
 
 inline constexpr bool has_huge_pages = false;
 inline void prefer_huge_pages(void* /*memory*/, std::size_t /*bytes*/) noexcept {}
 inline void* map_huge_pages(std::size_t /*bytes*/) noexcept { std::abort(); }
 inline void unmap_huge_pages(void* /*memory*/, std::size_t /*bytes*/) noexcept {}
+inline void drop_pages(void* /*memory*/, std::size_t /*bytes*/) noexcept {}
 
 #endif
 

@@ -82,49 +82,11 @@ void deallocate(const Allocator& allocator, T* memory, std::size_t count) noexce
   }
 }
 
-/// Hands out pieces of ever larger regions, and frees them all at its end. Its users recycle their own pieces.
-template <class Allocator>
-class arena : pinned {
- public:
-  explicit arena(const Allocator& allocator) : allocator_(allocator), regions_(allocator) {}
-  ~arena() {
-    for (const region& each : regions_) detail::deallocate(allocator_, each.memory, each.bytes);
-  }
-
-  const Allocator& allocator() const noexcept { return allocator_; }
-
-  void* carve(std::size_t bytes, std::size_t alignment) {
-    if (std::align(alignment, bytes, free_, free_bytes_) == nullptr) {
-      add_region(bytes + alignment);
-      std::align(alignment, bytes, free_, free_bytes_);
-    }
-    free_bytes_ -= bytes;
-    return std::exchange(free_, static_cast<std::byte*>(free_) + bytes);
-  }
-
- private:
-  static constexpr std::size_t smallest_region = std::size_t{4} << 10;
-  static constexpr std::size_t largest_region = std::size_t{64} << 20;
-
-  struct region {
-    std::byte* memory;
-    std::size_t bytes;
-  };
-
-  SERIATE_NOINLINE void add_region(std::size_t needed) {
-    const std::size_t bytes = (std::max)(needed, std::clamp(total_bytes_ / 2, smallest_region, largest_region));
-    detail::reserve_one(regions_);
-    regions_.push_back({detail::allocate<std::byte>(allocator_, bytes), bytes});
-    total_bytes_ += bytes;
-    free_ = regions_.back().memory;
-    free_bytes_ = bytes;
-  }
-
-  [[no_unique_address]] Allocator allocator_;
-  vector<region, Allocator> regions_;
-  void* free_ = nullptr;
-  std::size_t free_bytes_ = 0;
-  std::size_t total_bytes_ = 0;
-};
+/// `deallocate`, for a large piece that is not likely to be wanted again. `malloc` would keep it in the process.
+template <class T, class Allocator>
+void give_back(const Allocator& allocator, T* memory, std::size_t count) noexcept {
+  if (standard_allocator<Allocator> && !is_mapped<T, Allocator>(count)) detail::drop_pages(memory, count * sizeof(T));
+  detail::deallocate(allocator, memory, count);
+}
 
 }  // namespace seriate::detail

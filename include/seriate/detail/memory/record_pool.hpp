@@ -1,8 +1,8 @@
 // Records that are named by small numbers, kept dense so that memory follows their count.
 //
 // Numbers are handed out in a circle. Keys tend to leave in the order in which they came, so the records that are read
-// together lie together. When a third of the records are free, `shrink` moves those with the highest numbers down, and
-// frees the pages behind them.
+// together lie together. When a quarter of the records are free, `shrink` moves those with the highest numbers down,
+// and frees the pages behind them.
 #pragma once
 
 #include <bit>
@@ -80,7 +80,7 @@ class record_pool : pinned {
   bool shrink(std::size_t& effort, auto&& move) {
     const record_id before = limit_;
     if (usable_ == limit_) {
-      usable_ = static_cast<record_id>(greater<std::size_t>(fewest, size_ + size_ / 4 + records_per_page));
+      usable_ = static_cast<record_id>(greater<std::size_t>(fewest, size_ + size_ / 8 + records_per_page));
       usable_ -= usable_ % records_per_page;
       shrink_below_ = no_limit;
       vacancies_ = 0;
@@ -137,7 +137,7 @@ class record_pool : pinned {
     detail::prefetch_bytes<lesser<std::size_t>(8 * sizeof(Record), 512)>(&(*this)[first_of(word_, vacancies_)]);
   }
 
-  void settle() noexcept { shrink_below_ = limit_ > 2 * fewest ? limit_ / 3 * 2 : 0; }
+  void settle() noexcept { shrink_below_ = limit_ > 2 * fewest ? limit_ / 4 * 3 : 0; }
 
   void add_page() {
     if (limit_ > no_record - records_per_page)
@@ -173,7 +173,7 @@ class record_pool : pinned {
   }
 
   void free_last_region() noexcept {
-    detail::deallocate(pages_.get_allocator(), regions_.back().memory, regions_.back().lines);
+    detail::give_back(pages_.get_allocator(), regions_.back().memory, regions_.back().lines);
     regions_.pop_back();
   }
 
