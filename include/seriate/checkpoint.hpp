@@ -12,6 +12,8 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -46,6 +48,19 @@ struct setting {
 
 template <class T>
 concept part = !std::is_const_v<T> && !std::same_as<T, checkpoint_options>;
+
+/// Puts the folder's name before the cause of whatever `operation` refuses.
+void on_folder(const std::filesystem::path& path, auto operation) {
+  snapshot::on_file(path, [&] {
+    try {
+      operation();
+    } catch (const snapshot_error& error) {
+      constexpr std::string_view subject = "the snapshot";
+      if (!std::string_view(error.what()).starts_with(subject)) throw;
+      throw snapshot_error(error.cause(), "the checkpoint" + std::string(error.what()).substr(subject.size()));
+    }
+  });
+}
 
 struct do_nothing {
   void operator()() const noexcept {}
@@ -133,8 +148,8 @@ class checkpointer : detail::pinned {
  private:
   static detail::checkpoint::setting real(const std::filesystem::path& folder) {
     detail::checkpoint::setting where;
-    detail::snapshot::on_file(folder,
-                              [&] { where.place = std::make_shared<detail::checkpoint::posix_folder>(folder); });
+    detail::checkpoint::on_folder(folder,
+                                  [&] { where.place = std::make_shared<detail::checkpoint::posix_folder>(folder); });
     return where;
   }
 
@@ -142,7 +157,7 @@ class checkpointer : detail::pinned {
             detail::checkpoint::engine::save_function save_parts,
             const std::function<void(detail::checkpoint::input_archive&)>& load_parts) {
     std::optional<detail::checkpoint::reader> found;
-    detail::snapshot::on_file(path_, [&] {
+    detail::checkpoint::on_folder(path_, [&] {
       found.emplace(*where.place);
       resumed_ = found->has_parts() || found->is_snapshot();
       // Its owner may have died before it had flushed the name, and the caller is about to rely on it.
@@ -159,7 +174,7 @@ class checkpointer : detail::pinned {
 
   void throw_failure() {
     if (const std::exception_ptr failure = disk().take_failure()) {
-      detail::snapshot::on_file(path_, [&] { std::rethrow_exception(failure); });
+      detail::checkpoint::on_folder(path_, [&] { std::rethrow_exception(failure); });
     }
   }
 

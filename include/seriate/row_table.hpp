@@ -124,6 +124,7 @@ class row_table {
 
  private:
   friend struct detail::core_access;
+  using container = row_table;  // Where `core_access` looks for the core.
 
   detail::lazy_core<core, typename core::settings, Allocator> core_;
 };

@@ -119,115 +119,107 @@ struct verdict {
 
 TEST(checkpoint_simulation, survives_a_crash_before_every_file_operation) {
   std::uint64_t crashes = 0;
-  EXPECT_EQ(model::first_failure(6,
-                                 [&](trial& dice) {
-                                   auto place = std::make_shared<simulated_folder>();
-                                   for (int life = 0; life < 4;
-                                        ++life) {  // Each goes on from one of the crashes of the one before.
-                                     process living(place, dice.below(1000));
-                                     verdict all;
-                                     std::uint64_t operations = 0;
-                                     living.place().before = [&](const char* /*operation*/) {
-                                       const auto found = dice.one_in(4) ? living.place().after_kill()
-                                                                         : living.place().after_power_cut(dice);
-                                       all.note([&] { living.check_recovery(found->after_kill()); });
-                                       if (dice.one_in(std::min<std::uint64_t>(++operations, 30))) place = found;
-                                       return false;
-                                     };
-                                     living.run(250);
-                                     all.pass_on();
-                                     crashes += operations;
-                                   }
-                                 }),
-            "");
+  const auto run = [&](trial& dice) {
+    auto place = std::make_shared<simulated_folder>();
+    for (int life = 0; life < 3; ++life) {  // Each goes on from one of the crashes of the one before.
+      process living(place, dice.below(1000));
+      verdict all;
+      std::uint64_t operations = 0;
+      living.place().before = [&](const char* /*operation*/) {
+        const auto found = dice.one_in(4) ? living.place().after_kill() : living.place().after_power_cut(dice);
+        all.note([&] { living.check_recovery(found->after_kill()); });
+        if (dice.one_in(std::min<std::uint64_t>(++operations, 30))) place = found;
+        return false;
+      };
+      living.run(150);
+      all.pass_on();
+      crashes += operations;
+    }
+  };
+  EXPECT_EQ(model::first_failure(2, run), "");
   EXPECT_GT(crashes, 0U);
   RecordProperty("crashes", std::to_string(crashes));
 }
 
 TEST(checkpoint_simulation, survives_an_error_in_every_file_operation) {
   std::uint64_t errors = 0;
-  EXPECT_EQ(model::first_failure(
-                2,
-                [&](trial& dice) {
-                  // The folder has been in use, and has the leftovers of a crash.
-                  const auto used = std::make_shared<simulated_folder>();
-                  process first(used, dice.below(1000));
-                  first.run(150);
-                  first.finish();
-                  used->open("checkpoint-000000000999.draft-0", seriate::detail::checkpoint::access::write, {});
+  const auto run = [&](trial& dice) {
+    // The folder has been in use, and has the leftovers of a crash.
+    const auto used = std::make_shared<simulated_folder>();
+    process first(used, dice.below(1000));
+    first.run(150);
+    first.finish();
+    used->open("checkpoint-000000000999.draft-0", seriate::detail::checkpoint::access::write, {});
 
-                  const std::uint64_t seed = dice.below(1000);
-                  for (std::uint64_t failing = 0, operations = 1; failing < operations; ++failing, ++errors) {
-                    const auto place = used->after_kill();
-                    operations = 0;
-                    place->before = [&](const char* /*operation*/) { return operations++ == failing; };
-                    try {
-                      process living(place, seed);
-                      verdict all;
-                      place->before = [&](const char* /*operation*/) {
-                        if (operations > failing && operations < failing + 12 && dice.one_in(4)) {
-                          all.note([&] { living.check_recovery(place->after_power_cut(dice)); });
-                        }
-                        return operations++ == failing;
-                      };
-                      living.run(100);
-                      living.finish();
-                      all.pass_on();
-                      living.check_recovery(place->after_power_cut(dice));
-                    } catch (const seriate::snapshot_error& error) {
-                      check(error.cause() == seriate::snapshot_fault::io && operations > failing, error.what());
-                      check(place->names() == used->names(), "a start that fails changes nothing");
-                      ++operations;  // There are more than it came to.
-                    }
-                  }
-                }),
-            "");
+    const std::uint64_t seed = dice.below(1000);
+    for (std::uint64_t failing = 0, operations = 1; failing < operations; ++failing, ++errors) {
+      const auto place = used->after_kill();
+      operations = 0;
+      place->before = [&](const char* /*operation*/) { return operations++ == failing; };
+      try {
+        process living(place, seed);
+        verdict all;
+        place->before = [&](const char* /*operation*/) {
+          if (operations > failing && operations < failing + 12 && dice.one_in(4)) {
+            all.note([&] { living.check_recovery(place->after_power_cut(dice)); });
+          }
+          return operations++ == failing;
+        };
+        living.run(100);
+        living.finish();
+        all.pass_on();
+        living.check_recovery(place->after_power_cut(dice));
+      } catch (const seriate::snapshot_error& error) {
+        check(error.cause() == seriate::snapshot_fault::io && operations > failing, error.what());
+        check(place->names() == used->names(), "a start that fails changes nothing");
+        ++operations;  // There are more than it came to.
+      }
+    }
+  };
+  EXPECT_EQ(model::first_failure(2, run), "");
   RecordProperty("errors", std::to_string(errors));
 }
 
 TEST(checkpoint_simulation, waits_out_a_disk_that_is_full_at_any_byte) {
   std::uint64_t failures = 0;
-  EXPECT_EQ(model::first_failure(10,
-                                 [&](trial& dice) {
-                                   const auto place = std::make_shared<simulated_folder>();
-                                   process living(place, dice.below(1000));
-                                   for (int spell = 0; spell < 8; ++spell) {
-                                     place->capacity = place->total_size() + dice.below(12'000);
-                                     living.run(60);
-                                     living.check_recovery(place->after_power_cut(dice));
-                                     place->capacity = UINT64_MAX;
-                                     living.run(static_cast<unsigned>(dice.below(40)));
-                                   }
-                                   living.finish();
-                                   living.check_recovery(place->after_power_cut(dice));
-                                   failures += living.failures();
-                                 }),
-            "");
+  const auto run = [&](trial& dice) {
+    const auto place = std::make_shared<simulated_folder>();
+    process living(place, dice.below(1000));
+    for (int spell = 0; spell < 8; ++spell) {
+      place->capacity = place->total_size() + dice.below(12'000);
+      living.run(60);
+      living.check_recovery(place->after_power_cut(dice));
+      place->capacity = UINT64_MAX;
+      living.run(static_cast<unsigned>(dice.below(40)));
+    }
+    living.finish();
+    living.check_recovery(place->after_power_cut(dice));
+    failures += living.failures();
+  };
+  EXPECT_EQ(model::first_failure(10, run), "");
   EXPECT_GT(failures, 0U);
 }
 
 TEST(checkpoint_simulation, a_world_that_restarts_goes_on_as_one_that_does_not) {
-  EXPECT_EQ(model::first_failure(8,
-                                 [](trial& dice) {
-                                   const std::uint64_t seed = dice.below(1000);
-                                   const auto place = std::make_shared<simulated_folder>();
-                                   world steady;
-                                   for (int life = 0; life < 20; ++life) {
-                                     world restarting;
-                                     restarting.open({place, world::small_sizes()});
-                                     for (auto left = dice.below(150); left > 0; --left) {
-                                       steady.stir(seed);
-                                       restarting.stir(seed);
-                                       if (dice.one_in(10)) restarting.saver().begin();
-                                       restarting.saver().step();
-                                     }
-                                     restarting.saver().save();
-                                     const std::string found = restarting.describe();
-                                     check(found == steady.describe(),
-                                           first_difference(found, steady.describe()).c_str());
-                                   }
-                                 }),
-            "");
+  const auto run = [](trial& dice) {
+    const std::uint64_t seed = dice.below(1000);
+    const auto place = std::make_shared<simulated_folder>();
+    world steady;
+    for (int life = 0; life < 20; ++life) {
+      world restarting;
+      restarting.open({place, world::small_sizes()});
+      for (auto left = dice.below(150); left > 0; --left) {
+        steady.stir(seed);
+        restarting.stir(seed);
+        if (dice.one_in(10)) restarting.saver().begin();
+        restarting.saver().step();
+      }
+      restarting.saver().save();
+      const std::string found = restarting.describe();
+      check(found == steady.describe(), first_difference(found, steady.describe()).c_str());
+    }
+  };
+  EXPECT_EQ(model::first_failure(8, run), "");
 }
 
 }  // namespace

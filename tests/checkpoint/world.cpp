@@ -71,10 +71,19 @@ std::string text_of_events(const auto& events, std::uint32_t ranks) {
 
 std::string to_string(const std::string& text) { return text; }
 
+std::string text_of_fold() { return ""; }
+
+std::string text_of_fold(const seriate::fold_progress<std::int64_t>& folded, const std::string* state) {
+  if (state == nullptr) return " after " + to_string(folded.last);
+  return " " + *state + " from " + to_string(folded.first) + " to " + to_string(folded.last) + " until " +
+         to_string(folded.deadline.value_or(-1)) + " " + to_string(folded.ended_by);
+}
+
 std::string text_of_keys(const auto& buffer, std::uint32_t ranks, bool keeps_recency) {
   std::vector<std::string> lines;
-  buffer.visit([&](const auto& key, const auto& events, const seriate::key_state& state) {
-    lines.push_back(to_string(key) + ": " + text_of(state) + text_of_events(events, ranks) + "\n");
+  buffer.visit([&](const auto& key, const auto& events, const seriate::key_state& state, const auto&... folded) {
+    lines.push_back(to_string(key) + ": " + text_of(state) + text_of_events(events, ranks) + text_of_fold(folded...) +
+                    "\n");
   });
   if (!keeps_recency) std::ranges::sort(lines);
   std::string text = "keys " + text_of(buffer.progress()) + "\n";
@@ -109,6 +118,11 @@ auto make_notes() {
       evict::any_of{evict::idle{40s}, evict::max_wait{90s}, evict::capacity{evict::limits{.keys = 25}}});
 }
 
+auto make_folds() {
+  return seriate::make_fold_buffer<reading, std::string>(&reading::key, &reading::time,
+                                                         evict::inactivity<std::int64_t>{25});
+}
+
 const auto discard = [](auto&& /*delivered*/) {};
 
 }  // namespace
@@ -117,6 +131,7 @@ struct world::parts {
   std::uint64_t age = 0;
   decltype(make_readings()) readings = make_readings();
   decltype(make_notes()) notes = make_notes();
+  decltype(make_folds()) folds = make_folds();
   seriate::reorder_buffer<reading, member<&reading::time>> ordered;
   seriate::reorder_buffer<note, member<&note::time>, by_id_mod_3> ranked;
   own_part own;
@@ -140,6 +155,7 @@ struct world::parts {
   note some_note(trial& dice) { return {"key " + to_string(some_key(dice)), some_time(dice), ++next_id}; }
 
   void stir_sessions(trial& dice);
+  void stir_folds(trial& dice);
   void stir_queues(trial& dice);
   void stir_own(trial& dice);
 };
@@ -167,6 +183,17 @@ void world::parts::stir_sessions(trial& dice) {
   notes.tick(clock - 1s, discard);
   notes.tick(clock, discard);
   if (dice.one_in(2)) std::ignore = notes.push(some_note(dice));
+}
+
+void world::parts::stir_folds(trial& dice) {
+  for (auto left = dice.below(8); left > 0; --left) std::ignore = folds.push(some_reading(dice));
+  const auto on_event = [](std::uint32_t /*key*/, std::string& state, const reading& event, auto& control) {
+    state = state.substr(state.size() / 8) + static_cast<char>('a' + event.id % 26);
+    if (event.id % 11 == 0) control.set_deadline(event.time + 7);
+    if (event.id % 37 == 0) control.finish();
+  };
+  if (dice.one_in(2)) folds.advance(now() - 20, on_event, discard);
+  if (dice.one_in(30)) folds.erase(some_key(dice));
 }
 
 void world::parts::stir_queues(trial& dice) {
@@ -227,7 +254,7 @@ world::~world() = default;
 void world::open(const setting& where, const seriate::checkpoint_options& options) {
   parts& all = *parts_;
   saver_ = std::make_unique<seriate::checkpointer>(where, options, all.age, all.next_id, all.readings, all.notes,
-                                                   all.ordered, all.ranked, all.own);
+                                                   all.folds, all.ordered, all.ranked, all.own);
 }
 
 seriate::checkpointer& world::saver() { return *saver_; }
@@ -236,6 +263,7 @@ std::uint64_t world::age() const { return parts_->age; }
 void world::stir(std::uint64_t seed) {
   trial dice(seed << 32 | ++parts_->age, nullptr);
   parts_->stir_sessions(dice);
+  parts_->stir_folds(dice);
   parts_->stir_queues(dice);
   parts_->stir_own(dice);
 }
@@ -243,7 +271,7 @@ void world::stir(std::uint64_t seed) {
 std::string world::describe() const {
   const parts& all = *parts_;
   std::string text = "age " + to_string(all.age) + " " + to_string(all.next_id) + "\n";
-  text += text_of_keys(all.readings, 1, false) + text_of_keys(all.notes, 3, true);
+  text += text_of_keys(all.readings, 1, false) + text_of_keys(all.notes, 3, true) + text_of_keys(all.folds, 1, false);
   text += text_of_queue(all.ordered, 1) + text_of_queue(all.ranked, 3);
   for (std::size_t index = 0; index < all.own.names.size(); ++index) text += all.own.names[index] + ",";
 

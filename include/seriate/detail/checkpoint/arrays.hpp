@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <seriate/detail/support/config.hpp>
+#include <seriate/detail/support/hints.hpp>
 
 namespace seriate::detail::checkpoint {
 
@@ -23,6 +24,10 @@ class paged_array {
       add_page();
     }
     return (*pages_[index / page_length])[index % page_length];
+  }
+
+  SERIATE_INLINE void prefetch(std::size_t index) const noexcept {
+    if (index < size()) detail::prefetch(&(*pages_[index / page_length])[index % page_length]);
   }
 
   /// Frees the pages that lie wholly at or after `end`.
@@ -63,6 +68,13 @@ class bit_set {
     words_[index / 64] &= ~(std::uint64_t{1} << index % 64);
     --count_;
     return true;
+  }
+
+  void exchange(std::size_t a, std::size_t b) {
+    if (has(a) == has(b)) return;
+    const std::size_t member = has(a) ? a : b;
+    add(a + b - member);
+    remove(member);
   }
 
   void add_all_below(std::size_t end) {

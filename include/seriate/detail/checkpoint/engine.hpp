@@ -211,7 +211,7 @@ class engine : pinned {
     const bool deserves_one = is_large || tables_.size() < store_.sizes().most_tables;
     if (core_access::of(part).peek() == nullptr && !deserves_one) return nullptr;
 
-    auto& core = table_type::core_of(part);
+    auto& core = checkpoint::core_of(part);
     if (core.in_callback()) fail<std::logic_error>("seriate: a callback called a checkpointer");
     if (core.observer()) {
       // It may be another checkpointer's, or be among the parts twice, or have been changed by a `serialize`.

@@ -77,7 +77,9 @@ class ledger {
   }
 
   /// Whether a record's entry is in a file that is to go.
-  [[nodiscard]] bool must_move(const slot& stored) const noexcept { return stored.serial < vacate_below_; }
+  [[nodiscard]] bool must_move(const slot& stored) const noexcept {
+    return stored.serial != 0 && stored.serial < vacate_below_;
+  }
 
   /// Works through the changed records by rising number. `write_block()` writes a block of them, by calling
   /// `for_each_changed`. `on_vacated(id)` hears of each record that counts as changed only because its file is to go.

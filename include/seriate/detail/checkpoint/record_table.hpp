@@ -54,9 +54,8 @@ class ledger_table : public observing_table<Core, Observer> {
 
 /// `Records` says how to store those of one kind of `Part`.
 template <class Part, class Records>
-class record_table final
-    : public ledger_table<std::remove_reference_t<decltype(Records::core_of(std::declval<Part&>()))>, record_observer> {
-  using base = typename record_table::ledger_table;
+class record_table final : public ledger_table<core_in<Part>, record_observer> {
+  using base = ledger_table<core_in<Part>, record_observer>;
   using item = typename Records::item;
   using base::core_;
   using base::ledger_;
@@ -64,12 +63,11 @@ class record_table final
  public:
   using base::base;
 
-  static auto& core_of(Part& part) { return Records::core_of(part); }
   static std::size_t items_in(const Part& part) noexcept { return part.size(); }
 
   void start(Part& part) {
-    ledger_.changed.add_all_below(core_of(part).id_limit());
-    this->observe(core_of(part));
+    ledger_.changed.add_all_below(checkpoint::core_of(part).id_limit());
+    this->observe(checkpoint::core_of(part));
   }
 
   bool write_changes(allowance& left) override {
@@ -113,7 +111,7 @@ class record_table final
       archive.finish();
     });
     if (restored != size || part.size() != size) refuse_damaged("a table has a wrong number of entries");
-    this->observe(core_of(part));
+    this->observe(checkpoint::core_of(part));
   }
 
  private:

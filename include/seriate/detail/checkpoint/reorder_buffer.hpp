@@ -61,8 +61,7 @@ class event_block : pinned {
   std::uint32_t in_run_ = 0;
 };
 
-template <class Part,
-          class Core = typename std::remove_cvref_t<decltype(core_access::of(std::declval<Part&>()))>::core_type>
+template <class Part, class Core = core_in<Part>>
 class queue_table final : public observing_table<Core, queue_observer<typename Part::event_type>> {
   using event_type = typename Part::event_type;
   using base = typename queue_table::observing_table;
@@ -72,11 +71,10 @@ class queue_table final : public observing_table<Core, queue_observer<typename P
  public:
   using base::base;
 
-  static Core& core_of(Part& buffer) { return core_access::of(buffer).get(); }
   static std::size_t items_in(const Part& buffer) noexcept { return buffer.size(); }
 
   void start(Part& buffer) {
-    this->observe(core_of(buffer));
+    this->observe(checkpoint::core_of(buffer));
     needs_all_ = true;
     if (buffer.empty()) start_anew();
   }
@@ -154,7 +152,7 @@ class queue_table final : public observing_table<Core, queue_observer<typename P
     if (snapshot::read_presence(summary)) floor_ = snapshot::read<ticks>(summary, "floor");
     held_ = snapshot::read<std::uint64_t>(summary, "size");
     const auto progress = snapshot::read_progress<typename Part::time_type>(summary);
-    Core& core = core_of(buffer);
+    Core& core = checkpoint::core_of(buffer);
 
     // Earlier files have only blocks that are dead or have been moved.
     const auto first_file =
@@ -249,6 +247,7 @@ class queue_table final : public observing_table<Core, queue_observer<typename P
   void store(block facts, const byte_buffer& bytes) {
     store_.begin_block().put_all(bytes.bytes());
     facts.table = this->number();
+    facts.checksum = snapshot::checksum(bytes.data(), bytes.size());  // For reading it back.
     remember(store_.end_block(facts));
   }
 

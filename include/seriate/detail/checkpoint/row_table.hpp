@@ -17,8 +17,6 @@ struct table_for<row_table<Row, Allocator>> {
   struct no_fields {};
   static constexpr const char* role = "rows";
 
-  static auto& core_of(part& rows) { return core_access::of(rows).get(); }
-
   static void write_summary(output_archive& /*archive*/, const part& /*rows*/) {}
   static void read_summary(input_archive& /*archive*/, part& /*rows*/) {}
   static void write_fields(output_archive& /*archive*/, no_fields /*none*/) {}

@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <stdexcept>
+#include <type_traits>
 #include <utility>
 
 #include <seriate/detail/checkpoint/store.hpp>
@@ -10,6 +12,15 @@
 #include <seriate/detail/support/observer.hpp>
 
 namespace seriate::detail::checkpoint {
+
+template <class Part>
+using core_in = typename std::remove_reference_t<decltype(core_access::of(std::declval<Part&>()))>::core_type;
+
+/// Makes it if the container has none yet.
+template <class Part>
+core_in<Part>& core_of(Part& container) {
+  return core_access::of(container).get();
+}
 
 /// How much a step may still write. Every table may write what it is *owed*, and they share a *base* beyond that.
 class allowance {
@@ -117,7 +128,7 @@ class observing_table : public table, public Observer {
 
 /// Specialised for each container that has a table, as `type`. That is a `table` with these too:
 ///
-///     static core_of(part), items_in(part)
+///     static items_in(part)
 ///     start(part)                                 Observes it, with all that it holds as changed.
 ///     write_summary(archive, part)                The container's state beside its items.
 ///     load(archive, version, reader, part)        Reads that and the blocks into an empty part, and observes it.

@@ -21,8 +21,6 @@ struct table_for<timer_wheel<Payload, Time, Allocator>> {
     Time deadline;
   };
 
-  static auto& core_of(part& wheel) { return core_access::of(wheel).get(); }
-
   static void write_summary(output_archive& archive, const part& wheel) {
     snapshot::write(archive, "now", wheel.progress().now);
     snapshot::write(archive, "next_serial", wheel.progress().next_serial);

@@ -45,6 +45,8 @@ class timer_core : pinned {
   /// Calls `visit(handle, deadline, payload)` if a timer has this index.
   void visit_timer(record_id id, auto&& visit) const { visit_record(id, records()[id], visit); }
 
+  void prefetch_timer(record_id id) const noexcept { detail::prefetch(&records()[id]); }
+
   void for_each(auto&& visit) const {
     records().for_each([&](record_id id, record& held) { visit_record(id, held, visit); });
   }
