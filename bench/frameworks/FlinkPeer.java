@@ -22,22 +22,7 @@ import org.apache.flink.streaming.api.windowing.assigners.EventTimeSessionWindow
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.apache.flink.util.Collector;
 
-public class FlinkPeer {
-  public static class Event { public long key, time, id; public int accessPoint, step; }
-
-  static long sum, sessions, events, started, finished;
-
-  static void digest(List<Event> session) {
-    session.sort((a, b) -> a.time != b.time ? Long.compare(a.time, b.time) : Long.compare(a.id, b.id));
-    long h = 0;
-    for (Event e : session) h = h * 31 + e.id;
-    h = (h ^ (h >>> 30)) * 0xbf58476d1ce4e5b9L;
-    h = (h ^ (h >>> 27)) * 0x94d049bb133111ebL;
-    sum += h ^ (h >>> 31);
-    sessions++;
-    events += session.size();
-  }
-
+public class FlinkPeer extends Sessions {
   record Replay(String file, long maxDelay) implements ParallelSourceFunction<Event> {
     public void run(SourceContext<Event> out) throws Exception {
       ByteBuffer block = ByteBuffer.allocateDirect(32 * 1024).order(ByteOrder.LITTLE_ENDIAN);
@@ -47,9 +32,7 @@ public class FlinkPeer {
         while (in.read(block.clear()) > 0) {
           synchronized (out.getCheckpointLock()) {
             for (block.flip(); block.hasRemaining(); ) {
-              Event e = new Event();
-              e.key = block.getLong(); e.time = block.getLong(); e.id = block.getLong();
-              e.accessPoint = block.getInt(); e.step = block.getInt();
+              Event e = Event.read(block);
               newest = Math.max(newest, e.time);
               out.collectWithTimestamp(e, e.time);
             }
@@ -139,6 +122,6 @@ public class FlinkPeer {
     };
     done.sinkTo(new DiscardingSink<>());
     env.execute();
-    System.out.printf(Locale.ROOT, "flink-%s %.1f ns/event %016x %d sessions%n", design, (finished - started) / (double) events, sum, sessions);
+    report();
   }
 }

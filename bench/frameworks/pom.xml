@@ -1,0 +1,20 @@
+<!-- The jars of Kafka Streams, which ./compare has Maven copy into a folder. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>seriate</groupId>
+  <artifactId>streams-peer</artifactId>
+  <version>0</version>
+  <packaging>pom</packaging>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-streams</artifactId>
+      <version>4.4.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-nop</artifactId>
+      <version>1.7.36</version>
+    </dependency>
+  </dependencies>
+</project>
