@@ -13,7 +13,7 @@ endif()
 
 find_package(CURL 7.62 QUIET)
 if(CURL_FOUND)
-  seriate_add_library(validator_clickhouse clickhouse/connection.cpp sinks/clickhouse_sink.cpp)
+  seriate_add_library(validator_clickhouse sinks/clickhouse_sink.cpp)
   target_link_libraries(validator_clickhouse PUBLIC validator_core CURL::libcurl)
   target_compile_definitions(validator_clickhouse PUBLIC SERIATE_HAS_CURL)
   target_link_libraries(validate-connections PRIVATE validator_clickhouse)

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <cstddef>
 #include <future>
-#include <mutex>
-#include <optional>
 #include <utility>
-#include <vector>
 
 #include "kafka/consumer.hpp"
 

@@ -35,7 +35,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         settings = dict(parse_qsl(urlsplit(self.path).query))
-        statement = settings.pop("query") + "\n" + self.rfile.read(int(self.headers["Content-Length"])).decode()
+        statement = settings.pop("query", "") + "\n" + self.rfile.read(int(self.headers["Content-Length"])).decode()
         try:
             with one_at_a_time:
                 status, answer = 200, run_with(settings, statement)

@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <memory>
 #include <sstream>
 #include <stdexcept>
 
+#include <curl/curl.h>
 #include <fmt/format.h>
-
-#include "clickhouse/connection.hpp"
 
 namespace rig {
 namespace {
@@ -62,6 +62,23 @@ int reserve_port(int socket) {
   return ntohs(address.sin_port);
 }
 
+/// Whether the server has run the statement, and its answer.
+std::pair<bool, std::string> post(const std::string& url, const std::string& sql) {
+  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> session{curl_easy_init(), curl_easy_cleanup};
+  std::string answer;
+  const auto keep = +[](char* data, std::size_t /*one*/, std::size_t size, std::string* text) {
+    text->append(data, size);
+    return size;
+  };
+  curl_easy_setopt(session.get(), CURLOPT_URL, url.c_str());
+  curl_easy_setopt(session.get(), CURLOPT_POSTFIELDS, sql.c_str());
+  curl_easy_setopt(session.get(), CURLOPT_WRITEFUNCTION, keep);
+  curl_easy_setopt(session.get(), CURLOPT_WRITEDATA, &answer);
+  long status = 0;
+  if (curl_easy_perform(session.get()) == CURLE_OK) curl_easy_getinfo(session.get(), CURLINFO_RESPONSE_CODE, &status);
+  return {status == 200, answer};
+}
+
 }  // namespace
 
 bool database::is_chdb() { return std::getenv("SERIATE_TEST_CHDB") != nullptr; }
@@ -91,16 +108,16 @@ void database::start() {
   }
   wait_until("ClickHouse answers", [&] {
     if (server_->has_ended()) throw std::runtime_error{"ClickHouse did not start: " + server_->err()};
-    return validator::clickhouse::connection{url()}.post("SELECT 1").status == 200;
+    return post(url(), "SELECT 1").first;
   });
 }
 
 void database::kill() { server_.reset(); }
 
 lines database::query(const std::string& sql) const {
-  const auto reply = validator::clickhouse::connection{url()}.post(sql);
-  if (reply.status != 200) throw std::runtime_error{sql + ": " + reply.text};
-  return split_lines(reply.text);
+  const auto [done, answer] = post(url(), sql);
+  if (!done) throw std::runtime_error{sql + ": " + answer};
+  return split_lines(answer);
 }
 
 lines database::run_file(const std::string& name) const {
