@@ -3,7 +3,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <chrono>
 #include <csignal>
+#include <thread>
 
 #include "rig/deployment.hpp"
 #include "rig/scenario.hpp"
@@ -80,6 +82,7 @@ TEST_P(replaced_under_a_worker, is_noticed) {
   process& worker = worker_that_has_saved(GetParam());
   worker.freeze();
   make_anew(500);
+  std::this_thread::sleep_for(std::chrono::seconds{2});  // the shortest absence after which a worker checks its place
   worker.send(SIGCONT);
   expect_loss(worker, "made anew");
 }
