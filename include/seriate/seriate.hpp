@@ -21,6 +21,8 @@
 #include <seriate/push_result.hpp>
 #include <seriate/reorder_buffer.hpp>
 #include <seriate/seconds_of.hpp>
+#include <seriate/sequence.hpp>
+#include <seriate/sequence_buffer.hpp>
 #include <seriate/session.hpp>
 #include <seriate/session_buffer.hpp>
 #include <seriate/stats.hpp>

@@ -4,6 +4,7 @@
 #include <seriate/detail/snapshot/fold_buffer.hpp>
 #include <seriate/detail/snapshot/reorder_buffer.hpp>
 #include <seriate/detail/snapshot/row_table.hpp>
+#include <seriate/detail/snapshot/sequence_buffer.hpp>
 #include <seriate/detail/snapshot/session_buffer.hpp>
 #include <seriate/detail/snapshot/stream.hpp>
 #include <seriate/detail/snapshot/timer_wheel.hpp>

@@ -1,0 +1,244 @@
+// The events that wait for their turn, by position.
+//
+//     next                           next + places
+//      | the ring: a place for each number | the sparse part: only the events that have come ...
+//
+// The ring costs O(1) for each event, but memory for each number that it spans. So it doubles only while enough of it
+// is taken, and whatever lies beyond it waits in a slot, under a sorted index, until the ring comes to reach it. Memory
+// then follows the number of events, whatever the window. Events that cover several numbers use the sparse part alone.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include <seriate/detail/sequence/event_ring.hpp>
+#include <seriate/detail/sequence/sparse_events.hpp>
+#include <seriate/detail/support/heap_bytes.hpp>
+
+namespace seriate::detail::sequence {
+
+/// What `bytes()` counts for each held event besides its size: its share of the index, and of the holes' times.
+inline constexpr std::size_t index_share = 48;
+inline constexpr std::size_t bookkeeping = index_share + 16;
+
+/// The sum of some events' `heap_bytes`, which takes no room if they have no such hook.
+template <class Event>
+class heap_tally {
+ public:
+  void add([[maybe_unused]] const Event& event) noexcept {
+    if constexpr (needed) total_ += detail::heap_bytes_of_one(event);
+  }
+  void remove([[maybe_unused]] std::span<const Event> events) noexcept {
+    if constexpr (needed) total_ -= detail::heap_bytes_of(events);
+  }
+  std::size_t total() const noexcept {
+    if constexpr (needed) return total_;
+    return 0;
+  }
+
+ private:
+  static constexpr bool needed = has_heap_bytes_member<Event> || has_heap_bytes_function<Event>;
+  [[no_unique_address]] only_if<needed, std::size_t> total_{};
+};
+
+/// Each call is given `next`, the position whose turn it is. After that has moved, `take_in_turn` must have come
+/// back empty before the next `hold_near`.
+template <class Event, bool Counted, class Allocator>
+class numbered_store : pinned {
+ public:
+  explicit numbered_store(const Allocator& allocator) : ring_(allocator), sparse_(allocator) {}
+  ~numbered_store() {
+    if constexpr (!std::is_trivially_destructible_v<Event>) {
+      for_each_in_ring(0, [](position /*at*/, Event& event) { std::destroy_at(std::addressof(event)); });
+    }
+  }
+
+  /// The allocators must be equal.
+  void swap(numbered_store& other) noexcept {
+    ring_.swap(other.ring_);
+    sparse_.swap(other.sparse_);
+    std::swap(in_ring_, other.in_ring_);
+    std::swap(peak_, other.peak_);
+    std::swap(heap_bytes_, other.heap_bytes_);
+  }
+
+  const Allocator& allocator() const noexcept { return sparse_.allocator(); }
+  std::size_t size() const noexcept { return in_ring_ + sparse_size(); }
+  std::size_t bytes() const noexcept { return size() * (sizeof(Event) + bookkeeping) + heap_bytes_.total(); }
+
+  /// How many positions, from the next one on, are near: the ring has a place for them.
+  std::size_t reach() const noexcept { return ring_.places(); }
+  position end_of_last_near(position from, position end) const noexcept { return ring_.end_of_last(from, end); }
+
+  template <class Source>
+  SERIATE_INLINE bool hold_near(position at, Source&& event) {
+    return ring_.add(at, [&](Event* place) SERIATE_INLINE_LAMBDA {
+      detail::construct(allocator(), place, std::forward<Source>(event));
+      ++in_ring_;
+      heap_bytes_.add(*place);
+    });
+  }
+
+  /// Holds the event and returns true, unless `covers(at, event)` says so of the nearest one that is not after it.
+  /// If this throws, the same events are held as before.
+  template <class Source>
+  bool hold(position next, position at, Source&& event, auto covers) {
+    if constexpr (!Counted) {
+      fill_ring(next);
+      if (is_near(at - next) || grow_to_reach(next, at)) return hold_near(at, std::forward<Source>(event));
+    }
+    const Event* const held = need_sparse().add(at, std::forward<Source>(event), covers);
+    if (held == nullptr) return false;
+    heap_bytes_.add(*held);
+    // The ring's events may have gone since it grew, and left no room for both.
+    if (reach() != 0 && allocated() > budget_for(greater(peak_, size()))) {
+      sequence::unless_out_of_memory([&] { give_up_ring(next); });
+    }
+    return true;
+  }
+
+  /// Whether there is a ring, and it has all the events.
+  SERIATE_INLINE bool is_all_near() const noexcept { return !Counted && ring_.places() != 0 && sparse_size() == 0; }
+  SERIATE_INLINE std::size_t near_size() const noexcept { return in_ring_; }
+  /// Whether `take_near` may have stopped here for another reason than a hole.
+  SERIATE_INLINE bool may_go_on_at(position next) const noexcept { return ring_.starts_word(next); }
+
+  /// `take_in_turn`, for when all are near.
+  SERIATE_INLINE std::span<Event> take_near(position next) noexcept {
+    peak_ = greater<std::size_t>(peak_, in_ring_);
+    const std::span<Event> taken = ring_.take_from(next);
+    in_ring_ -= static_cast<std::uint32_t>(taken.size());
+    heap_bytes_.remove(taken);
+    return taken;
+  }
+
+  /// Removes events that start at `next` or before, and sets `at` to where. The caller must destroy them before
+  /// anything else changes here. It is empty if there are none.
+  SERIATE_INLINE std::span<Event> take_in_turn(position next, position& at) noexcept {
+    peak_ = greater(peak_, size());
+    at = next;
+    if (!Counted && in_ring_ != 0) {
+      if (const std::span<Event> taken = take_near(next); !taken.empty()) return taken;
+    }
+    if (sparse_size() == 0) return {};
+    at = sparse_->front_position();
+    if (precedes(next, at)) {
+      if constexpr (!Counted) fill_ring(next);
+      return {};
+    }
+    const std::span<Event> taken(sparse_->take_front(), 1);
+    heap_bytes_.remove(taken);
+    return taken;
+  }
+
+  /// Calls `visit(at, event)` for the events from `from` on and before `to`, in order, while it returns true.
+  void scan(position next, position from, position to, auto visit) const {
+    if (in_ring_ != 0) {
+      const position end = precedes(to, next + ring_.places()) ? to : next + ring_.places();
+      for (position at = ring_.find(latest(from, next), end); at != end; at = ring_.find(at + 1, end)) {
+        if (!visit(at, ring_[at])) return;
+      }
+    }
+    if (sparse_) sparse_->scan(from, [&](position at, Event& event) { return precedes(at, to) && visit(at, event); });
+  }
+
+  /// Whether to `give_up_ring` after a `scan` has passed this many positions. A large ring with few events left would
+  /// make each search for the end of a hole slow.
+  bool was_slow_to_scan(std::uint64_t positions) const noexcept {
+    return positions > 4096 && in_ring_ != 0 && in_ring_ < reach() / 256;
+  }
+
+  /// Moves its events to the sparse part. The ring then grows again as far as the events warrant.
+  void give_up_ring(position next) {
+    // If this throws, the events that have been moved must go back: nothing in the sparse part may be near.
+    const scope_exit refill([&] { fill_ring(next); });
+    for_each_in_ring(next, [&](position at, Event& event) {
+      need_sparse().add(at, std::move(event), [](position /*at*/, const Event& /*held*/) { return false; });
+      std::destroy_at(std::addressof(event));
+      ring_.mark_vacant(at);
+      --in_ring_;
+    });
+    event_ring<Event, Allocator> none(allocator());
+    ring_.swap(none);
+  }
+
+  /// How many events should be delivered between two calls of `trim`: enough to pay for it, and for growing again.
+  std::uint64_t trim_interval() const noexcept {
+    const std::uint64_t room = lesser(reach() + (sparse_ ? sparse_->capacity() : 0), most_places);
+    return 1024 + room + lesser<std::uint64_t>(7 * room, 32768);
+  }
+
+  bool has_memory() const noexcept { return ring_.places() != 0 || sparse_; }
+
+  /// Gives back the memory that has not been needed since the last call. If this throws, the events are all still held.
+  void trim(position next) {
+    const std::size_t needed = greater(std::exchange(peak_, size()), size());
+    const std::size_t budget = needed == 0 ? 0 : budget_for(needed);
+    if (ring_bytes(ring_.places()) > budget) give_up_ring(next);
+    if (!sparse_ || allocated() <= budget) return;
+    if (sparse_size() == 0) return sparse_.reset();
+    sparse_->compact();
+  }
+
+  void forget_peak() noexcept { peak_ = 0; }
+
+ private:
+  /// The ring is not made for the first two events, which cost less without it.
+  static constexpr std::size_t least_places = 4;
+  static constexpr std::size_t most_places = std::size_t{1} << 30;
+  /// So much is not worth the work of giving it back.
+  static constexpr std::size_t small_bytes = 1024;
+
+  static constexpr std::size_t ring_bytes(std::size_t places) noexcept { return places * sizeof(Event) + places / 8; }
+  static constexpr std::size_t budget_for(std::size_t events) noexcept {
+    return 2 * events * (sizeof(Event) + index_share) + small_bytes;
+  }
+  std::size_t allocated() const noexcept { return ring_bytes(reach()) + sparse_bytes(); }
+  bool is_near(std::uint64_t ahead) const noexcept { return ahead < reach(); }
+  std::size_t sparse_bytes() const noexcept { return sparse_ ? sparse_->allocated() : 0; }
+  SERIATE_INLINE std::size_t sparse_size() const noexcept { return sparse_ ? sparse_->size() : 0; }
+  auto& need_sparse() { return sparse_.get(allocator()); }
+
+  void for_each_in_ring(position from, auto visit) {
+    const position end = from + ring_.places();
+    for (position at = ring_.find(from, end); at != end; at = ring_.find(at + 1, end)) visit(at, ring_[at]);
+  }
+
+  /// Moves into the ring whatever it now reaches.
+  SERIATE_NOINLINE void fill_ring(position next) noexcept {
+    while (sparse_size() != 0 && is_near(sparse_->front_position() - next)) {
+      const position at = sparse_->front_position();
+      ring_.add(at, [&](Event* place) { detail::relocate(sparse_->take_front(), place); });
+      ++in_ring_;
+    }
+  }
+
+  bool grow_to_reach(position next, position at) {
+    while (!is_near(at - next)) {
+      const std::size_t places = greater(least_places, 2 * ring_.places());
+      const bool is_dense = places == least_places ? size() >= 2 && sparse_->front_position() - next < places
+                                                   : in_ring_ >= places / 8 && places <= most_places;
+      const std::size_t budget = budget_for(greater(peak_, size())) - small_bytes / 2;
+      if (!is_dense || ring_bytes(places) + sparse_bytes() > budget) return false;
+      event_ring<Event, Allocator> larger(places, allocator());
+      for_each_in_ring(next, [&](position each, Event& event) {
+        larger.add(each, [&](Event* place) { detail::relocate(std::addressof(event), place); });
+      });
+      ring_.swap(larger);
+      fill_ring(next);
+    }
+    return true;
+  }
+
+  [[no_unique_address]] event_ring<Event, Allocator> ring_;
+  std::uint32_t in_ring_ = 0;
+  on_demand<sparse_events<Event, Allocator>, Allocator> sparse_;
+  std::size_t peak_ = 0;
+  [[no_unique_address]] heap_tally<Event> heap_bytes_;
+};
+
+}  // namespace seriate::detail::sequence

@@ -1,0 +1,190 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <ranges>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <seriate/detail/facade/sequence_usage.hpp>
+#include <seriate/detail/sequence/core.hpp>
+#include <seriate/member.hpp>
+#include <seriate/sequence.hpp>
+
+namespace seriate {
+
+/// Puts numbered events in order. An event in its turn is passed on where it lies; the others wait for the holes before
+/// them to be filled, or given up. See docs/sequence-buffer.md.
+///
+/// An event costs O(1) amortised, or O(log n) among n held events whose numbers lie far apart or that have counts.
+/// The functors are copied, and must not throw. A callback that calls a non-const member gets `std::logic_error`.
+///
+/// `on_events(span)` gets events in order: a `std::span<Event>` to move from, or a `std::span<const Event>` of the
+/// caller's own lvalues. It may take a second argument, the count of numbers to pass over at the start of the span.
+/// If any callback throws, what it was given has left, and the next delivering call goes on with the rest.
+template <class Event, class NumberOf, class CountOf = one_number, class Allocator = std::allocator<Event>>
+class sequence_buffer {
+  using types = detail::sequence_types<Event, NumberOf, CountOf, Allocator>;
+
+ public:
+  using event_type = Event;
+  using number_type = typename types::number;
+  using range_type = sequence_range<number_type>;
+  using gap_type = sequence_gap<number_type>;
+  using allocator_type = Allocator;
+
+  /// Allocates nothing. Throws `std::invalid_argument` at options that don't fit the number or each other.
+  explicit sequence_buffer(const sequence_options& options, NumberOf number_of = detail::implied<NumberOf>(),
+                           CountOf count_of = detail::implied<CountOf>(), const Allocator& allocator = Allocator())
+      : core_(typename types::settings(options, std::move(number_of), std::move(count_of)), allocator) {}
+
+  sequence_buffer(const sequence_options& options, const Allocator& allocator)
+      : sequence_buffer(options, detail::implied<NumberOf>(), detail::implied<CountOf>(), allocator) {}
+
+  /// Delivers the event and those that it lets out, or holds it, or refuses it and leaves it as it was.
+  /// If holding it throws, nothing has changed.
+  template <class OnEvents>
+  [[nodiscard]] SERIATE_INLINE sequence_result push(const Event& event, OnEvents&& on_events) {
+    if constexpr (types::template can_push<const Event&, OnEvents>()) return core_.push(event, on_events);
+    return sequence_result::late;
+  }
+
+  template <class OnEvents>
+  [[nodiscard]] SERIATE_INLINE sequence_result push(Event&& event, OnEvents&& on_events) {
+    if constexpr (types::template can_push<Event, OnEvents>()) return core_.push(std::move(event), on_events);
+    return sequence_result::late;
+  }
+
+  /// Equals single pushes in order, with `on_refused(event)` or `on_refused(event, result)` for each refused one.
+  /// Neighbours in a contiguous range that are in their turn come out as one span. It moves from rvalue elements, and
+  /// from a container passed as an rvalue. If it throws, `stats().pushed` tells how far it came.
+  template <std::ranges::input_range Range, class OnEvents, class OnRefused>
+  void push_range(Range&& events, OnEvents&& on_events, OnRefused&& on_refused) {
+    if constexpr (types::template can_push_range<Range, OnEvents, OnRefused>()) {
+      core_.push_range(std::forward<Range>(events), on_events, on_refused);
+    }
+  }
+
+  /// Starts the wait of what has come since the last tick, and gives up the holes that have waited for `max_wait`:
+  /// `on_gap(gap_type)` is called for each, in its place among the events. It also decides about the strays, and hands
+  /// those that began no new run to `on_refused`, as rvalues.
+  template <class OnEvents, class OnGap, class OnRefused>
+  void tick(processing_time now, OnEvents&& on_events, OnGap&& on_gap, OnRefused&& on_refused) {
+    if constexpr (accepts<OnEvents, OnGap, OnRefused>) core_.tick(now, callbacks(on_events, on_gap, on_refused));
+  }
+
+  /// No earlier `tick` would do anything; empty if none would at all. While something waits for its first tick, it is
+  /// in the past.
+  std::optional<processing_time> next_tick() const noexcept { return core_.next_tick(); }
+
+  /// Gives up the holes before `number`, and delivers what that lets out. A number that has had its turn does nothing.
+  template <class OnEvents, class OnGap, class OnRefused>
+  void skip_to(number_type number, OnEvents&& on_events, OnGap&& on_gap, OnRefused&& on_refused) {
+    if constexpr (accepts<OnEvents, OnGap, OnRefused>) {
+      core_.skip_to(detail::sequence::widen(number), callbacks(on_events, on_gap, on_refused));
+    }
+  }
+
+  /// Gives up every hole, and leaves nothing held.
+  template <class OnEvents, class OnGap, class OnRefused>
+  void flush(OnEvents&& on_events, OnGap&& on_gap, OnRefused&& on_refused) {
+    if constexpr (accepts<OnEvents, OnGap, OnRefused>) core_.flush(callbacks(on_events, on_gap, on_refused));
+  }
+
+  /// Flushes, and starts anew at `first` or, without one, at the lowest number that arrives within `max_wait`.
+  template <class OnEvents, class OnGap, class OnRefused>
+  void restart(std::optional<number_type> first, OnEvents&& on_events, OnGap&& on_gap, OnRefused&& on_refused) {
+    if constexpr (accepts<OnEvents, OnGap, OnRefused>) {
+      core_.restart(first ? std::optional(detail::sequence::widen(*first)) : std::nullopt,
+                    callbacks(on_events, on_gap, on_refused));
+    }
+  }
+
+  /// Notes that every number up to and including this one has been sent, as a heartbeat says. Those that have not
+  /// arrived become holes.
+  void expect_through(number_type number) { core_.expect_through(detail::sequence::widen(number)); }
+
+  /// The numbers that are known to be missing, in order. O(size).
+  std::vector<range_type> holes() const { return core_.window().holes(); }
+
+  /// Those of them that no earlier call has listed. O(1) amortised for each event, so it can follow every push.
+  [[nodiscard]] std::vector<range_type> new_holes() { return core_.new_holes(); }
+
+  /// The number whose turn it is; empty until the buffer knows where to start.
+  std::optional<number_type> next() const noexcept {
+    if (!core_.is_started()) return std::nullopt;
+    return core_.numbers().number_at(core_.window().next());
+  }
+
+  bool empty() const noexcept { return size() == 0; }
+  std::size_t size() const noexcept { return core_.size(); }
+  /// The size of the events held, with what their `heap_bytes` hook reports and 64 bytes each for the bookkeeping.
+  std::size_t bytes() const noexcept { return core_.bytes(); }
+  sequence_stats stats() const noexcept { return core_.stats(); }
+  Allocator get_allocator() const noexcept { return core_.allocator(); }
+
+  /// Gives back spare memory now, rather than in a while. O(size).
+  void shrink_to_fit() { core_.shrink_to_fit(); }
+
+  // The hooks for snapshots.
+
+  sequence_progress progress() const { return core_.progress(); }
+
+  /// Calls `visitor(const Event&, const sequence_state&)` for each event: those in the window in order, then the
+  /// strays.
+  template <std::invocable<const Event&, const sequence_state&> Visitor>
+  void visit(Visitor&& visitor) const {
+    core_.for_each([&](const Event& event, const sequence_state& state) { std::invoke(visitor, event, state); });
+  }
+
+  /// Call it first, on an empty buffer. Both forms throw `std::invalid_argument` at a state that can't be.
+  void restore(const sequence_progress& saved) { core_.restore(saved); }
+  /// Holds the event, whatever the window.
+  void restore(Event event, const sequence_state& state) { core_.restore_event(std::move(event), state); }
+
+  /// A new buffer with the same options, functors and allocator.
+  sequence_buffer empty_clone() const { return sequence_buffer(core(core_.numbers(), core_.allocator())); }
+
+  /// Exchanges all contents with a buffer that came from `empty_clone`.
+  void swap_state(sequence_buffer& other) noexcept { core_.swap_state(other.core_); }
+
+ private:
+  using core = typename types::core;
+
+  template <class OnEvents, class OnGap, class OnRefused>
+  static constexpr bool accepts = types::template can_report<OnEvents, OnGap, OnRefused>();
+
+  template <class OnEvents, class OnGap, class OnRefused>
+  static auto callbacks(OnEvents& on_events, OnGap& on_gap, OnRefused& on_refused) noexcept {
+    return detail::sequence::callbacks<OnEvents, OnGap, OnRefused>{on_events, on_gap, on_refused};
+  }
+
+  template <std::same_as<core> Core>
+  explicit sequence_buffer(Core&& state) : core_(std::forward<Core>(state)) {}
+
+  core core_;
+};
+
+/// A `sequence_buffer` for any invocables: pointers to members, lambdas, functions.
+template <class Event, class NumberOf, class CountOf, detail::allocator_like Allocator = std::allocator<Event>>
+  requires(!std::same_as<CountOf, sequence_options>)
+auto make_sequence_buffer(NumberOf number_of, CountOf count_of, const sequence_options& options,
+                          const Allocator& allocator = Allocator()) {
+  using for_events = detail::rebound<Allocator, Event>;
+  return sequence_buffer<Event, NumberOf, CountOf, for_events>(options, std::move(number_of), std::move(count_of),
+                                                               for_events(allocator));
+}
+
+template <class Event, class NumberOf, detail::allocator_like Allocator = std::allocator<Event>>
+auto make_sequence_buffer(NumberOf number_of, const sequence_options& options,
+                          const Allocator& allocator = Allocator()) {
+  return seriate::make_sequence_buffer<Event>(std::move(number_of), one_number{}, options, allocator);
+}
+
+}  // namespace seriate
