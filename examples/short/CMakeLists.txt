@@ -1,8 +1,10 @@
 find_package(Threads REQUIRED)
 
-foreach(example IN ITEMS csv-sessions merge-sources own-policy reshard sample-traces shard-by-key)
+foreach(example IN ITEMS csv-sessions market-feed merge-sources own-policy parallel-map reshard
+                         rtp-packets sample-traces shard-by-key)
   seriate_add_program(${example} ${example}.cpp)
 endforeach()
 target_link_libraries(csv-sessions PRIVATE seriate_input)
+target_link_libraries(parallel-map PRIVATE Threads::Threads)
 target_link_libraries(reshard PRIVATE seriate::snapshot)
 target_link_libraries(shard-by-key PRIVATE Threads::Threads)

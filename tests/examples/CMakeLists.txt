@@ -16,6 +16,16 @@ function(check_example name program)
 endfunction()
 
 check_example(merge_sources merge-sources OUTPUT "2200 readings, in order, and the last 3 waited for the flush")
+check_example(market_feed market-feed
+              OUTPUT "open" "bid 10" "ask 12" ".please resend 4 to 4." ".please resend 7 to 7." "bid 11" "trade 11"
+                     "ask 13" "close")
+check_example(rtp_packets rtp-packets
+              OUTPUT "play 65534" "play 65535" "play 0" "conceal 1 from 1" "play 2" "play 3" "play 4" "play 5" "drop 1"
+                     "new stream" "play 40000" "play 40001" "play 40002" "play 40003")
+foreach(job RANGE 999)
+  list(APPEND squares "${job} squared is [^ ]+")
+endforeach()
+check_example(parallel_map parallel-map OUTPUT ${squares})
 check_example(own_policy own-policy
               OUTPUT "v1 .custom.: basket checkout" "v1 .inactivity.: receipt" "v1 .custom.: home shoes"
                      "v1 .inactivity.: boots")

@@ -87,5 +87,14 @@ int main() {
   sessions.push_range(events, [](const event&) {});
 #elif defined(range_of_another_type)         // seriate: the range's elements must be
   ordered.push_range(std::vector<int>{}, [](auto&&) {});
+#elif defined(sequence_without_extractor)    // seriate: this functor is a pointer
+  seriate::sequence_buffer<event, int event::*> feed({.first = 0});
+#elif defined(sequence_of_strings)           // seriate: NumberOf must take
+  static_cast<void>(seriate::make_sequence_buffer<event>(&event::key, {.first = 0}).push(event{}, [](auto) {}));
+#elif defined(sequence_callback_for_event)   // seriate: on_events must take
+  static_cast<void>(seriate::make_sequence_buffer<event>(&event::sequence, {.first = 0}).push({}, [](event&) {}));
+#elif defined(sequence_copying_move_only)    // seriate: this event can't be copied
+  const event only{};
+  static_cast<void>(seriate::make_sequence_buffer<event>(&event::sequence, {.first = 0}).push(only, [](auto) {}));
 #endif
 }
