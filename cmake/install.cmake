@@ -32,6 +32,13 @@ foreach(program validate-connections compare-policies)
   endif()
 endforeach()
 
+if(TARGET seriate_compare)
+  install(DIRECTORY bench/compare-policies/include/seriate DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}"
+          COMPONENT seriate_programs)
+  install(TARGETS seriate_compare seriate_input seriate_html EXPORT seriate-compare-targets COMPONENT seriate_programs)
+  install(EXPORT seriate-compare-targets NAMESPACE seriate:: DESTINATION "${package_dir}" COMPONENT seriate_programs)
+endif()
+
 # Packaging is the top project's business.
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ)

@@ -1,4 +1,4 @@
-# find_package(seriate CONFIG [COMPONENTS snapshot])
+# find_package(seriate CONFIG [COMPONENTS snapshot compare])
 # Gives seriate::seriate, and seriate::snapshot where its dependencies are found. Naming the component requires them.
 
 include("${CMAKE_CURRENT_LIST_DIR}/seriate-dependencies.cmake")
@@ -12,6 +12,10 @@ endif()
 
 include("${CMAKE_CURRENT_LIST_DIR}/seriate-targets.cmake")
 seriate_add_snapshot_target()
+if("compare" IN_LIST seriate_FIND_COMPONENTS AND EXISTS "${CMAKE_CURRENT_LIST_DIR}/seriate-compare-targets.cmake")
+  seriate_find_reader_libraries()
+  include("${CMAKE_CURRENT_LIST_DIR}/seriate-compare-targets.cmake")
+endif()
 
 foreach(seriate_component IN LISTS seriate_FIND_COMPONENTS)
   if(TARGET seriate::${seriate_component})

@@ -25,5 +25,21 @@ function(seriate_add_snapshot_target)
   endif()
 endfunction()
 
+# What the programs' readers link, and so what seriate::compare does.
+function(seriate_find_reader_libraries)
+  find_package(simdjson CONFIG REQUIRED)
+  find_package(fmt CONFIG REQUIRED)
+  # Debian 12's RE2 has no CMake package. Newer ones need theirs, which brings in Abseil.
+  find_package(re2 CONFIG QUIET)
+  if(NOT TARGET re2::re2)
+    find_path(SERIATE_RE2_INCLUDE_DIR re2/re2.h REQUIRED)
+    find_library(SERIATE_RE2_LIBRARY re2 REQUIRED)
+    add_library(re2::re2 INTERFACE IMPORTED)
+    target_include_directories(re2::re2 INTERFACE "${SERIATE_RE2_INCLUDE_DIR}")
+    target_link_libraries(re2::re2 INTERFACE "${SERIATE_RE2_LIBRARY}")
+  endif()
+endfunction()
+
+set(seriate_compare_needs "It is installed with the programs.")
 set(seriate_needs "seriate needs Boost's headers, 1.74 or later. Install them, or set Boost_ROOT.")
 set(seriate_snapshot_needs "seriate::snapshot needs Boost.Serialization and xxhash.h.")

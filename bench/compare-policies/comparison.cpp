@@ -11,6 +11,8 @@
 namespace seriate::compare {
 namespace {
 
+using namespace std::chrono_literals;
+
 std::optional<duration> gap_asked_for(const request& asked) {
   if (asked.gap) return asked.gap;
   for (const std::string& text : asked.policies) {
@@ -25,10 +27,13 @@ std::vector<policy> suggest_policies(duration gap, std::vector<duration> lengths
   return {{.inactivity = gap}, {.inactivity = gap, .max_age = long_session}, {.idle = gap}};
 }
 
-/// A delay with two significant digits between two others, if there is one.
+/// A delay with two significant digits, in the unit that people would use, between two others, if there is one.
 std::optional<duration> midway(duration low, duration high) {
   const duration middle = low + (high - low) / 2;
   duration step{1};
+  for (const duration unit : {duration{1min}, duration{1h}, duration{24h}}) {
+    if (middle >= 2 * unit) step = unit / 10;
+  }
   while (middle / step >= 100) step *= 10;
   const duration below = middle - middle % step;
   if (below > low) return below;
@@ -56,6 +61,20 @@ class experiment {
     }
     for (outcome& row : rows) row.events_per_second = measure_throughput(replayed_, rules, row.delay);
     return found;
+  }
+
+  /// Zero, and round delays up to the first at which `inactivity` gets every session right. Replays find that one,
+  /// since how far events are behind says little: a key whose clock is years off needs no delay.
+  [[nodiscard]] std::vector<duration> suggest_delays() const {
+    const auto is_too_short = [&](duration delay) {
+      return attempt({.inactivity = summary_.gap}, delay).wrong_sessions > 0;
+    };
+    if (!is_too_short(0s)) return {0s};
+    const std::span<const duration> all = round_durations();
+    const duration enough = *std::ranges::partition_point(all.begin(), all.end() - 1, is_too_short);
+    std::vector<duration> delays = round_steps(std::min(summary_.gap, enough) / 20, enough, 7);
+    delays.insert(delays.begin(), 0s);
+    return delays;
   }
 
  private:
@@ -105,12 +124,13 @@ comparison compare_policies(const trace& replayed, const request& asked) {
   policies.reserve(asked.policies.size());
   for (const std::string& text : asked.policies) policies.push_back(parse_policy(text, gap));
   if (policies.empty()) policies = suggest_policies(gap, truth.lengths);
+  for (const own_policy& own : asked.own) policies.push_back({.inactivity = gap, .own = &own});
 
-  std::vector<duration> delays = asked.delays.empty() ? suggest_delays(replayed, gap) : asked.delays;
+  const experiment trial{replayed, truth, result};
+  std::vector<duration> delays = asked.delays.empty() ? trial.suggest_delays() : asked.delays;
   std::ranges::sort(delays);
   delays.erase(std::ranges::unique(delays).begin(), delays.end());
 
-  const experiment trial{replayed, truth, result};
   for (const policy& rules : policies) result.policies.push_back(trial.run(rules, delays, asked.delays.empty()));
   return result;
 }

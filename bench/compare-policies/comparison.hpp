@@ -20,7 +20,8 @@ struct request {
   std::optional<duration> gap{};
   std::vector<duration> delays{};
   std::vector<std::string> policies{};
-  double target = 0.001;  ///< The share of sessions that may be wrong.
+  std::vector<own_policy> own{};  ///< Tried after the others. The comparison points to them.
+  double target = 0.001;          ///< The share of sessions that may be wrong.
   std::size_t event_bytes = replayed_event_bytes;
 };
 
@@ -33,7 +34,7 @@ struct policy_outcomes {
 struct comparison {
   std::string name;
   std::size_t events = 0;
-  std::size_t keys = 0;
+  std::vector<std::string> keys{};
   std::uint64_t bad_lines = 0;
   bool has_arrival_times = false;
   compare::disorder disorder{};

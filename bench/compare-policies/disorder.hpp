@@ -12,7 +12,7 @@ namespace seriate::compare {
 struct disorder {
   std::size_t out_of_order = 0;
   std::size_t out_of_order_within_key = 0;  ///< Below an earlier arrival of the same key.
-  duration length{};                        ///< From the oldest time to the newest.
+  duration length{};                        ///< From the first arrival to the last.
 
   /// How far behind the events that are out of order are.
   duration median{};
@@ -28,8 +28,5 @@ struct disorder {
 };
 
 [[nodiscard]] disorder describe_disorder(const trace& replayed);
-
-/// Zero, and round delays from one that few events are within to one that all are.
-[[nodiscard]] std::vector<duration> suggest_delays(const trace& replayed, duration gap);
 
 }  // namespace seriate::compare

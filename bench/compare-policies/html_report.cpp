@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "html/format.hpp"
-#include "html/page.hpp"
+#include "line_chart.hpp"
 #include "report.hpp"
 #include "wording.hpp"
 
@@ -42,7 +42,7 @@ html::line_chart wrong_sessions(const comparison& result, std::string title, htm
     html::series& line = chart.lines.emplace_back(html::series{to_string(tried.rules)});
     for (const outcome& row : tried.by_delay) {
       const double share = result.wrong_share(row);
-      const std::string delay = tried.rules.uses_watermark() ? ", delay " + input::format_duration(row.delay) : "";
+      const std::string delay = tried.rules.uses_watermark() ? ", delay " + exactly(row.delay) : "";
       const bool chosen = tried.first_on_target && &row == &tried.by_delay[*tried.first_on_target];
       if (const auto place = x(tried.rules, row)) {
         line.points.push_back({*place, share,
@@ -55,15 +55,16 @@ html::line_chart wrong_sessions(const comparison& result, std::string title, htm
 }
 
 void add_curves(html::page& page, const comparison& result) {
-  page.add(wrong_sessions(result, "Against the delay", time_axis("Delay"), [](const policy& rules, const outcome& row) {
-    return rules.uses_watermark() ? std::optional{in_seconds(row.delay)} : std::nullopt;
-  }));
-  page.add(wrong_sessions(result, "Against the median wait", time_axis("Median wait"),
-                          [](const policy&, const outcome& row) { return in_seconds(row.median_wait); }));
-  page.add(wrong_sessions(result, "Against the 99th-percentile wait", time_axis("99th-percentile wait"),
-                          [](const policy&, const outcome& row) { return in_seconds(row.percentile_99_wait); }));
-  page.add(wrong_sessions(result, "Against memory", bytes_axis("Peak bytes held"),
-                          [](const policy&, const outcome& row) { return static_cast<double>(row.peak_bytes); }));
+  add(page,
+      wrong_sessions(result, "Against the delay", time_axis("Delay"), [](const policy& rules, const outcome& row) {
+        return rules.uses_watermark() ? std::optional{in_seconds(row.delay)} : std::nullopt;
+      }));
+  add(page, wrong_sessions(result, "Against the median wait", time_axis("Median wait"),
+                           [](const policy&, const outcome& row) { return in_seconds(row.median_wait); }));
+  add(page, wrong_sessions(result, "Against the 99th-percentile wait", time_axis("99th-percentile wait"),
+                           [](const policy&, const outcome& row) { return in_seconds(row.percentile_99_wait); }));
+  add(page, wrong_sessions(result, "Against memory", bytes_axis("Peak bytes held"),
+                           [](const policy&, const outcome& row) { return static_cast<double>(row.peak_bytes); }));
 }
 
 }  // namespace

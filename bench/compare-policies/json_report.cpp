@@ -15,10 +15,11 @@ std::string outcome_json(const comparison& result, const policy& rules, const ou
   return fmt::format(
       R"({{"delay_s": {}, "late": {}, "late_share": {}, "stragglers": {}, "sessions": {}, "wrong_sessions": {}, )"
       R"("wrong_share": {}, "median_wait_s": {}, "p99_wait_s": {}, "peak_events": {}, "peak_bytes": {}, )"
-      R"("events_per_second": {:.0f}}})",
+      R"("events_per_second": {:.0f}, "keys_on_other_clocks": {}}})",
       seconds_or_null(rules.uses_watermark(), row.delay), row.late, result.share_of_events(row.late), row.stragglers,
       row.sessions, row.wrong_sessions, result.wrong_share(row), in_seconds(row.median_wait),
-      in_seconds(row.percentile_99_wait), row.peak_events, row.peak_bytes, row.events_per_second);
+      in_seconds(row.percentile_99_wait), row.peak_events, row.peak_bytes, row.events_per_second,
+      row.own_clocks.size());
 }
 
 std::string policy_json(const comparison& result, const policy_outcomes& tried) {
@@ -26,7 +27,7 @@ std::string policy_json(const comparison& result, const policy_outcomes& tried) 
   rows.reserve(tried.by_delay.size());
   for (const outcome& row : tried.by_delay) rows.push_back(outcome_json(result, tried.rules, row));
   const bool has_delay = tried.first_on_target && tried.rules.uses_watermark();
-  return fmt::format(R"({{"policy": "{}", "meets_target": {}, "smallest_delay_s": {}, "results": [
+  return fmt::format(R"({{"policy": {:?}, "meets_target": {}, "smallest_delay_s": {}, "results": [
       {}]}})",
                      to_string(tried.rules), tried.first_on_target.has_value(),
                      seconds_or_null(has_delay, tried.by_delay[tried.first_on_target.value_or(0)].delay),
@@ -63,10 +64,10 @@ std::string json_report(const comparison& result) {
     {}]
 }}
 )",
-                     result.events, result.keys, result.bad_lines, found.out_of_order, found.out_of_order_within_key,
-                     in_seconds(found.median), in_seconds(found.percentile_99), in_seconds(found.furthest),
-                     fmt::join(ranges, ", "), in_seconds(result.gap), result.sessions, result.target,
-                     fmt::join(policies, ",\n    "));
+                     result.events, result.keys.size(), result.bad_lines, found.out_of_order,
+                     found.out_of_order_within_key, in_seconds(found.median), in_seconds(found.percentile_99),
+                     in_seconds(found.furthest), fmt::join(ranges, ", "), in_seconds(result.gap), result.sessions,
+                     result.target, fmt::join(policies, ",\n    "));
 }
 
 }  // namespace seriate::compare

@@ -71,6 +71,7 @@ policy parse_policy(std::string_view text, std::optional<duration> gap) {
 }
 
 std::string to_string(const policy& rules) {
+  if (rules.own != nullptr) return rules.own->name;
   std::string text;
   const auto add = [&](std::string_view name, const std::string& limit) {
     text.append(text.empty() ? "" : "+").append(name).append(":").append(limit);

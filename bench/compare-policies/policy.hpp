@@ -9,7 +9,7 @@
 
 namespace seriate::compare {
 
-/// Any of seriate's eviction policies, chosen at run time.
+/// Any of seriate's eviction policies, chosen at run time, or a user's own.
 struct policy {
   std::optional<duration> inactivity{};
   std::optional<duration> max_age{};
@@ -17,9 +17,9 @@ struct policy {
   std::optional<duration> idle{};
   std::optional<duration> max_wait{};
   std::optional<std::size_t> capacity{};  ///< In events.
+  const own_policy* own = nullptr;        ///< If so, `inactivity` is the gap to make it from, and the rest is empty.
 
   [[nodiscard]] bool uses_watermark() const noexcept { return inactivity || max_age || max_events; }
-  [[nodiscard]] bool uses_ticks() const noexcept { return idle || max_wait; }
 
   friend bool operator==(const policy&, const policy&) = default;
 };

@@ -9,32 +9,37 @@
 namespace seriate::compare {
 namespace {
 
-struct event {
-  instant time;
-  std::uint32_t key;
-  std::uint32_t index;  // In the trace.
-};
-static_assert(sizeof(event) == replayed_event_bytes);
+/// A key that is nearer than this to the others may only have been held up.
+constexpr std::chrono::minutes far_off{1};
 
 /// Compares what the buffer delivers with the truth.
-class scorer {
+class scorer final : public spectator {
  public:
   scorer(const trace& replayed, const true_sessions& truth, std::size_t event_bytes)
-      : events_{replayed.events}, truth_{truth}, extra_bytes_{event_bytes - sizeof(event)} {
+      : events_{replayed.events},
+        truth_{truth},
+        extra_bytes_{event_bytes - sizeof(event)},
+        on_shared_clock_(replayed.keys.size()),
+        on_own_clock_(replayed.keys.size()) {
     waits_.reserve(events_.size());
     result_.wrong_sessions = truth.sizes.size();
   }
 
-  void holding(std::size_t events, std::size_t bytes) {
+  void holding(std::size_t events, std::size_t bytes) override {
     result_.peak_events = std::max(result_.peak_events, events);
     result_.peak_bytes = std::max(result_.peak_bytes, bytes + events * extra_bytes_);
   }
 
-  void delivered(std::span<const event> session, instant now) {
-    const std::uint32_t first = truth_.of_event[session.front().index];
-    const auto belongs = [&](const event& e) { return truth_.of_event[e.index] == first; };
+  void delivered(std::span<const event> session, instant now, duration offset) override {
+    const auto true_session = [&](const event& e) {
+      return truth_.of_event[static_cast<std::size_t>(e.row - events_.data())];
+    };
+    const std::uint32_t first = true_session(session.front());
+    const auto belongs = [&](const event& e) { return true_session(e) == first; };
     if (session.size() == truth_.sizes[first] && std::ranges::all_of(session, belongs)) --result_.wrong_sessions;
-    for (const event& e : session) waits_.push_back(between(events_[e.index].now, now));
+    for (const event& e : session) waits_.push_back(between(e.row->now, now));
+    const bool is_far = offset > far_off || offset < -far_off;
+    (is_far ? on_own_clock_ : on_shared_clock_)[session.front().key()] = true;
   }
 
   outcome finish(duration delay, const seriate::stats& counted) {
@@ -44,6 +49,9 @@ class scorer {
     result_.sessions = counted.sessions;
     result_.median_wait = quantile(waits_, 0.5);
     result_.percentile_99_wait = quantile(waits_, 0.99);
+    for (std::uint32_t key = 0; key < on_own_clock_.size(); ++key) {
+      if (on_own_clock_[key] && !on_shared_clock_[key]) result_.own_clocks.push_back(key);
+    }
     return result_;
   }
 
@@ -51,83 +59,26 @@ class scorer {
   const std::vector<arrival>& events_;
   const true_sessions& truth_;
   std::size_t extra_bytes_;
+  std::vector<bool> on_shared_clock_;
+  std::vector<bool> on_own_clock_;
   std::vector<duration> waits_;
   outcome result_;
 };
 
-/// Drives a buffer as a program would: event by event, with the trace's arrival times for a clock.
-template <class Eviction>
-class player {
- public:
-  player(Eviction eviction, const policy& rules, duration delay, scorer* score)
-      : buffer_{eviction}, mark_{{.max_delay = delay}}, rules_{rules}, score_{score} {}
-
-  seriate::stats play(const std::vector<arrival>& events) {
-    now_ = events.front().now;
-    for (std::uint32_t i = 0; i < events.size(); ++i) {
-      if (rules_.uses_ticks()) sleep_until(events[i].now);
-      now_ = events[i].now;
-      receive({events[i].time, events[i].key, i});
-    }
-    buffer_.flush(on_session());
-    return buffer_.stats();
-  }
-
- private:
-  auto on_session() {
-    return [this](auto& session) {
-      if (score_ != nullptr) score_->delivered(session.events(), now_);
-    };
-  }
-
-  void receive(event next) {
-    if (rules_.uses_watermark()) mark_.observe(next.time);
-    if (buffer_.push(next) == seriate::push_result::accepted && score_ != nullptr) {
-      score_->holding(buffer_.size(), buffer_.bytes());
-    }
-    buffer_.advance(mark_.value(), on_session());
-    if (rules_.uses_ticks()) tick(now_);
-  }
-
-  /// Wakes whenever the buffer asks to, so that time-outs fall when they are due and not at the next arrival.
-  void sleep_until(instant arrival_time) {
-    while (const auto asked = buffer_.next_tick()) {
-      const instant alarm{asked->time_since_epoch()};
-      if (alarm <= now_ || alarm >= arrival_time) break;
-      tick(alarm);
-    }
-    tick(arrival_time);
-  }
-
-  void tick(instant now) {
-    now_ = now;
-    buffer_.tick(seriate::processing_time{now.time_since_epoch()}, on_session());
-  }
-
-  seriate::session_buffer<event, seriate::member<&event::key>, seriate::member<&event::time>, seriate::arrival_order,
-                          Eviction>
-      buffer_;
-  seriate::watermark<instant> mark_;
-  const policy& rules_;
-  scorer* score_;
-  instant now_;
-};
-
 /// A buffer's policy is part of its type. So there is one for `inactivity` alone, which is the usual case, and one with
 /// every policy, in which those that were not asked for have limits that are never reached.
-seriate::stats play(const trace& replayed, const policy& rules, duration delay, scorer* score) {
-  namespace evict = seriate::evict;
+seriate::stats play_by(const trace& replayed, const policy& rules, duration delay, scorer* score) {
+  const playback how{replayed.events, delay, score};
+  if (rules.own != nullptr) return rules.own->play(*rules.inactivity, how);
   const evict::inactivity inactivity{rules.inactivity.value_or(duration::max())};
-  if (rules == policy{.inactivity = rules.inactivity}) {
-    return player{inactivity, rules, delay, score}.play(replayed.events);
-  }
+  if (rules == policy{.inactivity = rules.inactivity}) return compare::play(inactivity, how);
   const evict::any_of all{inactivity,
                           evict::max_age{rules.max_age.value_or(duration::max())},
                           evict::max_events{rules.max_events.value_or(seriate::no_limit)},
                           evict::idle{rules.idle.value_or(duration::max())},
                           evict::max_wait{rules.max_wait.value_or(duration::max())},
                           evict::capacity{{.events = rules.capacity.value_or(seriate::no_limit)}}};
-  return player{all, rules, delay, score}.play(replayed.events);
+  return compare::play(all, how);
 }
 
 }  // namespace
@@ -135,7 +86,7 @@ seriate::stats play(const trace& replayed, const policy& rules, duration delay, 
 outcome replay(const trace& replayed, const true_sessions& truth, const policy& rules, duration delay,
                std::size_t event_bytes) {
   scorer score{replayed, truth, event_bytes};
-  return score.finish(delay, play(replayed, rules, delay, &score));
+  return score.finish(delay, play_by(replayed, rules, delay, &score));
 }
 
 double measure_throughput(const trace& replayed, const policy& rules, duration delay) {
@@ -145,7 +96,7 @@ double measure_throughput(const trace& replayed, const policy& rules, duration d
   duration best = duration::max();
   const clock::time_point began = clock::now();
   for (clock::time_point start = began; start - began < least_total;) {
-    play(replayed, rules, delay, nullptr);
+    play_by(replayed, rules, delay, nullptr);
     const clock::time_point stop = clock::now();
     best = std::clamp<duration>(stop - start, duration{1}, best);
     start = stop;

@@ -10,10 +10,9 @@
 
 namespace seriate::compare {
 
-/// The size of the events that are replayed: a time, a key and a number.
-inline constexpr std::size_t replayed_event_bytes = 16;
+inline constexpr std::size_t replayed_event_bytes = sizeof(event);
 
-/// What came of sending a trace through a `session_buffer` and a `watermark`.
+/// What came of sending a trace through a `stream`.
 struct outcome {
   duration delay{};
   std::uint64_t late = 0;
@@ -25,6 +24,8 @@ struct outcome {
   std::size_t peak_events = 0;
   std::size_t peak_bytes = 0;
   double events_per_second = 0;
+  std::vector<std::uint32_t>
+      own_clocks{};  ///< The keys whose sessions were all on a clock that is a minute or more off.
 };
 
 /// All but the throughput. Memory is reckoned as if each event took `event_bytes`.

@@ -41,4 +41,17 @@ duration round_up(duration span) {
   return found == all.end() ? span : *found;
 }
 
+std::vector<duration> round_steps(duration low, duration high, std::size_t most) {
+  std::vector<duration> all;
+  for (const duration step : round_durations()) {
+    if (step >= low && step < high) all.push_back(step);
+  }
+  all.push_back(round_up(high));
+  if (all.size() <= most) return all;
+
+  std::vector<duration> steps(most);
+  for (std::size_t i = 0; i < most; ++i) steps[i] = all[i * (all.size() - 1) / (most - 1)];
+  return steps;
+}
+
 }  // namespace seriate::compare

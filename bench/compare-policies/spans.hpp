@@ -3,12 +3,11 @@
 #include <chrono>
 #include <span>
 
+#include <seriate/compare_policies.hpp>
+
 #include "input/time_parser.hpp"
 
 namespace seriate::compare {
-
-using input::instant;
-using duration = std::chrono::nanoseconds;
 
 /// From `earlier` to `later`: zero if that is backwards, and at most the greatest duration.
 [[nodiscard]] duration between(instant earlier, instant later) noexcept;
@@ -20,6 +19,8 @@ using duration = std::chrono::nanoseconds;
 [[nodiscard]] std::span<const duration> round_durations();
 /// The least of those that is at or above `span`, if there is one.
 [[nodiscard]] duration round_up(duration span);
+/// Up to `most` of those, evenly spread, from the one that covers `low` to one that covers `high`.
+[[nodiscard]] std::vector<duration> round_steps(duration low, duration high, std::size_t most);
 
 [[nodiscard]] inline double in_seconds(duration span) noexcept { return std::chrono::duration<double>{span}.count(); }
 

@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "arrivals.hpp"
 #include "input/reader.hpp"
 
 namespace seriate::compare {
@@ -25,7 +26,11 @@ class key_numbers {
     name_ = key;
     return numbers_.try_emplace(name_, static_cast<std::uint32_t>(numbers_.size())).first->second;
   }
-  [[nodiscard]] std::size_t size() const noexcept { return numbers_.size(); }
+  [[nodiscard]] std::vector<std::string> names() const {
+    std::vector<std::string> all(numbers_.size());
+    for (const auto& [name, number] : numbers_) all[number] = name;
+    return all;
+  }
 
  private:
   std::unordered_map<std::string, std::uint32_t> numbers_;
@@ -39,8 +44,7 @@ void put_in_arrival_order(trace& read) {
     std::ranges::sort(read.events, {}, [](const arrival& event) { return std::pair{event.now, event.row}; });
     return;
   }
-  const std::vector<instant> newest = newest_times(read.events);
-  for (std::size_t i = 0; i < newest.size(); ++i) read.events[i].now = newest[i];
+  estimate_arrivals(read.events, read.keys.size());
 }
 
 }  // namespace
@@ -49,10 +53,14 @@ trace read_trace(const std::string& path, const trace_format& format, std::ostre
   const bool has_arrival_times = !format.arrival_field.empty();
   std::vector<input::field> fields{{format.key_field, true, "--key-field"}, {format.time_field, true, "--time-field"}};
   if (has_arrival_times) fields.push_back({format.arrival_field, true, "--arrival-field"});
+  if (!format.label_field.empty())
+    fields.push_back({format.label_field, false, "--label-field", std::make_shared<std::atomic<std::size_t>>(1)});
   input::time_parser times{format.times, path};
   input::reader reader{path, {fields, format.patterns}};
 
-  trace read{.name = reader.name(), .has_arrival_times = has_arrival_times};
+  trace read{.name = reader.name(),
+             .labels = std::make_shared<std::set<std::string, std::less<>>>(),
+             .has_arrival_times = has_arrival_times};
   const auto reject = [&](std::string_view cause) {
     if (++read.bad_lines <= most_messages) log << reader.place() << ": " << cause << '\n';
   };
@@ -75,11 +83,12 @@ trace read_trace(const std::string& path, const trace_format& format, std::ostre
     }
     if (read.events.size() == most_events) throw input::error{read.name + " has more than 2^32 - 1 events"};
     read.events.push_back({*time, *now, keys(reader.values()[0])});
+    if (!format.label_field.empty()) read.events.back().label = &*read.labels->emplace(reader.values().back()).first;
   }
   if (read.bad_lines > most_messages) log << "... and " << read.bad_lines - most_messages << " more bad lines\n";
   if (unfitting > 0) log << "Lines that no pattern fits: " << unfitting << '\n';
   if (read.events.empty()) throw input::error{read.name + " has no events"};
-  read.keys = keys.size();
+  read.keys = keys.names();
   put_in_arrival_order(read);
   return read;
 }
@@ -106,29 +115,9 @@ trace generate_trace(std::size_t events, std::uint64_t seed) {
       time += seconds(std::uniform_real_distribution{0.0, 0.8});
     }
   }
-  made.keys = keys.size();
+  made.keys = keys.names();
   put_in_arrival_order(made);
   return made;
-}
-
-std::vector<instant> newest_times(const std::vector<arrival>& events) {
-  // A time is stray if the stream is still far behind it some events later.
-  constexpr std::size_t look_ahead = 16;
-  constexpr duration far_ahead = 30min;
-  const auto is_stray = [&](std::size_t i) {
-    const auto is_behind = [&](const arrival& later) { return between(later.time, events[i].time) > far_ahead; };
-    const std::span following = std::span{events}.subspan(std::min(i + look_ahead, events.size() - 1));
-    return std::ranges::all_of(following.first(std::min(look_ahead, following.size())), is_behind);
-  };
-
-  std::vector<instant> newest(events.size());
-  std::size_t first = 0;
-  while (first < events.size() && is_stray(first)) ++first;
-  for (std::size_t i = 0; i < events.size(); ++i) {
-    newest[i] = i == 0 ? events[first].time : newest[i - 1];
-    if (events[i].time > newest[i] && !is_stray(i)) newest[i] = events[i].time;
-  }
-  return newest;
 }
 
 }  // namespace seriate::compare

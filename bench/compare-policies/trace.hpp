@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
+#include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,25 +13,20 @@
 
 namespace seriate::compare {
 
-struct arrival {
-  instant time;  ///< When the event happened.
-  instant now;   ///< When it arrived. This never goes back.
-  std::uint32_t key = 0;
-  std::uint32_t row = 0;  ///< Orders events that arrived together.
-};
-
 struct trace {
   std::string name;
-  std::vector<arrival> events{};  ///< In arrival order.
-  std::size_t keys = 0;
+  std::vector<arrival> events{};                                 ///< In arrival order.
+  std::vector<std::string> keys{};                               ///< By number.
+  std::shared_ptr<std::set<std::string, std::less<>>> labels{};  ///< What the events point to.
   std::uint64_t bad_lines = 0;
-  bool has_arrival_times = false;  ///< If not, `now` is `newest_times`.
+  bool has_arrival_times = false;  ///< If not, `now` is an estimate.
 };
 
 struct trace_format {
   std::string key_field = "key";
   std::string time_field = "time";
   std::string arrival_field{};  ///< Empty if there is none, and the rows are in arrival order.
+  std::string label_field{};
   input::time_options times{};
   std::vector<std::string> patterns{};
 };
@@ -39,8 +36,5 @@ struct trace_format {
 
 /// Short sessions from keys that come back, over a network that now and then holds events up for long.
 [[nodiscard]] trace generate_trace(std::size_t events, std::uint64_t seed);
-
-/// For each event, the newest time up to it, leaving out the stray times of a clock that is far ahead.
-[[nodiscard]] std::vector<instant> newest_times(const std::vector<arrival>& events);
 
 }  // namespace seriate::compare

@@ -3,36 +3,45 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <string_view>
-#include <utility>
 
 #include "html/format.hpp"
+#include "input/text.hpp"
 
 namespace seriate::compare {
 
 using html::format_bytes;
 using html::format_count;
 using html::format_share;
-using input::format_duration;
+
+std::string exactly(duration span) {
+  // Three digits may round a span of centuries up to more than there can be.
+  const bool is_round = span < duration::max() / 2 && input::parse_duration(roughly(span)) == span;
+  return is_round ? roughly(span) : input::format_duration(span);
+}
 
 std::vector<html::figure> describe_trace(const comparison& result) {
   const disorder& found = result.disorder;
   std::vector<html::figure> figures{
       {"Events", format_count(result.events), fmt::format("over {}", roughly(found.length))},
-      {"Keys", format_count(result.keys)},
+      {"Keys", format_count(result.keys.size())},
       {"Out of order", format_count(found.out_of_order),
        fmt::format("{}; {} within their key", format_share(result.share_of_events(found.out_of_order)),
                    format_count(found.out_of_order_within_key))},
-      {"Furthest behind", format_duration(found.furthest),
+      {"Furthest behind", roughly(found.furthest),
        fmt::format("median {}, p99 {}", roughly(found.median), roughly(found.percentile_99))}};
+  const policy_outcomes& first = result.policies.front();
+  if (const auto& keys = first.by_delay[first.first_on_target.value_or(first.by_delay.size() - 1)].own_clocks;
+      !keys.empty()) {
+    figures.push_back({"On other clocks", html::counted(keys.size(), "key"),
+                       fmt::format("such as {}; they need no extra delay", input::quote(result.keys[keys.front()]))});
+  }
   if (result.bad_lines > 0) figures.push_back({"Bad lines", format_count(result.bad_lines), "left out"});
   return figures;
 }
 
 std::string describe_truth(const comparison& result) {
   return fmt::format("Holding everything gives {} session{} at a gap of {}{}.", format_count(result.sessions),
-                     result.sessions == 1 ? "" : "s", format_duration(result.gap),
+                     result.sessions == 1 ? "" : "s", exactly(result.gap),
                      result.gap_is_suggested ? " (a guess from the trace: set yours with --gap)" : "");
 }
 
@@ -45,7 +54,7 @@ html::table tabulate(const comparison& result) {
   for (const policy_outcomes& tried : result.policies) {
     if (tried.first_on_target) table.highlighted_rows.push_back(table.rows.size() + *tried.first_on_target);
     for (const outcome& row : tried.by_delay) {
-      table.rows.push_back({to_string(tried.rules), tried.rules.uses_watermark() ? format_duration(row.delay) : "-",
+      table.rows.push_back({to_string(tried.rules), tried.rules.uses_watermark() ? exactly(row.delay) : "-",
                             format_share(result.share_of_events(row.late)),
                             format_share(result.share_of_events(row.stragglers)), format_share(result.wrong_share(row)),
                             roughly(row.median_wait), roughly(row.percentile_99_wait), format_count(row.peak_events),
@@ -61,13 +70,14 @@ std::string advise(const comparison& result, const policy_outcomes& tried) {
   const std::string target = fmt::format("the target of {:g}% wrong sessions", result.target * 100);
   if (!tried.first_on_target) {
     const outcome best = std::ranges::min(tried.by_delay, {}, &outcome::wrong_sessions);
-    return fmt::format("{} misses {}{} {} are wrong.", name, target,
+    return fmt::format("{} misses {}{} {} are wrong ({} of {}).", name, target,
                        tried.rules.uses_watermark() ? " at every delay tried: at best" : ":",
-                       format_share(result.wrong_share(best)));
+                       format_share(result.wrong_share(best)), format_count(best.wrong_sessions),
+                       format_count(result.sessions));
   }
-  if (!tried.rules.uses_watermark()) return fmt::format("{} meets {}, with no watermark.", name, target);
+  if (!tried.rules.uses_watermark()) return fmt::format("{} meets {}, with no delay.", name, target);
   return fmt::format("With {}, the smallest delay that meets {} is {}.", name, target,
-                     format_duration(tried.by_delay[*tried.first_on_target].delay));
+                     exactly(tried.by_delay[*tried.first_on_target].delay));
 }
 
 std::vector<std::string> explain_columns(const comparison& result) {
@@ -75,8 +85,8 @@ std::vector<std::string> explain_columns(const comparison& result) {
           "Wrong sessions are those of the hold-everything answer that came out split, merged or incomplete.",
           fmt::format("A wait is from an event's arrival to its delivery, by {}.",
                       result.has_arrival_times ? "the trace's arrival times"
-                                               : "the newest event time (there is no --arrival-field)"),
-          fmt::format("Bytes are for events of {} bytes (--event-bytes). Events/s is for single pushes.",
+                                               : "a clock made from the event times (there is no --arrival-field)"),
+          fmt::format("Bytes are for events of {} bytes (--event-bytes). Events/s is for single pushes, with ticks.",
                       result.event_bytes)};
 }
 

@@ -12,6 +12,9 @@ namespace seriate::compare {
 
 using input::roughly;
 
+/// For a span that the reader may copy into a flag: "2.7 min", "670.534726 s".
+[[nodiscard]] std::string exactly(duration span);
+
 [[nodiscard]] std::vector<html::figure> describe_trace(const comparison& result);
 [[nodiscard]] std::string describe_truth(const comparison& result);
 /// A row for each policy and delay. Each policy's first on target is highlighted.

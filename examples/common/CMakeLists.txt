@@ -1,17 +1,9 @@
-find_package(simdjson CONFIG REQUIRED)
-find_package(fmt CONFIG REQUIRED)
+seriate_find_reader_libraries()
 find_path(SERIATE_CCTZ_INCLUDE_DIR cctz/time_zone.h REQUIRED)
 find_library(SERIATE_CCTZ_LIBRARY cctz REQUIRED)
 find_path(SERIATE_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_library(SERIATE_XXHASH_LIBRARY xxhash REQUIRED)
 
-# Debian 12's RE2 has no CMake package. Newer ones need theirs, which brings in Abseil.
-find_package(re2 CONFIG QUIET)
-if(NOT TARGET re2::re2)
-  find_package(PkgConfig REQUIRED)
-  pkg_check_modules(SERIATE_RE2 REQUIRED IMPORTED_TARGET GLOBAL re2)
-  add_library(re2::re2 ALIAS PkgConfig::SERIATE_RE2)
-endif()
 
 # The presets of --logs are put into the programs, which then work from anywhere. The files are installed to be copied.
 foreach(name IN ITEMS openwrt meraki)
@@ -25,13 +17,13 @@ seriate_add_library(seriate_input
   input/calendar_time.cpp input/csv_parser.cpp input/duration.cpp input/file.cpp input/json_parser.cpp input/layout.cpp
   input/line_source.cpp input/message_parser.cpp input/pattern_parser.cpp input/picked_fields.cpp input/presets.cpp
   input/reader.cpp input/rotation.cpp input/text.cpp input/time_parser.cpp input/unix_time.cpp)
-target_include_directories(seriate_input PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}" PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_include_directories(seriate_input PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>" PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_include_directories(seriate_input SYSTEM PRIVATE "${SERIATE_CCTZ_INCLUDE_DIR}" "${SERIATE_XXHASH_INCLUDE_DIR}")
 target_link_libraries(seriate_input PUBLIC re2::re2
   PRIVATE fmt::fmt simdjson::simdjson "${SERIATE_CCTZ_LIBRARY}" "${SERIATE_XXHASH_LIBRARY}")
 
-seriate_add_library(seriate_html html/chart.cpp html/format.cpp html/page.cpp)
-target_include_directories(seriate_html PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+seriate_add_library(seriate_html html/format.cpp html/page.cpp)
+target_include_directories(seriate_html PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>")
 target_link_libraries(seriate_html PRIVATE fmt::fmt)
 
 seriate_add_subdirectories()

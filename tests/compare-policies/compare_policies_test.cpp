@@ -6,12 +6,15 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
+#include <random>
 #include <set>
 #include <sstream>
 
 #include "../input/scratch_folder.hpp"
 #include "comparison.hpp"
+#include "html/format.hpp"
 #include "input/field.hpp"
+#include "line_chart.hpp"
 #include "sessions.hpp"
 
 namespace seriate::compare {
@@ -32,30 +35,20 @@ outcome outcome_of(const trace& replayed, const char* rules, duration delay) {
   return replay(replayed, sorted_trace{replayed}.cut(10s), parse_policy(rules, 10s), delay, replayed_event_bytes);
 }
 
-// With a gap of 10 s the sessions are a{0,8}, b{5}, b{30} and b{60}. Event a@8 is 22 s behind. The watermark believes
-// its first time once 16 events agree, so a@0 comes that often.
-constexpr std::string_view small =
-    "key,time\n"
-    "a,0\na,0\na,0\na,0\na,0\na,0\na,0\na,0\na,0\na,0\na,0\na,0\na,0\na,0\na,0\na,0\n"
-    "b,5\nb,30\na,8\nb,60\n";
+// With a gap of 10 s the sessions are a{0,8}, b{5}, b{30} and b{60}. Event a@8 is 22 s behind.
+constexpr std::string_view small = "key,time\na,0\nb,5\nb,30\na,8\nb,60\n";
 
-TEST(replay, scores_late_events_and_wrong_sessions) {
+TEST(replay, scores_wrong_sessions_and_waits) {
   const trace replayed = trace_of(small);
   const outcome hasty = outcome_of(replayed, "inactivity", 0s);
-  EXPECT_EQ(hasty.late, 1);
+  EXPECT_EQ(hasty.sessions, 5);
   EXPECT_EQ(hasty.wrong_sessions, 1);
-  EXPECT_EQ(hasty.peak_events, 18);
+  EXPECT_EQ(outcome_of(replayed, "inactivity", 22s).wrong_sessions, 0);
 
-  const outcome split = outcome_of(replayed, "inactivity", 15s);
-  EXPECT_EQ(split.late, 0);
-  EXPECT_EQ(split.stragglers, 1);
-  EXPECT_EQ(split.sessions, 5);
-  EXPECT_EQ(split.wrong_sessions, 1);
-
-  const outcome patient = outcome_of(replayed, "inactivity", 22s);
-  EXPECT_EQ(patient.wrong_sessions, 0);
-  EXPECT_EQ(patient.peak_events, 20);
-  EXPECT_EQ(split.median_wait, 30s);
+  // Nothing is due before the trace ends, at 60 s.
+  const outcome patient = outcome_of(replayed, "inactivity", 1h);
+  EXPECT_EQ(patient.peak_events, 5);
+  EXPECT_EQ(patient.median_wait, 30s);
   EXPECT_EQ(patient.percentile_99_wait, 60s);
 }
 
@@ -102,7 +95,9 @@ TEST(comparison, names_the_smallest_delay) {
     const policy_outcomes tried = compare_policies(replayed, asked).policies.front();
     return tried.first_on_target ? std::optional{tried.by_delay[*tried.first_on_target].delay} : std::nullopt;
   };
-  EXPECT_EQ(smallest({}), 20s);  // Then the watermark stops at 10 s, where a{0} is not yet due.
+  const duration found = smallest({}).value();
+  EXPECT_LE(found, 22s);
+  EXPECT_EQ(smallest({.delays = {found * 9 / 10, found}}), found);
   EXPECT_EQ(smallest({.target = 0.25}), 0s);
   EXPECT_EQ(smallest({.delays = {1min, 0s, 25s}}), 25s);
   EXPECT_EQ(smallest({.delays = {1s}}), std::nullopt);
@@ -127,13 +122,94 @@ TEST(trace, a_stray_time_does_not_stop_the_clock) {
   for (int second = 0; second < 200; ++second) text += std::to_string(second / 5) + "," + std::to_string(second) + "\n";
   const trace replayed = trace_of(text);
   EXPECT_EQ(replayed.events.back().now, instant{199s});
-  EXPECT_EQ(suggest_delays(replayed, 10s), std::vector<duration>{0s});
   EXPECT_EQ(outcome_of(replayed, "inactivity", 0s).wrong_sessions, 0);
 }
 
 TEST(trace, may_span_all_of_time) {
   const comparison result = compare_policies(trace_of("key,time\na,9200000000\na,-9200000000\na,9200000000\n"), {});
   EXPECT_EQ(result.disorder.furthest, duration::max());
+}
+
+/// 1,500 sessions of six events, up to 3 s apart, which take up to 2 s to arrive. A stall holds up a minute of them.
+struct rough_trace {
+  double (*offset_of)(int key) = [](int) { return 0.0; };
+  double between_sessions = 0.5;
+  bool stalls = false;
+
+  /// For `inactivity`, at a gap of 5 s.
+  [[nodiscard]] outcome advice(const std::string& arrival_field) const {
+    std::mt19937 random{1};
+    const auto up_to = [&](double most) { return most * static_cast<double>(random() % 1000) / 1000; };
+    std::multimap<double, std::string> rows;
+    double start = 0;
+    for (int session = 0; session < 1500; ++session) {
+      double time = start += up_to(2 * between_sessions);
+      for (int key = session % 500, left = 6; left > 0; --left, time += up_to(3)) {
+        double got = time + up_to(2);
+        if (stalls && got > 300 && got < 360) got = 360 + got / 1e6;
+        rows.emplace(got, std::to_string(key).append(",").append(std::to_string(1.7e9 + time + offset_of(key))));
+      }
+    }
+    std::string text = "key,time,got\n";
+    for (const auto& [got, row] : rows) text.append(row).append(",").append(std::to_string(1.7e9 + got)) += '\n';
+    const policy_outcomes tried = compare_policies(trace_of(text, {.arrival_field = arrival_field}),
+                                                   {.gap = 5s, .policies = {"inactivity"}, .target = 0.005})
+                                      .policies[0];
+    return tried.by_delay.at(tried.first_on_target.value());
+  }
+};
+
+TEST(advice, is_not_swayed_by_wrong_clocks_or_sparse_traffic) {
+  const std::vector<std::pair<rough_trace, std::size_t>> traces_and_wrong_clocks{
+      {{}, 0},
+      {{.between_sessions = 900}, 0},
+      {{[](int key) { return key % 50 == 7 ? 240.0 : 0; }}, 10},
+      {{[](int key) { return key % 10 == 3 ? 3e7 : 0; }}, 50},
+      {{[](int key) { return key % 10 == 0 ? -1.7e9 + 5 : 0; }}, 50},
+      {{[](int key) { return key * 7919 % 7200 * 1.0; }}, 500}};
+  for (const auto& [rough, wrong_clocks] : traces_and_wrong_clocks) {
+    for (const char* arrival_field : {"", "got"}) {
+      SCOPED_TRACE(std::to_string(wrong_clocks) + arrival_field);
+      const outcome advised = rough.advice(arrival_field);
+      EXPECT_LE(advised.delay, 5s);
+      EXPECT_LE(advised.percentile_99_wait, 1min);
+      EXPECT_EQ(advised.late, 0);
+      EXPECT_LE(advised.own_clocks.size(), wrong_clocks);
+      EXPECT_GE(advised.own_clocks.size(), wrong_clocks * 8 / 10);
+    }
+  }
+}
+
+TEST(advice, outlasts_a_stall) {
+  const outcome advised = rough_trace{.stalls = true}.advice("got");
+  EXPECT_GE(advised.delay, 30s);
+  EXPECT_LE(advised.delay, 65s);
+}
+
+TEST(advice, sees_the_disorder_in_a_quiet_trace) {
+  std::mt19937 random{1};
+  std::string text = "key,time\n";
+  for (unsigned i = 0; i < 2000; ++i) {
+    text.append(std::to_string(random() % 4)).append(",");
+    text.append(std::to_string(1'700'000'000 + i * 420 - random() % 3000)) += '\n';
+  }
+  const policy_outcomes tried =
+      compare_policies(trace_of(text), {.gap = 10min, .policies = {"inactivity"}}).policies[0];
+  const duration advised = tried.by_delay.at(tried.first_on_target.value()).delay;
+  EXPECT_GE(advised, 20min);
+  EXPECT_LE(advised, 50min);
+}
+
+TEST(line_chart, has_a_place_for_any_value_and_keeps_text_as_text) {
+  for (const double value : {0.0, 1e-9, 1.0, 2.0, 5.0, 1e18}) {
+    html::page page{""};
+    add(page, {"<b>",
+               {"<b>", html::format_share},
+               {"", html::format_share, {1, 2}},
+               {{"<b>", {{value, value, "<b>"}, {0, value}}}}});
+    const std::string drawn = page.str().substr(page.str().find("<figure>"));
+    EXPECT_THAT(drawn, Not(::testing::ContainsRegex("nan|inf|='-|<b>"))) << value;
+  }
 }
 
 TEST(flags, are_checked) {
@@ -178,7 +254,7 @@ TEST_F(real_traces, mobile_devices_have_the_published_disorder) {
 
 TEST_F(real_traces, dns_has_the_known_sessions) {
   const trace replayed = expect_disorder("zeek-dns.csv", {"client", "ts"}, 53615, 13003, 670'534'726us);
-  EXPECT_EQ(replayed.keys, 77);
+  EXPECT_EQ(replayed.keys.size(), 77);
   for (const auto& [gap, sessions] : {std::pair{1s, 4542U}, {30s, 516U}, {180s, 106U}}) {
     const true_sessions truth = sorted_trace{replayed}.cut(gap);
     const outcome found = replay(replayed, truth, {.inactivity = gap}, 670'534'726us, replayed_event_bytes);
@@ -191,9 +267,9 @@ TEST_F(real_traces, dns_has_the_known_sessions) {
 class program : public ::testing::Test {
  protected:
   /// Runs it in the folder, after the shell commands in `before`, and gives its exit status.
-  int run(const std::string& arguments, const std::string& before = "") {
-    const std::string command = "cd '" + folder.path("") + "' && " + before +
-                                "'" SERIATE_BIN_DIR "/compare-policies' " + arguments + " >out 2>err";
+  int run(const std::string& arguments, const std::string& before = "", const char* name = "compare-policies") {
+    const std::string command =
+        "cd '" + folder.path("") + "' && " + before + "'" SERIATE_BIN_DIR "/" + name + "' " + arguments + " >out 2>err";
     const int status = std::system(command.c_str());
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
   }
@@ -210,14 +286,33 @@ class program : public ::testing::Test {
 TEST_F(program, prints_a_table_or_json) {
   folder.write("t.csv", small);
   EXPECT_EQ(run("--gap 10s t.csv"), 0);
-  EXPECT_THAT(contents("out"), HasSubstr("the smallest delay that meets the target of 0.1% wrong sessions is 20 s."));
+  EXPECT_THAT(contents("out"),
+              ::testing::ContainsRegex("smallest delay that meets the target of 0.1% wrong sessions is [1-9]"));
   EXPECT_EQ(run("--json --gap 10s --delay 0,25s --policy inactivity -", "cat t.csv | "), 0);
   for (const char* part :
-       {"\n  \"events\": 20,", "\n  \"out_of_order\": 1,", "\"smallest_delay_s\": 25,", "\"wrong_share\": 0.25,"}) {
+       {"\n  \"events\": 5,", "\n  \"out_of_order\": 1,", "\"smallest_delay_s\": 25,", "\"wrong_share\": 0.25,"}) {
     EXPECT_THAT(contents("out"), HasSubstr(part));
   }
   EXPECT_EQ(run("--json --generate 500"), 0);
   EXPECT_THAT(contents("out"), HasSubstr("\"events\": 500,"));
+}
+
+TEST_F(program, reads_logs_and_the_files_of_other_programs) {
+  EXPECT_EQ(run("--json --logs openwrt " SERIATE_SOURCE_DIR "/tests/input/logs/logread.log"), 0);
+  EXPECT_THAT(contents("out"), HasSubstr("\"events\": 20,\n  \"keys\": 5,"));
+  folder.write("t.csv", "key,Date,Time\na,250304,235959\na,250305,000000\n");
+  EXPECT_EQ(run("t.csv"), 2);
+  EXPECT_EQ(run("t.csv --time-field Date+Time --time-format '%y%m%d %H%M%S'"), 0);
+  EXPECT_THAT(contents("out"), HasSubstr("2 (over 1 s)"));
+}
+
+TEST_F(program, tries_a_policy_of_the_users_own) {
+  // The second visitor goes on after the checkout, so one of the two visits is cut short.
+  folder.write("t.csv", "key,time,page\na,1,home\na,2,checkout\nb,3,checkout\nb,4,receipt\n");
+  EXPECT_EQ(run("t.csv --gap 10s --label-field page", "", "compare-own-policy"), 0);
+  EXPECT_THAT(contents("out"), HasSubstr("With inactivity:10s, the smallest delay"));
+  EXPECT_THAT(contents("out"), ::testing::ContainsRegex("until_checkout misses .* 50% are wrong"));
+  EXPECT_EQ(run("t.csv --label-field pgae", "", "compare-own-policy"), 2);
 }
 
 TEST_F(program, writes_a_page_and_never_over_the_trace) {

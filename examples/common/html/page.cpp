@@ -33,7 +33,7 @@ figure, .figures > div, .table { background: var(--card); border: 1px solid var(
 .table { overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
 th, td { padding: 6px 10px; text-align: left; overflow-wrap: normal; }
-td:first-child { overflow-wrap: anywhere; min-width: 7em; }
+td:not(.number) { overflow-wrap: anywhere; min-width: 4.5em; }
 th { color: var(--faint); font-weight: 600; padding-block: 10px; vertical-align: bottom; }
 td { border-top: 1px solid var(--rule); }
 .number { text-align: right; }
@@ -46,10 +46,11 @@ svg text { fill: var(--faint); font-size: 13px; }
 svg .grid { stroke: var(--rule); }
 svg .target { stroke: var(--faint); stroke-dasharray: 4 4; }
 svg polyline { fill: none; stroke: currentColor; stroke-width: 2; stroke-linejoin: round; }
-svg rect, svg circle { fill: currentColor; }
+svg circle { fill: currentColor; }
 .plot { max-height: 380px; }
 .bars { display: grid; grid-template-columns: fit-content(40%) 1fr auto; gap: 7px 12px; align-items: center;
   font-size: 14px; }
+.bars div { height: 16px; border-radius: 2px; }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 16px; margin-top: 8px; font-size: 13px; }
 .legend svg { display: inline; width: 24px; margin-right: 6px; }
 @media (max-width: 960px) {
@@ -99,8 +100,23 @@ void page::add(const table& content) {
   body_ += "</tbody></table></div>\n";
 }
 
-void page::add(const bar_chart& chart) { body_ += draw(chart); }
-void page::add(const line_chart& chart) { body_ += draw(chart); }
+void page::add(const bar_chart& chart) {
+  std::string rows;
+  for (const bar& b : chart.bars) {
+    // A bar that is not zero stays visible.
+    const double length =
+        b.value > 0 ? std::max(0.005, b.value / std::ranges::max(chart.bars, {}, &bar::value).value) : 0;
+    rows += fmt::format(
+        "<span>{}</span><div style='width:{:.1f}%;background:var(--c{})'></div>"
+        "<span class='number'>{}</span>\n",
+        escape(b.label), 100 * length, static_cast<int>(b.tone), escape(b.text));
+  }
+  add_drawing(chart.title, rows.empty() ? "<p>None.</p>" : "<div class='bars'>\n" + rows + "</div>");
+}
+
+void page::add_drawing(std::string_view title, std::string_view markup) {
+  body_ += fmt::format("<figure><figcaption>{}</figcaption>\n{}</figure>\n", escape(title), markup);
+}
 
 std::string page::str() const {
   return fmt::format(R"html(<!DOCTYPE html>

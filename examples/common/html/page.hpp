@@ -4,8 +4,6 @@
 #include <string_view>
 #include <vector>
 
-#include "html/chart.hpp"
-
 namespace html {
 
 /// A headline number.
@@ -26,8 +24,24 @@ struct table {
   std::vector<std::size_t> highlighted_rows{};
 };
 
+/// The number of a colour in the page's style.
+enum class tone { neutral, good = 2 };
+
+struct bar {
+  std::string label;
+  double value = 0;
+  std::string text;  ///< Shown beside the bar, such as "1,204 (12%)".
+  html::tone tone = tone::neutral;
+};
+
+/// Horizontal bars, one under another: for categories or ranges, with names of any length.
+struct bar_chart {
+  std::string title;
+  std::vector<bar> bars{};
+};
+
 /// One self-contained page, light or dark as the reader prefers, with no scripts and nothing to fetch.
-/// Every string given to it is text, never markup. Charts that follow one another share a row where there is room.
+/// Every string but a drawing is text, never markup. Charts that follow one another share a row where there is room.
 class page {
  public:
   explicit page(std::string_view title, std::string_view subtitle = {});
@@ -39,7 +53,8 @@ class page {
   void figures(const std::vector<figure>& row);
   void add(const table& content);
   void add(const bar_chart& chart);
-  void add(const line_chart& chart);
+  /// A chart that the caller has drawn, and whose texts it has escaped.
+  void add_drawing(std::string_view title, std::string_view markup);
 
   [[nodiscard]] std::string str() const;
 

@@ -61,11 +61,13 @@ html::bar_chart chart_of(const histogram& spans, std::string title) {
   html::bar_chart chart{std::move(title)};
   const std::uint64_t total = spans.total();
   std::uint64_t shown = 0;
+  std::string start = "under ";
   for (const duration end : ends) {
     const std::uint64_t below = spans.below(end);
     if (below == 0 || shown == total) continue;
-    chart.bars.push_back(bar_of("under " + roughly(end), below - shown, total, tone::neutral));
+    chart.bars.push_back(bar_of(start + roughly(end), below - shown, total, tone::neutral));
     shown = below;
+    start = roughly(end) + " to ";
   }
   if (shown < total) chart.bars.push_back(bar_of("a day or more", total - shown, total, tone::neutral));
   return chart;

@@ -24,3 +24,8 @@ if(TARGET seriate::snapshot)
   add_executable(snapshot EXCLUDE_FROM_ALL snapshot.cpp)
   target_link_libraries(snapshot PRIVATE seriate::snapshot)
 endif()
+
+if(TARGET seriate::compare)
+  add_executable(compare EXCLUDE_FROM_ALL own_policy.cpp)
+  target_link_libraries(compare PRIVATE seriate::compare)
+endif()

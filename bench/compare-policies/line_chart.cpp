@@ -1,4 +1,4 @@
-#include "html/chart.hpp"
+#include "line_chart.hpp"
 
 #include <fmt/format.h>
 
@@ -19,22 +19,6 @@ constexpr std::size_t colour_count = 6;
 constexpr std::size_t most_ticks = 5;
 
 std::string colour(std::size_t index) { return fmt::format("style='color:var(--c{})'", index % colour_count); }
-
-std::string colour(tone of) {
-  constexpr std::array<std::size_t, 4> by_tone{0, 2, 1, 4};
-  return colour(by_tone.at(static_cast<std::size_t>(of)));
-}
-
-/// A bar's share of the longest one's length. One that is not zero stays visible.
-double length_of(const bar& b, const std::vector<bar>& bars) {
-  if (!(b.value > 0)) return 0;
-  return std::max(0.005, b.value / std::ranges::max(bars, {}, &bar::value).value);
-}
-
-std::string figure_of(std::string_view title, std::string_view content, bool empty) {
-  return fmt::format("<figure><figcaption>{}</figcaption>\n{}</figure>\n", escape(title),
-                     empty ? "<p>None.</p>" : content);
-}
 
 std::string label(double x, double y, std::string_view anchor, std::string_view text) {
   return fmt::format("<text x='{:.1f}' y='{:.1f}' text-anchor='{}'>{}</text>\n", x, y, anchor, escape(text));
@@ -129,18 +113,7 @@ std::string draw_series(const series& line, std::size_t index, const scale& x, c
 
 }  // namespace
 
-std::string draw(const bar_chart& chart) {
-  std::string rows;
-  for (const bar& b : chart.bars) {
-    rows += fmt::format(
-        "<span>{}</span><svg height='16' {}><rect width='{:.1f}%' height='16' rx='2'/></svg><span "
-        "class='number'>{}</span>\n",
-        escape(b.label), colour(b.tone), 100 * length_of(b, chart.bars), escape(b.text));
-  }
-  return figure_of(chart.title, "<div class='bars'>\n" + rows + "</div>", chart.bars.empty());
-}
-
-std::string draw(const line_chart& chart) {
+void add(page& to, const line_chart& chart) {
   constexpr double left = 60;
   constexpr double right = plot_width - 28;
   constexpr double top = 32;
@@ -167,11 +140,10 @@ std::string draw(const line_chart& chart) {
     legend += fmt::format("<span><svg height='10' {}>{}</svg>{}</span>\n", colour(i), stroke(i, "0,5 24,5"),
                           escape(chart.lines[i].name));
   }
-  return figure_of(chart.title,
-                   fmt::format("<svg class='plot' viewBox='0 0 {} {}' role='img' aria-label='{}'>\n{}</svg>\n"
-                               "<div class='legend'>\n{}</div>",
-                               plot_width, plot_height, escape(chart.title), shapes, legend),
-                   chart.lines.empty());
+  to.add_drawing(chart.title,
+                 fmt::format("<svg class='plot' viewBox='0 0 {} {}' role='img' aria-label='{}'>\n{}</svg>\n"
+                             "<div class='legend'>\n{}</div>",
+                             plot_width, plot_height, escape(chart.title), shapes, legend));
 }
 
 }  // namespace html

@@ -4,22 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "html/page.hpp"
+
 namespace html {
-
-enum class tone { neutral, good, warning, bad };
-
-struct bar {
-  std::string label;
-  double value = 0;
-  std::string text;  ///< Shown beside the bar, such as "1,204 (12%)".
-  html::tone tone = tone::neutral;
-};
-
-/// Horizontal bars, one under another: for categories or ranges, with names of any length.
-struct bar_chart {
-  std::string title;
-  std::vector<bar> bars{};
-};
 
 /// Logarithmic. Values of zero or less are drawn at the low end.
 struct axis {
@@ -50,8 +37,6 @@ struct line_chart {
   double target = 0;  ///< If within the y axis and above zero, a line across the chart marks it.
 };
 
-/// Each of these gives a `<figure>` with inline SVG, for `page`.
-[[nodiscard]] std::string draw(const bar_chart& chart);
-[[nodiscard]] std::string draw(const line_chart& chart);
+void add(page& to, const line_chart& chart);
 
 }  // namespace html
