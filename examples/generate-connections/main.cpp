@@ -3,14 +3,20 @@
 #include <CLI/CLI.hpp>
 #include <chrono>
 #include <exception>
+#include <fstream>
 #include <iostream>
+#include <optional>
 #include <string>
+#include <system_error>
 #include <thread>
 
 #include "input/time_parser.hpp"
-#include "output.hpp"
 #include "spelling.hpp"
 #include "traffic.hpp"
+
+#ifdef SERIATE_HAS_KAFKA
+#include "kafka/producer.hpp"
+#endif
 
 namespace {
 
@@ -58,30 +64,57 @@ void describe_flags(CLI::App& app, options& chosen) {
   app.add_option("--kafka-config", chosen.properties, "A file of librdkafka properties")->needs(kafka);
 }
 
-void run(options chosen) {
-  const auto& spelling = chosen.spelling;
-  const bool to_kafka = !chosen.brokers.empty();
-  const auto events = to_kafka ? traffic::open_topic(chosen.brokers, chosen.topic, chosen.properties)
-                               : traffic::open_file(chosen.output);
-  const auto truths = chosen.truth.empty() ? nullptr : traffic::open_file(chosen.truth);
-  if (spelling.csv && !to_kafka) events->write({}, traffic::csv_header);
-  if (chosen.live)
-    chosen.settings.start = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+/// "-" is standard output.
+std::ostream& open(const std::string& path, std::ofstream& file) {
+  if (path != "-") file.open(path, std::ios::binary);
+  if (!file) throw std::system_error{errno, std::generic_category(), "can't write " + path};
+  std::ostream& out = path == "-" ? std::cout : file;
+  out.exceptions(std::ios::badbit);
+  return out;
+}
 
-  const auto write_event = [&](const traffic::event& event) {
-    if (chosen.live && event.arrival > std::chrono::system_clock::now()) {
-      events->flush();
-      if (truths) truths->flush();
+/// `flush` throws unless all that was written has been stored.
+void run(options chosen, const std::function<void(const traffic::event&)>& write, const std::function<void()>& flush) {
+  std::ofstream file;
+  std::ostream* truths = chosen.truth.empty() ? nullptr : &open(chosen.truth, file);
+  const auto flush_both = [&] {
+    flush();
+    if (truths != nullptr) truths->flush();
+  };
+  const auto now = std::chrono::system_clock::now;
+  if (chosen.live) chosen.settings.start = std::chrono::floor<std::chrono::milliseconds>(now());
+  const auto on_event = [&](const traffic::event& event) {
+    if (chosen.live && event.arrival > now()) {
+      flush_both();
       std::this_thread::sleep_until(event.arrival);
     }
-    events->write(to_kafka ? spelling.client(event.client) : "", spelling.line(event));
+    write(event);
   };
-  const auto write_truth = [&](const traffic::truth& truth) {
-    if (truths) truths->write({}, spelling.line(truth));
+  traffic::generate(chosen.settings, on_event, [&](const traffic::truth& truth) {
+    if (truths != nullptr) *truths << chosen.spelling.line(truth) << '\n';
+  });
+  flush_both();
+}
+
+void write_file(const options& chosen) {
+  std::ofstream file;
+  std::ostream& out = open(chosen.output, file);
+  if (chosen.spelling.csv) out << traffic::csv_header << '\n';
+  run(chosen, [&](const auto& event) { out << chosen.spelling.line(event) << '\n'; }, [&] { out.flush(); });
+}
+
+void write_topic([[maybe_unused]] const options& chosen) {
+#ifdef SERIATE_HAS_KAFKA
+  const auto log = [](std::string_view text) { std::cerr << std::string{text} + '\n'; };
+  const kafka::cluster cluster{chosen.brokers, kafka::read_properties(chosen.properties), log};
+  kafka::producer topic{cluster, chosen.topic, std::chrono::minutes{1}};
+  const auto send = [&](const auto& event) {
+    topic.send(chosen.spelling.client(event.client), chosen.spelling.line(event));
   };
-  traffic::generate(chosen.settings, write_event, write_truth);
-  events->flush();
-  if (truths) truths->flush();
+  run(chosen, send, [&] { topic.flush(); });
+#else
+  throw std::runtime_error{"this program was built without librdkafka, so it can't write to Kafka"};
+#endif
 }
 
 }  // namespace
@@ -95,8 +128,11 @@ int main(int argc, char** argv) try {
   } catch (const CLI::ParseError& problem) {
     return app.exit(problem) == 0 ? 0 : 2;
   }
-  run(chosen);
+  chosen.brokers.empty() ? write_file(chosen) : write_topic(chosen);
   return 0;
+} catch (const std::ios::failure&) {
+  std::perror("generate-connections: can't write");
+  return 2;
 } catch (const std::exception& problem) {
   std::cerr << "generate-connections: " << problem.what() << '\n';
   return 2;
