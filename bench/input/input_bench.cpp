@@ -23,6 +23,7 @@
 #include <string>
 #include <vector>
 
+#include "input/presets.hpp"
 #include "input/reader.hpp"
 #include "input/time_parser.hpp"
 
@@ -32,6 +33,7 @@ constexpr std::size_t line_count = 500'000;
 constexpr std::size_t chunk_size = 128 << 10;
 
 std::string rfc_3339(input::instant time) { return cctz::format("%Y-%m-%dT%H:%M:%E3SZ", time, cctz::utc_time_zone()); }
+std::string syslog(input::instant time) { return cctz::format("%b %e %T", time, cctz::utc_time_zone()); }
 std::string unix_ms(input::instant time) { return std::to_string(time.time_since_epoch().count() / 1'000'000); }
 
 input::instant time_of(std::size_t line) {
@@ -75,6 +77,11 @@ const std::string& csv_rows() {
   return file.path();
 }
 
+const std::string& log_lines() {
+  static const sample file{"", "{1} ap-{4} hostapd: wlan0: AP-STA-CONNECTED {0} auth_alg=open\n"};
+  return file.path();
+}
+
 void report(benchmark::State& state, std::size_t count) {
   using benchmark::Counter;
   state.counters["each"] = Counter{static_cast<double>(count), Counter::kIsIterationInvariantRate | Counter::kInvert};
@@ -89,13 +96,23 @@ void read_file(benchmark::State& state, const std::string& (*file)(), std::size_
   report(state, line_count);
 }
 
-std::size_t with_reader(const std::string& path) {
-  input::reader reader{path, {{{"client"}, {"time"}, {"step"}, {"result", false}, {"ap", false}}}};
+std::size_t read_fields(const std::string& path, std::vector<std::string> patterns) {
+  input::reader reader{path, {{{"client"}, {"time"}, {"step"}, {"result", false}, {"ap", false}}, std::move(patterns)}};
   std::size_t bytes = 0;
   while (reader.next() == input::status::record) {
     for (const std::string_view value : reader.values()) bytes += value.size();
   }
   return bytes;
+}
+
+std::size_t with_reader(const std::string& path) { return read_fields(path, {}); }
+
+std::size_t with_openwrt_preset(const std::string& path) {
+  std::vector<std::string> patterns;
+  for (const auto& [flag, value] : input::read_preset("openwrt")) {
+    if (flag == "--pattern") patterns.push_back(value);
+  }
+  return read_fields(path, patterns);
 }
 
 /// Calls `parse` with runs of whole lines, padded for simdjson.
@@ -173,8 +190,13 @@ void parse_times(benchmark::State& state, std::string (*spell)(input::instant), 
 }
 
 void time_parser(benchmark::State& state, std::string (*spell)(input::instant)) {
-  input::time_parser parser;
+  input::time_parser parser{{.year = 2025}};
   parse_times(state, spell, [&](const std::string& text) { return *parser.parse(text); });
+}
+
+void time_format(benchmark::State& state) {
+  input::time_parser parser{{.format = "%Y-%m-%dT%H:%M:%E*S%Ez"}};
+  parse_times(state, rfc_3339, [&](const std::string& text) { return *parser.parse(text); });
 }
 
 void cctz_parse(benchmark::State& state) {
@@ -200,7 +222,10 @@ BENCHMARK_CAPTURE(read_file, json_simdjson_stream, json_lines, with_simdjson_str
 BENCHMARK_CAPTURE(read_file, csv_reader, csv_rows, with_reader);
 BENCHMARK_CAPTURE(read_file, csv_libcsv, csv_rows, with_libcsv);
 BENCHMARK_CAPTURE(read_file, csv_libfccp, csv_rows, with_libfccp);
+BENCHMARK_CAPTURE(read_file, openwrt_log, log_lines, with_openwrt_preset);
 BENCHMARK_CAPTURE(time_parser, rfc_3339, rfc_3339);
+BENCHMARK_CAPTURE(time_parser, syslog, syslog);
+BENCHMARK(time_format);
 BENCHMARK(cctz_parse);
 BENCHMARK_CAPTURE(time_parser, unix_ms, unix_ms);
 BENCHMARK(from_chars);

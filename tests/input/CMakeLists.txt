@@ -1,2 +1,2 @@
-seriate_add_test(input_test html_test.cpp reader_test.cpp stream_test.cpp time_test.cpp)
+seriate_add_test(input_test html_test.cpp log_test.cpp reader_test.cpp stream_test.cpp time_test.cpp)
 target_link_libraries(input_test PRIVATE seriate_input seriate_html)

@@ -126,17 +126,17 @@ TEST(reader, a_bad_object_costs_no_other) {
   const auto bad = [](const std::string& line, const char* cause) {
     expect_bad(R"({"key":"a","time":1,"note":"x"})", line, R"({"key":"b","time":2,"note":"y"})", cause);
   };
-  bad(R"({"key":"a","time":1,"note":"x)", "no closing quote");
-  bad(R"({"key":"a","time":1,"note":"x")", "closing brace");
-  bad(R"({"key":"a","time":1,"note":"x"}{"key":"c","time":3})", "more follows");
-  bad(R"({"key":"a","time":01,"note":"x"})", "misspelt");
-  bad(R"({"key":"a","time":1.,"note":"x"})", "misspelt");
-  bad("{\"key\":\"a\",\"time\":1\u00A0}", "misspelt");
-  bad(R"({"key":"a","time":1,"other":[tru]})", "misspelt");
+  bad(R"({"key":"a","time":1,"note":"x)", "never closed");
+  bad(R"({"key":"a","time":1,"note":"x")", "not valid JSON");
+  bad(R"({"key":"a","time":1,"note":"x"}{"key":"c","time":3})", "not valid JSON");
+  bad(R"({"key":"a","time":01,"note":"x"})", "not valid JSON");
+  bad(R"({"key":"a","time":1.,"note":"x"})", "not valid JSON");
+  bad("{\"key\":\"a\",\"time\":1\u00A0}", "not valid JSON");
+  bad(R"({"key":"a","time":1,"other":[tru]})", "not valid JSON");
   bad(R"({"key":"a","time":1,"other":{"a" 1}})", "not valid JSON");
-  bad(R"({"key":"a","time":1,"note":"\q"})", "bad escape");
-  bad("{\"key\":\"\xE9\",\"time\":1,\"note\":\"x\"}", "not UTF-8");
-  bad("{\"key\":\"a\tb\",\"time\":1,\"note\":\"x\"}", "control character");
+  bad(R"({"key":"a","time":1,"note":"\q"})", "parsing a string");
+  bad("{\"key\":\"\xE9\",\"time\":1,\"note\":\"x\"}", "not valid UTF-8");
+  bad("{\"key\":\"a\tb\",\"time\":1,\"note\":\"x\"}", "unescaped");
   bad(R"({"key":"a","time":null,"note":"x"})", "no value for \"time\"");
   bad(R"({"key":["a"],"time":1})", "holds an object or an array");
   bad(R"({"key":"a","time":1,"time":2})", "more than one member");

@@ -89,7 +89,8 @@ std::string roughly(nanoseconds span) {
   for (const auto& [name, length] : units) {
     const double count = static_cast<double>(span.count()) / static_cast<double>(length.count());
     if (std::abs(count) >= 999.5) return fmt::format("{:.0f} {}", count, name);
-    if (std::abs(count) >= 0.9995) return fmt::format("{:.3g} {}", count, name);
+    // People say 90 s and 36 h, but 1.5 s.
+    if (std::abs(count) >= (length > 1s ? 2 : 0.9995) || span == length) return fmt::format("{:.3g} {}", count, name);
   }
   return "0 s";
 }

@@ -4,7 +4,8 @@
 #include <re2/re2.h>
 #include <simdjson.h>
 
-#include <algorithm>
+#include <array>
+#include <bit>
 #include <cstring>
 
 #include "input/text.hpp"
@@ -24,7 +25,7 @@ class json_parser::walk {
   bool run(std::string_view line, std::vector<std::string>* names) {
     picked_.clear();
     names_ = names;
-    claims_.clear();
+    claimed_exactly_ = claimed_loosely_ = tied_ = visited_ = 0;
     has_escapes_ = line.find('\\') != std::string_view::npos;
     if (!trim(line).starts_with('{')) return picked_.fail("not a JSON object");
 
@@ -33,8 +34,8 @@ class json_parser::walk {
     if (!ok(parser_.iterate(line, line.size() + padding).get(document))) return false;
     if (!ok(document.get_object().get(root)) || !visit_members(root, 1, {})) return false;
     if (document.current_location().error() == simdjson::SUCCESS) return ok(simdjson::TRAILING_CONTENT);
-    const auto tie = std::ranges::find_if(claims_, &claim::tied);
-    return tie == claims_.end() || picked_.fail("more than one member is called " + picked_.describe(tie->field));
+    return tied_ == 0 || picked_.fail("more than one member is called " +
+                                      picked_.describe(static_cast<std::size_t>(std::countr_zero(tied_))));
   }
 
  private:
@@ -42,47 +43,33 @@ class json_parser::walk {
   static constexpr std::string_view unnamed = "[]";
   static constexpr std::size_t longest_path = 1024;
 
-  /// The best member so far for a field.
-  struct claim {
-    std::size_t field;
-    bool exact;
-    bool tied = false;
+  struct meaning {
+    std::string name;
+    std::size_t field = picked_fields::unwanted;
+    bool exact = false;
   };
 
-  bool ok(simdjson::error_code code) {
-    return code == simdjson::SUCCESS || picked_.fail(fmt::format("not valid JSON: {}", cause(code)));
-  }
-
-  static std::string_view cause(simdjson::error_code code) {
-    switch (code) {
-      case simdjson::UTF8_ERROR:
-        return "the text is not UTF-8";
-      case simdjson::UNCLOSED_STRING:
-        return "a string has no closing quote";
-      case simdjson::UNESCAPED_CHARS:
-        return "a string holds a control character";
-      case simdjson::STRING_ERROR:
-        return "a string holds a bad escape";
-      case simdjson::NUMBER_ERROR:
-        return "a value is misspelt";
-      case simdjson::TRAILING_CONTENT:
-        return "more follows the object";
-      case simdjson::INCOMPLETE_ARRAY_OR_OBJECT:
-        return "the line does not end with the object's closing brace";
-      default:
-        return "a comma, colon, quote or bracket is missing or misplaced";
-    }
+  bool ok(simdjson::error_code code) { return code == simdjson::SUCCESS || refuse(code); }
+  [[gnu::cold]] bool refuse(simdjson::error_code code) {
+    return picked_.fail(fmt::format("not valid JSON: {}", simdjson::error_message(code)));
   }
 
   /// The field that the member at `path` is to fill. Of "Time" and "time", the one that is spelt as asked for wins.
   std::size_t field_at(std::string_view path) {
-    const std::size_t index = picked_.find(path);
+    // Lines seldom differ in their names, so each is first compared with the one that was last in its place.
+    auto& [name, index, exact] = recent_.at(visited_++ % recent_.size());
+    if (name != path) {
+      name = path;
+      index = picked_.find(path);
+      exact = index != picked_fields::unwanted && path == picked_[index].name;
+    }
     if (index == picked_fields::unwanted) return index;
-    const bool exact = path == picked_[index].name;
-    const auto rival = std::ranges::find(claims_, index, &claim::field);
-    if (rival == claims_.end()) return claims_.emplace_back(claim{index, exact}).field;
-    if (rival->exact && !exact) return picked_fields::unwanted;
-    *rival = {index, exact, rival->exact == exact};
+    // A member that is as good as the best so far makes a tie, and a better one ends it.
+    const std::uint64_t bit = std::uint64_t{1} << index;
+    if ((claimed_exactly_ & bit) != 0 && !exact) return picked_fields::unwanted;
+    std::uint64_t& rivals = exact ? claimed_exactly_ : claimed_loosely_;
+    tied_ = (tied_ & ~bit) | (rivals & bit);
+    rivals |= bit;
     return index;
   }
 
@@ -90,13 +77,12 @@ class json_parser::walk {
     std::string joined;
     for (auto member : object) {
       std::string_view path;
-      json::value value;
-      if (!ok(key_of(member, path)) || !ok(member.value().get(value))) return false;
+      if (!ok(member.error()) || !ok(key_of(member.value_unsafe(), path))) return false;
       if (depth > 1) {
         path = parent == unnamed || parent.size() > longest_path ? unnamed
                                                                  : joined.assign(parent).append(".").append(path);
       }
-      if (!visit(value, depth, path)) return false;
+      if (!visit(member.value_unsafe().value(), depth, path)) return false;
     }
     return true;
   }
@@ -133,9 +119,9 @@ class json_parser::walk {
   }
 
   // In a line with no backslash, each string is just as it was written, and need not be copied.
-  simdjson::error_code key_of(simdjson::simdjson_result<json::field>& member, std::string_view& key) const {
-    if (has_escapes_ || member.error() != simdjson::SUCCESS) return member.unescaped_key().get(key);
-    const char* const start = member.value_unsafe().key().raw();
+  simdjson::error_code key_of(json::field& member, std::string_view& key) const {
+    if (has_escapes_) return member.unescaped_key().get(key);
+    const char* const start = member.key().raw();
     key = {start, std::strchr(start, '"')};
     return simdjson::SUCCESS;
   }
@@ -157,7 +143,9 @@ class json_parser::walk {
 
   picked_fields& picked_;
   json::parser parser_;
-  std::vector<claim> claims_;
+  std::array<meaning, 64> recent_;
+  std::size_t visited_ = 0;
+  std::uint64_t claimed_exactly_ = 0, claimed_loosely_ = 0, tied_ = 0;  // A bit for each field.
   std::vector<std::string>* names_ = nullptr;
   bool has_escapes_ = false;
 };

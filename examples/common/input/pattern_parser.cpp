@@ -37,6 +37,14 @@ void pattern_parser::add(const std::string& text, std::vector<std::string>& name
 
 bool pattern_parser::parse(std::string_view line) {
   picked_.clear();
+  if (line.find('\x1B') != std::string_view::npos || line.find("\u00A0") != std::string_view::npos) {
+    // It was copied from a terminal, with its colours, or from a web page.
+    static const RE2 colour{R"(\x1B\[[\d;]*[mK])"};
+    static const RE2 no_break{"\u00A0"};
+    RE2::GlobalReplace(&cleaned_.assign(line), colour, "");
+    RE2::GlobalReplace(&cleaned_, no_break, " ");
+    line = cleaned_;
+  }
   if (!all_.Match(line, &fitting_)) return true;
   // The earlier patterns go last, so that their values stay.
   std::ranges::sort(fitting_, std::greater{});

@@ -41,6 +41,7 @@ class pattern_parser {
   picked_fields& picked_;
   RE2::Set all_{RE2::Quiet, RE2::UNANCHORED};  // Says in one pass which patterns fit.
   std::deque<pattern> patterns_;
+  std::string cleaned_;
   std::vector<int> fitting_;
   std::vector<re2::StringPiece> groups_;
 };

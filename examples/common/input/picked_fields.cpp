@@ -21,6 +21,7 @@ picked_fields::picked_fields(selection wanted) : wanted_{std::move(wanted)}, ask
     for (std::string part; std::getline(parts, part, '+');) fields.push_back({part, false});
     joins_.push_back({i, first, fields.size()});
   }
+  if (fields.size() > 64) throw error{"more than 64 fields are asked for"};
   values_.resize(fields.size());
 }
 
