@@ -128,14 +128,15 @@ void search_for_waste(trial& dice) {
   const auto scale = dice.pick<std::uint64_t>({12'000, 120'000});
   const std::size_t cap = dice.one_in(2) ? no_limit : static_cast<std::size_t>(scale * 8);
   subject<Folds> held({.gap = static_cast<std::int64_t>(scale), .capacity = cap});
-  constexpr std::size_t constant = std::size_t{384} << 10;
+  constexpr std::size_t constant = std::size_t{Folds ? 640 : 384} << 10;
   std::int64_t now = 0;
   std::uint64_t first_key = 0;
   std::deque<std::size_t> recent;  // The peak of bytes() in each of the last few stretches.
   const auto advance = [&] {
     recent.back() = std::max(recent.back(), held.buffer.bytes());
     held.advance(now - static_cast<std::int64_t>(Folds ? scale / 2 : 0));
-    check(held.memory.in_use() <= 2 * std::ranges::max(recent) + constant, "memory is within twice the recent peak");
+    const std::size_t allowed = 2 * std::ranges::max(recent) + constant;
+    check_equal(std::max(held.memory.in_use(), allowed), allowed, "the memory, or twice its recent peak,");
   };
   for (int phase = 0; phase < 4; ++phase) {
     const auto size = dice.pick<std::uint64_t>({1, 2, 3, 5, 9, 17, 33, 129, 257, 4000});

@@ -4,12 +4,14 @@
 //                         ^ begin         ^ sorted          ^ end
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
 
 #include <seriate/detail/memory/block_heap.hpp>
+#include <seriate/detail/memory/fifo.hpp>
 #include <seriate/detail/sort/event_sorter.hpp>
 
 namespace seriate::detail {
@@ -27,7 +29,8 @@ struct event_run {
   SERIATE_INLINE void prefetch_events() const noexcept {
     constexpr auto first = lesser<std::size_t>(8 * sizeof(Event), 1536);
     detail::prefetch_bytes<first>(block, begin * sizeof(Event));
-    if (end - begin > 8) detail::prefetch_bytes<1024>(block, begin * sizeof(Event) + first);
+    const std::size_t bytes = lesser<std::size_t>((end - begin) * sizeof(Event), 4096);
+    for (std::size_t at = first; at < bytes; at += 512) detail::prefetch_bytes<512>(block, begin * sizeof(Event) + at);
   }
 
   Event* block = nullptr;
@@ -51,12 +54,12 @@ class event_blocks : pinned {
 
  public:
   event_blocks(const Allocator& allocator, const Order& order)
-      : allocator_(allocator), heap_(allocator), sorter_(order, allocator) {}
+      : allocator_(allocator), heap_(allocator), sorter_(order, allocator), desk_(allocator) {}
 
   block_heap<Event, Allocator>& heap() noexcept { return heap_; }
   const block_heap<Event, Allocator>& heap() const noexcept { return heap_; }
 
-  /// While it is thrifty, blocks grow by an eighth. Otherwise they double.
+  /// While it is thrifty, blocks grow by an eighth. Otherwise they grow to a power of two.
   bool is_thrifty() const noexcept { return is_thrifty_; }
   void set_thrifty(bool thrifty) noexcept { is_thrifty_ = thrifty; }
 
@@ -65,8 +68,8 @@ class event_blocks : pinned {
 
   /// Gives a new run a block with its first event.
   template <class Source>
-  SERIATE_INLINE const Event& open(run_type& run, unsigned size_class, Source&& event) {
-    const block<Event> fresh = heap_.acquire_loose(size_class);
+  SERIATE_INLINE const Event& open(run_type& run, unsigned size_class, bool is_young, Source&& event) {
+    const block<Event> fresh = is_young ? heap_.acquire_young(size_class) : heap_.acquire_loose(size_class);
     scope_exit undo([&] { heap_.release(fresh, size_class, capacity_of_class[size_class]); });
     detail::construct(allocator_, fresh.events, std::forward<Source>(event));
     undo.dismiss();
@@ -113,7 +116,9 @@ class event_blocks : pinned {
   /// Moves the events to the start of a block with room for more.
   SERIATE_NOINLINE void move_to_fit(run_type& run) {
     const std::size_t count = run.end - run.begin;
-    const std::size_t roomy = count + (is_thrifty_ ? count / 8 : count);
+    // A key whose oldest events leave moves again when the room is used up, though it does not grow.
+    const std::size_t least = count + 1 + (run.begin == 0 || is_thrifty_ ? count / 8 : count / 2);
+    const std::size_t roomy = is_thrifty_ ? least : std::bit_ceil(least);
     const unsigned size_class = size_class_for(greater(count + 1, lesser(roomy, most_events_in_a_block)));
     const block<Event> larger = heap_.acquire_loose(size_class);
     if (run.size_class == 0) run.has_regrown = true, ++regrowths_;
@@ -121,19 +126,38 @@ class event_blocks : pinned {
   }
 
   /// Moves the events to the log. A key that has regrown may again, so it keeps a little room.
-  void pack(run_type& run, bool sorts) {
+  SERIATE_INLINE void pack(run_type& run) {
     const std::size_t count = run.end - run.begin;
     const unsigned size_class =
         run.has_regrown || count == 0 ? size_class_for(lesser(count + count / 8 + 1, most_events_in_a_block)) : 0;
     const std::size_t capacity = size_class == 0 ? count : capacity_of_class[size_class];
-    const block<Event> packed = heap_.acquire_packed(capacity);
-    sorts ? sort_into(run, packed, size_class, capacity) : move(run, packed, size_class);
+    move(run, heap_.acquire_packed(capacity), size_class);
   }
 
   /// Sorts the events into another block, which the last key to leave has likely just warmed.
   SERIATE_INLINE void sort_all(run_type& run) {
     const unsigned size_class = run.size_class != 0 ? run.size_class : size_class_for(run.end - run.begin);
-    sort_into(run, heap_.acquire_loose(size_class), size_class, capacity_of_class[size_class]);
+    const block<Event> fresh = heap_.acquire_loose(size_class);
+    scope_exit undo([this, fresh, size_class] { heap_.release(fresh, size_class, capacity_of_class[size_class]); });
+    sorter_.sort(run.events(), fresh.events);
+    undo.dismiss();
+    replace_block(run, fresh, size_class);
+    run.sorted = run.end;
+  }
+
+  /// Most keys leave whole as soon as they are sorted. So those of a key that has never been are sorted to a desk,
+  /// which stands in for its block until `leave_desk`. Returns the block, or null if the run is not of that kind.
+  SERIATE_INLINE Event* sort_to_desk(run_type& run) {
+    if (run.sorted != 0 || run.has_backlog || run.end > most_on_desk) return nullptr;
+    Event* const desk = desk_.make_room(run.end);
+    sorter_.sort({run.block, run.end}, desk);
+    run.sorted = run.end;
+    return std::exchange(run.block, desk);
+  }
+
+  SERIATE_INLINE static void leave_desk(run_type& run, Event* block) noexcept {
+    if (run.begin != run.end) detail::relocate(run.block + run.begin, run.end - run.begin, block + run.begin);
+    run.block = block;
   }
 
   /// Sorts the events from position `from` on, among themselves.
@@ -151,6 +175,8 @@ class event_blocks : pinned {
   void sort_out(std::span<Event> events, Event* out) { sorter_.sort(events, out); }
 
  private:
+  static constexpr std::size_t most_on_desk = (std::size_t{40} << 10) / sizeof(Event);
+
   SERIATE_INLINE static void start(run_type& run, block<Event> fresh, unsigned size_class, std::uint32_t begin,
                                    std::uint32_t end) noexcept {
     run.has_backlog = run.has_regrown = run.had_stragglers = false;
@@ -177,17 +203,9 @@ class event_blocks : pinned {
     run.begin = 0;
   }
 
-  void move(run_type& run, block<Event> fresh, unsigned size_class) noexcept {
+  SERIATE_INLINE void move(run_type& run, block<Event> fresh, unsigned size_class) noexcept {
     detail::relocate(run.block + run.begin, run.end - run.begin, fresh.events);
     replace_block(run, fresh, size_class);
-  }
-
-  SERIATE_INLINE void sort_into(run_type& run, block<Event> fresh, unsigned size_class, std::size_t capacity) {
-    scope_exit undo([this, fresh, size_class, capacity] { heap_.release(fresh, size_class, capacity); });
-    sorter_.sort(run.events(), fresh.events);
-    undo.dismiss();
-    replace_block(run, fresh, size_class);
-    run.sorted = run.end;
   }
 
   [[no_unique_address]] Allocator allocator_;
@@ -195,6 +213,7 @@ class event_blocks : pinned {
   std::size_t regrowths_ = 0;
   block_heap<Event, Allocator> heap_;
   event_sorter<Event, Order, Allocator> sorter_;
+  fifo<Event, Allocator> desk_;  // Only its room is used.
 };
 
 }  // namespace seriate::detail

@@ -53,23 +53,22 @@ class event_store : pinned {
 
   /// Gives the run `id` its first event. If it is not known how many are `expected`, it gets the usual room.
   template <class Source>
-  SERIATE_INLINE void open(const auto& runs, run_type& run, Source&& event, std::size_t expected) {
+  SERIATE_INLINE void open(const auto& runs, run_type& run, Source&& event, std::size_t expected,
+                           bool is_young = false) {
     if (sizer_.wants_sample()) [[unlikely]] {
       sample_a_run(runs);
     }
-    count(
-        blocks_.open(run, expected != 0 ? size_class_for(expected) : sizer_.size_class(), std::forward<Source>(event)));
+    count(blocks_.open(run, expected != 0 ? size_class_for(expected) : sizer_.size_class(), is_young,
+                       std::forward<Source>(event)));
   }
 
-  /// Comes before `open` for a run that is likely to go quiet, and then wait for long.
-  SERIATE_INLINE void expect_to_wait(record_id id) { packer_.note_new(id, size_); }
+  /// Comes before `open` for a run that is likely to go quiet, and then wait for long. Returns whether it `is_young`.
+  SERIATE_INLINE bool expect_to_wait(record_id id) { return packer_.note_new(id, size_); }
 
-  /// The two halves of moving a run to another store: the first makes room, and the second moves the events.
-  void open_like(run_type& run, const event_store& other, const run_type& model) {
-    blocks_.open_for(run, other.size(model));
-  }
-  void take_from(run_type& run, event_store& other, run_type& source) {
-    blocks_.fill(run, other.template all_events<Event>(source));
+  /// The two halves of moving events here: the first makes room for a new run, and the second moves them.
+  void open_for(run_type& run, std::size_t events) { blocks_.open_for(run, events); }
+  void fill(run_type& run, auto&& events) {
+    blocks_.fill(run, events);
     for (const Event& event : run.events()) count(event);
   }
 
@@ -120,6 +119,16 @@ class event_store : pinned {
     merge_arrivals(run);
   }
 
+  /// The same for a run that is likely to be delivered whole. Until the result is destroyed, the run must not grow or
+  /// move.
+  [[nodiscard]] SERIATE_INLINE auto sort_to_deliver(run_type& run) {
+    Event* const block = blocks_.sort_to_desk(run);
+    if (block == nullptr) sort(run);
+    return scope_exit([&run, block]() SERIATE_INLINE_LAMBDA {
+      if (block != nullptr) event_blocks<Event, Order, Allocator>::leave_desk(run, block);
+    });
+  }
+
   /// So many `steps` over the sorted block have delivered nothing, and might be taken again and again.
   SERIATE_INLINE void note_wasted_work(run_type& run, std::size_t steps, std::size_t arrivals) {
     if (is_too_dear(steps, arrivals)) defer(run);
@@ -144,9 +153,9 @@ class event_store : pinned {
 
   bool wants_to_tidy() const noexcept { return packer_.wants_to_tidy(); }
   bool review(std::size_t keys) const noexcept { return packer_.review(keys, size_); }
-  void tidy(const auto& runs, std::size_t keys, std::size_t& effort, bool may_sort) {
-    packer_.tidy(runs, keys, size_, effort, may_sort);
-    sizer_.set_thrifty(blocks_.is_thrifty(), size_ / greater<std::size_t>(runs.size(), 1));
+  void tidy(const auto& runs, std::size_t keys, std::size_t& effort) {
+    packer_.tidy(runs, keys, size_, effort);
+    sizer_.set_thrifty(blocks_.is_thrifty());
   }
 
  private:
@@ -163,7 +172,7 @@ class event_store : pinned {
 
   /// Each sample is chosen at the one before, so that it is in the cache by now.
   SERIATE_NOINLINE void sample_a_run(const auto& runs) noexcept {
-    if (runs.in_use(sizer_.sampled())) sizer_.learn(size(runs[sizer_.sampled()]), size_ / runs.size());
+    if (runs.in_use(sizer_.sampled())) sizer_.learn(runs[sizer_.sampled()].end);
     sizer_.pick(runs.limit());
     detail::prefetch(&runs[sizer_.sampled()]);
   }

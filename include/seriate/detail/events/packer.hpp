@@ -1,7 +1,7 @@
 // Keeps the memory of the events' blocks close to what the events need, in two ways.
 //
-// New keys wait in a queue, the nursery. One that gets no event from one turn to the next has gone quiet, and will
-// likely only wait for its deadline. It is packed while it is still in the cache.
+// New keys wait in a queue, the nursery, for long enough that nearly all have gone quiet, and only wait for their
+// deadlines. Then they are packed. Their blocks and their records both lie in the order of that queue.
 //
 // Whatever else wastes memory is met by rounds of compaction. A round closes the emptiest segments, and then passes
 // over all records to pack the blocks that lie in them. Its owner drives both a bounded step at a time.
@@ -34,87 +34,69 @@ class packer : pinned {
     return next_ != no_record || is_wasteful(keys, events);
   }
 
-  /// Comes before the run `id` is opened.
-  SERIATE_INLINE void note_new(record_id id, std::size_t events) {
-    if (!packs(events)) return;
+  /// Comes before the run `id` is opened. Returns whether it will be packed.
+  SERIATE_INLINE bool note_new(record_id id, std::size_t events) {
+    if (!packs(events)) return false;
     if (nursery_.empty()) blocks_->heap().stop_recycling();
-    *nursery_.make_room(1) = {id, 0};
+    *nursery_.make_room(1) = id;
     nursery_.extend(1);
-    is_restless_ = (turns_ += turns_for_each_key) >= turns_worth_taking || is_restless_;
+    if (nursery_.size() >= length_ + worth_packing) is_restless_ = true;
+    return true;
   }
 
   /// A run has moved to the record `id`.
   void note_move(record_id id) noexcept { next_ = next_ == no_record ? no_record : lesser(next_, id); }
 
-  void tidy(const auto& runs, std::size_t keys, std::size_t events, std::size_t& effort, bool may_sort) {
+  void tidy(const auto& runs, std::size_t keys, std::size_t events, std::size_t& effort) {
     is_restless_ = false;
     blocks_->heap().take_growth();
-    if (!nursery_.empty()) turn_nursery(runs, events, effort, may_sort);
+    if (!nursery_.empty()) turn_nursery(runs, events, effort);
     while (effort != 0 && review(keys, events)) {
       if (next_ == no_record) begin_round();
       sweep(runs, effort);
     }
     is_restless_ = review(keys, events);
-    blocks_->set_thrifty(is_restless_ || (blocks_->is_thrifty() && is_wasteful(keys, events - events / 6)));
+    blocks_->set_thrifty(is_restless_ || (blocks_->is_thrifty() && is_wasteful(keys, events - events / 10)));
   }
 
  private:
-  struct newcomer {
-    record_id id;
-    std::uint32_t size;  // At its last turn.
-  };
-
   /// Waste of up to this many bytes is cheaper to keep than to give back.
   static constexpr std::size_t tolerated = std::size_t{128} << 10;
   static constexpr std::size_t large = std::size_t{100} << 20;
-  /// A quiet key takes two turns, so with three the nursery shrinks to its share.
-  static constexpr std::size_t turns_for_each_key = 3;
-  static constexpr std::size_t turns_worth_taking = 96;
+  /// So many keys are packed at a time.
+  static constexpr std::size_t worth_packing = 64;
   /// The nursery's length follows how long keys pause. It aims for one packed key in so many to get another event.
-  static constexpr std::size_t packs_for_each_regrowth = 64;
-  static constexpr std::size_t first_length = 16384;
+  static constexpr std::size_t packs_for_each_regrowth = 256;
   static constexpr std::size_t lead = 8;
 
-  /// Packing costs a copy of each event, which pays where the memory that it saves is large or short.
-  SERIATE_INLINE bool packs(std::size_t events) const noexcept {
-    return events >= large / sizeof(Event) || blocks_->is_thrifty();
-  }
+  /// Packing costs a copy of each event, which pays where the memory that it saves is large.
+  SERIATE_INLINE static bool packs(std::size_t events) noexcept { return events >= large / sizeof(Event); }
 
-  /// Half as much again as the events need. That leaves room for a round's own copies within twice what they need.
+  /// Five eighths more than the events need. That leaves room for a round's own copies within twice what they need.
   SERIATE_INLINE bool is_wasteful(std::size_t keys, std::size_t events) const noexcept {
-    return blocks_->heap().allocated() > events * (sizeof(Event) + sizeof(Event) / 2) + 24 * keys + tolerated;
+    return blocks_->heap().allocated() > events * sizeof(Event) / 8 * 13 + 24 * keys + tolerated;
   }
 
-  /// An entry may be for a key that has gone, which only gives the record's next key an extra turn.
-  void turn_nursery(const auto& runs, std::size_t events, std::size_t& effort, bool may_sort) {
-    const std::size_t longest =
-        blocks_->is_thrifty() ? runs.size() / 8 : greater(runs.size() / 8, lesser(runs.size(), first_length));
-    length_ = std::clamp(length_ + packs_for_each_regrowth * blocks_->take_regrowths(), runs.size() / 128, longest);
-    const std::size_t share = packs(2 * events) ? length_ + 2 * lead : 0;
-    const std::size_t excess = nursery_.size() - lesser(share, nursery_.size());
-    const bool is_overgrown = nursery_.size() > 2 * runs.size();
-    for (std::size_t left = lesser(excess, is_overgrown ? effort : std::exchange(turns_, 0)); left != 0; --left) {
-      newcomer* const again = nursery_.make_room(1);
-      const newcomer* const next = nursery_.begin();
+  /// An entry may be for a key that has gone, which only gets the record's next key packed early.
+  void turn_nursery(const auto& runs, std::size_t events, std::size_t& effort) {
+    const std::size_t longest = runs.size() / 4;
+    length_ = lesser(length_ + packs_for_each_regrowth * blocks_->take_regrowths(), longest);
+    const std::size_t excess = nursery_.size() - (packs(2 * events) ? lesser(length_, nursery_.size()) : 0);
+    if (excess < worth_packing && packs(2 * events)) return;
+    for (std::size_t left = lesser(excess, 4 * worth_packing); left != 0 && effort != 0;
+         --left, nursery_.pop_front(1)) {
+      const record_id* const next = nursery_.begin();
       if (nursery_.size() > 2 * lead) {
-        detail::prefetch_bytes<sizeof(runs[0])>(&runs.nearest(next[2 * lead].id));
-        if (const auto& soon = runs.nearest(next[lead].id); soon.end == next[lead].size) soon.prefetch_events();
+        detail::prefetch(&runs.nearest(next[2 * lead]));
+        runs.nearest(next[lead]).prefetch_events();
       }
-      if (runs.in_use(next->id) && share != 0 && !is_overgrown) {
-        event_run<Event>& run = runs[next->id];
-        if (run.size_class == 0 || run.has_regrown || run.has_backlog) {
-          // It is packed already, or not worth it.
-        } else if (run.end == next->size) {
-          blocks_->pack(run, may_sort && run.sorted == 0);
-          length_ -= length_ != 0;
-        } else {
-          *again = {next->id, run.end};
-          nursery_.extend(1);
-        }
-      }
-      nursery_.pop_front(1);
+      if (!runs.in_use(*next)) continue;
+      event_run<Event>& run = runs[*next];
+      if (run.size_class == 0 || run.has_regrown || run.has_backlog) continue;
+      blocks_->pack(run);
+      detail::spend(effort, run.end / 16);
+      length_ -= length_ != 0;
     }
-    turns_ = 0;
     nursery_.trim();
   }
 
@@ -136,16 +118,15 @@ class packer : pinned {
         if (run.segment != no_segment && allowance_ == 0) continue;
         if (run.segment != no_segment) detail::spend(allowance_, count * sizeof(Event));
       }
-      blocks_->pack(run, false);
+      blocks_->pack(run);
       detail::spend(effort, count / 4);
     }
   }
 
   event_blocks<Event, Order, Allocator>* blocks_;
   bool is_restless_ = false;
-  std::size_t turns_ = 0;
-  std::size_t length_ = first_length;
-  fifo<newcomer, Allocator> nursery_;
+  std::size_t length_ = no_limit / 2;
+  fifo<record_id, Allocator> nursery_;
   record_id next_ = no_record;  // Where the round has come to, if there is one.
   std::size_t allowance_ = 0;   // The bytes that it may still copy out of open segments.
 };

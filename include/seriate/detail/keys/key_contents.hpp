@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include <seriate/detail/rule/rule.hpp>
+#include <seriate/detail/support/observer.hpp>
 #include <seriate/detail/support/record_id.hpp>
 #include <seriate/detail/timers/deadlines.hpp>
 #include <seriate/stats.hpp>
@@ -17,10 +18,14 @@ namespace seriate::detail {
 ///     open(id, held, time, event)             Gives a new key its first event. If it throws, the key holds nothing.
 ///     append(id, held, time, event, rearm)    First calls `rearm(due_at)` if that makes the key due sooner.
 ///     deliver(id, record, now, forced, to)    Delivers what is due at `now`, or all if a cause is `forced`.
-///     tidy(records, effort, may_sort)         Gives memory back.
+///     tidy(table, effort)                     Gives memory back.
+///
+/// Contents that have a line of their own keep events there without timers. They also have `line_earliest()`,
+/// `deliver_line(table, until, to)` and `leave_line(id, held, rearm)`.
 template <class Contents>
 concept key_contents = requires(Contents& contents, typename Contents::held& held, record_id id, ticks time) {
   { Contents::has_timers } -> std::convertible_to<bool>;
+  { Contents::has_line } -> std::convertible_to<bool>;
   { contents.size() } -> std::same_as<std::size_t>;
   { contents.bytes() } -> std::same_as<std::size_t>;
   { contents.size(held) } -> std::same_as<std::size_t>;

@@ -104,6 +104,7 @@ void copy_keys(From& from, To& to) {
   std::vector<record_id, rebound<std::remove_cvref_t<decltype(to.allocator())>, record_id>> copies(to.allocator());
   copies.reserve(from.key_count());
   from.for_each_id([&](record_id id) {
+    from.serve_alone(id);
     const auto& held = from.records()[id];
     const due_at due = from.contents().due(id, held);
     const auto make_room = [&](record_id copy, auto& opened) {

@@ -63,7 +63,7 @@ class key_table : pinned {
         allocator_(allocator),
         records_(allocator),
         index_(allocator),
-        contents_(allocator, settings.order, rule_),
+        contents_(allocator, settings.order, rule_, observer_),
         clocks_(allocator, *this),
         timers_(allocator, timed_keys{this}),
         arrivals_(allocator, expiring_keys{this}),
@@ -168,6 +168,12 @@ class key_table : pinned {
     arm(id, position, [&]() -> record& { return records_[id]; });
   }
 
+  /// Makes sure that the key's timer, and its `due`, cover all that it holds.
+  SERIATE_INLINE void serve_alone([[maybe_unused]] record_id id) {
+    if constexpr (Contents::has_line)
+      contents_.leave_line(id, records_[id], [&](const due_at& due) { rearm(id, due.deadline); });
+  }
+
   /// Makes the next `note_push` unable to throw.
   SERIATE_INLINE void reserve_for_push(record_id id) {
     if constexpr (has::clock) arrivals_.reserve();
@@ -229,8 +235,7 @@ class key_table : pinned {
       clocks_.cut_to(records_.limit());
     }
     index_.shrink(records_, digests(), effort);
-    // A checkpoint writes less if events stay in the order of their arrival.
-    contents_.tidy(records_, effort, !observer_);
+    contents_.tidy(*this, effort);
     if constexpr (Contents::has_timers) timers_.tidy(effort);
     return shrunk;
   }
@@ -294,6 +299,7 @@ class key_table : pinned {
   /// Replaces the timer of the record that `prepare` returns, which is called once there is room for the new one.
   SERIATE_INLINE void arm([[maybe_unused]] record_id id, [[maybe_unused]] ticks position, auto&& prepare) {
     if constexpr (Contents::has_timers) {
+      if (Contents::has_line && position == last_tick) return void(prepare().generation += 2);
       timers_.arm(position, [&]() SERIATE_INLINE_LAMBDA { return timer{position, id, prepare().generation += 2}; });
     } else {
       prepare();

@@ -181,11 +181,7 @@ class keyed_core : pinned {
   std::optional<time_type> next_advance() const noexcept {
     if (key_count() == 0) return std::nullopt;
     if (may_be_due()) return from_ticks<time_type>(table_.clocks().watermark());
-    if constexpr (contents_type::has_timers) {
-      if (table_.timers().earliest() < table_.rule().never)
-        return from_ticks<time_type>(table_.timers().earliest() + 1);
-    }
-    return std::nullopt;
+    return earliest() < table_.rule().never ? std::optional(from_ticks<time_type>(earliest() + 1)) : std::nullopt;
   }
 
   std::optional<processing_time> next_tick() const noexcept {
@@ -223,9 +219,16 @@ class keyed_core : pinned {
   static constexpr std::size_t effort_per_push = 32;
   static constexpr std::size_t effort_per_delivery = 256;
 
+  /// Nothing is due until the clocks' axis has passed this.
+  SERIATE_INLINE ticks earliest() const noexcept {
+    ticks found = last_tick;
+    if constexpr (contents_type::has_timers) found = table_.timers().earliest();
+    if constexpr (contents_type::has_line) found = lesser(found, table_.contents().line_earliest());
+    return found;
+  }
+
   SERIATE_INLINE bool may_be_due() const noexcept {
-    bool due = false;
-    if constexpr (contents_type::has_timers) due = table_.timers().earliest() < table_.clocks().axis();
+    bool due = earliest() < table_.clocks().axis();
     if constexpr (has::capacity) due = due || table_.recency().may_evict(size(), bytes());
     return due;
   }
@@ -260,6 +263,9 @@ class keyed_core : pinned {
 
   SERIATE_NOINLINE delivery deliver_due(auto& callbacks, std::size_t limit) {
     return run(callbacks, limit, [&](auto& to) {
+      if constexpr (contents_type::has_line) {
+        if (table_.contents().deliver_line(table_, table_.clocks().axis(), to)) return false;
+      }
       if constexpr (contents_type::has_timers) {
         const auto on_due = [&](record_id id) SERIATE_INLINE_LAMBDA {
           return serve(id, table_.clocks().read(table_.records()[id].clock), nullptr, to);
@@ -271,6 +277,7 @@ class keyed_core : pinned {
   }
 
   SERIATE_NOINLINE fate force_out(record_id id, const cause* why, auto& to) {
+    table_.serve_alone(id);
     const fate result = serve(id, table_.clocks().read(table_.records()[id].clock), why, to);
     if constexpr (contents_type::has_timers) table_.timers().tidy(1);
     return result;

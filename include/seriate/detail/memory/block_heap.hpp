@@ -54,8 +54,30 @@ class block_heap : pinned {
     }
     const block<Event> found = free_[size_class];
     segments_[found.segment].used += capacity_of_class[size_class];
-    std::memcpy(static_cast<void*>(&free_[size_class]), static_cast<const void*>(found.events), sizeof found);
+    free_[size_class] = link_in(found.events);
+    detail::prefetch(free_[size_class].events);
     return found;
+  }
+
+  /// For a loose block that will soon be packed. Such blocks lie in a log of their own, so they are read in one sweep.
+  SERIATE_INLINE block<Event> acquire_young(unsigned size_class) {
+    if (size_class >= pooled_classes) [[unlikely]] {
+      return create_large(capacity_of_class[size_class]);
+    }
+    const std::size_t capacity = capacity_of_class[size_class];
+    detail::prefetch_bytes<lesser<std::size_t>(8 * sizeof(Event), 256)>(young_.next, 2048);
+    return cut(young_, state::log, capacity, capacity * sizeof(Event), alignof(Event));
+  }
+
+  /// Blocks will be young from now on, so the segments that recycle are freed as they empty.
+  SERIATE_NOINLINE void stop_recycling() noexcept {
+    free_.fill({});
+    if (loose_.id != no_segment) --segments_[std::exchange(loose_, {}).id].used;
+    for (std::size_t id = 0; id < segments_.size(); ++id) {
+      if (segments_[id].status != state::recycling) continue;
+      segments_[id].status = state::log;
+      if (segments_[id].used == 0) retire(static_cast<segment_id>(id));
+    }
   }
 
   SERIATE_INLINE block<Event> acquire_packed(std::size_t capacity) {
@@ -63,6 +85,7 @@ class block_heap : pinned {
     if (bytes > greater(largest_pooled, log_.size / 16)) [[unlikely]] {
       return create_large(capacity);
     }
+    detail::prefetch_bytes<lesser<std::size_t>(8 * sizeof(Event), 256)>(log_.next, 2048);
     return cut(log_, state::log, capacity, bytes, alignof(Event));
   }
 
@@ -75,21 +98,10 @@ class block_heap : pinned {
     segment& home = segments_[unused.segment];
     home.used -= capacity;
     if (home.status == state::recycling) {
-      std::memcpy(static_cast<void*>(unused.events), static_cast<const void*>(&free_[size_class]), sizeof unused);
+      set_link(unused.events, free_[size_class]);
       free_[size_class] = unused;
     } else if (home.used == 0) [[unlikely]] {
       retire(unused.segment);
-    }
-  }
-
-  /// Loose blocks will be fewer from now on, so the segments that hold the present ones are freed as they empty.
-  SERIATE_NOINLINE void stop_recycling() noexcept {
-    free_.fill({});
-    if (loose_.id != no_segment) --segments_[std::exchange(loose_, {}).id].used;
-    for (std::size_t id = 0; id < segments_.size(); ++id) {
-      if (segments_[id].status != state::recycling) continue;
-      segments_[id].status = state::log;
-      if (segments_[id].used == 0) retire(static_cast<segment_id>(id));
     }
   }
 
@@ -137,9 +149,24 @@ class block_heap : pinned {
     segment_id id = no_segment;
   };
 
-  static constexpr std::size_t largest_pooled = greater<std::size_t>(4096, 8 * sizeof(Event));
+  /// A larger block takes so many events that a call of the allocator hardly counts, and that can join free pieces.
+  static constexpr std::size_t largest_pooled = greater<std::size_t>(1024, 8 * sizeof(Event));
   static constexpr unsigned pooled_classes = size_class_for(std::bit_floor(largest_pooled / sizeof(Event))) + 1;
   static constexpr unsigned fullest_to_close = 13;
+
+  // A free block holds the next. The fields are copied one by one, because a processor can't pass two recent stores on
+  // to one wider load, and would wait.
+  SERIATE_INLINE static block<Event> link_in(const void* unused) noexcept {
+    block<Event> next{};
+    std::memcpy(static_cast<void*>(&next.events), unused, sizeof(void*));
+    std::memcpy(&next.segment, static_cast<const std::byte*>(unused) + sizeof(void*), sizeof next.segment);
+    return next;
+  }
+
+  SERIATE_INLINE static void set_link(void* unused, block<Event> next) noexcept {
+    std::memcpy(unused, static_cast<const void*>(&next.events), sizeof(void*));
+    std::memcpy(static_cast<std::byte*>(unused) + sizeof(void*), &next.segment, sizeof next.segment);
+  }
 
   /// In sixteenths. Loose blocks count for three quarters, since packing them drops their spare room.
   static std::size_t fullness(const segment& of) noexcept {
@@ -207,7 +234,7 @@ class block_heap : pinned {
     // The free lists run through all such segments. What they held stays unused until its own segment is closed.
     if (segments_[id].status == state::recycling) free_.fill({});
     segments_[id].status = state::closed;
-    for (head* each : {&loose_, &log_}) {
+    for (head* each : {&loose_, &young_, &log_}) {
       if (each->id != id) continue;
       *each = {};
       --segments_[id].used;
@@ -233,11 +260,12 @@ class block_heap : pinned {
   [[no_unique_address]] Allocator allocator_;
   vector<segment, Allocator> segments_;
   head loose_;
+  head young_;
   head log_;
   segment spare_;
   std::size_t allocated_ = 0;
   bool has_grown_ = false;
-  std::array<block<Event>, pooled_classes> free_{};  // Each free block holds the next.
+  std::array<block<Event>, pooled_classes> free_{};
 };
 
 }  // namespace seriate::detail

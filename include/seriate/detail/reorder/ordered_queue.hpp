@@ -126,6 +126,8 @@ class ordered_queue : pinned {
     removed_ += count;
   }
 
+  const Event& first_overtaker() const noexcept { return overtakers_.first(); }
+
   /// Moves the first overtaker to raw storage.
   void pop_overtaker_to(Event* place) {
     overtakers_.pop_to(place);

@@ -34,6 +34,7 @@ class session_contents : pinned {
  public:
   /// Without a deadline or a count to end sessions, no watermark makes any due.
   static constexpr bool has_timers = has::deadline || has::count;
+  static constexpr bool has_line = false;
 
   struct summary : std::conditional_t<PerKeyClocks, delivered_mark, absent<delivered_mark>>,
                    std::conditional_t<counts_bytes, byte_count, absent<byte_count>> {
@@ -42,7 +43,7 @@ class session_contents : pinned {
   struct held : summary, event_run<event_type> {};
 
   session_contents(const typename Settings::allocator_type& allocator, const typename Settings::order_type& order,
-                   const rule_type& rule)
+                   const rule_type& rule, const observed_by<key_observer>& /*observer*/)
       : rule_(&rule), store_(allocator, order) {}
 
   std::size_t size() const noexcept { return store_.size(); }
@@ -79,8 +80,8 @@ class session_contents : pinned {
   template <class Source>
   SERIATE_INLINE void open(const auto& records, record_id id, held& key, const summary& start, Source&& event,
                            std::size_t expected) {
-    if (expected == 0) store_.expect_to_wait(id);
-    store_.open(records, key, std::forward<Source>(event), expected);
+    const bool is_young = expected == 0 && store_.expect_to_wait(id);
+    store_.open(records, key, std::forward<Source>(event), expected, is_young);
     static_cast<summary&>(key) = start;
   }
 
@@ -108,13 +109,13 @@ class session_contents : pinned {
   template <class Other>
   void open_like(record_id /*id*/, held& key, const Other& other, record_id /*model_id*/,
                  const typename Other::held& model) {
-    store_.open_like(key, other.store(), model);
+    store_.open_for(key, other.size(model));
     static_cast<summary&>(key) = {{}, {}, model.bound};
     if constexpr (counts_bytes) key.bytes = model.bytes;
   }
   template <class Other>
   void take_from(held& key, Other& other, typename Other::held& source) {
-    store_.take_from(key, other.store(), source);
+    store_.fill(key, other.store().template all_events<event_type>(source));
   }
 
   /// Forgets all that it has worked out from the rule.
@@ -128,9 +129,7 @@ class session_contents : pinned {
   const store_type& store() const noexcept { return store_; }
   bool wants_to_tidy() const noexcept { return store_.wants_to_tidy(); }
   bool review(std::size_t keys) const noexcept { return store_.review(keys); }
-  void tidy(const auto& records, std::size_t& effort, bool may_sort) {
-    store_.tidy(records, records.size(), effort, may_sort);
-  }
+  void tidy(auto& table, std::size_t& effort) { store_.tidy(table.records(), table.key_count(), effort); }
 
   SERIATE_INLINE static void prefetch_events(const held& key) noexcept { key.prefetch_events(); }
   SERIATE_INLINE static void prefetch_for_appends(const auto& hints) noexcept {
@@ -139,21 +138,27 @@ class session_contents : pinned {
 
   /// Delivers a key's sessions until it is spent, or the next is neither due nor `forced`.
   SERIATE_INLINE fate deliver(record_id /*id*/, auto& key, const auto& now, const cause* forced, auto& to) {
-    do {
-      if (forced != nullptr && to.room == 0) return fate::still_due;
-      const std::size_t arrivals = key.end - key.sorted;
-      store_.sort(key);
-      const first_session first = key.has_backlog
-                                      ? recall_first_session(key, now, forced != nullptr, to.room)
-                                      : walk_block(key, forced != nullptr ? last_tick : now.horizon(key.bound.first()));
-      const bool is_due = now.has_passed(due(key));
-      if (const bool must_wait = !is_due && forced == nullptr; must_wait || to.room == 0) {
-        store_.note_wasted_work(key, first.size - first.skipped, arrivals);
-        return must_wait ? fate::later : fate::still_due;
+    if (forced != nullptr && to.room == 0) return fate::still_due;
+    const std::size_t arrivals = key.end - key.sorted;
+    first_session first;
+    bool is_due = false;
+    {
+      const auto sorted = store_.sort_to_deliver(key);
+      for (;;) {
+        first = key.has_backlog ? recall_first_session(key, now, forced != nullptr, to.room)
+                                : walk_block(key, forced != nullptr ? last_tick : now.horizon(key.bound.first()));
+        is_due = now.has_passed(due(key));
+        if ((!is_due && forced == nullptr) || to.room == 0) break;
+        hand_over(key, first.size, first.is_cut || is_due ? first.end.why : forced, is_due ? nullptr : forced, to);
+        if (is_spent(key)) [[likely]] {
+          return fate::freed;
+        }
+        if (forced != nullptr && to.room == 0) return fate::still_due;
+        store_.sort(key);
       }
-      hand_over(key, first.size, first.is_cut || is_due ? first.end.why : forced, is_due ? nullptr : forced, to);
-    } while (!is_spent(key));
-    return fate::freed;
+    }
+    store_.note_wasted_work(key, first.size - first.skipped, arrivals);
+    return is_due || forced != nullptr ? fate::still_due : fate::later;
   }
 
  private:

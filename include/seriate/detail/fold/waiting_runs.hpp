@@ -1,4 +1,4 @@
-// The events of a `fold_buffer` that the watermark has not passed yet.
+// The waiting events of those keys of a `fold_buffer` that are served one by one.
 //
 // Few keys have any at one time, so their runs lie in a pool of their own, and a key's record has only a number.
 #pragma once
@@ -11,20 +11,23 @@
 namespace seriate::detail {
 
 template <class Event, class Order, class Allocator>
-class waiting_events : pinned {
+class waiting_runs : pinned {
   using store_type = event_store<Event, Order, Allocator>;
 
  public:
+  template <class Element>
+  using range = typename store_type::template range<Element>;
+
   struct run : event_run<Event> {
     record_id owner = no_record;  // The key's record.
     ticks next = 0;               // The time of its oldest event.
+    ticks unsorted = 0;           // The same of those that are not sorted yet.
   };
 
-  waiting_events(const Allocator& allocator, const Order& order) : runs_(allocator), store_(allocator, order) {}
+  waiting_runs(const Allocator& allocator, const Order& order) : runs_(allocator), store_(allocator, order) {}
 
-  std::size_t size() const noexcept { return store_.size(); }
-  std::size_t bytes() const noexcept { return store_.bytes() + runs_.size() * sizeof(run); }
   SERIATE_INLINE run& operator[](record_id id) const noexcept { return runs_[id]; }
+  SERIATE_INLINE run& nearest(record_id id) const noexcept { return runs_.nearest(id); }
   store_type& store() noexcept { return store_; }
   const store_type& store() const noexcept { return store_; }
 
@@ -35,8 +38,24 @@ class waiting_events : pinned {
     });
   }
 
-  record_id open_like(record_id owner, const waiting_events& other, record_id model) {
-    return add(owner, other[model].next, [&](run& fresh) { store_.open_like(fresh, other.store_, other[model]); });
+  /// A run with room for `count` events, which the store's `fill` then supplies.
+  record_id open_for(record_id owner, ticks oldest, std::size_t count) {
+    return add(owner, oldest, [&](run& fresh) { store_.open_for(fresh, count); });
+  }
+
+  SERIATE_INLINE void prefetch_events(record_id id) const noexcept {
+    const run& of = runs_[id];
+    detail::prefetch_bytes<lesser<std::size_t>(2 * sizeof(Event), 512)>(of.block, of.begin * sizeof(Event));
+    if (of.unsorted == of.next) of.prefetch_events();
+  }
+
+  template <class Source>
+  SERIATE_INLINE void append(run& to, ticks time, Source&& event) {
+    const ticks next = lesser(to.next, time);
+    const ticks unsorted = lesser(to.unsorted, time);
+    store_.append(to, std::forward<Source>(event));
+    to.next = next;
+    to.unsorted = unsorted;
   }
 
   SERIATE_INLINE void close(record_id id) noexcept {
@@ -46,7 +65,11 @@ class waiting_events : pinned {
 
   /// The first event in order.
   SERIATE_INLINE Event& front(run& of) {
-    store_.sort(of);
+    // Arrivals are sorted only when their turn comes, and so many at a time.
+    if (of.unsorted == of.next || of.has_backlog) {
+      store_.sort(of);
+      of.unsorted = last_tick;
+    }
     if (of.has_backlog) [[unlikely]] {
       recall_one(of);
     }
@@ -57,7 +80,7 @@ class waiting_events : pinned {
   SERIATE_INLINE bool pop_front(run& of, std::size_t heap_bytes) noexcept {
     store_.pop_front(of, 1, heap_bytes);
     if (of.begin != of.end) {
-      of.next = store_.order()(of.block[of.begin]);
+      of.next = of.begin == of.sorted ? of.unsorted : lesser(of.unsorted, store_.order()(of.block[of.begin]));
       return true;
     }
     if (of.has_backlog) of.next = store_.backlog_of(of).first_from(0);
@@ -74,7 +97,7 @@ class waiting_events : pinned {
         renumber(runs_[to].owner, to);
       });
     }
-    store_.tidy(runs_, keys, effort, false);
+    store_.tidy(runs_, keys, effort);
   }
 
  private:
@@ -83,7 +106,7 @@ class waiting_events : pinned {
     run& fresh = runs_[id];
     fill(fresh);
     fresh.owner = owner;
-    fresh.next = next;
+    fresh.next = fresh.unsorted = next;
     runs_.acquire();
     return id;
   }
