@@ -4,12 +4,17 @@ file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/incl
 set(macros "#include \"${CMAKE_CURRENT_SOURCE_DIR}/foreign_macros.hpp\"\n")
 
 # Each header compiles alone.
-set(sources "")
+set(public_sources "")
+set(private_sources "")
 set(dependencies "")
 set(everything "")
 foreach(header IN LISTS headers)
   file(CONFIGURE OUTPUT "alone/${header}.cpp" CONTENT "${macros}#include <${header}>\n")
-  list(APPEND sources "${CMAKE_CURRENT_BINARY_DIR}/alone/${header}.cpp")
+  if(header MATCHES "/detail/")
+    list(APPEND private_sources "${CMAKE_CURRENT_BINARY_DIR}/alone/${header}.cpp")
+  else()
+    list(APPEND public_sources "${CMAKE_CURRENT_BINARY_DIR}/alone/${header}.cpp")
+  endif()
   file(STRINGS "${PROJECT_SOURCE_DIR}/include/${header}" includes REGEX "^#include <([a-z_]+|boost/.*\\.hpp)>")
   list(APPEND dependencies ${includes})
   string(APPEND everything "#include <${header}>\n")
@@ -20,9 +25,17 @@ list(REMOVE_DUPLICATES dependencies)
 list(JOIN dependencies "\n" dependencies)
 file(CONFIGURE OUTPUT together.cpp CONTENT "${dependencies}\n${macros}${everything}")
 
-add_library(headers OBJECT ${sources} "${CMAKE_CURRENT_BINARY_DIR}/together.cpp")
-target_link_libraries(headers PRIVATE seriate::snapshot)
-seriate_set_build_flags(headers)
+add_library(headers OBJECT ${public_sources} "${CMAKE_CURRENT_BINARY_DIR}/together.cpp")
+add_library(private-headers OBJECT ${private_sources})
+foreach(target IN ITEMS headers private-headers)
+  target_link_libraries(${target} PRIVATE seriate::snapshot)
+  seriate_set_build_flags(${target})
+endforeach()
+# Reading the standard headers is most of the cost. So the private headers, which users never include alone, share them.
+file(CONFIGURE OUTPUT dependencies.hpp CONTENT "${dependencies}\n")
+target_precompile_headers(private-headers PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/dependencies.hpp")
+
+add_test(NAME portability.layers COMMAND "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake")
 
 seriate_add_program(bare-core bare_core.cpp)
 target_compile_options(bare-core PRIVATE -fno-exceptions -fno-rtti -O0)
@@ -33,4 +46,5 @@ target_link_libraries(exchange-snapshot PRIVATE seriate::snapshot)
 target_compile_options(exchange-snapshot PRIVATE -O0)
 add_test(NAME portability.exchange_snapshot COMMAND exchange-snapshot own.snapshot own.snapshot)
 
-set_tests_properties(portability.no_exceptions_or_rtti portability.exchange_snapshot PROPERTIES LABELS portability)
+set_tests_properties(portability.no_exceptions_or_rtti portability.exchange_snapshot portability.layers
+                     PROPERTIES LABELS portability)

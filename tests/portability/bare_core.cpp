@@ -59,6 +59,19 @@ bool fires_timers() {
   return fired == "b";
 }
 
+bool orders_numbers() {
+  auto buffer = seriate::make_sequence_buffer<event>(&event::time, {.max_wait = std::chrono::seconds(0)});
+  std::string keys;
+  const auto note = [&](auto events) {
+    for (const event& e : events) keys += e.key;
+  };
+  const auto refuse = [](const event&) { std::abort(); };
+  buffer.push_range(std::vector<event>{{"d", 4}, {"a", 1}, {"b", 2}}, note, refuse);
+  const auto note_gap = [&](auto /*gap*/) { keys += '-'; };
+  buffer.tick({}, note, note_gap, refuse);
+  return keys == "ab-d" && buffer.new_holes().empty();
+}
+
 }  // namespace
 
-int main() { return cuts_sessions() && orders_events() && fires_timers() ? EXIT_SUCCESS : EXIT_FAILURE; }
+int main() { return cuts_sessions() && orders_events() && fires_timers() && orders_numbers() ? EXIT_SUCCESS : EXIT_FAILURE; }

@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.21)
 project(consumer LANGUAGES CXX)
 
-if(WAY STREQUAL "find_package")
+if(WAY MATCHES "find_package|conan")
   find_package(seriate 0.1 CONFIG REQUIRED ${COMPONENTS})
+  set(packaged_version ${seriate_VERSION} CACHE INTERNAL "")
 elseif(WAY STREQUAL "add_subdirectory")
   add_subdirectory("${SOURCE}" seriate)
 elseif(WAY STREQUAL "fetch_content")
@@ -11,7 +12,8 @@ elseif(WAY STREQUAL "fetch_content")
   FetchContent_MakeAvailable(seriate)
 endif()
 
-if(CMAKE_BUILD_TYPE OR CMAKE_CXX_STANDARD OR DEFINED Boost_FOUND OR TARGET GTest::gtest)
+# Conan's toolchain file sets the first two itself.
+if(((CMAKE_BUILD_TYPE OR CMAKE_CXX_STANDARD) AND NOT WAY STREQUAL "conan") OR DEFINED Boost_FOUND OR TARGET GTest::gtest)
   message(FATAL_ERROR "seriate changed its consumer's settings")
 endif()
 
@@ -23,6 +25,10 @@ target_link_libraries(core PRIVATE seriate::seriate)
 if(TARGET seriate::snapshot)
   add_executable(snapshot EXCLUDE_FROM_ALL snapshot.cpp)
   target_link_libraries(snapshot PRIVATE seriate::snapshot)
+  if(packaged_version)
+    string(REPLACE "." "," version_parts ${packaged_version})
+    target_compile_definitions(snapshot PRIVATE PACKAGED_VERSION=${version_parts})
+  endif()
 endif()
 
 if(TARGET seriate::compare)

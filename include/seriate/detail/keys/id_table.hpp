@@ -11,6 +11,9 @@
 #if defined(__SSE2__) || defined(_M_X64)
 #include <emmintrin.h>
 #define SERIATE_HAS_SSE2
+#elif defined(__aarch64__) && defined(__ARM_NEON) && !defined(__ARM_BIG_ENDIAN)
+#include <arm_neon.h>
+#define SERIATE_HAS_NEON
 #endif
 
 #include <seriate/detail/support/record_id.hpp>
@@ -41,6 +44,12 @@ struct alignas(cache_line) id_bucket {
     const __m128i held = _mm_load_si128(reinterpret_cast<const __m128i*>(this));
     const __m128i each = _mm_set1_epi32(static_cast<int>(static_cast<unsigned>(wanted) * 0x01010101U));
     return static_cast<unsigned>(_mm_movemask_epi8(_mm_cmpeq_epi8(held, each))) & ((1U << width) - 1);
+#elif defined(SERIATE_HAS_NEON)
+    // NEON can't gather a bit from each lane, so each lane keeps its own bit and the halves are summed.
+    const uint8x16_t bit_of_place = vcombine_u8(vcreate_u8(0x8040201008040201), vcreate_u8(0x08040201));
+    const uint8x16_t held = vld1q_u8(reinterpret_cast<const std::uint8_t*>(this));
+    const uint8x16_t bits = vandq_u8(vceqq_u8(held, vdupq_n_u8(static_cast<std::uint8_t>(wanted))), bit_of_place);
+    return vaddvq_u16(vreinterpretq_u16_u8(vzip1q_u8(bits, vextq_u8(bits, bits, 8))));
 #else
     unsigned places = 0;
     for (unsigned place = 0; place < width; ++place) places |= unsigned{tags[place] == wanted} << place;
@@ -58,6 +67,14 @@ struct alignas(cache_line) id_bucket {
     const __m128i before = quarters[0];
     quarters[0] = _mm_andnot_si128(_mm_packs_epi16(first_eight, last_four), before);
     return _mm_movemask_epi8(_mm_cmpeq_epi8(before, quarters[0])) != 0xffff;
+#elif defined(SERIATE_HAS_NEON)
+    const auto matches = [&](unsigned from) { return vmovn_u32(vceqq_u32(vld1q_u32(&ids[from]), vdupq_n_u32(id))); };
+    const uint8x16_t its_places = vcombine_u8(vmovn_u16(vcombine_u16(matches(0), matches(4))),
+                                              vmovn_u16(vcombine_u16(matches(8), vdup_n_u16(0))));
+    auto* const first_quarter = reinterpret_cast<std::uint8_t*>(this);
+    const uint8x16_t before = vld1q_u8(first_quarter);
+    vst1q_u8(first_quarter, vbicq_u8(before, its_places));
+    return vmaxvq_u8(vandq_u8(before, its_places)) != 0;
 #else
     for (unsigned place = 0; place < width; ++place) {
       if (ids[place] == id && std::exchange(tags[place], tag::vacant) != tag::vacant) return true;
