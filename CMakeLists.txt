@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.21...3.31)
-project(seriate VERSION 0.1.0 DESCRIPTION "Puts out-of-order events back in order" LANGUAGES CXX)
+
+file(STRINGS include/seriate/version.hpp version REGEX "^#define SERIATE_VERSION_")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/seriate/version.hpp)
+project(seriate VERSION ${version} DESCRIPTION "Puts out-of-order events back in order" LANGUAGES CXX)
 
 option(SERIATE_BUILD_TESTS "Build seriate's tests" ${PROJECT_IS_TOP_LEVEL})
 option(SERIATE_BUILD_BENCH "Build seriate's benchmarks and compare-policies" ${PROJECT_IS_TOP_LEVEL})

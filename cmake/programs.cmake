@@ -37,6 +37,7 @@ function(seriate_add_test name)
     # Tests keep their assertions, and spend longer in the compiler than they do running.
     target_compile_options(${name} PRIVATE -UNDEBUG $<$<CONFIG:Release>:-O1>)
   endif()
+  set_property(GLOBAL APPEND PROPERTY seriate_tests ${name})
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                        PROPERTIES LABELS ${folder} TIMEOUT 600 ${arg_PROPERTIES})

@@ -30,5 +30,6 @@
 #include <seriate/time.hpp>
 #include <seriate/timer_handle.hpp>
 #include <seriate/timer_wheel.hpp>
+#include <seriate/version.hpp>
 #include <seriate/views.hpp>
 #include <seriate/watermark.hpp>
