@@ -90,8 +90,8 @@ struct key_extras {
   };
 };
 
-template <class Settings, class State>
-struct key_extras<fold_contents<Settings, State>> {
+template <class Settings, class State, bool PerKeyClocks>
+struct key_extras<fold_contents<Settings, State, PerKeyClocks>> {
   using folded_type = fold_progress<typename Settings::time_type>;
 
   class writer {
