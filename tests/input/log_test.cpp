@@ -93,6 +93,7 @@ TEST(time_parser, reads_the_times_of_well_known_logs) {
            {"Go", "2025-03-04 11:00:00.25 +0100 CET", "", 250ms},
            {"Apache and nginx access", "04/Mar/2025:11:00:00 +0100"},
            {"Apache error", "Tue Mar 04 10:00:00.250000 2025", "", 250ms},
+           {"a colon after the date", "2025-03-04:9:00:00-01:00"},
            {"nginx error", "2025/03/04 10:00:00"},
            {"Zookeeper and Hadoop", "2025-03-04 10:00:00,250", "", 250ms},
            {"Tomcat", "04-Mar-2025 10:00:00.250", "", 250ms},

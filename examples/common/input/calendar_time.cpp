@@ -104,10 +104,11 @@ time_flaw calendar_reader::read(std::string_view text, calendar_time& result) {
   if (text.size() > 100) return malformed;
   const auto digit_at = [&](std::size_t i) { return i < text.size() && is_digit(text[i]); };
   std::size_t colon = text.find(':');
-  // Apache's first colon follows the year.
-  if (digit_at(colon - 1) && digit_at(colon - 2) && digit_at(colon - 3)) colon = text.find(':', colon + 1);
+  // In Apache's times, the first of three colons only follows the date.
+  const auto colon_at = [&](std::size_t i) { return i < text.size() && text[i] == ':'; };
+  if (const std::size_t next = colon + (colon_at(colon + 2) ? 2 : 3); colon_at(next) && colon_at(next + 3)) colon = next;
   if (!digit_at(colon - 1) || !digit_at(colon + 1) || !digit_at(colon + 2) || !digit_at(colon + 4) ||
-      !digit_at(colon + 5) || text[colon + 3] != ':') {
+      !digit_at(colon + 5) || !colon_at(colon + 3)) {
     return explain_missing_clock(text);
   }
   const std::size_t start = colon - (digit_at(colon - 2) ? 2 : 1);
