@@ -78,7 +78,7 @@ class reorder_buffer
   /// Moves the watermark forward, and delivers every event before it. Then it releases the oldest events that are over
   /// the size limit, and moves the watermark to the last one's time (with a `Compare`, just past it).
   template <class OnEvents>
-  delivery advance(time_type watermark, OnEvents&& on_events, std::size_t limit = no_limit) {
+  SERIATE_INLINE delivery advance(time_type watermark, OnEvents&& on_events, std::size_t limit = no_limit) {
     if constexpr (accepts<OnEvents>) return core_.outside_callback().advance(watermark, on_events, limit);
     return {};
   }

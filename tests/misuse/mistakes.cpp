@@ -82,6 +82,10 @@ int main() {
   ordered.flush([](event&) {});
 #elif defined(timer_callback_takes_payload)  // seriate: the callback can't be called
   seriate::timer_wheel<int, int>().advance(0, [](int) {});
+#elif defined(in_order_callback_takes_span)  // seriate: advance_in_order's callback must take
+  seriate::timer_wheel<int, int>().advance_in_order(0, [](std::span<int>) {});
+#elif defined(ordered_without_extractor)     // seriate: this functor is a pointer
+  use(decltype(ordered){});
 #elif defined(copying_move_only_events)      // seriate: these events can't be copied
   std::vector<event> events;
   sessions.push_range(events, [](const event&) {});

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <gtest/gtest.h>
+#include <boost/container/new_allocator.hpp>
 
 #include <seriate/member.hpp>
 #include <seriate/reorder_buffer.hpp>
@@ -67,6 +68,57 @@ TEST_F(reorder_buffer, under_a_compare_a_size_limit_releases_equal_times_togethe
   EXPECT_EQ(buffer.push({7, 'a'}), push_result::late);
 }
 
+TEST_F(reorder_buffer, the_size_limit_can_change_while_it_runs) {
+  auto buffer = seriate::make_reorder_buffer<event>(&event::time);
+  auto earlier_clone = buffer.empty_clone();
+  push_all(buffer, {{9, 'd'}, {7, 'c'}, {5, 'b'}, {1, 'a'}});
+  buffer.set_limit(seriate::size_limit{3});
+  EXPECT_EQ(advance(buffer, 0), "a");
+  buffer.set_limit(seriate::size_limit{1});
+  EXPECT_EQ(buffer.empty_clone().limit().events(), 1U);
+  buffer.swap_state(earlier_clone);
+  EXPECT_EQ(advance(earlier_clone, 0), "") << "each keeps its own limit";
+  buffer.swap_state(earlier_clone);
+  EXPECT_EQ(advance(buffer, 0), "bc");
+}
+
+TEST_F(reorder_buffer, the_factory_takes_an_allocator_of_any_type_last) {
+  model::scarce_memory memory;
+  const std::pmr::polymorphic_allocator<> allocator(&memory);
+  const auto by_name = [](const event& a, const event& b) { return a.name < b.name; };
+  const seriate::size_limit two{2};
+  const auto output_of = [&](auto buffer) {
+    push_all(buffer, {{1, 'b'}, {1, 'a'}, {2, 'c'}, {3, 'd'}});
+    EXPECT_GT(memory.in_use(), 0U);
+    return advance(buffer, buffer.limit().events() == 2 ? 0 : 3);
+  };
+  EXPECT_EQ(output_of(seriate::make_reorder_buffer<event>(&event::time, allocator)), "bac");
+  EXPECT_EQ(output_of(seriate::make_reorder_buffer<event>(&event::time, two, allocator)), "ba");
+  EXPECT_EQ(output_of(seriate::make_reorder_buffer<event>(&event::time, by_name, allocator)), "abc");
+  EXPECT_EQ(output_of(seriate::make_reorder_buffer<event>(&event::time, by_name, two, allocator)), "ab");
+  EXPECT_EQ(memory.in_use(), 0U);
+}
+
+struct alignas(128) aligned_event {
+  explicit aligned_event(int at) noexcept : time(at) {}
+  aligned_event(aligned_event&& other) noexcept : time(other.time) {
+    EXPECT_EQ(reinterpret_cast<std::uintptr_t>(this) % alignof(aligned_event), 0U);
+  }
+
+  int time;
+};
+
+TEST_F(reorder_buffer, aligns_events_with_an_allocator_that_aligns_no_further_than_malloc) {
+  auto buffer =
+      seriate::make_reorder_buffer<aligned_event>(&aligned_event::time, boost::container::new_allocator<char>());
+  std::size_t delivered = 0;
+  for (int i = 0; i < 20'000; ++i) {
+    ASSERT_EQ(buffer.push(aligned_event(i * 7'919 % 5'000)), push_result::accepted);
+    if (i > 10'000) delivered += buffer.flush([](std::span<aligned_event> /*events*/) {}, 1).count;
+  }
+  EXPECT_EQ(delivered + buffer.flush([](std::span<aligned_event> /*events*/) {}).count, 20'000U);
+}
+
 TEST_F(reorder_buffer, is_a_stable_sort_while_the_disorder_and_the_amount_held_change) {
   struct numbered {
     std::int64_t time;
@@ -96,7 +148,7 @@ TEST_F(reorder_buffer, is_a_stable_sort_while_the_disorder_and_the_amount_held_c
   EXPECT_TRUE(delivered == pushed);
 }
 
-TEST_F(reorder_buffer, gives_back_the_memory_of_a_spike) {
+TEST_F(reorder_buffer, shrink_to_fit_gives_back_the_spare_room) {
   model::scarce_memory memory;
   seriate::reorder_buffer<event, seriate::member<&event::time>, seriate::arrival_order,
                           std::pmr::polymorphic_allocator<event>>
@@ -105,7 +157,7 @@ TEST_F(reorder_buffer, gives_back_the_memory_of_a_spike) {
   const std::size_t peak = memory.in_use();
   advance(buffer, 499'998);
   buffer.shrink_to_fit();
-  EXPECT_LT(memory.in_use(), peak / 50);
+  EXPECT_LT(memory.in_use(), peak / 500);
   EXPECT_EQ(advance(buffer, 500'000), "aa");
 }
 

@@ -1,6 +1,7 @@
 // std::priority_queue, as the usual way to order a whole stream and to keep timers.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <queue>
 #include <vector>
@@ -23,6 +24,10 @@ class binary_heap {
 
   void advance(std::int64_t watermark, digest& out) {
     for (; !held_.empty() && held_.top().time < watermark; held_.pop()) out.extend({&held_.top(), 1});
+  }
+
+  void keep_newest(std::size_t count, digest& out) {
+    for (; held_.size() > count; held_.pop()) out.extend({&held_.top(), 1});
   }
 
   void shrink_to_fit() { held_ = decltype(held_)(held_); }

@@ -1,4 +1,8 @@
 // reorder_buffer, against a heap and two sorters.
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
 #include <vector>
 
 #include "baselines/heaps.hpp"
@@ -13,6 +17,81 @@ template <class Feed, class Compare = seriate::arrival_order, class Order = by_t
 std::vector<contender> sorters() {
   return {enter<Feed, order_engine<Compare>>("seriate"), enter<Feed, binary_heap<Order>>("binary_heap"),
           enter<Feed, impatience_sort<Order>>("impatience"), enter<Feed, pdqsort_buffer<Order>>("pdqsort")};
+}
+
+// Pushes `Size` events to one of `Buffers` engines, taking them in turn, and then advances that one.
+template <std::size_t Size, std::size_t Buffers = 1>
+struct in_turns {
+  template <class Engine>
+  static measurement run(const trial& input) {
+    const meter cost;
+    std::vector<Engine> engines;
+    engines.reserve(Buffers);
+    while (engines.size() < Buffers) engines.emplace_back(input.load);
+    digest out;
+    std::int64_t newest = 0;
+    for (std::size_t i = 0; i < input.events.size(); i += Size) {
+      Engine& engine = engines[i / Size % Buffers];
+      const auto batch = input.events.subspan(i, std::min(Size, input.events.size() - i));
+      Size == 1 ? engine.push(batch.front()) : push_all(engine, batch);
+      for (const event& e : batch) newest = std::max(newest, e.time);
+      engine.advance(newest - input.load.max_delay, out);
+    }
+    for (Engine& engine : engines) drain(engine, out);
+    return cost.stop(out);
+  }
+};
+
+// Makes one event in a hundred older, by up to half of the longest delay.
+template <class Feed>
+struct with_stragglers {
+  template <class Engine>
+  static measurement run(const trial& input) {
+    std::vector<event> events(input.events.begin(), input.events.end());
+    for (event& e : events) {
+      if (mix(e.id) % 100 == 0) e.time -= static_cast<std::int64_t>(mix(~e.id) >> 1U) % (input.load.max_delay / 2);
+    }
+    return Feed::template run<Engine>({input.load, events});
+  }
+};
+
+// Holds the whole stream, and then takes it out.
+struct all_at_once {
+  template <class Engine>
+  static measurement run(const trial& input) {
+    const meter cost;
+    Engine engine(input.load);
+    digest out;
+    push_all(engine, input.events);
+    if constexpr (requires { engine.buffer; }) {
+      engine.buffer.flush([&](std::span<event> batch) { out.extend(batch); });
+    } else {
+      drain(engine, out);
+    }
+    return cost.stop(out);
+  }
+};
+
+// No watermark: a size limit alone releases events. No event is overtaken by that many.
+constexpr std::size_t most_held = 50'000;
+
+struct limited_buffer : order_engine<> {
+  explicit limited_buffer(const workload& load) : order_engine(load) {
+    buffer.set_limit(seriate::size_limit{most_held});
+  }
+  void advance(std::int64_t watermark, digest& out) {
+    order_engine::advance(watermark == end_of_time ? watermark : 0, out);
+  }
+};
+
+struct limited_heap : binary_heap<> {
+  using binary_heap::binary_heap;
+  void advance(std::int64_t watermark, digest& out) { keep_newest(watermark == end_of_time ? 0 : most_held, out); }
+};
+
+template <class Feed>
+std::vector<contender> limited() {
+  return {enter<Feed, limited_buffer>("seriate"), enter<Feed, limited_heap>("binary_heap")};
 }
 
 goal over_heap(double ratio) { return {.ratio = ratio, .against = "binary_heap"}; }
@@ -38,7 +117,17 @@ std::vector<row> rows() {
           {"ordered/batch/comparator", ties, sorters<in_batches, by_step, by_time_and_step>(), wide_goal},
           single(campus, over_heap(2)),
           single(office, {}),
-          single(nearly_ordered, {})};
+          single(nearly_ordered, {}),
+          single(ties, {}),
+          {"ordered/sixteen/campus", campus, sorters<in_turns<16>>()},
+          {"ordered/sixteen/office", office, sorters<in_turns<16>>()},
+          {"ordered/sixteen/nearly-ordered", nearly_ordered, sorters<in_turns<16>>()},
+          {"ordered/batch/stragglers", nearly_ordered, sorters<with_stragglers<in_batches>>()},
+          {"ordered/single/stragglers", nearly_ordered, sorters<with_stragglers<singly>>()},
+          {"ordered/single/many-small", typical, sorters<in_turns<1, 1'000>>()},
+          {"ordered/batch/size-limit", typical, limited<in_batches>()},
+          {"ordered/single/size-limit", typical, limited<singly>()},
+          {"ordered/flush/disordered", disordered, sorters<all_at_once>()}};
 }
 
 const row_source source(rows);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <utility>
 
 #include <seriate/detail/memory/memory.hpp>
 
@@ -44,6 +45,12 @@ class fifo : pinned {
   /// Gives up objects that have been relocated.
   void forget_all() noexcept { begin_ = end_ = storage_; }
   void forget_back(std::size_t count) noexcept { end_ -= count; }
+
+  /// The allocators are equal.
+  void swap(fifo& other) noexcept {
+    for (const auto part : {&fifo::storage_, &fifo::begin_, &fifo::end_, &fifo::limit_})
+      std::swap(this->*part, other.*part);
+  }
 
   /// Gives back the storage if it is large and mostly unused. Items may move. It throws only if there are some.
   SERIATE_INLINE void trim() {

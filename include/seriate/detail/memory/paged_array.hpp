@@ -43,15 +43,13 @@ class paged_array : pinned {
   /// No element may live there.
   void drop_last_run() noexcept {
     const std::size_t first = run_starts_.back();
-    detail::deallocate(pages_.get_allocator(), pages_[first], (pages_.size() - first) * PageSize);
+    detail::give_back(pages_.get_allocator(), pages_[first], (pages_.size() - first) * PageSize);
     pages_.resize(first);
     run_starts_.pop_back();
   }
 
   /// Gives back the part of the table that dropped runs have left unused.
-  void trim_table() {
-    if (pages_.capacity() / 4 > pages_.size()) pages_.shrink_to_fit();
-  }
+  void trim_table() { detail::trim(pages_); }
 
  private:
   vector<T*, Allocator> pages_;

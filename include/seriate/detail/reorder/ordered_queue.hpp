@@ -190,6 +190,7 @@ class ordered_queue : pinned {
       const bool was_parted = is_parted();
       const scope_exit note([&] { taken_for_heap_ = was_parted || is_parted(); });
       was_parted ? wheel_.take_oldest(1, front_.unsorted(), effort) : take();
+      if (!Order::breaks_ties && wheel_.took_one_tick(front_.unsorted().size())) front_.accept_order();
     }
     if (taken_for_heap_) detail::spend(effort, front_.unsorted().size());
     sort_taken();

@@ -105,14 +105,7 @@ class reorder_core : pinned {
   SERIATE_INLINE delivery advance(time_type watermark, auto& on_events, std::size_t limit) {
     raise_watermark(detail::to_ticks(watermark));
     if (most_events_ != no_limit && size() > most_events_) return release<false>(on_events, limit);
-    if (queue_.earliest() >= watermark_) return {};
-    // While some of the oldest events are not due, no others are.
-    const std::span<Event> oldest = queue_.oldest();
-    const std::size_t due = count_due(oldest);
-    if (due == oldest.size() || due > limit) return release<false>(on_events, limit);
-    const auto calling = in_callback_.raise();
-    deliver_first(oldest.first(due), on_events);
-    return {due, false};
+    return queue_.earliest() < watermark_ ? deliver_due(on_events, limit) : delivery{};
   }
 
   delivery flush(auto& on_events, std::size_t limit) { return release<true>(on_events, limit); }
@@ -183,6 +176,16 @@ class reorder_core : pinned {
     std::size_t count = 0;
     while (is_due(sorted[count])) ++count;
     return count;
+  }
+
+  SERIATE_NOINLINE delivery deliver_due(auto& on_events, std::size_t limit) {
+    // While some of the oldest events are not due, no others are.
+    const std::span<Event> oldest = queue_.oldest();
+    const std::size_t due = count_due(oldest);
+    if (due == oldest.size() || due > limit) return release<false>(on_events, limit);
+    const auto calling = in_callback_.raise();
+    deliver_first(oldest.first(due), on_events);
+    return {due, false};
   }
 
   /// Delivers everything, or else what is due and then what is over the size limit.

@@ -33,6 +33,9 @@ class sorted_front {
     if (!unsorted_.empty()) sort_unsorted();
   }
 
+  /// The same, if none is ready and the unsorted ones are in order as they are.
+  void accept_order() noexcept { ready_.swap(unsorted_); }
+
   /// Has `make` construct `event` in its place among the ready ones, unless it would overtake more than a few.
   SERIATE_INLINE bool try_insert(const Event& event, auto&& make) {
     sort();

@@ -51,6 +51,8 @@ class event_sorter {
   }
 
  private:
+  static constexpr std::size_t worth_merging = 256;
+
   /// Here an item has the low 61 bits of a time, which decide unless the high ones differ, and 3 bits of position.
   template <std::size_t Count>
   SERIATE_INLINE void sort_handful(Event* events, Event* out) {
@@ -91,9 +93,53 @@ class event_sorter {
     if (count > ~std::uint32_t{0}) fail<std::length_error>("seriate: too many events to sort (the limit is 2^32 - 1)");
     const std::span<item> items(items_.make_room(2 * count), count);
     const scope_exit trim([&] { items_.trim(); });
+    if constexpr (!Order::breaks_ties) {
+      if (count >= worth_merging && try_merging_stragglers(events, items.data(), out)) return;
+    }
     sort_items(events.data(), items, items.data() + count, [](std::size_t i) { return static_cast<std::uint32_t>(i); });
     SERIATE_UNROLL
     for (const item each : items) detail::relocate(events.data() + position(each), out++);
+  }
+
+  /// A straggler is an event that comes after a later one. If there are few, it sorts only those, and merges them with
+  /// the rest. `scratch` has two items for each event.
+  SERIATE_NOINLINE bool try_merging_stragglers(std::span<Event> events, item* scratch, Event* out) {
+    constexpr std::size_t stretch = 32;
+    item* const positions = scratch;
+    std::size_t count = 0;
+    ticks newest = 0;
+    for (std::size_t i = 0; i < events.size();) {
+      for (const std::size_t end = lesser(i + stretch, events.size()); i < end; ++i) {
+        const ticks time = order_(events[i]);
+        positions[count] = i;
+        count += time < newest;
+        newest = opaque(greater(newest, time));
+      }
+      if (count > i / 8 + stretch / 4) return false;
+    }
+    positions[count] = events.size();
+    const std::span<item> stragglers(positions + count + 1, count);
+    if (count != 0) sort_items(events.data(), stragglers, stragglers.data() + count, position_in{positions});
+
+    // Each straggler is older than the newest of the others, so none is left at the end.
+    Event* next = events.data();
+    const item* skipped = positions;
+    const auto pass_while = [&](auto goes_first) SERIATE_INLINE_LAMBDA {
+      for (;; ++next, ++skipped) {
+        for (const Event* const end = events.data() + *skipped; next != end; ++next) {
+          if (!goes_first(*next)) return;
+          detail::relocate(next, out++);
+        }
+        if (skipped == positions + count) return;
+      }
+    };
+    for (const item each : stragglers) {
+      Event* const straggler = events.data() + position(each);
+      pass_while([&, time = order_(*straggler)](const Event& other) { return order_(other) <= time; });
+      detail::relocate(straggler, out++);
+    }
+    pass_while([](const Event& /*any*/) { return true; });
+    return true;
   }
 
   struct survey {

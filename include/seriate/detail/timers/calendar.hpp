@@ -34,28 +34,50 @@ class calendar : pinned {
   /// The ticks from the cursor's up to this have a slot.
   ticks reach() const noexcept { return add_ticks(cursor_ << shift_, (ticks{slots_} << shift_) - (slots_ != 0)); }
 
-  /// `link` is the record's, and is `unlinked`. The tick is not before the cursor's slot.
-  SERIATE_INLINE bool try_insert(ticks tick, record_id id, record_id& link) noexcept {
+  /// Links a record that is `unlinked`. The tick is not before the cursor's slot.
+  SERIATE_INLINE bool try_insert(ticks tick, record_id id, auto& held) noexcept {
     const ticks slot = tick >> shift_;
     if (slot - cursor_ >= slots_ || room_ == 0) return false;
-    SERIATE_ASSERT(slot >= cursor_ && link == unlinked, "seriate: a timer entered the calendar twice, or too late");
+    SERIATE_ASSERT(slot >= cursor_ && held.link == unlinked,
+                   "seriate: a timer entered the calendar twice, or too late");
     const auto at = static_cast<std::size_t>(slot & (slots_ - 1));
     --room_;
     earliest_ = lesser(earliest_, tick);
     occupied_[at / 64] |= std::uint64_t{1} << (at % 64);
-    link = std::exchange(heads_[at], id);
+    held.link = std::exchange(heads_[at], id);
+    held.generation = static_cast<std::uint32_t>(2 * at);
+    return true;
+  }
+
+  /// An even generation says in which slot a record's entry is.
+  static bool has_entry_of(const auto& held) noexcept { return held.generation % 2 == 0; }
+
+  /// Unlinks a linked record, if its entry is here and near the head of a chain that has not been opened.
+  SERIATE_INLINE bool try_remove(auto& records, record_id id, auto& held) noexcept {
+    constexpr int most_steps = 4;
+    if (!has_entry_of(held)) return false;
+    const std::size_t at = held.generation / 2;
+    record_id* link = &heads_[at];
+    for (int step = 0; *link != id; ++step) {
+      if (*link == no_record || step == most_steps) return false;
+      link = &records.in_array(*link).link;
+    }
+    *link = std::exchange(held.link, unlinked);
+    occupied_[at / 64] &= ~(std::uint64_t{heads_[at] == no_record} << (at % 64));
+    ++room_;
     return true;
   }
 
   /// Whether `open` has left chains to walk.
   bool is_open() const noexcept { return !opened_.empty(); }
 
-  /// Moves the cursor to the slot of `last`, and takes the chains out of all slots up to that one.
-  SERIATE_INLINE void open(ticks last) {
+  /// Moves the cursor to the slot of `last`, and takes the chains out of all slots up to that one, and of
+  /// `further` more.
+  SERIATE_INLINE void open(ticks last, std::size_t further = 0) {
     const ticks last_slot = greater(last >> shift_, cursor_);
     if (earliest_ <= last) {
       record_id* out = opened_.make_room(size() + 1);
-      earliest_ = take_heads(last_slot, out);
+      earliest_ = take_heads(add_ticks(last_slot, further), out);
       opened_.extend(static_cast<std::size_t>(out - opened_.end()));
     }
     cursor_ = last_slot;
@@ -68,10 +90,11 @@ class calendar : pinned {
     record_id* const first = opened_.begin();
     record_id* next = first;
     record_id* end = opened_.end();
-    for (; next != end && most != 0; ++next, --most) {
-      auto& held = records.in_array(*next);
+    for (const record_id* const last = first + lesser(most, size()); next != end && next != last; ++next) {
+      const record_id id = *next;
+      auto& held = records.in_array(id);
       const record_id following = *end = std::exchange(held.link, unlinked);
-      if (!visit(*next, held)) [[unlikely]] {
+      if (!visit(id, held)) [[unlikely]] {
         held.link = following;
         break;
       }
@@ -81,6 +104,7 @@ class calendar : pinned {
     opened_.extend(static_cast<std::size_t>(end - opened_.end()));
     opened_.pop_front(passed);
     room_ += passed;
+    counted_ += passed;
     return passed;
   }
 
@@ -89,7 +113,7 @@ class calendar : pinned {
     unsigned shift;
   };
 
-  /// Counts timers that have come up, here or elsewhere, and returns whether there are enough for `better_shape`.
+  /// Counts timers that have come up without passing through the calendar.
   SERIATE_INLINE void count(std::size_t timers) noexcept { counted_ += timers; }
   SERIATE_INLINE bool has_measured() const noexcept { return counted_ > slots_ + shortest_measurement; }
 

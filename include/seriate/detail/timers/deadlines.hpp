@@ -174,8 +174,8 @@ class deadlines {
     prefetch_first(upcoming_.items());
   }
 
-  /// This makes the branches in `fire` predictable, and spares it prefetching contents that it would not deliver.
-  /// Returns how many timers it renewed or dropped.
+  /// Leaves only due timers fired, and returns how many others it renewed or dropped. That makes the branches in `fire`
+  /// predictable, and spares it prefetching contents that it would not deliver.
   std::size_t renew_all_but_the_due(ticks until) {
     const std::size_t later = move_to_back(until, last_tick).size();
     const std::size_t due = fired_.size() - later;
@@ -186,7 +186,8 @@ class deadlines {
     return later;
   }
 
-  /// Gives the fired timers their records' deadlines, and returns those from `first` to `last`. It takes no branch.
+  /// Gives the fired timers their records' deadlines, moves those from `first` to `last` to the back, and returns them.
+  /// It has no branch that depends on a deadline.
   std::span<timer> move_to_back(ticks first, ticks last) {
     timer* const chosen = scratch_.make_room(fired_.size());
     // A pass of its own, so that no store's address waits for a record.

@@ -45,7 +45,7 @@ class timer_core : pinned {
   /// Calls `visit(handle, deadline, payload)` if a timer has this index.
   void visit_timer(record_id id, auto&& visit) const { visit_record(id, records()[id], visit); }
 
-  void prefetch_timer(record_id id) const noexcept { detail::prefetch(&records()[id]); }
+  void prefetch_timer(record_id id) const noexcept { records().prefetch(id); }
 
   void for_each(auto&& visit) const {
     records().for_each([&](record_id id, record& held) { visit_record(id, held, visit); });
@@ -94,7 +94,7 @@ class timer_core : pinned {
     if (!names(handle, held)) return false;
     note_change(handle.index);
     std::destroy_at(held.payload());
-    records().release(handle.index, held);
+    records().release_for_next(handle.index, held);
     return true;
   }
 
@@ -164,7 +164,7 @@ class timer_core : pinned {
   }
 
   SERIATE_INLINE bool is_idle() const noexcept {
-    return queue_.earliest() >= now_ && lined_up_.empty() && !records().is_sparse();
+    return queue_.earliest() >= now_ && lined_up_.empty() && !queue_.has_memory_to_give_back();
   }
 
   SERIATE_INLINE void note_change(record_id id) const noexcept {
@@ -199,12 +199,16 @@ class timer_core : pinned {
     held.serial = serial;
   }
 
-  /// Moves a payload to the batch, which has room.
-  SERIATE_INLINE void collect(record_id id, record& held) noexcept {
-    detail::relocate(held.payload(), batch_.end());
-    batch_.extend(1);
+  SERIATE_INLINE void move_out(record_id id, record& held, Payload* to) noexcept {
+    detail::relocate(held.payload(), to);
     records().release(id, held);
     note_change(id);
+  }
+
+  /// Moves a payload to the batch, which has room.
+  void collect(record_id id, record& held) noexcept {
+    move_out(id, held, batch_.end());
+    batch_.extend(1);
   }
 
   SERIATE_INLINE void hand_over(auto&& call) {
@@ -224,10 +228,13 @@ class timer_core : pinned {
     std::size_t effort = effort_for(limit);
     if (!queue_.let_in(effort) || (!lined_up_.empty() && !dissolve_line(effort))) return {0, true};
     return deliver_batches(on_batch, limit, [&](std::size_t most) SERIATE_INLINE_LAMBDA {
-      return queue_.take_due(now_, most, effort, [&](record_id id, record& held) SERIATE_INLINE_LAMBDA {
+      Payload* out = batch_.end();
+      const bool more = queue_.take_due(now_, most, effort, [&](record_id id, record& held) SERIATE_INLINE_LAMBDA {
         held.deadline = last_tick;
-        collect(id, held);
+        move_out(id, held, out++);
       });
+      batch_.extend(static_cast<std::size_t>(out - batch_.end()));
+      return more;
     });
   }
 

@@ -2,7 +2,7 @@
 //
 // Each record has at most one current entry, at or before its deadline. Cancelling or postponing a timer leaves the
 // entry where it is, to be dropped or renewed when it comes up. The entry is one of:
-// - a link in the calendar, if the record's generation is `in_calendar`;
+// - a link in the calendar, if the record's generation is even;
 // - a `timer` with the record's generation, in the wheel or on its way in or out. Any other `timer` is stale.
 //
 // Timers on their way in collect in an inbox, so that their cache misses overlap. On the way out, a whole leaf of the
@@ -47,11 +47,15 @@ class timer_queue : pinned {
 
   /// Gives a record a new entry, which is not before `taken_until`. If this throws, nothing has changed.
   SERIATE_INLINE void enter(record_id id, record& held, ticks deadline) {
-    if (!try_calendar(id, held, deadline)) enter_wheel(id, held, deadline);
+    if (!try_calendar(id, held, deadline)) enter_at_any_time(id, held, deadline);
   }
 
-  void enter_at_any_time(record_id id, record& held, ticks deadline) {
-    if (deadline < taken_until_ || !try_calendar(id, held, deadline)) enter_wheel(id, held, deadline);
+  SERIATE_NOINLINE void enter_at_any_time(record_id id, record& held, ticks deadline) {
+    if (inbox_.is_full()) empty_inbox();
+    // A record that can't leave its chain stays in it, without an entry there, until its slot comes up.
+    const bool is_unlinked = held.link == unlinked || calendar_.try_remove(records_, id, held);
+    if (is_unlinked && deadline >= taken_until_ && calendar_.try_insert(deadline, id, held)) return;
+    queue(inbox_, id, held, deadline);
   }
 
   /// The same, but `take_due` does not find the entry before `let_in` has been called.
@@ -99,26 +103,28 @@ class timer_queue : pinned {
       if (calendar_.is_open()) earliest_elsewhere_ = 0;
     });
     for (;;) {
-      if (!calendar_.is_open()) calendar_.open(until - 1);
+      if (!calendar_.is_open()) calendar_.open(until - 1, renewed_in_a_row_ / 2);
       if (!calendar_.is_open() && (earliest_elsewhere_ >= until || !fetch(until, effort))) return effort == 0;
       if (effort == 0) return true;
       if (inbox_.room() < batch) empty_inbox();
       const std::size_t passed = calendar_.is_open() ? walk_calendar(visit) : walk_fired(until, visit);
-      calendar_.count(passed);
+      renewed_in_a_row_ = room == most ? lesser(renewed_in_a_row_ + passed, batch) : 0;
       detail::spend(effort, passed - (most - room));
       if (is_full || room != most) return is_full || calendar_.is_open() || earliest() < until;
     }
   }
 
-  SERIATE_INLINE bool needs_upkeep() const noexcept { return records_.is_sparse() || calendar_.has_measured(); }
+  SERIATE_INLINE bool has_memory_to_give_back() const noexcept { return records_.is_sparse() || is_sweeping_; }
+  SERIATE_INLINE bool needs_upkeep() const noexcept { return has_memory_to_give_back() || calendar_.has_measured(); }
 
   /// Gives memory back, and fits the calendar to the traffic, in about `effort` steps and those of emptying it.
   SERIATE_NOINLINE void keep_up(std::size_t effort) {
     if (records_.is_sparse() && records_.has_waited_to_shrink()) {
       empty_calendar();
       records_.shrink(effort);
-      sweep(effort);
     }
+    sweep(effort);
+    is_sweeping_ = wheel_.size() > most_in_wheel();
     if (!calendar_.has_measured()) return;
     if (const auto shape = calendar_.better_shape(taken_until_, records_.size())) {
       empty_calendar();
@@ -127,23 +133,12 @@ class timer_queue : pinned {
   }
 
  private:
-  static constexpr std::uint32_t in_calendar = 0;
   static constexpr std::size_t look_ahead = 1024;
   /// So many records are likely in the cache.
   static constexpr std::size_t few_records = 2048;
 
   SERIATE_INLINE bool try_calendar(record_id id, record& held, ticks deadline) noexcept {
-    // A record can't leave a chain before its slot comes up, even if its entry there is no longer current.
-    if (held.link != unlinked || !calendar_.try_insert(deadline, id, held.link)) return false;
-    held.generation = in_calendar;
-    return true;
-  }
-
-  SERIATE_INLINE void enter_wheel(record_id id, record& held, ticks deadline) {
-    if (inbox_.is_full()) [[unlikely]] {
-      empty_inbox();
-    }
-    queue(inbox_, id, held, deadline);
+    return held.link == unlinked && calendar_.try_insert(deadline, id, held);
   }
 
   /// Needs room. Generations are odd, and count through all records, so a record that is made anew has no old entries.
@@ -192,22 +187,25 @@ class timer_queue : pinned {
 
   SERIATE_INLINE std::size_t walk_calendar(auto& visit) noexcept {
     return calendar_.walk(records_, batch, [&](record_id id, record& held) SERIATE_INLINE_LAMBDA {
-      return held.generation != in_calendar || visit(id, held);
+      return !calendar_.has_entry_of(held) || visit(id, held);
     });
   }
 
   SERIATE_INLINE std::size_t walk_fired(ticks until, auto& visit) noexcept {
     // For so many fetches it does not look ahead, once a timer that was taken early has had to go back.
     constexpr unsigned suspension = 256;
+    const std::size_t room_before = calendar_.room();
     const timer* next = fired_.begin();
     for (const timer* const end = next + lesser(batch, fired_.size()); next != end; ++next) {
       record& held = records_[next->id];
       if (held.generation != next->generation) continue;
+      SERIATE_ASSERT(next->deadline <= held.deadline, "seriate: a timer's entry is after its deadline");
       if (next->deadline >= until && held.link != unlinked) suspended_ = suspension;
       if (!visit(next->id, held)) break;
     }
     const auto passed = static_cast<std::size_t>(next - fired_.begin());
     fired_.pop_front(passed);
+    calendar_.count(passed - (room_before - calendar_.room()));
     return passed;
   }
 
@@ -224,8 +222,10 @@ class timer_queue : pinned {
     }
   }
 
+  std::size_t most_in_wheel() const noexcept { return 2 * records_.extent() + batch; }
+
   SERIATE_INLINE void sweep(std::size_t most) noexcept {
-    wheel_.sweep_down_to(2 * records_.extent() + batch, most,
+    wheel_.sweep_down_to(most_in_wheel(), most,
                          [&](const timer& each) { return records_[each.id].generation != each.generation; });
   }
 
@@ -233,7 +233,10 @@ class timer_queue : pinned {
   ticks earliest_elsewhere_ = last_tick;  // No entry outside the calendar's slots is before this.
   ticks taken_until_ = 0;
   std::uint32_t last_generation_ = 1;
+  // While timers come up only to be renewed, as time-outs do, the next ones are renewed early, many in one call.
+  std::size_t renewed_in_a_row_ = 0;
   unsigned suspended_ = 0;
+  bool is_sweeping_ = false;  // `keep_up` has left too many stale timers.
   calendar<Allocator> calendar_;
   fifo<timer, Allocator> inbox_;
   fifo<timer, Allocator> held_back_;

@@ -12,6 +12,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include <seriate/detail/memory/aligning_allocator.hpp>
 #include <seriate/detail/memory/paged_array.hpp>
 #include <seriate/detail/support/effort.hpp>
 #include <seriate/detail/support/record_id.hpp>
@@ -35,7 +36,7 @@ struct timer_record {
 
   std::uint64_t serial = 0;
   ticks deadline = last_tick;  // No `advance` passes `last_tick`, so a record with that deadline needs no entry.
-  std::uint32_t generation = 0;
+  std::uint32_t generation = 1;
   record_id link = unlinked;
   union {
     record_id next_free;
@@ -48,7 +49,7 @@ class timer_records : pinned {
  public:
   using record = timer_record<Payload>;
 
-  explicit timer_records(const Allocator& allocator) : dense_(allocator), outliers_(allocator) {}
+  explicit timer_records(const Allocator& allocator) : dense_(allocator), outliers_(map_allocator(allocator)) {}
   ~timer_records() {
     if constexpr (!std::is_trivially_destructible_v<Payload>) {
       for_each([](record_id /*id*/, record& held) { std::destroy_at(held.payload()); });
@@ -95,32 +96,36 @@ class timer_records : pinned {
   /// Has `fill(id, record)` put a free record to use, and returns its index. That is the last one freed, which is
   /// likely still in the cache. If `fill` throws, the record stays free.
   SERIATE_INLINE record_id acquire(auto&& fill) {
-    if (first_free_ == no_record) [[unlikely]] {
-      find_free();
+    record* held = set_aside_;
+    record_id id = set_aside_id_;
+    if (held != nullptr) {
+      set_aside_ = nullptr;
+    } else {
+      if (first_free_ == no_record) [[unlikely]] {
+        find_free();
+      }
+      id = first_free_;
+      held = &dense_[id];
+      first_free_ = held->next_free;
     }
-    const record_id id = first_free_;
-    record& held = dense_[id];
-    const record_id next_free = held.next_free;
-    scope_exit undo([&] { held.next_free = next_free; });
-    fill(id, held);
-    undo.dismiss();
-    first_free_ = next_free;
+    SERIATE_ASSERT(held->is_free(), "seriate: a timer's record was given out twice");
     ++size_;
+    scope_exit undo([&] { release(id, *held); });
+    fill(id, *held);
+    undo.dismiss();
     return id;
   }
 
   /// Makes the record `id` exist, in the array if about `expected` timers would fill half of it.
   record& make_room_at(record_id id, std::size_t expected) {
     if (id >= most_records) fail<std::length_error>(too_many);
-    if (id / 2 < expected + page_size) {
-      while (dense_end_ <= id) extend();
-    }
+    if (id / 2 < expected + page_size) extend_to(id + 1);
     return id < dense_end_ ? dense_[id] : add_outlier(id);
   }
 
   /// Has `fill(record)` put the free record `id` to use.
   void acquire_at(record_id id, auto&& fill) {
-    scope_exit undo([&] { outliers_.erase(id); });
+    scope_exit undo([&] { drop_outlier(id); });
     forget_free_list();
     fill(make_room_at(id, size_));
     undo.dismiss();
@@ -138,7 +143,16 @@ class timer_records : pinned {
     }
   }
 
-  SERIATE_INLINE bool is_sparse() const noexcept { return 2 * dense_size() + always_kept < dense_.capacity(); }
+  /// The same, for a timer that is likely to be replaced at once. The next `acquire` needs no look-up.
+  SERIATE_INLINE void release_for_next(record_id id, record& held) noexcept {
+    if (set_aside_ != nullptr || id >= searched_) return release(id, held);
+    held.serial = 0;
+    --size_;
+    set_aside_ = &held;
+    set_aside_id_ = id;
+  }
+
+  SERIATE_INLINE bool is_sparse() const noexcept { return size_ < sparse_below_; }
 
   /// Counts a call that found the array sparse. An outlier is dear to make and to find, so before any is made, those
   /// calls and the timers that have gone since the array was half full must outnumber the survivors several times.
@@ -156,6 +170,7 @@ class timer_records : pinned {
         retract(effort);
       } else {
         dense_.drop_last_run();
+        note_sizes();
       }
     }
     if (!is_sparse()) turns_waited_ = 0;
@@ -163,11 +178,14 @@ class timer_records : pinned {
   }
 
  private:
-  static constexpr std::size_t page_size = 64;
+  using map_allocator = aligning_allocator<std::pair<const record_id, record>, Allocator>;
+
+  static constexpr record_id page_size = 64;
   static constexpr record_id most_records = no_record - 127;
   static constexpr const char* too_many = "seriate: too many timers (the limit is 2^32 - 128)";
-  /// So many spare records, 32 KiB of small ones, are not worth giving back.
-  static constexpr std::size_t always_kept = greater<std::size_t>(2 * page_size, (32 << 10) / sizeof(record));
+  /// So many spare records, 64 KiB of small ones, are not worth giving back.
+  static constexpr std::size_t always_kept =
+      greater<std::size_t>(std::size_t{2} * page_size, (64 << 10) / sizeof(record));
 
   std::size_t dense_size() const noexcept { return size_ - outliers_.size(); }
 
@@ -180,43 +198,57 @@ class timer_records : pinned {
   record& add_outlier(record_id id) {
     record& added = outliers_.try_emplace(outliers_.begin(), id)->second;
     added.link = no_record;
+    note_sizes();
     return added;
   }
 
-  SERIATE_NOINLINE void drop_outlier(record_id id) noexcept { outliers_.erase(id); }
+  SERIATE_NOINLINE void drop_outlier(record_id id) noexcept {
+    outliers_.erase(id);
+    note_sizes();
+  }
+
+  /// The array is sparse while less than half of it is in use.
+  void note_sizes() noexcept {
+    sparse_below_ = dense_.capacity() > always_kept ? outliers_.size() + (dense_.capacity() - always_kept) / 2 : 0;
+  }
 
   void forget_free_list() noexcept {
     first_free_ = no_record;
     searched_ = 0;
+    set_aside_ = nullptr;
   }
 
   /// Lists the free records of the next page that has some.
   SERIATE_NOINLINE void find_free() {
     while (first_free_ == no_record) {
       if (searched_ == most_records) fail<std::length_error>(too_many);
-      const auto end = static_cast<record_id>((searched_ / page_size + 1) * page_size);
-      while (dense_end_ < end) extend();
-      for (record_id id = end; id-- > searched_;) {
-        if (dense_[id].is_free()) dense_[id].next_free = std::exchange(first_free_, id);
+      const auto end = searched_ + page_size;
+      extend_to(end);
+      record* const page = &dense_[searched_];
+      record_id first = no_record;
+      for (record_id i = page_size; i-- > 0;) {
+        if (page[i].is_free()) page[i].next_free = std::exchange(first, searched_ + i);
       }
+      first_free_ = first;
       searched_ = end;
     }
     if (!is_sparse()) turns_waited_ = 0;
   }
 
-  SERIATE_INLINE void extend() {
-    if (dense_end_ == dense_.capacity()) dense_.add_run();
-    record* const place = ::new (&dense_[dense_end_]) record;
-    if (!outliers_.empty() && outliers_.begin()->first == dense_end_) [[unlikely]] {
-      move(outliers_.begin()->second, *place);
-      outliers_.erase(outliers_.begin());
+  void extend_to(record_id end) {
+    if (end <= dense_end_) return;
+    const scope_exit note([&] { note_sizes(); });
+    while (dense_.capacity() < end) dense_.add_run();
+    for (record_id id = std::exchange(dense_end_, end); id < end; ++id) ::new (&dense_[id]) record;
+    for (; !outliers_.empty() && outliers_.begin()->first < end; outliers_.erase(outliers_.begin())) {
+      move(outliers_.begin()->second, dense_[outliers_.begin()->first]);
     }
-    ++dense_end_;
   }
 
   void retract(std::size_t& effort) {
     constexpr std::size_t for_an_outlier = 8;
     const record_id id = dense_end_ - 1;
+    SERIATE_ASSERT(dense_[id].link == unlinked, "seriate: a record in the calendar was moved");
     if (id < searched_) forget_free_list();
     if (!dense_[id].is_free()) {
       move(dense_[id], add_outlier(id));
@@ -235,10 +267,13 @@ class timer_records : pinned {
   record_id dense_end_ = 0;
   record_id searched_ = 0;  // The free list has every free record below this, and no other.
   record_id first_free_ = no_record;
+  record_id set_aside_id_ = 0;
+  record* set_aside_ = nullptr;  // A free record that is left out of that list.
   std::size_t size_ = 0;
+  std::size_t sparse_below_ = 0;
   paged_array<record, Allocator, page_size> dense_;
   std::size_t turns_waited_ = 0;  // `no_limit` while the array is being cut back.
-  mutable std::map<record_id, record, std::less<>, rebound<Allocator, std::pair<const record_id, record>>> outliers_;
+  mutable std::map<record_id, record, std::less<>, map_allocator> outliers_;
   mutable record missing_;
 };
 

@@ -103,6 +103,7 @@ class wheel : pinned {
   /// Moves the entries before `until` to `out`, earliest leaf first, and stops early once `out` holds `enough`.
   /// With `in_any_order`, `until` is past the origin.
   void take_before(ticks until, queue& out, std::size_t enough, std::size_t& effort, look_ahead ahead = {}) {
+    of_one_tick_ = 0;
     const scope_exit trim([&] { storage_.chunks.trim(); });
     while (earliest_ < until && out.size() < enough && effort != 0 && seek_first_leaf(until - 1)) {
       const slot first = first_leaf();
@@ -113,7 +114,7 @@ class wheel : pinned {
       } else if (count <= lesser(ahead.most_entries, most_at_once) && last <= ahead.last) {
         take_front(first, out, no_limit);
       } else if (count > worth_sifting) {
-        descend(first, until - 1, effort);
+        descend(first, until - 1, effort, count <= most_unsplit ? &out : nullptr);
       } else {
         const std::size_t taken = sift(first, until - 1, out);
         // Sifting again and again for a few entries each time would cost more than one split.
@@ -125,6 +126,7 @@ class wheel : pinned {
 
   /// Moves the `count` oldest entries to `out`, which is empty, and any others of the last one's tick.
   void take_oldest(std::size_t count, queue& out, std::size_t& effort) {
+    of_one_tick_ = 0;
     const scope_exit trim([&] { storage_.chunks.trim(); });
     while (out.size() < count && effort != 0 && seek_first_leaf(last_tick)) {
       const slot first = first_leaf();
@@ -141,6 +143,9 @@ class wheel : pinned {
   /// Whether the last taking that was `oldest_first` parted the entries of one tick, because there were more than
   /// `most_at_once`. It then took no others.
   bool has_parted_a_tick() const noexcept { return has_parted_; }
+
+  /// Whether all that the last call took, which is `count` entries, is known to be of one tick.
+  bool took_one_tick(std::size_t count) const noexcept { return of_one_tick_ == count; }
 
   /// Drops entries for which `is_stale` holds while there are more than `size`. It looks at about `most`, and at least
   /// at a few dozen.
@@ -185,6 +190,7 @@ class wheel : pinned {
   /// Above this, a split leaves enough entries in each slot to pay for its chunk.
   static constexpr std::size_t worth_sifting = lesser(std::size_t{8} * fan_out, most_at_once);
   static constexpr std::size_t few = 12;
+  static constexpr std::size_t most_unsplit = Taking == taking::oldest_first ? most_at_once : 2048;
 
   /// The leaf of the last `insert_nearby`. While its node lasts, its list has room only if it is still a leaf.
   struct recent_leaf {
@@ -298,16 +304,23 @@ class wheel : pinned {
   /// Splits the first leaf, and moves the origin no further than `last`.
   ///
   /// Coarse times, and the high digits of any time, would put all entries in one slot of the new node. Then it goes
-  /// straight to the level at which they differ, or does nothing if none is at or before `last`.
-  SERIATE_NOINLINE void descend(slot first, ticks last, std::size_t& effort) {
+  /// straight to the level at which they differ. It does nothing if none is at or before `last`, and if all are, it
+  /// takes them instead, given `out`.
+  SERIATE_NOINLINE void descend(slot first, ticks last, std::size_t& effort, queue* out = nullptr) {
     chunk_list<Entry>& list = first.list();
-    if (list.size() > worth_sifting) detail::spend(effort, list.size());
+    const std::size_t count = list.size();
+    if (count > worth_sifting) detail::spend(effort, count);
     unsigned level = first.level - 1;
     ticks start = origin_;
     if (digit_of(tick_of_(list.front()) ^ tick_of_(list.back()), level) == 0) {
       const auto [lowest, highest] = range_of(list);
       earliest_ = lowest;
-      if (lowest > last && list.size() > worth_sifting) return;
+      if (lowest > last && count > worth_sifting) return;
+      if (highest <= last && out != nullptr) {
+        take_front(first, *out, no_limit);
+        if (lowest == highest) of_one_tick_ = count;
+        return;
+      }
       start = greater(origin_, lesser(lowest, last));
       level = level_between(start, greater(highest, start));
     }
@@ -397,6 +410,7 @@ class wheel : pinned {
   std::size_t size_ = 0;
   unsigned floor_ = top_level;
   bool has_parted_ = false;
+  std::size_t of_one_tick_ = 0;  // The size of the last leaf that was found to have only one.
   std::array<node*, top_level + 1> path_{};
   recent_leaf recent_;
   sweep_position swept_;
