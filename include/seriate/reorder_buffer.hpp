@@ -44,8 +44,9 @@ struct reorder_types {
 
 /// Puts a whole stream in order: each event leaves as soon as the watermark has passed it.
 ///
-/// An event costs O(1) amortised, and O(log n) where `Compare` has to order it among n of equal time. The functors are
-/// copied; moving an event, and extracting its time, must not throw. No callback may change the buffer.
+/// An event costs O(1) amortised, and O(log n) where `Compare` has to order it among n of equal time, or it arrives
+/// older than many that are already sorted. The functors are copied; moving an event, and extracting its time, must not
+/// throw. No callback may change the buffer.
 ///
 /// A delivering call hands its callback one or more `std::span<Event>` to move from, and stops after `limit` events.
 /// If the callback throws, its span counts as delivered and the rest is still held.

@@ -13,12 +13,12 @@
 
 namespace seriate {
 
-/// Timers over the whole range of `Time`, delivered in batches. Each operation costs O(1) amortised, and a jump in time
-/// costs what is due, not its length. Moving a payload must not throw.
+/// Timers over the whole range of `Time`. Each operation costs O(1) amortised, or O(log n) for a timer that has
+/// outlived most others, and a jump in time costs what is due, not its length. Moving a payload must not throw.
 ///
-/// A delivering call hands its callback `std::span<Payload>` batches to move from, in no particular order, and stops
-/// after `limit` payloads. The callback may schedule, cancel and reschedule; what it makes due waits for the next call.
-/// If it throws, its batch counts as delivered and the rest is still held.
+/// `advance` and `flush` hand their callback `std::span<Payload>` batches to move from, in no particular order, and
+/// stop after `limit` payloads. The callback may schedule, cancel and reschedule; what it makes due waits for the next
+/// call. If it throws, its batch counts as delivered and the rest is still held.
 template <std::move_constructible Payload, time_type Time, class Allocator = std::allocator<Payload>>
 class timer_wheel : public detail::facade::container<
                         timer_wheel<Payload, Time, Allocator>,

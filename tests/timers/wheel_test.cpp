@@ -93,6 +93,23 @@ TEST(wheel, a_jump_costs_what_is_due_and_not_its_length) {
   EXPECT_LE(looks, 63U);
 }
 
+TEST(wheel, a_crowded_leaf_is_dealt_out_once_however_many_digits_its_ticks_share) {
+  constexpr ticks many = 70'000;
+  for (const ticks spread : {ticks{1}, ticks{50}, ticks{5'000}}) {
+    subject<taking::oldest_first> tested;
+    looks = 0;
+    for (ticks i = 0; i < many; ++i) tested.insert((ticks{1} << 62) + i % spread);
+    EXPECT_LT(looks, 2 * many);
+    std::size_t effort = no_limit;
+    while (tested.wheel.earliest() <= ticks{1} << 62) {
+      tested.wheel.take_before((ticks{1} << 62) + 1, tested.out, no_limit, effort);
+      EXPECT_TRUE(std::ranges::is_sorted(tested.out.items(), {}, &timer::id));
+      tested.out.forget_all();
+    }
+    EXPECT_EQ(tested.wheel.size(), many - many / spread);
+  }
+}
+
 TEST(wheel, a_few_entries_take_a_few_kilobytes) {
   subject<taking::in_any_order> tested;
   constexpr ticks start = ticks{1} << 60;

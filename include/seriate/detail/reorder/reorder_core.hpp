@@ -196,7 +196,10 @@ class reorder_core : pinned {
     for (std::size_t room = limit;;) {
       const std::size_t excess = Everything ? size() : size() - lesser(size(), most_events_);
       const bool may_be_due = !Everything && queue_.earliest() < watermark_;
-      if (!may_be_due && excess == 0) return {limit - room, false};
+      if (!may_be_due && excess == 0) {
+        if (limit - room > between_trims / 2) queue_.trim();
+        return {limit - room, false};
+      }
       if (room == 0 && excess != 0) return {limit, true};
       if (queue_.needs_sorting()) {
         if (effort == 0) return {limit - room, true};

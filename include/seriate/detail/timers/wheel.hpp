@@ -237,25 +237,11 @@ class wheel : pinned {
   SERIATE_NOINLINE node* extend(slot full, ticks tick) {
     if (!full.parent->is_allocated) full.parent = path_[full.level] = storage_.acquire_node();
     if (full.list().size() >= crowded && full.level > 0) {
-      full.child() = deal_out(full.list(), full.level - 1, greater(tick & ~span_mask(full.level), origin_));
+      storage_.split(full, greater(tick & ~span_mask(full.level), origin_), tick_of_);
     } else {
       storage_.add_chunk(full);
     }
     return full.parent;
-  }
-
-  /// Moves the entries of a list to a new node at `level`. Those before `start` count as being at it.
-  SERIATE_NOINLINE node* deal_out(chunk_list<Entry>& list, unsigned level, ticks start) {
-    // Each new slot may leave one chunk part full. For the rest, the old chunks come free in time.
-    storage_.chunks.reserve(lesser<std::size_t>(list.size(), fan_out) + 1);
-    node* const child = storage_.acquire_node();
-    list.drain(no_limit, storage_.chunks, [&, child, start, level](std::span<Entry> entries) {
-      for (Entry& entry : entries) {
-        storage_.append(slot::in(child, level, greater(tick_of_(entry), start)),
-                        [&](Entry* place) { detail::relocate(&entry, place); });
-      }
-    });
-    return child;
   }
 
   /// Makes `child`, which takes the place of the floor's slot `first`, the floor.
@@ -313,7 +299,7 @@ class wheel : pinned {
     unsigned level = first.level - 1;
     ticks start = origin_;
     if (digit_of(tick_of_(list.front()) ^ tick_of_(list.back()), level) == 0) {
-      const auto [lowest, highest] = range_of(list);
+      const auto [lowest, highest] = detail::range_of(list, tick_of_);
       earliest_ = lowest;
       if (lowest > last && count > worth_sifting) return;
       if (highest <= last && out != nullptr) {
@@ -324,22 +310,9 @@ class wheel : pinned {
       start = greater(origin_, lesser(lowest, last));
       level = level_between(start, greater(highest, start));
     }
-    node* const child = deal_out(list, level, start);
+    node* const child = storage_.deal_out(list, level, start, tick_of_);
     origin_ = start;
     lower_floor(first, child, level);
-  }
-
-  std::pair<ticks, ticks> range_of(const chunk_list<Entry>& list) const noexcept {
-    ticks lowest = last_tick;
-    ticks highest = 0;
-    list.for_each_span([&](std::span<Entry> entries) {
-      for (const Entry& entry : entries) {
-        const ticks tick = tick_of_(entry);
-        lowest = lesser(lowest, tick);
-        highest = greater(highest, tick);
-      }
-    });
-    return {lowest, highest};
   }
 
   /// Takes the first leaf, all of which is wanted, or works towards that. Returns whether the call may take more.

@@ -36,6 +36,21 @@ constexpr unsigned digit_of(ticks tick, unsigned level) noexcept {
   return static_cast<unsigned>(tick >> (level * digit_bits)) % fan_out;
 }
 
+/// The lowest and the highest tick in a list.
+template <class Entry>
+std::pair<ticks, ticks> range_of(const chunk_list<Entry>& list, const auto& tick_of) noexcept {
+  ticks lowest = last_tick;
+  ticks highest = 0;
+  list.for_each_span([&](std::span<Entry> entries) {
+    for (const Entry& entry : entries) {
+      const ticks tick = tick_of(entry);
+      lowest = lesser(lowest, tick);
+      highest = greater(highest, tick);
+    }
+  });
+  return {lowest, highest};
+}
+
 /// Each slot is a leaf, with a list, or has a child.
 template <class Entry>
 struct wheel_node {
@@ -123,6 +138,38 @@ class wheel_storage : pinned {
   SERIATE_INLINE void append(slot leaf, auto&& make) {
     if (!leaf.list().has_room()) add_chunk(leaf);
     leaf.list().append(make);
+  }
+
+  /// Moves the entries of a list to a new node at `level`. Those before `start` count as being at it.
+  SERIATE_NOINLINE node* deal_out(chunk_list<Entry>& list, unsigned level, ticks start, const auto& tick_of) {
+    // Each new slot may leave one chunk part full. For the rest, the old chunks come free in time.
+    chunks.reserve(lesser<std::size_t>(list.size(), fan_out) + 1);
+    node* const child = acquire_node();
+    list.drain(no_limit, chunks, [&, child, start, level](std::span<Entry> entries) {
+      for (Entry& entry : entries) {
+        append(slot::in(child, level, greater(tick_of(entry), start)),
+               [&](Entry* place) { detail::relocate(&entry, place); });
+      }
+    });
+    return child;
+  }
+
+  /// Gives a leaf above level 0 a child. The list goes down as it is through the levels at which its ticks agree.
+  void split(slot leaf, ticks start, const auto& tick_of) {
+    if (digit_of(tick_of(leaf.list().front()) ^ tick_of(leaf.list().back()), leaf.level - 1) == 0) {
+      const auto [lowest, highest] = detail::range_of(leaf.list(), tick_of);
+      const ticks first = greater(lowest, start);
+      while ((first ^ greater(highest, start)) <= span_mask(leaf.level - 1)) {
+        leaf.child() = acquire_node();
+        const slot below = leaf.below(first);
+        std::swap(below.list(), leaf.list());
+        below.occupy();
+        if (below.level == 0) return;
+        leaf = below;
+      }
+      start = first;
+    }
+    leaf.child() = deal_out(leaf.list(), leaf.level - 1, start, tick_of);
   }
 
   /// Takes the chunk from a leaf that has no entries.
