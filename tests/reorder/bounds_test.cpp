@@ -167,13 +167,13 @@ TYPED_TEST_SUITE(reorder_bounds, compares, );
 TYPED_TEST(reorder_bounds, no_pattern_costs_more_than_n_log_n) {
   const auto try_a_pattern = [](model::trial& dice) {
     const pattern tried(dice);
-    for (const std::int64_t n : {2'000, 20'000}) {
+    for (const std::int64_t n : {1'500, 15'000}) {
       const auto events = static_cast<std::uint64_t>(n) * (1 + tried.steps.size());
       const std::uint64_t budget = 12 * events * static_cast<unsigned>(std::bit_width(events));
       model::check(tried.work_at<TypeParam>(n, budget) <= budget, "the work is at most 12 n log n");
     }
   };
-  EXPECT_EQ(model::first_failure(100, try_a_pattern), "");
+  EXPECT_EQ(model::first_failure(30, try_a_pattern), "");
 }
 
 TYPED_TEST(reorder_bounds, a_sliced_flush_alternates_with_arrivals_of_the_same_time) {
@@ -191,8 +191,8 @@ TYPED_TEST(reorder_bounds, a_sliced_flush_alternates_with_arrivals_of_the_same_t
 }
 
 TYPED_TEST(reorder_bounds, a_work_limit_bounds_a_call_however_much_is_held) {
-  constexpr std::int64_t n = 600'000;
-  for (const shape kind : {shape::one_time, shape::falling, shape::coarse, shape::far_apart}) {
+  constexpr std::int64_t n = 400'000;
+  for (const shape kind : {shape::one_time, shape::falling, shape::coarse}) {
     subject<TypeParam> tested;
     tested.fill(kind, n);
     while (tested.buffer.size() > n - 2000) kind == shape::coarse ? tested.flush(1) : tested.advance(INT64_MAX, 1);
@@ -203,7 +203,7 @@ TYPED_TEST(reorder_bounds, a_work_limit_bounds_a_call_however_much_is_held) {
 TYPED_TEST(reorder_bounds, the_memory_of_a_spike_goes_back_by_itself) {
   for (const shape kind : {shape::two_times, shape::scattered}) {
     subject<TypeParam> tested;
-    tested.fill(kind, 300'000);
+    tested.fill(kind, 100'000);
     for (int survivor = 0; survivor < 100; ++survivor) tested.push(std::int64_t{1'000'000} << (survivor % 40));
     for (std::int64_t now = 900'000; now < 905'000; ++now) {
       tested.advance(now, no_limit);

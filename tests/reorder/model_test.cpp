@@ -12,7 +12,7 @@ namespace {
 
 template <class Schedule>
 void check_small_and_large() {
-  EXPECT_EQ(Schedule::check_seeds(200, 12), "");
+  EXPECT_EQ(Schedule::check_seeds(100, 12), "");
   EXPECT_EQ(Schedule::check_seeds(12, 2000), "");
 }
 

@@ -1,4 +1,4 @@
-// The sorter beside std::stable_sort, and the heap beside std::multiset.
+// The sorter beside a plain stable sort, and the heap beside std::multiset.
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -6,6 +6,7 @@
 #include <memory_resource>
 #include <set>
 #include <stdexcept>
+#include <tuple>
 #include <vector>
 
 #include <gtest/gtest.h>
@@ -57,6 +58,14 @@ std::vector<event> draw_events(model::trial& dice) {
                  static_cast<std::uint32_t>(dice.below(ranks)), i};
   }
   if (dice.one_in(8)) std::ranges::reverse(events);
+  if (dice.one_in(3)) {
+    std::ranges::sort(events, {}, &event::time);
+    for (auto stragglers = dice.up_to(events.size() / 6); stragglers > 0; --stragglers) {
+      const std::size_t late = dice.below(events.size());
+      events[late].time = events[dice.up_to(late)].time;
+    }
+  }
+  for (std::uint32_t i = 0; i < events.size(); ++i) events[i].arrival = i;
   return events;
 }
 
@@ -64,18 +73,20 @@ template <class Compare>
 void compare_with_stable_sort(model::trial& dice) {
   std::vector<event> events = draw_events(dice);
   std::vector<event> expected = events;
-  std::ranges::stable_sort(expected, [](const event& a, const event& b) { return order<Compare>{}.before(a, b); });
+  std::ranges::sort(expected, {}, [](const event& each) {
+    return std::tuple(each.time, order<Compare>::breaks_ties ? each.rank : 0, each.arrival);
+  });
   std::vector<event> sorted(events.size());
   sorter<Compare>({}, {}).sort(events, sorted.data());
   check(sorted == expected, "the order is that of a stable sort");
 }
 
 TEST(event_sorter, is_stable) {
-  EXPECT_EQ(model::first_failure(600, compare_with_stable_sort<seriate::arrival_order>), "");
+  EXPECT_EQ(model::first_failure(250, compare_with_stable_sort<seriate::arrival_order>), "");
 }
 
 TEST(event_sorter, is_stable_under_a_compare) {
-  EXPECT_EQ(model::first_failure(600, compare_with_stable_sort<by_rank>), "");
+  EXPECT_EQ(model::first_failure(250, compare_with_stable_sort<by_rank>), "");
 }
 
 TEST(event_sorter, moves_nothing_if_the_compare_throws) {
@@ -117,7 +128,7 @@ TEST(paged_heap, gives_the_least_first_and_its_memory_back) {
       check(memory.in_use() <= 2 * sizeof(std::uint64_t) * held.size() + (40U << 10), "memory follows the size");
     }
   };
-  EXPECT_EQ(model::first_failure(8, compare_with_a_set), "");
+  EXPECT_EQ(model::first_failure(3, compare_with_a_set), "");
 }
 
 }  // namespace

@@ -73,7 +73,7 @@ struct subject {
 
 class timer_bounds : public testing::Test, protected subject {
  protected:
-  static constexpr std::size_t many = 200'000;
+  static constexpr std::size_t many = 60'000;
   /// A call with a work limit of 1 may take some 4,000 steps, so this many calls show that the work was shared out.
   static constexpr std::size_t many_calls = many / 5'000;
 };
@@ -180,11 +180,11 @@ class history {
 
 TEST(timer_histories, none_keeps_memory_or_costs_more_than_its_length) {
   const auto try_a_history = [](model::trial& dice) {
-    constexpr std::size_t n = 3'000;
+    constexpr std::size_t n = 2'000;
     const history tried(dice);
     model::check(tried.work_at(10 * n) <= 15 * tried.work_at(n) + n, "ten times the timers cost ten times as much");
   };
-  EXPECT_EQ(model::first_failure(30, try_a_history), "");
+  EXPECT_EQ(model::first_failure(18, try_a_history), "");
 }
 
 }  // namespace

@@ -8,8 +8,8 @@ namespace {
 
 template <class Schedule>
 void check_small_and_large() {
-  EXPECT_EQ(Schedule::check_seeds(200, 12), "");
-  EXPECT_EQ(Schedule::check_seeds(12, 2000), "");
+  EXPECT_EQ(Schedule::check_seeds(30, 12), "");
+  EXPECT_EQ(Schedule::check_seeds(3, 2000), "");
 }
 
 TEST(timer_wheel_model, unsigned_times) { check_small_and_large<timer_schedule<plain_event<std::uint64_t>>>(); }

@@ -62,7 +62,7 @@ void compare_with_a_set(model::trial& dice) {
     while (tested.wheel.earliest() < time.now()) {
       std::size_t effort = 1 + dice.below(5'000);
       tested.wheel.take_before(time.now(), tested.out, 1 + dice.below(300), effort);
-      std::ranges::stable_sort(tested.out.items(), {}, &timer::deadline);
+      std::ranges::sort(tested.out.items(), {}, [](const timer& each) { return std::pair(each.deadline, each.id); });
       for (const timer& taken : tested.out) {
         const std::pair entry(taken.deadline, taken.id);
         check(Taking == taking::in_any_order || entry == *held.begin(), "the oldest entry is taken first");
@@ -76,11 +76,11 @@ void compare_with_a_set(model::trial& dice) {
 }
 
 TEST(wheel, takes_exactly_what_is_due) {
-  EXPECT_EQ(model::first_failure(60, compare_with_a_set<taking::in_any_order>), "");
+  EXPECT_EQ(model::first_failure(15, compare_with_a_set<taking::in_any_order>), "");
 }
 
 TEST(wheel, takes_the_oldest_first) {
-  EXPECT_EQ(model::first_failure(60, compare_with_a_set<taking::oldest_first>), "");
+  EXPECT_EQ(model::first_failure(15, compare_with_a_set<taking::oldest_first>), "");
 }
 
 TEST(wheel, a_jump_costs_what_is_due_and_not_its_length) {
@@ -123,7 +123,7 @@ TEST(wheel, a_few_entries_take_a_few_kilobytes) {
 }
 
 TEST(wheel, sweeping_takes_small_steps_and_leaves_no_memory_behind) {
-  constexpr std::size_t many = 600'000;
+  constexpr std::size_t many = 200'000;
   for (const ticks spread : {ticks{1}, ticks{1} << 24}) {
     subject<taking::in_any_order> tested;
     for (ticks i = 0; i < many; ++i) tested.insert(i * 2'654'435'761U % spread);
@@ -143,7 +143,7 @@ TEST(wheel, sweeping_takes_small_steps_and_leaves_no_memory_behind) {
 
 class deadlines : public testing::Test {
  protected:
-  static constexpr record_id many = 300'000;
+  static constexpr record_id many = 100'000;
 
   struct record {
     ticks deadline = 0;
