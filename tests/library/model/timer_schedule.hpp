@@ -76,7 +76,7 @@ class timer_schedule {
     const std::size_t limit = dice_.one_in(3) ? dice_.up_to(batch_) : seriate::no_limit;
     if (roll < 110) return change_timers(dice_.up_to(batch_));
     if (roll < 114) return cancel_most();
-    if (roll < 120) return run_steadily();
+    if (roll < 117) return run_steadily();
     if (roll < 180) return deliver(draw_now(), limit);
     if (roll < 182) return deliver(std::nullopt, limit);
     if (roll < 188) return attempt(dice_, memory_, "shrink_to_fit", [&] { wheel_->shrink_to_fit(); });
