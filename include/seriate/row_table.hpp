@@ -77,7 +77,6 @@ class row_core : pinned {
 /// Numbered rows of your own, of which a checkpoint writes only those that have changed. It is like a vector that knows
 /// what was edited. Rows keep their addresses as it grows, and it keeps its memory until `clear`.
 template <class Row, class Allocator = std::allocator<Row>>
-  requires std::default_initializable<Row> && std::movable<Row>
 class row_table {
   using core = detail::row_core<Row, Allocator>;
 
@@ -107,6 +106,9 @@ class row_table {
   /// Adds a row, and returns it as `edit` does. If this throws, nothing has changed.
   template <class... Args>
   Row& emplace_back(Args&&... args) {
+    // Not at the top of the class, where a row that is nested in the table's owner would not be complete yet.
+    static_assert(std::default_initializable<Row> && std::movable<Row>,
+                  "seriate: a row needs a default constructor, and must be movable");
     return core_.get().emplace_back(std::forward<Args>(args)...);
   }
 

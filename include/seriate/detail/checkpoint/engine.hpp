@@ -173,10 +173,17 @@ class engine : pinned {
     return true;
   }
 
+  static void write_all(table& subject) {
+    subject.take_changes();
+    or_lose(subject, [&] {
+      for (allowance all(SIZE_MAX, SIZE_MAX); !subject.write_changes(all);) all = {SIZE_MAX, SIZE_MAX};
+      subject.write_notes();
+    });
+  }
+
   bool take() {
-    allowance unlimited(~std::size_t{0}, ~std::size_t{0});  // For what `prepare` has changed.
-    while (!write_changes(unlimited)) unlimited = {~std::size_t{0}, ~std::size_t{0}};
-    for (const auto& each : tables_) or_lose(*each, [&] { each->write_notes(); });
+    std::erase_if(tables_, [](const auto& each) { return each->is_lost(); });
+    for (const auto& each : tables_) write_all(*each);  // `prepare` may have changed something.
     byte_buffer head = write_parts();
     if (must_start_over_) {
       has_started_over_ = true;
@@ -214,10 +221,12 @@ class engine : pinned {
     auto& core = checkpoint::core_of(part);
     if (core.in_callback()) fail<std::logic_error>("seriate: a callback called a checkpointer");
     if (core.observer()) {
-      // It may be another checkpointer's, or be among the parts twice, or have been changed by a `serialize`.
+      // It may be another checkpointer's, or be among the parts twice.
       auto* const found = static_cast<table_type*>(core.observer().get());
       if (!found->belongs_to(store_) || std::exchange(found->is_met, true)) return nullptr;
-      return found->is_lost() || found->has_changes() ? nullptr : found;
+      if (found->is_lost()) return nullptr;
+      if (found->has_changes()) write_all(*found);  // A `stream` empties its inbox as it is saved.
+      return found;
     }
     if (!deserves_one) return nullptr;
     auto made = std::make_unique<table_type>(store_, ++tables_made_);

@@ -20,6 +20,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <seriate/detail/checkpoint/early_read.hpp>
 #include <seriate/detail/snapshot/checksum.hpp>
 #include <seriate/detail/snapshot/replacement_file.hpp>
 #include <seriate/detail/support/lifetime.hpp>
@@ -37,6 +38,8 @@ class file : pinned {
   virtual void write(std::uint64_t offset, std::span<const snapshot::byte> bytes) = 0;
   /// Makes what was written durable. After a failure all of that must be written again.
   virtual void sync() = 0;
+  /// Starts a read that `early` completes, if this file gains by that.
+  virtual void start_reading(early_read& /*early*/, std::uint64_t /*offset*/, std::span<snapshot::byte> /*bytes*/) {}
 };
 
 enum class access { read, write };
@@ -91,6 +94,10 @@ class posix_file final : public file {
 
   void sync() override {
     if (!snapshot::make_durable(descriptor_)) refuse_io("flush", name_);
+  }
+
+  void start_reading(early_read& early, std::uint64_t offset, std::span<snapshot::byte> bytes) override {
+    if (direct_) early.start(descriptor_, offset, bytes);
   }
 
  private:

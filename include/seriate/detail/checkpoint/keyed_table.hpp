@@ -119,10 +119,13 @@ class keyed_table final : public ledger_table<core_in<Part>, key_observer> {
     ledger_.load(from, next_serial, [&](memory_source& source, const block& entries, auto is_alive) {
       input_archive archive(source);
       snapshot::read_heading<Part>(archive);
-      entry_reader entry(archive);
-      for (std::uint64_t count = entries.count; count > 0; --count) {
-        read_entry(core, entry, clock(core) - entries.time, trims, is_alive);
-      }
+      key_reader<Part, core_type> keys_in(archive, core, trims, clock(core) - entries.time);
+      const auto on_restored = [&](record_id id, const auto& piece, std::size_t count) {
+        note_restored(id, piece, count);
+      };
+      for (std::uint64_t count = entries.count; count > 0; --count)
+        keys_in.read_entry(ledger_.take_serial(), is_alive, on_restored);
+      keys_in.restore_group(on_restored);
       archive.finish();
     });
     if (buffer.key_count() != keys || buffer.size() != events) refuse_damaged("a table has a wrong number of events");
@@ -143,16 +146,6 @@ class keyed_table final : public ledger_table<core_in<Part>, key_observer> {
     snapshot::item_writer<event_type, output_archive> events{archive, "events"};
     typename extras::writer rest{archive};
     byte_buffer& bytes = *archive.sink().bytes;
-  };
-
-  struct entry_reader {
-    explicit entry_reader(input_archive& source) : archive(source) {}
-
-    input_archive& archive;
-    snapshot::item_reader<snapshot::loaded_key<Part>, input_archive> keys{archive, "keys"};
-    snapshot::item_reader<event_type, input_archive> events{archive, "events"};
-    typename extras::reader rest{archive};
-    bool has_recency = snapshot::read<std::uint8_t>(archive, "recency") != 0;
   };
 
   /// Processing time, on a scale that goes on through restarts.
@@ -282,47 +275,15 @@ class keyed_table final : public ledger_table<core_in<Part>, key_observer> {
     ledger_.set_bytes(stored, is_base ? entry.bytes.size() - start : std::uint64_t{stored.bytes} + event_bytes);
   }
 
-  void read_entry(core_type& core, entry_reader& entry, ticks passed, const trim_index& trims, auto is_alive) {
-    memory_source& source = entry.archive.source();
-    const std::size_t start = source.left();
-    const std::uint64_t serial = ledger_.take_serial();
-    const std::uint64_t base_serial = serial - source.get_number();
-    const std::uint64_t last_push = entry.has_recency ? source.get_number() : 0;
-    entry.keys.clear();
-    const auto& key = entry.keys.append(1).front();
-    key_state marks = snapshot::read_key_state(entry.archive);
-    add_to_ages(marks, passed);
-    const std::uint64_t count = source.get_number();
-
-    const bool alive = base_serial <= serial && is_alive(base_serial);
-    const time_range* const kept = alive ? trims.kept_of(base_serial, serial) : nullptr;
-    const auto is_kept = [&](const event_type& event) { return kept->has(time_of(core, event)); };
-    std::uint64_t kept_count = 0;
-    const auto restore = [&](std::span<event_type> run) {
-      entry.rest.restore_events(core, key, snapshot::hand_over(run), marks);
-      kept_count += run.size();
-    };
-    const std::size_t events_start = source.left();
-    read_pieces(entry.events, count, [&](std::span<event_type> piece) {
-      if (alive) kept == nullptr ? restore(piece) : checkpoint::for_each_run(piece, is_kept, restore);
-    });
-    const std::uint64_t event_bytes = events_start - source.left();
-    entry.rest.read();
-    if (!alive) return;
-    if (extras::reader::has_any || kept_count == 0) {
-      entry.rest.restore_rest(core, key, snapshot::hand_over(std::span<event_type>()), marks);
-    }
-
-    const record_id id = core.find(key);
-    if (id == no_record) return;  // All of it so far has been trimmed.
+  SERIATE_INLINE void note_restored(record_id id, const auto& piece, std::size_t events) {
     slot& stored = ledger_.slots[id];
-    if (stored.serial != 0 && stored.serial != base_serial) refuse_damaged("a table has a key twice");
-    const std::uint64_t before = stored.serial == 0 ? start - source.left() - event_bytes : stored.bytes;
-    stored.serial = base_serial;
-    stored.events += static_cast<std::uint32_t>(kept_count);
-    ledger_.set_bytes(stored, before + (kept_count == count ? event_bytes : event_bytes / count * kept_count));
+    if (stored.serial != 0 && stored.serial != piece.base) refuse_damaged("a table has a key twice");
+    const std::uint64_t before = stored.serial == 0 ? piece.other_bytes : stored.bytes;
+    stored.serial = piece.base;
+    stored.events += static_cast<std::uint32_t>(events);
+    ledger_.set_bytes(stored, before + piece.event_bytes);
     if (stored.events >= store_.sizes().long_key) is_long_.add(id);
-    if constexpr (keeps_recency) last_push_[id] = last_push;
+    if constexpr (keeps_recency) last_push_[id] = piece.last_push;
   }
 
   void restore_recency(auto& keys) {

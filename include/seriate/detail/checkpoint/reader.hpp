@@ -9,6 +9,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <seriate/detail/checkpoint/bytes.hpp>
@@ -28,13 +29,33 @@ inline byte_buffer read_whole(file& source) {
   return bytes;
 }
 
+/// Some pages of a data file.
+struct window {
+  byte_buffer bytes;
+  std::uint64_t file_id = 0;
+  std::uint64_t offset = 0;
+
+  [[nodiscard]] bool has(const data_file& data, std::uint64_t start, std::uint64_t size) const noexcept {
+    return file_id == data.id && start >= offset && start + size <= offset + bytes.size();
+  }
+
+  /// Returns the memory to read into.
+  std::span<byte> move_to(const data_file& data, std::uint64_t start, std::uint64_t end) {
+    bytes.cut_to(0);
+    file_id = data.id;
+    offset = start - start % page_size;
+    bytes.extend(static_cast<std::size_t>(round_up_to_pages(end) - offset));
+    return bytes.bytes();
+  }
+};
+
 class data_reader {
  public:
   data_reader(folder& place, const data_file& data)
       : data_(data), file_(place.open(name_of(data), access::read, in_pages::yes)) {}
 
   /// Its blocks, in the order in which they were written.
-  std::vector<block> list_blocks(byte_buffer& scratch) {
+  std::vector<block> list_blocks(window& scratch) {
     if (file_->size() < data_.size) refuse_cut_short(name_of(data_));
     std::vector<block> blocks;
     for (std::uint64_t end = data_.size; end != 0;) {
@@ -61,8 +82,20 @@ class data_reader {
     return blocks;
   }
 
+  void fetch(std::uint64_t start, std::uint64_t end, window& scratch) {
+    const std::span<byte> pages = scratch.move_to(data_, start, end);
+    scratch.file_id = 0;
+    if (file_->read(scratch.offset, pages) != pages.size()) refuse_cut_short(name_of(data_));
+    scratch.file_id = data_.id;
+  }
+
+  void start_fetching(std::uint64_t start, std::uint64_t end, window& scratch, early_read& early) {
+    const std::span<byte> pages = scratch.move_to(data_, start, end);
+    file_->start_reading(early, scratch.offset, pages);
+  }
+
   /// The result lies in `scratch`.
-  memory_source read_block(const block& wanted, byte_buffer& scratch) {
+  memory_source read_block(const block& wanted, window& scratch) {
     const std::span<const byte> bytes = read(wanted.offset, wanted.size, scratch);
     if (snapshot::checksum(bytes.data(), bytes.size()) != wanted.checksum) {
       refuse("a wrong checksum", wanted.offset + wanted.size);
@@ -71,12 +104,10 @@ class data_reader {
   }
 
  private:
-  std::span<const byte> read(std::uint64_t offset, std::uint64_t size, byte_buffer& scratch) {
-    const auto lead = static_cast<std::size_t>(offset % page_size);
-    const auto whole = static_cast<std::size_t>(round_up_to_pages(lead + size));
-    scratch.cut_to(0);
-    if (file_->read(offset - lead, {scratch.extend(whole), whole}) != whole) refuse_cut_short(name_of(data_));
-    return scratch.bytes().subspan(lead, static_cast<std::size_t>(size));
+  std::span<const byte> read(std::uint64_t offset, std::uint64_t size, window& scratch) {
+    if (!scratch.has(data_, offset, size)) fetch(offset, offset + size, scratch);
+    return scratch.bytes.bytes().subspan(static_cast<std::size_t>(offset - scratch.offset),
+                                         static_cast<std::size_t>(size));
   }
 
   [[noreturn]] void refuse(const char* fault, std::uint64_t end) const {
@@ -132,12 +163,43 @@ class reader {
 
   const std::vector<stored_block>& blocks_of(std::uint64_t table) { return tables_[table]; }
 
-  /// The result is valid until the next call.
+  /// The result is valid until the next call. A disk is much faster at large reads, so this fetches the table's next
+  /// blocks of the same kind with it, and starts on those that follow.
   memory_source read(const stored_block& wanted) {
-    return readers_[static_cast<std::size_t>(wanted.file)].read_block(wanted, scratch_);
+    const auto index = static_cast<std::size_t>(wanted.file);
+    if (!scratch_.has(files_[index], wanted.offset, wanted.size)) {
+      const auto [end, following] = reach_from(wanted);
+      if (early_.wait() && next_.has(files_[index], wanted.offset, end - wanted.offset)) {
+        std::swap(scratch_, next_);
+      } else {
+        readers_[index].fetch(wanted.offset, end, scratch_);
+      }
+      if (following != nullptr && end - wanted.offset >= worth_overlapping) {
+        readers_[static_cast<std::size_t>(following->file)].start_fetching(following->offset,
+                                                                           reach_from(*following).first, next_, early_);
+      }
+    }
+    return readers_[index].read_block(wanted, scratch_);
   }
 
  private:
+  static constexpr std::uint64_t largest_read = 2 * huge_page - 2 * page_size;
+  /// The first early read costs some milliseconds.
+  static constexpr std::uint64_t worth_overlapping = huge_page;
+
+  /// Where a read that starts with this block ends, and the first block of its table and kind after that.
+  std::pair<std::uint64_t, const stored_block*> reach_from(const stored_block& first) {
+    const std::vector<stored_block>& all = tables_[first.table];
+    const auto place = [](const stored_block& each) { return std::pair(each.file, each.offset); };
+    std::uint64_t end = first.offset + first.size;
+    for (auto next = std::ranges::upper_bound(all, place(first), {}, place); next != all.end(); ++next) {
+      if (next->kind != first.kind) continue;
+      if (next->file != first.file || next->offset + next->size - first.offset > largest_read) return {end, &*next};
+      end = next->offset + next->size;
+    }
+    return {end, nullptr};
+  }
+
   void open(folder& place) {
     const std::string name = head_name(number_);
     const auto source = place.open(name, access::read, in_pages::no);
@@ -185,7 +247,9 @@ class reader {
   std::vector<data_file> files_;
   std::vector<data_reader> readers_;
   std::map<std::uint64_t, std::vector<stored_block>> tables_;
-  byte_buffer scratch_;
+  window scratch_;
+  window next_;
+  early_read early_;  // It fills `next_`.
 };
 
 }  // namespace seriate::detail::checkpoint

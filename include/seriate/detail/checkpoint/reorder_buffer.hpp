@@ -308,7 +308,7 @@ class queue_table final : public observing_table<Core, queue_observer<typename P
   std::deque<waiting_block> waiting_;
   std::uint64_t waiting_bytes_ = 0;
   byte_buffer spare_;
-  byte_buffer scratch_;
+  window scratch_;
 
   std::map<std::uint64_t, stored_block> stored_;  // By their places in the order of arrival.
   std::map<std::uint64_t, share> files_;

@@ -61,9 +61,10 @@ void set_state(key_table<Settings, Contents, Clocks>& table, record_id id, const
 }
 
 /// Adds events to a key whatever their times, and sets its state. `more` is what its contents show beside events.
+/// Returns its record, if it has one then.
 template <class Range, class Settings, class Contents, template <class, class> class Clocks, class... More>
-void restore_key(key_table<Settings, Contents, Clocks>& table, const typename Settings::lookup_type& key,
-                 Range&& events, const key_state& state, More&&... more) {
+record_id restore_key(key_table<Settings, Contents, Clocks>& table, const typename Settings::lookup_type& key,
+                      Range&& events, const key_state& state, More&&... more) {
   using intake = key_intake<key_table<Settings, Contents, Clocks>, Settings>;
   const key_digest digest = table.digest_of_key(key);
   record_id id = table.find(key, digest);
@@ -91,6 +92,7 @@ void restore_key(key_table<Settings, Contents, Clocks>& table, const typename Se
     }
   }
   if (id != no_record) detail::set_state(table, id, state, table.contents().due(id, table.records()[id]));
+  return id;
 }
 
 /// Moves all that `from` holds to the new table `to`, with no spare room. All room is made first, so between equal

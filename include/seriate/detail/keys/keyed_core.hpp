@@ -59,8 +59,8 @@ class keyed_core : pinned {
   }
 
   template <class Range, class... More>
-  void restore_key(const lookup_type& key, Range&& events, const key_state& state, More&&... more) {
-    detail::restore_key(table_, key, std::forward<Range>(events), state, std::forward<More>(more)...);
+  record_id restore_key(const lookup_type& key, Range&& events, const key_state& state, More&&... more) {
+    return detail::restore_key(table_, key, std::forward<Range>(events), state, std::forward<More>(more)...);
   }
 
   auto events_of(const lookup_type& key) const {
