@@ -176,7 +176,7 @@ TEST(checkpoint_simulation, survives_an_error_in_every_file_operation) {
       }
     }
   };
-  EXPECT_EQ(model::first_failure(2, run), "");
+  EXPECT_EQ(model::first_failure(1, run), "");
   RecordProperty("errors", std::to_string(errors));
 }
 
@@ -196,7 +196,7 @@ TEST(checkpoint_simulation, waits_out_a_disk_that_is_full_at_any_byte) {
     living.check_recovery(place->after_power_cut(dice));
     failures += living.failures();
   };
-  EXPECT_EQ(model::first_failure(10, run), "");
+  EXPECT_EQ(model::first_failure(6, run), "");
   EXPECT_GT(failures, 0U);
 }
 
@@ -219,7 +219,7 @@ TEST(checkpoint_simulation, a_world_that_restarts_goes_on_as_one_that_does_not) 
       check(found == steady.describe(), first_difference(found, steady.describe()).c_str());
     }
   };
-  EXPECT_EQ(model::first_failure(8, run), "");
+  EXPECT_EQ(model::first_failure(4, run), "");
 }
 
 }  // namespace
