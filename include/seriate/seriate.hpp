@@ -1,4 +1,4 @@
-// Everything but snapshots.
+// Everything but snapshots and checkpoints.
 #pragma once
 
 #include <seriate/arrival_order.hpp>
