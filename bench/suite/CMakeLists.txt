@@ -20,7 +20,7 @@ set_source_files_properties(harness/contest.cpp harness/main.cpp harness/report.
 
 # seriate-bench has every row. seriate-bench-<file> has one file's, and is quicker to rebuild while tuning.
 set(every_row "")
-foreach(rows IN ITEMS sessions types policies ordered timers limits)
+foreach(rows IN ITEMS sessions types policies ordered timers sequence limits)
   add_library(bench_${rows} OBJECT rows/${rows}.cpp)
   target_link_libraries(bench_${rows} PRIVATE seriate::seriate bench_settings)
   seriate_set_build_flags(bench_${rows})
@@ -31,6 +31,19 @@ foreach(rows IN ITEMS sessions types policies ordered timers limits)
 endforeach()
 seriate_add_program(seriate-bench ${every_row})
 target_link_libraries(seriate-bench PRIVATE bench_harness)
+
+# `bench/run --dpdk` unpacks Debian's DPDK, and names the place.
+if(SERIATE_DPDK_PREFIX)
+  set(dpdk_libraries "${SERIATE_DPDK_PREFIX}/lib/${CMAKE_LIBRARY_ARCHITECTURE}")
+  seriate_add_program(seriate-bench-dpdk EXCLUDE_FROM_ALL rows/dpdk.cpp)
+  target_include_directories(seriate-bench-dpdk SYSTEM PRIVATE "${SERIATE_DPDK_PREFIX}/include"
+                             "${SERIATE_DPDK_PREFIX}/include/dpdk"
+                             "${SERIATE_DPDK_PREFIX}/include/${CMAKE_LIBRARY_ARCHITECTURE}/dpdk")
+  target_compile_definitions(seriate-bench-dpdk PRIVATE ALLOW_EXPERIMENTAL_API)
+  target_link_directories(seriate-bench-dpdk PRIVATE "${dpdk_libraries}")
+  target_link_options(seriate-bench-dpdk PRIVATE LINKER:--disable-new-dtags)
+  target_link_libraries(seriate-bench-dpdk PRIVATE bench_harness rte_reorder rte_eal)
+endif()
 
 if(SERIATE_BUILD_TESTS)
   add_test(NAME bench.every_engine_agrees COMMAND seriate-bench --scale=0.01 --rounds=1)

@@ -54,6 +54,7 @@ class hole_clock {
 
   /// The end of the numbers whose holes have waited for `wait`.
   position expired_end(position next, std::uint64_t wait) const noexcept {
+    if (marks_.empty() || watch_.since(marks_.front().seen) < wait) return next;
     for (const mark& each : marks_after(next)) {
       if (watch_.since(each.seen) < wait) break;
       next = each.end;

@@ -86,16 +86,16 @@ class numbered_store : pinned {
   /// Holds the event and returns true, unless `covers(at, event)` says so of the nearest one that is not after it.
   /// If this throws, the same events are held as before.
   template <class Source>
-  bool hold(position next, position at, Source&& event, auto covers) {
+  SERIATE_INLINE bool hold(position next, position at, Source&& event, auto covers) {
     if constexpr (!Counted) {
-      fill_ring(next);
+      if (sparse_size() != 0) fill_ring(next);
       if (is_near(at - next) || grow_to_reach(next, at)) return hold_near(at, std::forward<Source>(event));
     }
     const Event* const held = need_sparse().add(at, std::forward<Source>(event), covers);
     if (held == nullptr) return false;
     heap_bytes_.add(*held);
-    // The ring's events may have gone since it grew, and left no room for both.
-    if (reach() != 0 && allocated() > budget_for(greater(peak_, size()))) {
+    // The ring's events may have gone since it grew, and left no room for both parts. Two events never get both.
+    if (!Counted && reach() != 0 && (recent_peak() <= 2 || allocated() > budget_for(recent_peak()))) {
       sequence::unless_out_of_memory([&] { give_up_ring(next); });
     }
     return true;
@@ -106,6 +106,11 @@ class numbered_store : pinned {
   SERIATE_INLINE std::size_t near_size() const noexcept { return in_ring_; }
   /// Whether `take_near` may have stopped here for another reason than a hole.
   SERIATE_INLINE bool may_go_on_at(position next) const noexcept { return ring_.starts_word(next); }
+
+  /// For events that cover several numbers: whether `take_in_turn` would give one.
+  SERIATE_INLINE bool has_in_turn(position next) const noexcept {
+    return sparse_size() != 0 && !precedes(next, sparse_->front_position());
+  }
 
   /// `take_in_turn`, for when all are near.
   SERIATE_INLINE std::span<Event> take_near(position next) noexcept {
@@ -119,7 +124,7 @@ class numbered_store : pinned {
   /// Removes events that start at `next` or before, and sets `at` to where. The caller must destroy them before
   /// anything else changes here. It is empty if there are none.
   SERIATE_INLINE std::span<Event> take_in_turn(position next, position& at) noexcept {
-    peak_ = greater(peak_, size());
+    peak_ = recent_peak();
     at = next;
     if (!Counted && in_ring_ != 0) {
       if (const std::span<Event> taken = take_near(next); !taken.empty()) return taken;
@@ -187,7 +192,6 @@ class numbered_store : pinned {
   void forget_peak() noexcept { peak_ = 0; }
 
  private:
-  /// The ring is not made for the first two events, which cost less without it.
   static constexpr std::size_t least_places = 4;
   static constexpr std::size_t most_places = std::size_t{1} << 30;
   /// So much is not worth the work of giving it back.
@@ -198,6 +202,7 @@ class numbered_store : pinned {
     return 2 * events * (sizeof(Event) + index_share) + small_bytes;
   }
   std::size_t allocated() const noexcept { return ring_bytes(reach()) + sparse_bytes(); }
+  std::size_t recent_peak() const noexcept { return greater(peak_, size()); }
   bool is_near(std::uint64_t ahead) const noexcept { return ahead < reach(); }
   std::size_t sparse_bytes() const noexcept { return sparse_ ? sparse_->allocated() : 0; }
   SERIATE_INLINE std::size_t sparse_size() const noexcept { return sparse_ ? sparse_->size() : 0; }
@@ -217,18 +222,24 @@ class numbered_store : pinned {
     }
   }
 
-  bool grow_to_reach(position next, position at) {
+  bool deserves_ring(std::size_t places, position next, position at) const noexcept {
+    if (ring_bytes(places) + sparse_bytes() > budget_for(recent_peak()) - small_bytes / 2) return false;
+    if (places != least_places) return recent_peak() >= 2 && in_ring_ >= places / 8 && places <= most_places;
+    // For the first two events, the ring is the smaller part only if its spare places are small.
+    if (size() == 0) return at - next < places && sizeof(Event) <= index_share;
+    return size() >= 2 && sparse_->front_position() - next < places;
+  }
+
+  SERIATE_NOINLINE bool grow_to_reach(position next, position at) {
     while (!is_near(at - next)) {
       const std::size_t places = greater(least_places, 2 * ring_.places());
-      const bool is_dense = places == least_places ? size() >= 2 && sparse_->front_position() - next < places
-                                                   : in_ring_ >= places / 8 && places <= most_places;
-      const std::size_t budget = budget_for(greater(peak_, size())) - small_bytes / 2;
-      if (!is_dense || ring_bytes(places) + sparse_bytes() > budget) return false;
+      if (!deserves_ring(places, next, at)) return false;
       event_ring<Event, Allocator> larger(places, allocator());
       for_each_in_ring(next, [&](position each, Event& event) {
         larger.add(each, [&](Event* place) { detail::relocate(std::addressof(event), place); });
       });
       ring_.swap(larger);
+      if (size() == 0) sparse_.reset();
       fill_ring(next);
     }
     return true;

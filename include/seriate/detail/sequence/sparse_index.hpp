@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <iterator>
 #include <map>
 #include <stdexcept>
@@ -61,11 +62,10 @@ class sparse_index : pinned {
   }
 
   SERIATE_INLINE void insert(const place& where, position at, Event* event) noexcept {
-    if (where.before == where.within->end()) {
-      where.within->push_back({at, event});
-    } else {
-      where.within->insert(where.before, {at, event});
-    }
+    const auto later = static_cast<std::size_t>(where.within->end() - where.before);
+    entry* const slot = &where.within->emplace_back() - later;
+    if (later != 0) std::memmove(slot + 1, slot, later * sizeof(entry));
+    *slot = {at, event};
     ++size_;
   }
 

@@ -59,7 +59,7 @@ class window {
   /// Every number before this one is known to have been sent.
   SERIATE_INLINE position known_end() const noexcept {
     const position noted = latest(at_.known_end, at_.next);
-    return precedes(noted, at_.quick_end) ? store_.end_of_last_near(noted, at_.quick_end) : noted;
+    return !counted && precedes(noted, at_.quick_end) ? store_.end_of_last_near(noted, at_.quick_end) : noted;
   }
 
   /// How far `new_holes` has looked.
@@ -135,7 +135,8 @@ class window {
       const std::uint64_t count = counted ? numbers.count_of(events.front()) : events.size();
       if (count > overlap) {
         pass(count - overlap, events.size());
-        return {events.data(), static_cast<std::uint32_t>(counted ? overlap : count)};
+        const bool more = !counted || size() == 0 || is_trim_due() || store_.has_in_turn(at_.next);
+        return {events.data(), static_cast<std::uint32_t>(counted ? overlap : count), more};
       }
       // Other events have covered all its numbers since it came.
       ++counts.duplicates;
