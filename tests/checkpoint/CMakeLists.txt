@@ -5,7 +5,7 @@ endif()
 find_package(Threads REQUIRED)
 set(around_the_world simulated_folder.cpp simulation_test.cpp folder_test.cpp)
 seriate_add_test(checkpoint_test world.cpp cost_test.cpp ${around_the_world})
-target_link_libraries(checkpoint_test PRIVATE seriate::snapshot seriate_models Threads::Threads)
+target_link_libraries(checkpoint_test PRIVATE seriate::snapshot seriate_seeds Threads::Threads)
 
 # Most of its time goes into compiling, and for these files into reading the same headers.
 target_compile_options(checkpoint_test PRIVATE -O0)

@@ -1,5 +1,5 @@
 seriate_add_test(reorder_test reorder_buffer_test.cpp)
-target_link_libraries(reorder_test PRIVATE seriate_models)
+target_link_libraries(reorder_test PRIVATE seriate_seeds)
 
 seriate_add_test(reorder_model_test model_test.cpp bounds_test.cpp)
-target_link_libraries(reorder_model_test PRIVATE seriate_models)
+target_link_libraries(reorder_model_test PRIVATE seriate_seeds)

@@ -1,5 +1,5 @@
 seriate_add_test(sessions_test session_buffer_test.cpp)
-target_link_libraries(sessions_test PRIVATE seriate_models)
+target_link_libraries(sessions_test PRIVATE seriate_seeds)
 
 seriate_add_test(sessions_model_test model_test.cpp cost_test.cpp bounds_test.cpp)
 target_link_libraries(sessions_model_test PRIVATE seriate_models)

@@ -1,5 +1,5 @@
 seriate_add_test(timers_test timer_wheel_test.cpp)
-target_link_libraries(timers_test PRIVATE seriate_models)
+target_link_libraries(timers_test PRIVATE seriate_seeds)
 
 seriate_add_test(timers_model_test model_test.cpp bounds_test.cpp wheel_test.cpp)
-target_link_libraries(timers_model_test PRIVATE seriate_models)
+target_link_libraries(timers_model_test PRIVATE seriate_seeds)

@@ -62,8 +62,8 @@ void rank_sort(std::span<item> items, item* scratch, auto item_at) {
 template <unsigned DigitBits>
 void radix_sort(std::span<item> items, item* scratch, auto item_at) {
   constexpr std::size_t digits = std::size_t{1} << DigitBits;
-  const auto low_digit = [](item of) { return (of >> 32) % digits; };
-  const auto high_digit = [](item of) { return of >> (32 + DigitBits); };
+  const auto low_digit = [](item of) { return static_cast<std::size_t>(of >> 32) % digits; };
+  const auto high_digit = [](item of) { return static_cast<std::size_t>(of >> (32 + DigitBits)); };
   // The two counts of a digit share a word, so that one pass sums both.
   struct counts {
     std::uint32_t low, high;
