@@ -19,7 +19,7 @@ using std::chrono::sys_seconds;
 using instant = std::chrono::sys_time<std::chrono::nanoseconds>;
 
 static_assert(time_type<std::int8_t> && time_type<std::uint64_t> && time_type<instant>);
-static_assert(!time_type<bool> && !time_type<double> && !time_type<std::chrono::seconds>);
+static_assert(!time_type<bool> && !time_type<double> && time_type<std::chrono::seconds>);
 static_assert(!time_type<std::chrono::sys_time<std::chrono::duration<double>>>);
 static_assert(span_for<std::chrono::minutes, sys_seconds> && span_for<int, std::uint8_t>);
 static_assert(!span_for<std::chrono::milliseconds, sys_seconds>, "it would be rounded");
