@@ -1,7 +1,7 @@
 find_package(Threads REQUIRED)
 
 foreach(example IN ITEMS csv-sessions market-feed merge-sources own-policy parallel-map reshard
-                         rtp-packets sample-traces shard-by-key)
+                         rtp-packets running-totals sample-traces shard-by-key time-outs)
   seriate_add_program(${example} ${example}.cpp)
 endforeach()
 target_link_libraries(csv-sessions PRIVATE seriate_input)

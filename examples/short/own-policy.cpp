@@ -4,6 +4,7 @@
 #include <iostream>
 #include <seriate/seriate.hpp>
 #include <string>
+#include <string_view>
 #include <vector>
 
 using namespace std::chrono_literals;
@@ -16,6 +17,8 @@ struct click {
 };
 
 struct checkout_or_midnight {
+  static constexpr std::string_view reason = "checkout or midnight";
+
   // The latest time that can still join a session that runs from `first` to `last`. It must not decrease as either
   // grows.
   static instant deadline(instant first, instant /*last*/) {
@@ -39,7 +42,7 @@ int main() {
   buffer.push_range(arrivals, [](const click& late) { std::cout << "late: " << late.page << '\n'; });
 
   buffer.advance(day + 25h, [](auto& visit) {
-    std::cout << visit.key() << " (" << to_string(visit.reason()) << "):";
+    std::cout << visit.key() << " (" << visit.reason_name() << "):";
     for (const click& c : visit.events()) std::cout << ' ' << c.page;
     std::cout << '\n';
   });

@@ -26,8 +26,13 @@ foreach(job RANGE 999)
   list(APPEND squares "${job} squared is [^ ]+")
 endforeach()
 check_example(parallel_map parallel-map OUTPUT ${squares})
+check_example(running_totals running-totals
+              OUTPUT "ann has spent 30" "bob has spent 5" "ann has spent 42" "ann: 2 orders for 42" "bob: 1 orders for 5"
+                     "ann has spent 7" "ann: 1 orders for 7")
+check_example(time_outs time-outs
+              OUTPUT "request 1 was answered after 4 s" "request 2 had no answer within 30 s" "request 2 was answered too late")
 check_example(own_policy own-policy
-              OUTPUT "v1 .custom.: basket checkout" "v1 .inactivity.: receipt" "v1 .custom.: home shoes"
+              OUTPUT "v1 .checkout or midnight.: basket checkout" "v1 .inactivity.: receipt" "v1 .checkout or midnight.: home shoes"
                      "v1 .inactivity.: boots")
 check_example(sample_traces sample-traces
               OUTPUT "kept 300 spans of 10000 traces"

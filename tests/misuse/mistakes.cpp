@@ -91,6 +91,18 @@ int main() {
   sessions.push_range(events, [](const event&) {});
 #elif defined(range_of_another_type)         // seriate: the range's elements must be
   ordered.push_range(std::vector<int>{}, [](auto&&) {});
+#elif defined(sessions_without_extractors)   // seriate: this functor is a pointer
+  seriate::session_buffer<event, std::string event::*, seriate::member<&event::time>> other(gap);
+#elif defined(move_that_may_throw)           // seriate: moving an event must not throw
+  struct copied {
+    const std::string name;
+    int time;
+  };
+  static_cast<void>(seriate::make_session_buffer<copied>(&copied::name, &copied::time, evict::inactivity{1}).push({}));
+#elif defined(two_byte_limits)               // seriate: only one policy may limit
+  use_sessions(&event::key, &event::time, evict::any_of{evict::max_bytes{10}, evict::max_bytes{20}});
+#elif defined(fold_callback_without_state)   // seriate: on_event must take
+  seriate::make_fold_buffer<event, int>(&event::key, &event::time, gap).flush([](event&) {}, [](auto&) {});
 #elif defined(sequence_without_extractor)    // seriate: this functor is a pointer
   seriate::sequence_buffer<event, int event::*> feed({.first = 0});
 #elif defined(sequence_of_strings)           // seriate: NumberOf must take

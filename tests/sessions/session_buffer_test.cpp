@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <gtest/gtest.h>
+#include <boost/container/new_allocator.hpp>
 
 #include "model/scarce_memory.hpp"
 #include "script.hpp"
@@ -155,6 +156,71 @@ TEST(session_buffer, times_in_seconds_take_a_gap_in_minutes_and_any_invocables) 
   ASSERT_EQ(buffer.push(std::move(late)), push_result::late);
   EXPECT_EQ(*late.payload, 42) << "a late event comes back whole";  // NOLINT(bugprone-use-after-move)
 }
+
+TEST(session_buffer, one_key_can_be_looked_at_and_erased) {
+  auto buffer = gap_of(10);
+  play(buffer, "a@2 b@1 a@1");
+  EXPECT_EQ(buffer.events("a").size(), 2U);
+  EXPECT_EQ(buffer.events("b").front().time, 1);
+  EXPECT_TRUE(buffer.events("c").empty());
+  EXPECT_EQ(buffer.erase("a"), 2U);
+  EXPECT_EQ(buffer.erase("a"), 0U);
+  EXPECT_EQ(play(buffer, "W100"), "b{1}inactivity");
+  EXPECT_EQ(buffer.stats().erased, 2U);
+  EXPECT_EQ(buffer.stats().delivered, 1U);
+}
+
+TEST(session_buffer, a_new_gap_cuts_what_is_held) {
+  auto buffer = gap_of(100);
+  EXPECT_EQ(play(buffer, "a@0 a@20 W40"), "");
+  buffer.set_eviction(evict::inactivity{10});
+  EXPECT_EQ(buffer.eviction().gap(), 10);
+  EXPECT_EQ(play(buffer, "W40"), "a{0}inactivity a{20}inactivity");
+}
+
+TEST(session_buffer, max_bytes_ends_a_session_before_the_event_that_does_not_fit) {
+  auto buffer = seriate::make_session_buffer<event>(&event::key, &event::time,
+                                                    evict::max_bytes{10, [](const event& e) { return e.time; }});
+  EXPECT_EQ(play(buffer, "a@4 a@5 a@3 a@12 a@13 W5"), "");
+  EXPECT_EQ(play(buffer, "W13"), "a{3,4}max_bytes a{5}max_bytes a{12}max_bytes");
+}
+
+struct one_key_only {
+  static constexpr std::string_view reason = "budget";
+  static evict::limits capacity_limits() { return {.keys = 1}; }
+};
+
+TEST(session_buffer, a_forced_close_says_why_and_a_policy_may_name_its_reason) {
+  auto buffer = seriate::make_session_buffer<event>(&event::key, &event::time,
+                                                    evict::any_of{evict::inactivity{10}, one_key_only{}});
+  play(buffer, "a@0 a@50 b@0");
+  std::string seen;
+  buffer.advance(0, [&](auto& session) {
+    EXPECT_EQ(session.forced_by(), seriate::close_reason::custom);
+    seen.append(session.reason_name()).append(" by ").append(session.forced_by_name()).append(", ");
+  });
+  EXPECT_EQ(seen, "inactivity by budget, budget by budget, ");
+  EXPECT_EQ(buffer.stats().sessions_by(seriate::close_reason::inactivity), 1U);
+  EXPECT_EQ(buffer.stats().sessions_by(seriate::close_reason::custom), 1U);
+}
+
+TEST(session_buffer, the_factory_takes_a_hash_and_an_allocator_of_boost_container) {
+  std::size_t hashed = 0;
+  const auto hash = [&hashed](const std::string& key) { return ++hashed, key.size(); };
+  const auto by_number = [](const event& a, const event& b) { return a.number < b.number; };
+  auto buffer = seriate::make_session_buffer<event>(&event::key, &event::time, by_number, evict::inactivity{10}, hash,
+                                                    boost::container::new_allocator<char>());
+  EXPECT_EQ(play(buffer, "a@2 a@1 flush"), "a{1,2}flush");
+  EXPECT_EQ(hashed, 2U);
+}
+
+#if GTEST_HAS_DEATH_TEST
+TEST(session_buffer_DeathTest, a_callback_that_replaces_its_buffer_stops_the_program) {
+  auto buffer = gap_of(10);
+  play(buffer, "a@0");
+  EXPECT_DEATH(buffer.flush([&](auto&) { buffer = gap_of(5); }), "callback");
+}
+#endif
 
 struct alignas(64) aligned_event {
   std::uint32_t key;

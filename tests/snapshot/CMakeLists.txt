@@ -1,4 +1,4 @@
-seriate_add_test(snapshot_test format_test.cpp parts_test.cpp file_test.cpp sample.cpp fuzz_loader.cpp)
+seriate_add_test(snapshot_test format_test.cpp fold_test.cpp parts_test.cpp file_test.cpp sample.cpp fuzz_loader.cpp)
 target_link_libraries(snapshot_test PRIVATE seriate::snapshot)
 
 if(TARGET seriate_models)

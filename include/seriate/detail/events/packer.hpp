@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include <seriate/detail/events/event_blocks.hpp>
 #include <seriate/detail/memory/fifo.hpp>
@@ -37,7 +38,7 @@ class packer : pinned {
   /// Comes before the run `id` is opened. Returns whether it will be packed.
   SERIATE_INLINE bool note_new(record_id id, std::size_t events) {
     if (!packs(events)) return false;
-    if (nursery_.empty()) blocks_->heap().stop_recycling();
+    if (!std::exchange(is_packing_, true)) blocks_->heap().stop_recycling();
     *nursery_.make_room(1) = id;
     nursery_.extend(1);
     if (nursery_.size() >= length_ + worth_packing) is_restless_ = true;
@@ -50,7 +51,8 @@ class packer : pinned {
   void tidy(const auto& runs, std::size_t keys, std::size_t events, std::size_t& effort) {
     is_restless_ = false;
     blocks_->heap().take_growth();
-    if (!nursery_.empty()) turn_nursery(runs, events, effort);
+    is_packing_ = is_packing_ && packs(2 * events);
+    if (!nursery_.empty()) turn_nursery(runs, effort);
     while (effort != 0 && review(keys, events)) {
       if (next_ == no_record) begin_round();
       sweep(runs, effort);
@@ -78,11 +80,11 @@ class packer : pinned {
   }
 
   /// An entry may be for a key that has gone, which only gets the record's next key packed early.
-  void turn_nursery(const auto& runs, std::size_t events, std::size_t& effort) {
+  void turn_nursery(const auto& runs, std::size_t& effort) {
     const std::size_t longest = runs.size() / 4;
     length_ = lesser(length_ + packs_for_each_regrowth * blocks_->take_regrowths(), longest);
-    const std::size_t excess = nursery_.size() - (packs(2 * events) ? lesser(length_, nursery_.size()) : 0);
-    if (excess < worth_packing && packs(2 * events)) return;
+    const std::size_t excess = nursery_.size() - (is_packing_ ? lesser(length_, nursery_.size()) : 0);
+    if (excess < worth_packing && is_packing_) return;
     for (std::size_t left = lesser(excess, 4 * worth_packing); left != 0 && effort != 0;
          --left, nursery_.pop_front(1)) {
       const record_id* const next = nursery_.begin();
@@ -125,6 +127,7 @@ class packer : pinned {
 
   event_blocks<Event, Order, Allocator>* blocks_;
   bool is_restless_ = false;
+  bool is_packing_ = false;
   std::size_t length_ = no_limit / 2;
   fifo<record_id, Allocator> nursery_;
   record_id next_ = no_record;  // Where the round has come to, if there is one.

@@ -16,6 +16,7 @@
 #define SERIATE_HAS_NEON
 #endif
 
+#include <seriate/detail/support/hints.hpp>
 #include <seriate/detail/support/record_id.hpp>
 #include <seriate/detail/support/seeded_hash.hpp>
 
