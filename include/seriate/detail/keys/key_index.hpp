@@ -7,7 +7,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
+#include <memory>
+#include <span>
 
 #include <seriate/detail/keys/id_table.hpp>
 #include <seriate/detail/memory/memory.hpp>
