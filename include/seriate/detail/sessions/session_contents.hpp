@@ -177,7 +177,12 @@ class session_contents : pinned {
 
   SERIATE_INLINE first_session walk_block(held& key, ticks horizon) {
     const bool add_up = counts_bytes && rule_->is_full({0, amount_of(key).bytes});
-    return detail::walk<event_type>(key.events(), store_.order(), *rule_, key.bound, horizon, add_up);
+    [[maybe_unused]] const bound_type before = key.bound;
+    const first_session first =
+        detail::walk<event_type>(key.events(), store_.order(), *rule_, key.bound, horizon, add_up);
+    SERIATE_ASSERT(before.deadline(*rule_) <= key.bound.deadline(*rule_),
+                   "seriate: a key's bound was after its deadline");
+    return first;
   }
 
   /// Moves the first session from the backlog to the block, but only if it is about to be delivered.
