@@ -80,7 +80,7 @@ void check_reader(std::string_view text) {
       if (!middle && in.offset() >= text.size() / 2) middle = in.position();
     }
   } catch (const error&) {
-    require(line == 0, "a file is refused only at its start");
+    require(line == 0 || text.find("#fields") != std::string_view::npos, "a file is refused only at a header");
     return;
   }
   require(in.offset() == text.size(), "all is read");

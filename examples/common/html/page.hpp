@@ -25,7 +25,7 @@ struct table {
 };
 
 /// The number of a colour in the page's style.
-enum class tone { neutral, good = 2 };
+enum class tone { neutral = 0, good = 2 };
 
 struct bar {
   std::string label;

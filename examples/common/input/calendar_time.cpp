@@ -36,6 +36,13 @@ date_order order_of(std::string_view first, std::string_view second, bool has_po
   return number_of(second) > 12 ? date_order::month_first : date_order::unknown;
 }
 
+time_flaw read_zone(std::string_view zone, calendar_time& result) {
+  result.offset = parse_offset(zone);
+  if (zone.empty() || result.offset) return nullptr;
+  if (std::ranges::any_of(zone, is_digit)) return malformed;
+  return "is ambiguous: its zone is an abbreviation; write an offset, or leave it off and use --timezone";
+}
+
 }  // namespace
 
 std::optional<chrono::seconds> parse_offset(std::string_view text) {
@@ -61,8 +68,9 @@ time_flaw calendar_reader::read_surroundings(surroundings& found) const {
   const bool year_first = first.size() == 4 && is_digit(first.front());
   const date_order order = order_of(first, second, mark == "." && !third.empty(), order_);
   if (!third.empty()) year = year_first ? first : third;
-  const unsigned month = number_of(!year_first && order == date_order::month_first ? first : second);
-  const unsigned day = number_of(year_first ? third : (order == date_order::month_first ? second : first));
+  unsigned month = number_of(second);
+  unsigned day = number_of(year_first ? third : first);
+  if (!year_first && order == date_order::month_first) std::swap(month, day);
   if (month == 0 && day == 0) return malformed;
   if (year.size() == 2) return "is ambiguous: its year has only two digits; give --time-format";
   if (year.size() == 4) found.date.year = chrono::year{static_cast<int>(value_of(year))};
@@ -73,11 +81,7 @@ time_flaw calendar_reader::read_surroundings(surroundings& found) const {
   }
 
   if (!half.empty()) found.half_of_day = to_lower(half.front());
-  if (zone.empty()) zone = last_zone;
-  found.date.offset = parse_offset(zone);
-  if (zone.empty() || found.date.offset) return nullptr;
-  if (std::ranges::any_of(zone, is_digit)) return malformed;
-  return "is ambiguous: its zone is an abbreviation; write an offset, or leave it off and use --timezone";
+  return read_zone(zone.empty() ? last_zone : zone, found.date);
 }
 
 const calendar_reader::surroundings& calendar_reader::recall(std::string_view before, std::string_view after) {
@@ -106,7 +110,8 @@ time_flaw calendar_reader::read(std::string_view text, calendar_time& result) {
   std::size_t colon = text.find(':');
   // In Apache's times, the first of three colons only follows the date.
   const auto colon_at = [&](std::size_t i) { return i < text.size() && text[i] == ':'; };
-  if (const std::size_t next = colon + (colon_at(colon + 2) ? 2 : 3); colon_at(next) && colon_at(next + 3)) colon = next;
+  if (const std::size_t next = colon + (colon_at(colon + 2) ? 2 : 3); colon_at(next) && colon_at(next + 3))
+    colon = next;
   if (!digit_at(colon - 1) || !digit_at(colon + 1) || !digit_at(colon + 2) || !digit_at(colon + 4) ||
       !digit_at(colon + 5) || !colon_at(colon + 3)) {
     return explain_missing_clock(text);

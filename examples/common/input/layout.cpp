@@ -33,7 +33,11 @@ bool opens_with(std::string_view line, char first, char second) {
   return line.starts_with(first) && trim(line.substr(1)).starts_with(second);
 }
 
-[[noreturn]] void refuse_no_header_array(const std::string& name) {
+bool needs_no_header(std::string_view line, const picked_fields& picked) {
+  return !picked.patterns().empty() || opens_with(line, '{', '"');
+}
+
+[[noreturn]] void refuse_json_array(const std::string& name) {
   throw error{name + " is one JSON array, not an object on each line; pipe it through jq -c '.[]'"};
 }
 
@@ -85,8 +89,8 @@ outcome layout::detect(line_source& lines) {
       if (seen.count == 0) lines.consume(std::exchange(from, 0), std::exchange(count, 0));
       continue;
     }
-    if (!picked_.patterns().empty() || opens_with(trim(line), '{', '"')) return use_no_header();
-    if (seen.count == 0 && trim(line) == "[") refuse_no_header_array(lines.name());
+    if (needs_no_header(trim(line), picked_)) return use_no_header();
+    if (seen.count == 0 && trim(line) == "[") refuse_json_array(lines.name());
 
     csv_parser::cells cells = csv_.split(line);
     std::vector<std::size_t> missing = picked_.missing_from(cells.names);
@@ -104,14 +108,14 @@ outcome layout::detect(line_source& lines) {
 outcome layout::give_up(const misfits& seen, const line_source& lines) {
   if (!text_.empty()) return outcome::line;  // They are bad lines of the earlier file's layout.
   if (seen.binary) throw error{lines.name() + " is not UTF-8 text: it holds zero bytes"};
-  if (seen.array) refuse_no_header_array(lines.name());
+  if (seen.array) refuse_json_array(lines.name());
   if (seen.brace) return use_no_header();
   std::string wanted;
   for (const std::size_t index : seen.missing)
     wanted.append(wanted.empty() ? "" : " or ").append(picked_.describe(index));
   throw error{lines.name() + ":" + std::to_string(seen.closest_number) + ": the CSV header has no column " + wanted +
               "; its columns are " + quote_all(seen.closest.names) +
-              (seen.closest.names.size() == 1 ? "; --logs or --pattern reads a text log" : "")};
+              (seen.missing.size() > 1 ? "; --logs or --pattern reads a text log" : "")};
 }
 
 /// Consumes lines through the header. In a file that was sorted with its header, rows stand above that, and are kept.

@@ -14,10 +14,19 @@
 #include "input/field.hpp"
 #include "input/file.hpp"
 #include "input/position.hpp"
-#include "input/reader.hpp"
 #include "input/rotation.hpp"
 
 namespace input {
+
+struct reader_options {
+  /// Keep reading as the file grows, is rotated or is truncated. A pipe still ends when it is closed.
+  bool follow = false;
+  /// Hash what is read, so that `position()` can be resumed from.
+  bool resumable = false;
+  /// Go on from here; implies `resumable`. The bytes before it are read again, to check that they have not
+  /// changed. Under `follow`, a file that was rotated meanwhile is looked for under its new name.
+  std::optional<input::position> resume_at{};
+};
 
 /// Cuts a file into lines. The caller peeks at as many as it needs to, and then consumes them.
 class line_source {

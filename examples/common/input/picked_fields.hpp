@@ -15,7 +15,7 @@ namespace input {
 /// The fields that were asked for, and what a parser found for them in the current record.
 class picked_fields {
  public:
-  static constexpr std::size_t unwanted = -1;
+  static constexpr std::size_t unwanted = ~std::size_t{0};
 
   explicit picked_fields(selection wanted);
 

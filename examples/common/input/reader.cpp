@@ -2,12 +2,6 @@
 
 #include <utility>
 
-#include "input/csv_parser.hpp"
-#include "input/json_parser.hpp"
-#include "input/layout.hpp"
-#include "input/line_source.hpp"
-#include "input/pattern_parser.hpp"
-#include "input/picked_fields.hpp"
 #include "input/text.hpp"
 
 namespace input {
@@ -24,155 +18,113 @@ constexpr std::uint64_t max_row_lines = 100;
 
 }  // namespace
 
-class reader::state {
- public:
-  state(const std::string& path, selection wanted, const reader_options& options)
-      : picked_{std::move(wanted)}, lines_{path, options}, from_start_{!options.resume_at} {
-    if (!picked_.patterns().empty()) patterns_.emplace(picked_);
-    if (!options.resume_at) return;
-    layout_.restore(options.resume_at->layout, lines_);
-    in_body_ = !layout_.saved().empty() && lines_.offset() > 0;
-  }
-
-  status next() {
-    overlong_ = false;
-    while (true) {
-      if (const status found = in_body_ && !lines_.skipping() ? read_line() : find_body(); found != passed_over)
-        return found;
-    }
-  }
-
- private:
-  friend reader;
-
-  status find_body() {
-    if (lines_.skipping()) return skip_overlong();
-    const outcome found = layout_.detect(lines_);
-    in_body_ = found == outcome::line;
-    return in_body_ ? passed_over : without_line(found);
-  }
-
-  status read_line() {
-    const line_source::peeked line = lines_.peek();
-    if (line.outcome != outcome::line) return without_line(line.outcome);
-    const std::string_view text = without_byte_order_mark(line.text);
-
-    if (!layout_.is_csv()) {
-      take(line, 1);
-      if (trim(text).empty()) return passed_over;
-      return (patterns_ ? patterns_->parse(text) : json_.parse(text)) ? status::record : status::bad_line;
-    }
-    if (text.starts_with('#') && layout_.header().starts_with(zeek_header)) {
-      // Logs that were joined end to end may have other columns.
-      in_body_ = !text.starts_with(zeek_header) || !picked_.missing_from(csv_.split(text).names).empty();
-      if (in_body_) take(line, 1);
-      return passed_over;
-    }
-    const bool good = csv_.parse(text);
-    if (csv_.ended_in_quotes()) return read_row_of_several_lines(line.next, csv_.looks_whole(text));
-    take(line, 1);
-    // Files that were joined end to end repeat their header.
-    if (equal_in_any_case(text, layout_.header())) return passed_over;
-    if (good) return status::record;
-    return csv_.is_blank(text) ? passed_over : status::bad_line;
-  }
-
-  /// A line that ends inside quotes either goes on in the next ones or has a stray quote. It goes on only if that makes
-  /// a good row and swallows no other.
-  status read_row_of_several_lines(std::size_t from, bool first_looks_whole) {
-    for (std::uint64_t count = 2; count <= max_row_lines; ++count) {
-      const line_source::peeked last = lines_.peek(from);
-      if (last.outcome == outcome::waiting) return status::waiting;
-      if (last.outcome != outcome::line) break;
-      from = last.next;
-
-      const bool is_row = csv_.parse(last.text);
-      if (is_row && first_looks_whole) break;
-      if (last.text.find('"') != std::string_view::npos) {
-        if (csv_.parse(lines_.joined(last))) {
-          take(last, count);
-          return status::record;
-        }
-        if (!csv_.ended_in_quotes()) break;
-      }
-      if (is_row) break;
-    }
-    take(lines_.peek(), 1);
-    return csv_.parse(without_byte_order_mark(line_)) ? status::record : status::bad_line;
-  }
-
-  void take(const line_source::peeked& last, std::uint64_t count) noexcept {
-    line_ = lines_.joined(last);
-    line_number_ = lines_.lines() + 1;
-    lines_.consume(last.next, count);
-  }
-
-  status without_line(outcome found) {
-    if (found == outcome::overlong) {
-      overlong_start_ = lines_.peek().text.substr(0, max_line_bytes);
-      return skip_overlong();
-    }
-    if (found == outcome::waiting) return status::waiting;
-    if (!lines_.follows()) {
-      if (from_start_ && !json_.names().empty()) picked_.count_down(lines_.name(), json_.names());
-      return status::end;
-    }
-    if (!lines_.next_file()) return status::waiting;
-    in_body_ = false;
-    return passed_over;
-  }
-
-  status skip_overlong() {
-    if (!lines_.skip_line(keep_overlong_)) return status::waiting;
-    line_ = overlong_start_;
-    line_number_ = lines_.lines();
-    overlong_ = true;
-    picked_.fail_as_overlong();
-    return status::bad_line;
-  }
-
-  picked_fields picked_;
-  line_source lines_;
-  json_parser json_{picked_};
-  csv_parser csv_{picked_};
-  std::optional<pattern_parser> patterns_;
-  layout layout_{picked_, csv_};
-  bool from_start_;
-  bool in_body_ = false;  // Past this file's titles and header.
-
-  std::string_view line_;
-  std::uint64_t line_number_ = 0;
-  bool overlong_ = false;
-  std::string overlong_start_;
-  std::function<void(std::string_view)> keep_overlong_;
-};
-
 reader::reader(const std::string& path, selection wanted, const reader_options& options)
-    : state_{std::make_unique<state>(path, std::move(wanted), options)}, values_{state_->picked_.values()} {}
-reader::reader(reader&&) noexcept = default;
-reader& reader::operator=(reader&&) noexcept = default;
-reader::~reader() = default;
-
-status reader::next() { return state_->next(); }
-void reader::wait(std::chrono::milliseconds at_most) const { state_->lines_.wait(at_most); }
-
-std::string_view reader::problem() const noexcept { return state_->picked_.problem(); }
-std::string_view reader::line() const noexcept { return state_->line_; }
-std::uint64_t reader::line_number() const noexcept { return state_->line_number_; }
-std::string reader::place() const { return name() + ":" + std::to_string(line_number()); }
-const std::string& reader::name() const noexcept { return state_->lines_.name(); }
-std::string_view reader::header() const noexcept { return state_->layout_.header(); }
-
-void reader::on_overlong(std::function<void(std::string_view)> keep) { state_->keep_overlong_ = std::move(keep); }
-bool reader::overlong() const noexcept { return state_->overlong_; }
-
-position reader::position() const {
-  input::position here = state_->lines_.position();
-  here.layout = state_->layout_.saved();
-  return here;
+    : picked_{std::move(wanted)}, lines_{path, options}, from_start_{!options.resume_at} {
+  if (!picked_.patterns().empty()) patterns_.emplace(picked_);
+  if (!options.resume_at) return;
+  layout_.restore(options.resume_at->layout, lines_);
+  in_body_ = !layout_.saved().empty() && lines_.offset() > 0;
 }
 
-std::uint64_t reader::offset() const noexcept { return state_->lines_.offset(); }
-std::optional<std::uint64_t> reader::size() const { return state_->lines_.size(); }
+status reader::next() {
+  overlong_ = false;
+  while (true) {
+    if (const status found = in_body_ && !lines_.skipping() ? read_line() : find_body(); found != passed_over)
+      return found;
+  }
+}
+
+status reader::find_body() {
+  if (lines_.skipping()) return skip_overlong();
+  const outcome found = layout_.detect(lines_);
+  in_body_ = found == outcome::line;
+  return in_body_ ? passed_over : without_line(found);
+}
+
+status reader::read_line() {
+  const line_source::peeked line = lines_.peek();
+  if (line.outcome != outcome::line) return without_line(line.outcome);
+  const std::string_view text = without_byte_order_mark(line.text);
+
+  if (!layout_.is_csv()) {
+    take(line, 1);
+    if (trim(text).empty()) return passed_over;
+    const bool is_good = patterns_ ? patterns_->parse(text) : json_.parse(text);
+    return is_good ? status::record : status::bad_line;
+  }
+  if (text.starts_with('#') && layout_.header().starts_with(zeek_header)) {
+    // Logs that were joined end to end may have other columns.
+    in_body_ = !text.starts_with(zeek_header) || !picked_.missing_from(csv_.split(text).names).empty();
+    if (in_body_) take(line, 1);
+    return passed_over;
+  }
+  const bool good = csv_.parse(text);
+  if (csv_.ended_in_quotes()) return read_row_of_several_lines(line.next, csv_.looks_whole(text));
+  take(line, 1);
+  // Files that were joined end to end repeat their header.
+  if (equal_in_any_case(text, layout_.header())) return passed_over;
+  if (good) return status::record;
+  return csv_.is_blank(text) ? passed_over : status::bad_line;
+}
+
+/// A line that ends inside quotes either goes on in the next ones or has a stray quote. It goes on only if that makes
+/// a good row and swallows no other.
+status reader::read_row_of_several_lines(std::size_t from, bool first_looks_whole) {
+  for (std::uint64_t count = 2; count <= max_row_lines; ++count) {
+    const line_source::peeked last = lines_.peek(from);
+    if (last.outcome == outcome::waiting) return status::waiting;
+    if (last.outcome != outcome::line) break;
+    from = last.next;
+
+    const bool is_row = csv_.parse(last.text);
+    if (is_row && first_looks_whole) break;
+    if (last.text.find('"') != std::string_view::npos) {
+      if (csv_.parse(lines_.joined(last))) {
+        take(last, count);
+        return status::record;
+      }
+      if (!csv_.ended_in_quotes()) break;
+    }
+    if (is_row) break;
+  }
+  take(lines_.peek(), 1);
+  return csv_.parse(without_byte_order_mark(line_)) ? status::record : status::bad_line;
+}
+
+void reader::take(const line_source::peeked& last, std::uint64_t count) noexcept {
+  line_ = lines_.joined(last);
+  line_number_ = lines_.lines() + 1;
+  lines_.consume(last.next, count);
+}
+
+status reader::without_line(outcome found) {
+  if (found == outcome::overlong) {
+    overlong_start_ = lines_.peek().text.substr(0, max_line_bytes);
+    return skip_overlong();
+  }
+  if (found == outcome::waiting) return status::waiting;
+  if (!lines_.follows()) {
+    if (from_start_ && !json_.names().empty()) picked_.count_down(lines_.name(), json_.names());
+    return status::end;
+  }
+  if (!lines_.next_file()) return status::waiting;
+  in_body_ = false;
+  return passed_over;
+}
+
+status reader::skip_overlong() {
+  if (!lines_.skip_line(keep_overlong_)) return status::waiting;
+  line_ = overlong_start_;
+  line_number_ = lines_.lines();
+  overlong_ = true;
+  picked_.fail_as_overlong();
+  return status::bad_line;
+}
+
+position reader::position() {
+  input::position here = lines_.position();
+  here.layout = layout_.saved();
+  return here;
+}
 
 }  // namespace input

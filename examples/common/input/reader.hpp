@@ -1,17 +1,16 @@
 #pragma once
 
 #include <chrono>
-#include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
-#include "input/field.hpp"
-#include "input/position.hpp"
+#include "input/json_parser.hpp"
+#include "input/layout.hpp"
+#include "input/pattern_parser.hpp"
 
 namespace input {
 
@@ -22,65 +21,70 @@ enum class status {
   end,       ///< Never, under `follow`.
 };
 
-struct reader_options {
-  /// Keep reading as the file grows, is rotated or is truncated. A pipe still ends when it is closed.
-  bool follow = false;
-  /// Hash what is read, so that `position()` can be resumed from.
-  bool resumable = false;
-  /// Go on from here; implies `resumable`. The bytes before it are read again, to check that they have not
-  /// changed. Under `follow`, a file that was rotated meanwhile is looked for under its new name.
-  std::optional<input::position> resume_at{};
-};
-
 /// Reads named fields from JSON Lines or CSV, which it tells apart by content, or from a text log. It never waits for
 /// input, and allocates nothing for a good line. Views are valid until the next call of `next`.
 class reader {
  public:
   /// The path "-" is standard input. Throws `error` if it can't be opened, or is not what `resume_at` was saved from.
   reader(const std::string& path, selection wanted, const reader_options& options = {});
-  reader(reader&&) noexcept;
-  reader& operator=(reader&&) noexcept;
-  ~reader();
 
   /// Moves to the next record, past blank rows, titles and headers. An empty file just ends.
   /// Throws `error` if reading fails, if the file is not UTF-8 text, or if no CSV header has the required fields.
   status next();
 
   /// Sleeps until there may be more to read, a signal arrives or `at_most` has passed.
-  void wait(std::chrono::milliseconds at_most) const;
+  void wait(std::chrono::milliseconds at_most) const { lines_.wait(at_most); }
 
   /// The fields, in the order asked for: valid UTF-8, unquoted and trimmed; empty if absent or null. JSON numbers and
   /// booleans come as they were written. The span itself stays the same for the life of the reader.
-  [[nodiscard]] std::span<const std::string_view> values() const noexcept { return values_; }
+  [[nodiscard]] std::span<const std::string_view> values() const noexcept { return picked_.values(); }
   /// Why the line is bad, such as `no value for "time"`.
-  [[nodiscard]] std::string_view problem() const noexcept;
+  [[nodiscard]] std::string_view problem() const noexcept { return picked_.problem(); }
   /// The current record or bad line as it was written, without its line end. Cut short if past `max_line_bytes`.
-  [[nodiscard]] std::string_view line() const noexcept;
+  [[nodiscard]] std::string_view line() const noexcept { return line_; }
   /// The number of the line on which it starts, from 1.
-  [[nodiscard]] std::uint64_t line_number() const noexcept;
+  [[nodiscard]] std::uint64_t line_number() const noexcept { return line_number_; }
   /// "events.csv:17"
-  [[nodiscard]] std::string place() const;
+  [[nodiscard]] std::string place() const { return name() + ":" + std::to_string(line_number_); }
   /// The path, or "standard input".
-  [[nodiscard]] const std::string& name() const noexcept;
+  [[nodiscard]] const std::string& name() const noexcept { return lines_.name(); }
   /// The CSV header as it was written, once a record has been read. Empty for JSON Lines.
-  [[nodiscard]] std::string_view header() const noexcept;
+  [[nodiscard]] std::string_view header() const noexcept { return layout_.header(); }
 
   /// A line past `max_line_bytes` is handed to `keep` in pieces as it is skipped, the last of them ending in "\n".
   /// `next` then reports it as a bad line for which `overlong()` is true.
-  void on_overlong(std::function<void(std::string_view)> keep);
-  [[nodiscard]] bool overlong() const noexcept;
+  void on_overlong(std::function<void(std::string_view)> keep) { keep_overlong_ = std::move(keep); }
+  [[nodiscard]] bool overlong() const noexcept { return overlong_; }
 
   /// Just past the current record. Meant for each checkpoint, not for each line.
-  [[nodiscard]] input::position position() const;
+  [[nodiscard]] input::position position();
   /// `position().offset`, cheaply.
-  [[nodiscard]] std::uint64_t offset() const noexcept;
+  [[nodiscard]] std::uint64_t offset() const noexcept { return lines_.offset(); }
   /// The file's size in bytes; nothing for a pipe.
-  [[nodiscard]] std::optional<std::uint64_t> size() const;
+  [[nodiscard]] std::optional<std::uint64_t> size() const { return lines_.size(); }
 
  private:
-  class state;
-  std::unique_ptr<state> state_;
-  std::span<const std::string_view> values_;
+  status find_body();
+  status read_line();
+  status read_row_of_several_lines(std::size_t from, bool first_looks_whole);
+  void take(const line_source::peeked& last, std::uint64_t count) noexcept;
+  status without_line(line_source::outcome found);
+  status skip_overlong();
+
+  picked_fields picked_;
+  line_source lines_;
+  json_parser json_{picked_};
+  csv_parser csv_{picked_};
+  std::optional<pattern_parser> patterns_;
+  layout layout_{picked_, csv_};
+  bool from_start_;
+  bool in_body_ = false;  // Past this file's titles and header.
+
+  std::string_view line_;
+  std::uint64_t line_number_ = 0;
+  bool overlong_ = false;
+  std::string overlong_start_;
+  std::function<void(std::string_view)> keep_overlong_;
 };
 
 }  // namespace input

@@ -110,9 +110,10 @@ class time_parser::state {
     if (const auto offset = shown.offset ? shown.offset : fixed_offset_) {
       return make_instant(local - *offset, shown.clock - clock, result);
     }
-    const cctz::time_zone::civil_lookup found = zone_.lookup(cctz::civil_second{} + local.count());
-    if (found.kind == found.SKIPPED) return "does not exist in --timezone: the clocks went forward over it";
-    if (found.kind == found.REPEATED)
+    using lookup = cctz::time_zone::civil_lookup;
+    const lookup found = zone_.lookup(cctz::civil_second{} + local.count());
+    if (found.kind == lookup::SKIPPED) return "does not exist in --timezone: the clocks went forward over it";
+    if (found.kind == lookup::REPEATED)
       return "is ambiguous in --timezone: the clocks went back over it; write its offset";
     return make_instant(found.pre.time_since_epoch(), shown.clock - clock, result);
   }
