@@ -20,7 +20,7 @@ set_source_files_properties(harness/contest.cpp harness/main.cpp harness/report.
 
 # seriate-bench has every row. seriate-bench-<file> has one file's, and is quicker to rebuild while tuning.
 set(every_row "")
-foreach(rows IN ITEMS sessions folded types policies ordered timers sequence limits)
+foreach(rows IN ITEMS sessions stream folded types policies ordered timers sequence limits)
   add_library(bench_${rows} OBJECT rows/${rows}.cpp)
   target_link_libraries(bench_${rows} PRIVATE seriate::seriate bench_settings)
   seriate_set_build_flags(bench_${rows})

@@ -1,10 +1,12 @@
 find_package(Threads REQUIRED)
 
-foreach(example IN ITEMS csv-sessions market-feed merge-sources own-policy parallel-map reshard
+foreach(example IN ITEMS csv-sessions device-clocks event-loop
+                         market-feed merge-sources own-policy parallel-map reshard
                          rtp-packets running-totals sample-traces shard-by-key time-outs)
   seriate_add_program(${example} ${example}.cpp)
 endforeach()
 target_link_libraries(csv-sessions PRIVATE seriate_input)
+target_link_libraries(event-loop PRIVATE Threads::Threads)
 target_link_libraries(parallel-map PRIVATE Threads::Threads)
 target_link_libraries(reshard PRIVATE seriate::snapshot)
 target_link_libraries(shard-by-key PRIVATE Threads::Threads)

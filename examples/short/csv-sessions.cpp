@@ -26,10 +26,11 @@ int main(int argc, char** argv) try {
   input::reader rows(args[0], {{.name = args[1]}, {.name = args[2]}});
   input::time_parser times;
   const auto gap = input::parse_duration(args[3]);
-  const bool streaming = args.size() == 5;
+  const auto delay = args.size() == 5 ? input::parse_duration(args[4]) : input::instant::duration::max();
 
-  auto buffer = seriate::make_session_buffer<event>(&event::key, &event::time, seriate::evict::inactivity{gap});
-  seriate::watermark<input::instant> mark{{.max_delay = input::parse_duration(streaming ? args[4] : "0")}};
+  seriate::stream stream{
+      seriate::make_session_buffer<event>(&event::key, &event::time, seriate::evict::inactivity{gap}),
+      {.max_delay = delay}};
   const auto print = [](auto& session) {
     const auto events = session.events();
     std::cout << std::quoted(session.key(), '"', '"') << ',' << events.size() << ','
@@ -45,15 +46,13 @@ int main(int argc, char** argv) try {
       skip(rows.problem());
     } else if (const auto time = times.parse(rows.values()[0]); !time) {
       skip(times.problem());
-    } else {
-      if (buffer.push(event{std::string(rows.values()[1]), *time}) == seriate::push_result::late) skip("late");
-      mark.observe(*time);
-      if (streaming) buffer.advance(mark.value(), print);
+    } else if (stream.push({std::string(rows.values()[1]), *time}, print) == seriate::push_result::late) {
+      skip("late");
     }
   }
-  buffer.flush(print);
+  stream.flush(print);
 
-  const seriate::stats totals = buffer.stats();
+  const seriate::stats totals = stream.stats();
   std::cerr << totals.sessions << " sessions of " << totals.delivered << " events, " << totals.late << " late\n";
   return std::cout.flush() ? 0 : 1;
 } catch (const std::exception& error) {

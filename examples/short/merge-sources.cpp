@@ -35,14 +35,13 @@ std::queue<reading> record(instant start, int count) {
 }  // namespace
 
 int main() {
-  auto buffer = seriate::make_reorder_buffer<reading>(&reading::time);
-  seriate::watermark<instant> mark{{.max_delay = 100ms}};
+  seriate::stream readings{seriate::make_reorder_buffer<reading>(&reading::time), {.max_delay = 100ms}};
 
   // Every source is added before any is read, or the first one read would make the others late.
   const instant start = std::chrono::sys_days{std::chrono::year{2030} / 1 / 1};
-  std::vector<feed> feeds{{mark.add_source(), 50, record(start, 1'000)},
-                          {mark.add_source(), 20, record(start + 30ms, 1'000)},
-                          {mark.add_source(), 10, record(start + 60ms, 200)}};
+  std::vector<feed> feeds{{readings.add_source(), 50, record(start, 1'000)},
+                          {readings.add_source(), 20, record(start + 30ms, 1'000)},
+                          {readings.add_source(), 10, record(start + 60ms, 200)}};
 
   std::vector<reading> merged;
   const auto append = [&](std::span<reading> batch) { merged.insert(merged.end(), batch.begin(), batch.end()); };
@@ -50,18 +49,16 @@ int main() {
   while (!feeds.empty()) {
     for (feed& f : feeds) {
       for (int i = 0; i < f.per_poll && !f.unread.empty(); ++i, f.unread.pop()) {
-        mark.observe(f.source, f.unread.front().time);
-        if (buffer.push(f.unread.front()) == seriate::push_result::late) std::cout << "a reading was late\n";
+        if (readings.push(f.source, f.unread.front(), append) == seriate::push_result::late) std::cout << "late\n";
       }
-      if (f.unread.empty()) mark.finish(f.source);  // so that it holds the others back no longer
+      if (f.unread.empty()) readings.finish(f.source);  // so that it holds the others back no longer
     }
     std::erase_if(feeds, [](const feed& f) { return f.unread.empty(); });
-    buffer.advance(mark.value(), append);
   }
-  const std::size_t within_delay = buffer.size();
-  buffer.flush(append);
+  const std::size_t held = readings.size();
+  readings.flush(append);
 
   const bool in_order = std::ranges::is_sorted(merged, {}, &reading::time);
-  std::cout << merged.size() << " readings, " << (in_order ? "in order" : "out of order") << ", and the last "
-            << within_delay << " waited for the flush\n";
+  std::cout << merged.size() << " readings, " << (in_order ? "in order" : "out of order") << ", and the last " << held
+            << " waited for the flush\n";
 }

@@ -253,7 +253,8 @@ class stream {
   // buffer's.
 
   progress_type progress() const {
-    const auto counts = engine_.buffer().progress();
+    auto counts = engine_.buffer().progress();
+    if constexpr (detail::keyed_buffer<Buffer>) counts.watermark = watermark();
     return {detail::progress_of<time_type>(engine_.time()), counts};
   }
 

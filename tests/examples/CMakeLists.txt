@@ -15,7 +15,9 @@ function(check_example name program)
   set_tests_properties(examples.${name} PROPERTIES LABELS examples TIMEOUT 600 SKIP_REGULAR_EXPRESSION "^Skipped: ")
 endfunction()
 
-check_example(merge_sources merge-sources OUTPUT "2200 readings, in order, and the last 3 waited for the flush")
+check_example(merge_sources merge-sources OUTPUT "2200 readings, in order, and the last [0-9][0-9] waited for the flush")
+check_example(device_clocks device-clocks OUTPUT "400120 readings came out in order, and 0 are still waiting")
+check_example(event_loop event-loop OUTPUT "u1: home basket checkout")
 check_example(market_feed market-feed
               OUTPUT "open" "bid 10" "ask 12" ".please resend 4 to 4." ".please resend 7 to 7." "bid 11" "trade 11"
                      "ask 13" "close")

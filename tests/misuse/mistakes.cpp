@@ -57,6 +57,12 @@ int main() {
   use_sessions(&event::time, &event::key, gap);
 #elif defined(floating_point_time)           // seriate: TimeOf must take
   use(seriate::make_reorder_buffer<event>(&event::seconds));
+#elif defined(floating_point_watermark)      // seriate: a watermark's time must be
+  seriate::watermark<double> mark;
+#elif defined(stream_without_on_late)        // seriate: a stream's call ends with
+  seriate::stream(std::move(ordered)).push_range(std::vector<event>{}, [](auto) {});
+#elif defined(stream_callback_takes_span)    // seriate: the callback can't be called
+  seriate::stream(std::move(sessions)).flush([](std::span<const event>) {});
 #elif defined(comparator_of_one_event)       // seriate: Compare must take two
   use_sessions(&event::key, &event::time, [](const event& e) { return e.sequence; }, gap);
 #elif defined(number_for_chrono_time)        // seriate: a policy's span must be

@@ -115,7 +115,7 @@ class key_intake : pinned {
     } else {
       if constexpr (Table::clocks_type::per_key) {
         const ticks position = table.clocks().position(judged.own, table.contents().due(id, *held));
-        if (position < table.position_of(id, *held)) table.rearm(id, position);
+        if (position < greater(table.position_of(id, *held), table.clocks().axis())) table.rearm(id, position);
       }
       append(table, id, *held, time, judged.own, std::forward<Source>(event));
     }

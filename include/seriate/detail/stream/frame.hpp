@@ -8,17 +8,28 @@ namespace seriate::detail {
 struct frame {
   /// Event time that has surely passed. It never decreases, and starts high enough for a position before it to be told.
   ticks pace = ticks{1} << 62;
+  /// Pace that a source has made and the stream has not, since another is behind it.
+  ticks banked = 0;
   /// The slowest line among those of the sources that hold time back, if there is one.
   bool has_line = false;
   ticks line = 0;
-  /// The limit of that line's own source, and the latest limit of any.
+  /// The pace at which the line last did anything but keep step with it.
+  ticks calm_since = last_tick;
+  /// Whether its last rise was pace, and its source's events have not left it behind since.
+  bool in_step = false;
+  /// The newest believed time of that line's own source.
+  ticks newest = 0;
+  /// That source's limit, the latest limit of any source, and the latest since the line last went back.
   ticks near_front = 0;
   ticks front = 0;
+  ticks high_front = 0;
   /// With several sources, the earliest and the latest of their last times, believed or not.
   ticks heard = last_tick;
   ticks loudest = 0;
   /// No source has a majority of clocks that agree, so pace has to come from the keys' own clocks.
   bool adrift = false;
+
+  friend bool operator==(const frame&, const frame&) = default;
 };
 
 }  // namespace seriate::detail

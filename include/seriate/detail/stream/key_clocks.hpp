@@ -44,6 +44,7 @@ class key_clocks : pinned {
 
   struct settings {
     ticks delay = 0;
+    ticks gap = 0;       // How long a session of one event stays open, or 0 if that is not known.
     ticks patience = 0;  // How much longer a session's time-out takes by processing time.
     ticks never = last_tick;
     bool refuses_late = false;
@@ -53,20 +54,17 @@ class key_clocks : pinned {
   /// What time it is for one key, by one of the rules.
   struct reading {
     const key_clocks* clocks;
-    state own;
+    const state* own;
     bool is_live;
+    ticks stamp;  // Of its last arrival, in live time.
 
-    ticks horizon(ticks first) const noexcept {
-      const ticks now = is_live ? clocks->quiet_.now() : clocks->frame_.pace;
-      const ticks delay = clocks->settings_.delay;
-      const ticks own_horizon =
-          now > add_ticks(own.heard, delay) ? last_tick : shifted(own.anchor, now, add_ticks(own.heard, delay));
-      return !is_live && first <= clocks->guarded_until_ ? lesser(own_horizon, clocks->guard_of(own)) : own_horizon;
+    SERIATE_INLINE ticks horizon(ticks first) const noexcept {
+      return !is_live && clocks->is_calm(*own, first) ? clocks->watermark_ : clocks->horizon(*this, first);
     }
 
-    bool has_passed(const due_at& due) const noexcept {
-      return is_live ? clocks->live_position(own, due) < clocks->quiet_.now()
-                     : clocks->position(own, due) < clocks->frame_.pace;
+    SERIATE_INLINE bool has_passed(const due_at& due) const noexcept {
+      return is_live ? clocks->live_position(*own, stamp, due) < clocks->quiet_.now()
+                     : clocks->position(*own, due) < clocks->frame_.pace;
     }
   };
 
@@ -75,16 +73,45 @@ class key_clocks : pinned {
 
   void configure(const settings& chosen) noexcept { settings_ = chosen; }
 
-  /// Takes the stream's time. Events that came before it was reached stay on the line from `plain_from`.
-  SERIATE_INLINE void set_frame(const frame& now, ticks plain_from = last_tick) noexcept {
+  /// Where the line began: no honest event is before `honest`, and none before `watermark` is on time.
+  struct edge {
+    ticks honest = last_tick;
+    ticks watermark = last_tick;
+  };
+
+  edge edge_of(const frame& now) const noexcept {
+    return now.has_line ? edge{sub_ticks(now.newest, settings_.delay), sub_ticks(now.line, settings_.delay)} : edge{};
+  }
+
+  SERIATE_INLINE bool has_frame(const frame& now) const noexcept { return !is_in_batch_ && now == frame_; }
+  void set_frame(const frame& now) noexcept { set_frame(now, edge{}); }
+
+  /// Takes the stream's time, for events that began to come when the line was at `before`.
+  ///
+  /// One that the line has already passed is held on its key's own clock, since the key's next may be as far behind.
+  void set_frame(const frame& now, edge before) noexcept {
     frame_ = now;
-    watermark_ = now.has_line ? sub_ticks(now.line, settings_.delay) : 0;
-    plain_from_ = now.has_line ? lesser(plain_from, watermark_) : last_tick;
-    plain_until_ = !now.has_line ? 0 : settings_.trusts_clocks ? last_tick : now.front;
-    margin_ = now.has_line ? sub_ticks(now.front, now.line) : 0;
+    is_in_batch_ = before.honest != last_tick;
+    watermark_ = now.has_line ? edge_of(now).watermark : 0;
+    behind_before_ = lesser(before.watermark, watermark_);
+    plain_from_ = greater(lesser(before.honest, edge_of(now).honest), watermark_);
+    line_until_ = !now.has_line ? 0 : settings_.trusts_clocks ? last_tick : now.front;
+    // While the line makes no pace no timer fires, so each event has to look whether it makes its key due.
+    plain_until_ = now.in_step || settings_.trusts_clocks ? line_until_ : 0;
+    // Pace that does not come from a steady line comes in lumps.
+    const ticks lump = now.in_step && now.has_line ? 0 : add_ticks(settings_.gap, settings_.delay);
+    margin_ = now.has_line ? greater(lump, sub_ticks(now.front, now.line)) : add_ticks(lump, now.banked);
     near_margin_ = now.has_line ? sub_ticks(now.near_front, now.line) : 0;
+    // Positions are deadlines shifted modulo 2^64, which is exact in this range.
+    calm_shift_ = now.pace - watermark_;
+    calm_from_ = sub_ticks(watermark_, now.pace);
+    calm_width_ = now.near_front - calm_from_;
+    calm_until_ = lesser(settings_.never, add_ticks(watermark_, last_tick - now.pace));
+    calm_since_ = now.in_step && watermark_ != 0 && now.near_front >= calm_from_ ? now.calm_since : last_tick;
+    const ticks loudest = now.loudest == 0 ? 0 : add_ticks(now.loudest, settings_.gap);
     const bool waits_for_a_source = !now.has_line || now.heard == 0;
-    guarded_until_ = now.adrift ? 0 : waits_for_a_source ? last_tick : greater(now.front, now.loudest);
+    guarded_until_ = now.adrift ? 0 : waits_for_a_source ? last_tick : greater(now.front, loudest);
+    high_front_ = now.has_line ? now.high_front : 0;
   }
 
   /// For a new table. `live` is the reading that the next `tick` goes on from.
@@ -112,22 +139,16 @@ class key_clocks : pinned {
   ticks axis() const noexcept { return frame_.pace; }
 
   SERIATE_INLINE ticks position(const state& own, const due_at& due) const noexcept {
-    const ticks unguarded = own_position(own, due);
-    if (due.first > guarded_until_ || due.deadline < guard_of(own)) return unguarded;
-    // The line may yet move without adding pace, so the key is looked at again, ever less often.
-    const ticks usual = add_ticks(add_ticks(due.deadline - due.last, settings_.delay), near_margin_);
-    const ticks longest = greater(usual, sub_ticks(frame_.pace, own.heard));
-    return greater(unguarded, add_ticks(frame_.pace, lesser(due.deadline - watermark_, longest)));
+    if (is_calm(own, due.first) && due.deadline < calm_until_) [[likely]] {
+      return due.deadline + calm_shift_;
+    }
+    return position_by_own_clock(own, due);
   }
 
-  reading read(const state& own) const noexcept { return {this, own, false}; }
+  SERIATE_INLINE reading read(const state& own) const noexcept { return {this, &own, false, 0}; }
 
   SERIATE_INLINE bool is_plain(ticks time) const noexcept { return time >= plain_from_ && time <= plain_until_; }
-
-  /// In a batch, the line has passed the first events by the time that they are held.
-  SERIATE_INLINE state plain_state(ticks time) const noexcept {
-    return {time, sub_ticks(frame_.pace, sub_ticks(frame_.line, time)), 0};
-  }
+  SERIATE_INLINE state plain_state(ticks time) const noexcept { return {time, frame_.pace, 0}; }
 
   /// How far a key's clock is from `newest`, the stream's time; empty if that is no more than disorder explains.
   std::optional<std::pair<ticks, bool>> offset_of(const state& own, ticks newest) const noexcept {
@@ -148,9 +169,10 @@ class key_clocks : pinned {
   /// A key's clock goes back at once. It goes forward only as far as two arrivals in a row agree. The pace that the
   /// line will make in coming up to the present does not count against the key.
   judgement judge(const state* own, ticks time) noexcept {
-    const bool is_behind = time < watermark_ && time < plain_from_;
+    if (time >= plain_from_ && time <= line_until_) return {plain_state(time), false, false};
+    const bool is_behind = time < behind_before_;
     const ticks heard = add_ticks(frame_.pace, margin_);
-    doubted_ += frame_.has_line || frame_.adrift ? 1 : 0;
+    doubted_ += frame_.adrift || is_behind || (frame_.has_line && time > line_until_) ? 1 : 0;
     if (own == nullptr) return {{time, heard, time}, is_behind, is_behind && settings_.refuses_late};
     const ticks expected = add_ticks(own->anchor, sub_ticks(heard, own->heard));
     return {{lesser(time, greater(own->previous, own->previous == 0 ? own->anchor : expected)), heard, time},
@@ -169,7 +191,7 @@ class key_clocks : pinned {
       if (!stamps_[unlisted_].has_arrived) note_push(unlisted_);
     }
     return quiet_.tick(live, effort, [&](record_id id) {
-      return serve(id, reading{this, {records[id].clock.anchor, stamps_[id].last, 0}, true});
+      return serve(id, reading{this, &records[id].clock, true, stamps_[id].last});
     });
   }
 
@@ -191,11 +213,15 @@ class key_clocks : pinned {
   }
 
   SERIATE_INLINE void forget(record_id id) noexcept {
-    if (arrival_stamps* stamps = stamps_.find(id)) quiet_.forget(*stamps);
+    if (live_state* live = stamps_.find(id)) {
+      live->skew = 0;
+      quiet_.forget(*live);
+    }
   }
 
   void move(record_id from, record_id to) noexcept {
-    arrival_stamps* const old = stamps_.find(from);
+    live_state* const old = stamps_.find(from);
+    if (old != nullptr && old->has_arrived) stamps_[to].skew = std::exchange(old->skew, 0);
     old != nullptr && old->has_arrived ? quiet_.move(*old, to, stamps_[to]) : note_push(to);
   }
 
@@ -216,7 +242,9 @@ class key_clocks : pinned {
   /// A key from a bare buffer is taken to have been heard just now.
   state restore(record_id id, const key_state& saved, const due_at& due) {
     note_served(table_->records()[id]);
-    if (!saved.clock) return is_plain(due.last) ? plain_state(due.last) : state{due.last, frame_.pace, due.last};
+    if (!saved.clock)
+      return frame_.has_line && due.last <= line_until_ ? plain_state(due.last)
+                                                        : state{due.last, frame_.pace, due.last};
     const auto [anchor, heard, previous, stamp, delivered_until] = *saved.clock;
     delivered_until_ = greater(delivered_until_, delivered_until);
     if (stamp != 0) {
@@ -236,6 +264,19 @@ class key_clocks : pinned {
   }
 
  private:
+  struct live_state : arrival_stamps {
+    ticks skew = 0;  // Its anchor less its stamp, modulo 2^64, when it was last stamped; 0 if it never was.
+  };
+
+  /// The live time between two arrivals confirms that much of a step, as a second arrival would.
+  void confirm_by_live_time(record_id id) const noexcept {
+    state& own = table_->records()[id].clock;
+    live_state& live = stamps_[id];
+    const ticks stamp = quiet_.now() - quiet_.ages_of(live).last;
+    if (live.skew != 0) own.anchor = greater(own.anchor, lesser(own.previous, stamp + live.skew));
+    live.skew = own.anchor - stamp;
+  }
+
   struct quiet_keys {
     static constexpr bool expiry_only_grows = false;
     const key_clocks* clocks;
@@ -245,14 +286,45 @@ class key_clocks : pinned {
     std::size_t size() const noexcept { return clocks->table_->key_count(); }
     ticks expiry(record_id id, ticks /*first*/, ticks last) const {
       const auto& held = clocks->table_->records()[id];
-      return add_ticks(clocks->live_position({held.clock.anchor, last, 0}, clocks->table_->contents().due(id, held)),
-                       1);
+      return add_ticks(clocks->live_position(held.clock, last, clocks->table_->contents().due(id, held)), 1);
     }
-    void on_stamp(record_id id) const noexcept { clocks->table_->note_change(id); }
+    void on_stamp(record_id id) const noexcept {
+      clocks->confirm_by_live_time(id);
+      clocks->table_->note_change(id);
+    }
     void prefetch_contents(record_id id) const noexcept {
       clocks->table_->prefetch_contents(clocks->table_->records().nearest(id));
     }
   };
+
+  /// The usual case: the key was last on the line, which has kept step with the pace ever since, and its events from
+  /// `first` on are not ahead. It is then due just as in a bare buffer.
+  SERIATE_INLINE bool is_calm(const state& own, ticks first) const noexcept {
+    return own.previous == 0 && own.heard > calm_since_ && first - calm_from_ <= calm_width_;
+  }
+
+  SERIATE_NOINLINE ticks position_by_own_clock(const state& own, due_at due) const noexcept {
+    const ticks unguarded = own_position(own, due);
+    if (!may_be_guarded(own, due.first) || due.deadline < guard_of(own)) return unguarded;
+    // The line may yet move without adding pace, so the key is looked at again, ever less often.
+    const ticks usual = add_ticks(add_ticks(due.deadline - due.last, settings_.delay), near_margin_);
+    const ticks longest = greater(usual, sub_ticks(frame_.pace, own.heard));
+    return greater(unguarded, add_ticks(frame_.pace, lesser(due.deadline - watermark_, longest)));
+  }
+
+  SERIATE_NOINLINE ticks horizon(const reading& of, ticks first) const noexcept {
+    const ticks now = of.is_live ? quiet_.now() : frame_.pace;
+    const ticks final_at = add_ticks(of.is_live ? of.stamp : of.own->heard, settings_.delay);
+    const ticks own = now > final_at
+                          ? last_tick
+                          : greater(shifted(of.own->anchor, now, final_at), sub_ticks(of.own->anchor, settings_.delay));
+    return !of.is_live && may_be_guarded(*of.own, first) ? lesser(own, guard_of(*of.own)) : own;
+  }
+
+  /// The limit can come back from where it was when a key was last on the line.
+  bool may_be_guarded(const state& own, ticks first) const noexcept {
+    return first <= guarded_until_ || (own.previous == 0 && first <= high_front_);
+  }
 
   /// The watermark that guards a key. Its own later events show that time has passed, if the other sources are as far.
   SERIATE_INLINE ticks guard_of(const state& own) const noexcept {
@@ -261,11 +333,16 @@ class key_clocks : pinned {
 
   SERIATE_INLINE ticks own_position(const state& own, const due_at& due) const noexcept {
     if (due.deadline >= settings_.never) return last_tick;
-    return shifted(add_ticks(own.heard, settings_.delay), due.deadline, greater(own.anchor, due.last));
+    if (add_ticks(due.deadline, settings_.delay) < own.anchor) return 0;
+    // Delivering a stray would make the key's honest events late, so it waits until they have stopped.
+    const bool is_stray = sub_ticks(due.last, own.anchor) > add_ticks(settings_.gap, settings_.delay);
+    const ticks deadline = is_stray ? greater(due.deadline, add_ticks(due.last, settings_.gap)) : due.deadline;
+    return shifted(add_ticks(own.heard, settings_.delay), deadline, greater(own.anchor, due.last));
   }
 
-  ticks live_position(const state& own, const due_at& due) const noexcept {
-    return add_ticks(own_position(own, due), due.deadline > due.last ? settings_.patience : 0);
+  ticks live_position(const state& own, ticks stamp, const due_at& due) const noexcept {
+    const bool times_out = sub_ticks(due.deadline, greater(own.anchor, due.last)) > settings_.delay;
+    return add_ticks(own_position({own.anchor, stamp, 0}, due), times_out ? settings_.patience : 0);
   }
 
   Table* table_;
@@ -273,15 +350,24 @@ class key_clocks : pinned {
   frame frame_;
   ticks watermark_ = 0;              // The line less the delay, or 0 without one.
   ticks plain_from_ = last_tick;     // The events from here ...
-  ticks plain_until_ = 0;            // ... to here are on the line.
+  ticks line_until_ = 0;             // ... to here are on the line,
+  ticks plain_until_ = 0;            // and to here need no further look.
   ticks guarded_until_ = last_tick;  // A session that starts later is not guarded.
-  ticks margin_ = 0;                 // From the line to the front.
-  ticks near_margin_ = 0;            // From the line to its own source's limit.
+  ticks behind_before_ = 0;          // An earlier event is a straggler.
+  ticks high_front_ = 0;
+  ticks margin_ = 0;       // From the line to the front.
+  ticks near_margin_ = 0;  // From the line to its own source's limit.
+  ticks calm_since_ = last_tick;
+  ticks calm_from_ = 0;
+  ticks calm_width_ = 0;
+  ticks calm_until_ = 0;
+  ticks calm_shift_ = 0;
   ticks delivered_until_ = 0;
   std::uint64_t doubted_ = 0;
+  bool is_in_batch_ = false;
   bool is_ticked_ = false;
   record_id unlisted_ = 0;  // The keys from here on may have come before the first tick, and have no stamps.
-  column<arrival_stamps, Allocator> stamps_;
+  column<live_state, Allocator> stamps_;
   arrival_clock<quiet_keys, Allocator> quiet_;
 };
 

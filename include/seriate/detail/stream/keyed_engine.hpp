@@ -59,7 +59,7 @@ class keyed_engine {
   }
 
   keyed_engine(Buffer&& buffer, const judge_rules& rules, bool refuses_late, const watermark_progress<time_type>& time)
-      : keyed_engine(clocked_buffer<Buffer>::like(buffer), with_grain(rules, buffer), refuses_late, time) {
+      : keyed_engine(clocked_buffer<Buffer>::like(buffer), with_gap(rules, buffer), refuses_late, time) {
     if (auto& bare = core_access::of(buffer); bare.peek() != nullptr) core().adopt(bare.outside_callback());
   }
 
@@ -215,6 +215,7 @@ class keyed_engine {
                const watermark_progress<time_type>& time)
       : judge_(rules), buffer_(std::move(buffer)), inbox_(buffer_.get_allocator()), refuses_late_(refuses_late) {
     clocks().configure({.delay = rules.delay,
+                        .gap = gap_of(buffer_.eviction()),
                         .patience = in_event_time(rules.idle_after, rules.unit),
                         .never = rule_type::never,
                         .refuses_late = refuses_late,
@@ -222,12 +223,17 @@ class keyed_engine {
     restore_time(time);
   }
 
-  /// A session that waits for its gap anyway can wait an eighth longer.
-  static judge_rules with_grain(judge_rules rules, [[maybe_unused]] const Buffer& buffer) {
-    if constexpr (!folds && has::deadline && has::separable && !has::count) {
-      const ticks zero = detail::to_ticks(time_type{});
-      rules.grain = greater(rules.grain, (rule_type(buffer.eviction()).deadline(zero, zero) - zero) / 8);
-    }
+  static ticks gap_of(const typename Buffer::eviction_type& eviction) {
+    const ticks zero = detail::to_ticks(time_type{});
+    const ticks deadline = rule_type(eviction).deadline(zero, zero);
+    return deadline == rule_type::never ? 0 : deadline - zero;
+  }
+
+  /// An eighth of the gap is little to a session: as a difference between clocks, and as a wait if only time ends it.
+  static judge_rules with_gap(judge_rules rules, const Buffer& buffer) {
+    const ticks little = gap_of(buffer.eviction()) / 8;
+    rules.tolerance = greater(rules.tolerance, little);
+    if (!folds && has::separable && !has::count) rules.grain = greater(rules.grain, little);
     if (rules.trusts_clocks()) rules.grain = 0;
     return rules;
   }
@@ -241,8 +247,11 @@ class keyed_engine {
   SERIATE_INLINE static bool is_over(ticks time, ticks ceiling) noexcept { return time > ceiling; }
 
   /// It has no seed, so that it is the same after a restart.
+  SERIATE_INLINE std::uint32_t voter_for(const lookup_type& key) const {
+    return static_cast<std::uint32_t>(scramble(settings().hash_of(key, 0)));
+  }
   SERIATE_INLINE std::uint32_t voter_of(const event_type& event) const {
-    return static_cast<std::uint32_t>(scramble(settings().hash_of(std::invoke(settings().key_of, event), 0)));
+    return voter_for(std::invoke(settings().key_of, event));
   }
 
   /// Returns whether the line moved.
@@ -284,7 +293,7 @@ class keyed_engine {
   SERIATE_INLINE void catch_up() {
     inbox_room_ = 0;
     if (!inbox_.empty()) empty_inbox();
-    clocks().set_frame(judge_.now());
+    if (!clocks().has_frame(judge_.now())) clocks().set_frame(judge_.now());
     judge_.counts().doubted += clocks().take_doubted();
   }
 
@@ -314,16 +323,17 @@ class keyed_engine {
 
   template <class Source>
   SERIATE_INLINE push_result hold(source_id source, Source&& event, auto ceiling) {
-    catch_up();
+    inbox_room_ = 0;
+    if (!inbox_.empty()) empty_inbox();
     if (is_over(settings().order(event), ceiling)) {
       ++judge_.counts().over_ceiling;
     } else if (sampler& samples = judge_.samples(source); samples.ahead() != 0) {
       samples.pass_over(1);
     } else {
-      const bool moved = vote(source, event, 1);
-      clocks().set_frame(judge_.now(), moved ? last_tick : clocks().plain_from());
+      vote(source, event, 1);
     }
     if (judge_.now().adrift) note_adrift(event);
+    catch_up();
     return core().push(std::forward<Source>(event));
   }
 
@@ -333,7 +343,7 @@ class keyed_engine {
     const std::size_t count = detail::count_up_to(batch_size, first, end);
     sampler& samples = judge_.samples(source);
     Iterator next = first;
-    ticks plain_from = clocks().plain_from();
+    auto start = clocks().edge_of(judge_.now());
     for (std::size_t left = count;; ++next, --left) {
       const std::size_t skipped = lesser(samples.ahead(), left);
       samples.pass_over(skipped);
@@ -351,15 +361,15 @@ class keyed_engine {
       }
       const frame before = judge_.now();
       if (!vote(source, *next, count)) continue;
-      hold_judged<Range>(std::exchange(first, next), next, before, plain_from, ceiling, on_late);
-      plain_from = judge_.now().has_line ? judge_.value() : last_tick;
+      hold_judged<Range>(std::exchange(first, next), next, before, start, ceiling, on_late);
+      start = clocks().edge_of(judge_.now());
     }
-    hold_judged<Range>(first, next, judge_.now(), plain_from, ceiling, on_late);
+    hold_judged<Range>(first, next, judge_.now(), start, ceiling, on_late);
     return next;
   }
 
   template <class Range, class Iterator>
-  void hold_judged(Iterator first, Iterator last, frame now, ticks plain_from, auto ceiling, auto& on_late) {
+  void hold_judged(Iterator first, Iterator last, frame now, auto start, auto ceiling, auto& on_late) {
     if (now.adrift || !std::is_same_v<decltype(ceiling), no_ceiling>) {
       for (Iterator each = first; each != last; ++each) {
         judge_.counts().over_ceiling += is_over(settings().order(*each), ceiling) ? 1 : 0;
@@ -367,7 +377,7 @@ class keyed_engine {
       }
       now.pace = judge_.now().pace;
     }
-    clocks().set_frame(now, plain_from);
+    clocks().set_frame(now, start);
     if constexpr (expiring_container<Range>) {
       core().push_range(moving(first, last), on_late);
     } else {
@@ -376,8 +386,9 @@ class keyed_engine {
   }
 
   std::optional<span_t<time_type>> offset_of(record_id id, ticks usual) const {
-    const auto offset = clocks().offset_of(core().table().records()[id].clock, usual);
-    if (!offset) return std::nullopt;
+    const auto& held = core().table().records()[id];
+    const auto offset = clocks().offset_of(held.clock, usual);
+    if (!offset || (offset->second && !judge_.has_gone_on_without(voter_for(held.key.value)))) return std::nullopt;
     const span_t<time_type> distance = span_of<time_type>(offset->first);
     return offset->second ? distance : static_cast<span_t<time_type>>(span_t<time_type>{} - distance);
   }

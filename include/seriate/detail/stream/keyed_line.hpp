@@ -2,6 +2,9 @@
 //
 // The line follows the majority of recent keys anywhere, backwards too. Only a step to a vote that was on the line when
 // it was cast is pace. Any other change is a *move*, which may be the work of wrong clocks, and closes nothing.
+//
+// Devices that report in turn, each with a clock ahead of the last, look like time passing until they report again. So
+// a sparse line makes no pace until a key has come back, or until it has gone on for longer than such a *staircase*.
 #pragma once
 
 #include <algorithm>
@@ -24,15 +27,42 @@ class keyed_line : public line {
   };
 
   /// Whether the keys' clocks have no majority, so that there is no line.
-  bool is_adrift() const noexcept { return !exists_ && disagreements_ != 0; }
+  bool is_adrift() const noexcept { return exists_ ? is_staircase_ : disagreements_ != 0; }
   /// The time of the last vote, believed or not.
   ticks heard() const noexcept { return ballot_.size() == 0 ? newest_ : ballot_.votes().back().time; }
 
-  change cast(ticks time, std::uint32_t voter, const judge_rules& rules, std::size_t batch) noexcept {
+  /// The earliest and the latest time of the last few keys to vote, believed or not. Those that another key has long
+  /// been speaking after don't count.
+  std::pair<ticks, ticks> last_heard() const noexcept {
+    constexpr std::size_t few = 3;
+    constexpr std::uint16_t long_ago = 256;
+    std::pair range(heard(), heard());
+    for (const vote& each : ballot_.votes().last(lesser(few, ballot_.size()))) {
+      if (static_cast<std::uint16_t>(ballot_.votes().back().serial - each.serial) > long_ago) continue;
+      range = {lesser(range.first, each.time), greater(range.second, each.time)};
+    }
+    return range;
+  }
+
+  /// Whether another key has been on the line since `voter` last voted. If not, `voter` may be the first after a pause.
+  bool has_gone_on_without(std::uint32_t voter) const noexcept {
+    const std::span<const vote> votes = ballot_.votes();
+    const auto decides = [&](const vote& each) { return each.voter == voter || each.time <= limit_; };
+    const auto last = std::find_if(votes.rbegin(), votes.rend(), decides);
+    return last != votes.rend() && last->voter != voter;
+  }
+
+  change cast(ticks time, std::uint32_t voter, const judge_rules& rules, std::size_t batch, bool live) noexcept {
     const bool on_line = exists_ && time <= limit_ && add_ticks(time, rules.delay) >= firm_;
     if (on_line) newest_ = greater(newest_, time);
     const voice heard_as = record({.time = time, .voter = voter, .doubted = !on_line}, rules);
-    sampler_.note_vote(on_line || is_adrift(), firm_, rules.grain, batch);
+    climb_ = lesser(climb_ + 1, longest_live_staircase);
+    const bool is_proven =
+        live ? has_overlap_ || climb_ == longest_live_staircase : has_return_ || climb_ > longest_staircase;
+    is_staircase_ = is_staircase_ && !is_proven;
+    const bool may_pace = is_proven || reach_ <= rules.tolerance / 4;
+    // Without proof it takes every event to see a key come back.
+    sampler_.note_vote((on_line && may_pace) || is_adrift(), firm_, rules.grain, batch);
 
     // A full ballot changes little when one of its newest keys votes again.
     const bool is_full = ballot_.size() == ballot::capacity;
@@ -40,7 +70,9 @@ class keyed_line : public line {
     const bool is_urgent = !is_full && !is_adrift() && (!on_line || sampler_.votes() <= ballot::capacity);
     if (news_ < round && !is_urgent) return {.counted = false};
     news_ = 0;
-    return count(heard_as != voice::stranger, rules);
+    change made = count(heard_as != voice::stranger, rules);
+    if (!may_pace || is_staircase_) made.pace = 0;
+    return made;
   }
 
   /// With no doubt, the line is the newest time.
@@ -57,7 +89,7 @@ class keyed_line : public line {
   static void fields(auto& self, auto& io) {
     line::fields(self, io);
     io(self.paid_until_, self.leap_, self.usual_leap_, self.since_leap_, self.news_, self.returns_);
-    io(self.disagreements_);
+    io(self.disagreements_, self.climb_, self.has_return_, self.has_overlap_, self.is_staircase_);
     io.check(self.disagreements_ <= patience);
   }
 
@@ -71,27 +103,30 @@ class keyed_line : public line {
   /// ... but not so many that two wrong clocks are a majority.
   static constexpr std::size_t fewest_kept = 5;
 
-  static ticks tolerance(const judge_rules& rules) noexcept { return greater(rules.delay, rules.grain); }
+  /// In votes. While live, processing time delivers what pace does not, so there is no hurry.
+  static constexpr std::uint32_t longest_staircase = 256;
+  static constexpr std::uint32_t longest_live_staircase = 1U << 18U;
 
   /// Casts a vote in place of its key's last. The votes between the two should lie between them in time too.
   voice record(vote next, const judge_rules& rules) noexcept {
     next.serial = static_cast<std::uint16_t>(sampler_.votes());
     const std::span<const vote> votes = ballot_.votes();
-    std::size_t after = votes.size();
-    while (after != 0 && votes[after - 1].voter != next.voter) --after;
-    if (after == 0) {
+    const std::optional<std::size_t> place = ballot_.find(next.voter);
+    if (!place) {
       returns_ = 0;
       ballot_.cast(next);
       return voice::stranger;
     }
-    const vote last = votes[after - 1];
-    const std::span<const vote> between = votes.subspan(after);
-    const ticks from = sub_ticks(lesser(last.time, next.time), tolerance(rules));
-    const ticks width = add_ticks(greater(last.time, next.time), tolerance(rules)) - from;
+    const vote last = votes[*place];
+    const std::span<const vote> between = votes.subspan(*place + 1);
+    const ticks from = sub_ticks(lesser(last.time, next.time), rules.tolerance);
+    const ticks width = add_ticks(greater(last.time, next.time), rules.tolerance) - from;
     std::size_t agreeing = 0;
     for (const vote& each : between) agreeing += each.time - from <= width ? 1 : 0;
-    next.discordant = between.empty() ? last.discordant : 2 * agreeing < between.size();
-    ballot_.withdraw(after - 1);
+    next.clock = between.empty() ? last.clock : 2 * agreeing < between.size() ? accord::disagrees : accord::agrees;
+    has_return_ = has_return_ || !next.is_discordant();
+    has_overlap_ = has_overlap_ || next.clock == accord::agrees;
+    ballot_.withdraw(*place);
     ballot_.cast(next);
 
     returns_ = lesser<unsigned>(returns_ + (between.empty() ? 0 : 1), stale_after);
@@ -100,41 +135,60 @@ class keyed_line : public line {
     return between.size() + 1 < ballot::quorum ? voice::recent : voice::earlier;
   }
 
+  std::size_t keys_that(accord clock) const noexcept {
+    return static_cast<std::size_t>(std::ranges::count(ballot_.votes(), clock, &vote::clock));
+  }
+
+  /// Whether the keys that have come back show that their clocks differ, however orderly the others look.
+  bool is_fleet() const noexcept {
+    const std::size_t discordant = ballot_.any_suspect() ? keys_that(accord::disagrees) : 0;
+    return discordant >= 4 && discordant > 2 * keys_that(accord::agrees);
+  }
+
   /// A few keys that agree need no chain, since each has its vote all the time.
   std::optional<majority> few_in_agreement() const noexcept {
     if (ballot_.size() == ballot::capacity) return std::nullopt;
-    const auto discordant = static_cast<std::size_t>(std::ranges::count(ballot_.votes(), true, &vote::discordant));
-    if (ballot_.size() > 2 && 2 * discordant > ballot_.size()) return std::nullopt;
+    if (ballot_.size() > 2 && 2 * keys_that(accord::disagrees) > ballot_.size()) return std::nullopt;
     return ballot_.median();
   }
 
   change count(bool returned, const judge_rules& rules) noexcept {
-    const std::optional<majority> chain = ballot_.any_chain(tolerance(rules));
+    std::optional<majority> chain = ballot_.newest_in_order(rules.grain / 2);
+    if (!chain) chain = ballot_.best_chain(rules.tolerance);
+    if (chain && chain->reach > rules.tolerance && is_fleet()) chain.reset();
     const std::optional<majority> found = chain ? chain : few_in_agreement();
     if (!found) {
       disagreements_ = lesser(disagreements_ + 1, patience);
       return {.moved = disagreements_ == patience && std::exchange(exists_, false)};
     }
     // A line that has ended needs more than one lucky count to begin again.
-    if (is_adrift() && --disagreements_ > patience / 2) return {};
+    if (!exists_ && disagreements_ != 0) {
+      // A sample seldom shows a key twice, and so hides that the clocks differ.
+      sampler_.sample_all();
+      if (--disagreements_ != 0) return {};
+    }
     disagreements_ = 0;
 
     // Unrelated clocks in a row look sparse too, so only a chain tells how sparse the stream is.
     const majority next{.time = found->time, .span = 0, .reach = chain ? chain->reach : 0};
     if (!exists_ || has_gone_back(next.time, rules)) {
+      if (exists_ && ballot_.size() == ballot::capacity) {
+        is_staircase_ = !has_return_ && climb_ > ballot::capacity;
+        has_return_ = has_overlap_ = false;
+        climb_ = 0;
+      }
       start_at(next, rules);
       return {.moved = true};
     }
-    change made = rise_to(next, chain || returned, rules);
+    change made = rise_to(next, chain || (returned && ballot_.votes().back().clock == accord::agrees), rules);
     if (!chain && returned) made.pace = add_ticks(made.pace, unanimous_rise());
     return made;
   }
 
   /// Whether a vote for `time` was off the line when it was cast, or is discordant.
   bool is_suspect(ticks time) const noexcept {
-    bool suspect = false;
-    for (const vote& each : ballot_.votes()) suspect |= (each.time == time) & (each.doubted | each.discordant);
-    return suspect;
+    const auto taints = [&](const vote& each) { return each.time == time && each.is_suspect(); };
+    return ballot_.any_suspect() && std::ranges::any_of(ballot_.votes(), taints);
   }
 
   bool has_gone_back(ticks time, const judge_rules& rules) const noexcept {
@@ -144,7 +198,8 @@ class keyed_line : public line {
 
   change rise_to(const majority& next, bool is_regular, const judge_rules& rules) noexcept {
     const ticks rise = sub_ticks(next.time, firm_);
-    const change made{.pace = rise == 0 || is_suspect(next.time) ? 0 : rise, .moved = next.time > limit_};
+    const bool is_sure = !is_suspect(next.time);
+    const change made{.pace = is_sure ? rise : 0, .moved = next.time > limit_};
     if (rise > allowance(reach_, rules)) {
       usual_leap_ = is_regular ? lesser(rise, leap_) : 0;
       leap_ = is_regular ? rise : 0;
@@ -154,7 +209,7 @@ class keyed_line : public line {
       since_leap_ = add_ticks(since_leap_, rise);
       if (since_leap_ > add_ticks(rules.delay, leap_ / 4)) usual_leap_ = leap_ = 0;
     }
-    if (made.pace != rise) reach_ = greater(made.moved ? 0 : reach_, next.reach);
+    if (!is_sure) reach_ = greater(made.moved ? 0 : reach_, next.reach);
     firm_ += rise;
     if (made.pace != 0) paid_until_ = firm_;
     renew_limit(rules);
@@ -165,7 +220,8 @@ class keyed_line : public line {
   /// showing a stray, so it has that right only at first; later its own clock serves it.
   ticks unanimous_rise() noexcept {
     if (ballot_.size() == 1 && sampler_.votes() > ballot::capacity) return 0;
-    if (std::ranges::any_of(ballot_.votes(), &vote::discordant)) return 0;
+    const auto dissents = [&](const vote& each) { return each.is_discordant() || each.time > limit_; };
+    if (std::ranges::any_of(ballot_.votes(), dissents)) return 0;
     const ticks lowest = std::ranges::min(ballot_.votes(), {}, &vote::time).time;
     const ticks rise = sub_ticks(lowest, paid_until_);
     paid_until_ += rise;
@@ -177,11 +233,12 @@ class keyed_line : public line {
     newest_ = paid_until_ = firm_ = first.time;
     reach_ = first.reach;
     leap_ = usual_leap_ = since_leap_ = 0;
-    renew_limit(rules);
+    renew_limit(rules, true);
+    ballot_.doubt_those_after(limit_);
   }
 
-  void renew_limit(const judge_rules& rules) noexcept {
-    set_limit(add_ticks(firm_, allowance(greater(reach_, usual_leap_), rules)));
+  void renew_limit(const judge_rules& rules, bool is_new = false) noexcept {
+    set_limit(add_ticks(firm_, allowance(greater(reach_, usual_leap_), rules)), rules, is_new);
     if (rules.max_jump) limit_ = add_ticks(newest_, *rules.max_jump);
   }
 
@@ -195,6 +252,12 @@ class keyed_line : public line {
   unsigned news_ = 0;     // votes since the last count that could change it
   unsigned returns_ = 0;  // since the last stranger
   unsigned disagreements_ = 0;
+
+  // Since the line last went back.
+  std::uint32_t climb_ = 0;    // votes
+  bool has_return_ = false;    // a key has voted again
+  bool has_overlap_ = false;   // and with others in between, whose times agree
+  bool is_staircase_ = false;  // before it went back, no key had
 };
 
 }  // namespace seriate::detail

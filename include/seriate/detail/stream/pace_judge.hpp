@@ -36,12 +36,16 @@ class pace_judge {
   ticks newest() const noexcept { return frame_.has_line ? frame_.line : 0; }
   static bool stepped_back() noexcept { return false; }
 
-  /// The newest time of the source that holds time back or, where no clocks agree, the middle of its recent ones.
+  /// The slowest source's newest time or, where no clocks agree, the middle of its recent ones.
   ticks usual_time() const noexcept {
-    if (!sources_.any_holding()) return frame_.line;
-    const keyed_line& own = line_of(sources_.slowest_source());
-    if (own.exists()) return greater(own.newest(), frame_.line);
-    return own.recent().size() != 0 ? own.recent().median().time : frame_.line;
+    if (!frame_.adrift || !sources_.any_holding()) return frame_.newest;
+    const ballot& recent = line_of(sources_.slowest_source()).recent();
+    return recent.size() != 0 ? recent.median().time : frame_.newest;
+  }
+
+  bool has_gone_on_without(std::uint32_t voter) const noexcept {
+    if (frame_.adrift || lines_.empty()) return frame_.adrift;
+    return line_of(sources_.any_holding() ? sources_.slowest_source() : 0).has_gone_on_without(voter);
   }
 
   /// The processing time for which the stream has been live.
@@ -54,13 +58,14 @@ class pace_judge {
     sources_.add();
     lines_.resize(sources_.size());
     lines_[source] = {};
+    index(0);  // What the only source has heard was of no interest.
     update(source);
     return source;
   }
 
   /// Counts the vote of an event from a source that is reading. Returns whether its line moved.
   SERIATE_NOINLINE bool cast(source_id source, ticks time, std::uint32_t voter, std::size_t batch) noexcept {
-    return take(source, lines_[source].line.cast(time, voter, rules_, batch));
+    return take(source, lines_[source].line.cast(time, voter, rules_, batch, sources_.was_live()));
   }
 
   /// The same where clocks are trusted, for the newest of some events.
@@ -68,13 +73,18 @@ class pace_judge {
 
   /// While adrift, every event is noted here. `held` is the number of events and keys that the stream holds.
   SERIATE_INLINE void note_adrift(ticks time, std::uint32_t voter, std::size_t held) {
-    drift_.note(voter, time, frame_.pace, rules_.delay, 2 * std::uint64_t{held} + ballot::capacity);
+    if (sources_.was_live()) return;  // Processing time is the better guide.
+    drift_.note(voter, time, frame_.pace, rules_, 2 * std::uint64_t{held} + ballot::capacity);
     frame_.pace = drift_.pace_after(frame_.pace);
   }
 
   void reading(source_id source) noexcept { set_status(source, source_status::reading); }
   void caught_up(source_id source) noexcept { sources_.caught_up(source); }
-  void finish(source_id source) noexcept { set_status(source, source_status::finished); }
+
+  void finish(source_id source) noexcept {
+    finished_front_ = greater(finished_front_, greater(line_of(source).limit(), line_of(source).last_heard().second));
+    set_status(source, source_status::finished);
+  }
 
   void fell_behind(source_id source) noexcept {
     sources_.fell_behind(source);
@@ -94,7 +104,7 @@ class pace_judge {
     for (entry& each : lines_) each = {};
     for (source_id source = 0; source < lines_.size(); ++source) index(source);
     frame_ = {.pace = frame_.pace};
-    most_pace_ = 0;
+    most_pace_ = finished_front_ = 0;
     drift_ = {};
   }
 
@@ -126,7 +136,8 @@ class pace_judge {
       keyed_line::fields(each.line, io);
       io(each.pace);
     }
-    io(self.frame_.pace, self.frame_.has_line, self.frame_.line, self.frame_.adrift, self.most_pace_, self.lived_);
+    io(self.strain_, self.frame_.high_front, self.finished_front_, self.frame_.in_step, self.frame_.calm_since,
+       self.frame_.pace, self.frame_.has_line, self.frame_.line, self.frame_.adrift, self.most_pace_, self.lived_);
     drift::fields(self.drift_, io);
     io(self.counts_.doubted, self.counts_.over_ceiling, self.counts_.moves);
   }
@@ -139,7 +150,8 @@ class pace_judge {
 
   /// In `sources_`, a source that has not spoken is at 0, one that is adrift at `last_tick`, and any other in between.
   static ticks position(const keyed_line& own) noexcept {
-    if (!own.exists()) return own.is_adrift() ? last_tick : 0;
+    if (own.is_adrift()) return last_tick;
+    if (!own.exists()) return 0;
     return greater<ticks>(lesser(own.firm(), last_tick - 1), 1);
   }
 
@@ -151,16 +163,25 @@ class pace_judge {
   }
 
   bool take(source_id source, const keyed_line::change& made) noexcept {
+    if (const keyed_line& of = line_of(source); of.heard() > of.limit() && of.firm() <= frame_.line) {
+      strain_ = lesser<unsigned>(strain_ + 1, ballot::quorum);
+      frame_.in_step = frame_.in_step && strain_ != ballot::quorum;
+    }
     if (!made.counted && sources_.size() == 1) return false;
     entry& own = lines_[source];
     own.pace = add_ticks(greater(own.pace, frame_.pace), made.pace);
     most_pace_ = greater(most_pace_, own.pace);
     const ticks before = frame_.line;
     const bool had_line = frame_.has_line;
-    if (made.moved && own.line.exists()) frame_.line = lesser(frame_.line, own.line.firm());
+    const ticks offset = frame_.pace - frame_.line;
+    if (made.moved && own.line.exists() && own.line.firm() < frame_.line) {
+      frame_.line = own.line.firm();
+      finished_front_ = frame_.high_front = 0;
+    }
     update(source);
     // One source's pace needs no other's line to pass it.
     if (sources_.size() == 1) frame_.pace = own.pace;
+    if (made.moved || frame_.pace - frame_.line != offset) frame_.calm_since = frame_.pace;
     counts_.moves += made.moved && had_line && frame_.line != before ? 1 : 0;
     return made.moved;
   }
@@ -173,10 +194,12 @@ class pace_judge {
   void index(source_id source) noexcept {
     const keyed_line& own = line_of(source);
     sources_.place(source, position(own));
-    const bool counts = own.exists() && sources_.status(source) != source_status::finished;
-    limits_.set(source, counts ? ~own.limit() : last_tick);
-    heard_.set(source, sources_.holds(source) && !own.is_adrift() ? own.heard() : last_tick);
-    loudest_.set(source, counts ? ~own.heard() : last_tick);
+    const bool counts = own.exists() && !own.is_adrift() && sources_.status(source) != source_status::finished;
+    limits_.set(source, counts ? ~greater(own.limit(), own.newest()) : last_tick);
+    if (sources_.size() == 1) return;
+    const auto [earliest, latest] = own.last_heard();
+    heard_.set(source, sources_.holds(source) && !own.is_adrift() ? earliest : last_tick);
+    loudest_.set(source, counts ? ~latest : last_tick);
   }
 
   void update(source_id source) noexcept {
@@ -184,28 +207,49 @@ class pace_judge {
     join();
   }
 
+  /// O(sources), when the stream's line begins.
+  ticks least_pace() const noexcept {
+    ticks least = most_pace_;
+    for (source_id source = 0; source < lines_.size(); ++source) {
+      if (sources_.holds(source)) least = lesser(least, lines_[source].pace);
+    }
+    return least;
+  }
+
   /// A source that joins or wakes behind the line holds it where it is.
   void join() noexcept {
     if (sources_.size() > 1) {
       frame_.heard = heard_.least();
-      frame_.loudest = add_ticks(~loudest_.least(), rules_.delay);
+      frame_.loudest = add_ticks(greater(~loudest_.least(), finished_front_), rules_.delay);
     }
     if (sources_.any_holding()) {
       const ticks slowest = sources_.slowest();
+      if (frame_.adrift && slowest != last_tick) drift_ = {};
       frame_.adrift = slowest == last_tick;
       if (frame_.adrift) {
         frame_.has_line = false;
       } else if (frame_.has_line) {
         const ticks rise = sub_ticks(slowest, frame_.line);
-        frame_.pace += lesser(rise, sub_ticks(most_pace_, frame_.pace));
+        const ticks earned = lesser(rise, sub_ticks(most_pace_, frame_.pace));
+        frame_.pace += earned;
+        if (earned != rise) frame_.calm_since = frame_.pace;
+        if (rise != 0) frame_.in_step = earned != 0;
+        if (rise != 0) strain_ = 0;
         frame_.line += rise;
       } else if (slowest != 0) {
         frame_.has_line = true;
         frame_.line = slowest;
+        frame_.pace = greater(frame_.pace, least_pace());
+        frame_.calm_since = frame_.pace;
       }
     }
     frame_.front = greater(~limits_.least(), add_ticks(frame_.line, rules_.delay));
-    frame_.near_front = sources_.any_holding() ? line_of(sources_.slowest_source()).limit() : frame_.front;
+    frame_.banked = sources_.size() == 1 ? 0 : sub_ticks(most_pace_, frame_.pace);
+    frame_.high_front = greater(frame_.high_front, frame_.front);
+    const bool has_slowest = sources_.any_holding() && !frame_.adrift;
+    const line* const slowest = has_slowest ? &line_of(sources_.slowest_source()) : nullptr;
+    frame_.newest = greater(frame_.line, has_slowest ? slowest->newest() : 0);
+    frame_.near_front = has_slowest ? greater(slowest->limit(), frame_.newest) : frame_.front;
   }
 
   frame frame_;
@@ -216,7 +260,9 @@ class pace_judge {
   min_tree heard_;
   min_tree loudest_;  // the complement again
   drift drift_;
-  ticks most_pace_ = 0;  // of any source
+  ticks most_pace_ = 0;       // of any source
+  ticks finished_front_ = 0;  // how far the sources that have finished had come
+  unsigned strain_ = 0;       // votes beyond the limit of the slowest line, since it last rose
   ticks lived_ = 0;
   judge_counts counts_;
 };

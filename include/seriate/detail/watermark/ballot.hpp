@@ -19,12 +19,18 @@
 
 namespace seriate::detail {
 
+/// Whether the votes between a key's last two lay between them in time too.
+enum class accord : std::uint8_t { unknown, agrees, disagrees };
+
 struct vote {
   ticks time = 0;
   std::uint32_t voter = 0;   ///< A hash of its key.
   std::uint16_t serial = 0;  ///< How many votes came before it, modulo 2^16.
-  bool doubted = false;      ///< It was a jump when it was cast.
-  bool discordant = false;   ///< Its key's clock disagrees with those of the keys around it.
+  bool doubted = false;      ///< It was off the line when it was cast.
+  accord clock = accord::unknown;
+
+  bool is_discordant() const noexcept { return clock == accord::disagrees; }
+  bool is_suspect() const noexcept { return doubted || is_discordant(); }
 };
 
 struct majority {
@@ -42,62 +48,86 @@ class ballot {
   /// Oldest first.
   std::span<const vote> votes() const noexcept { return {votes_.data(), votes_.size()}; }
   std::size_t size() const noexcept { return votes_.size(); }
+  bool any_suspect() const noexcept { return suspects_ != 0; }
 
-  void cast(const vote& next) noexcept {
-    if (size() == capacity) withdraw(0);
-    votes_.push_back(next);
+  /// The place of a voter's vote, if it has one.
+  std::optional<std::size_t> find(std::uint32_t voter) const noexcept {
+    if (voters_by_hash_[voter % voters_by_hash_.size()] == 0) return std::nullopt;
+    for (std::size_t index = size(); index-- != 0;) {
+      if (votes_[index].voter == voter) return index;
+    }
+    return std::nullopt;
   }
 
-  void withdraw(std::size_t index) noexcept { votes_.erase(votes_.begin() + static_cast<std::ptrdiff_t>(index)); }
+  SERIATE_INLINE void cast(const vote& next) noexcept {
+    if (size() == capacity) withdraw(0);
+    votes_.push_back(next);
+    count(next, 1);
+  }
 
-  /// The greatest time that is no later than `limit`, among the newest `count` votes; or 0.
-  ticks newest_within(ticks limit, std::size_t count = capacity) const noexcept {
-    ticks newest = 0;
-    for (const vote& each : votes().last(lesser(count, size()))) {
-      newest = greater(newest, each.time <= limit ? each.time : 0);
+  SERIATE_INLINE void withdraw(std::size_t index) noexcept {
+    count(votes_[index], -1);
+    votes_.erase(votes_.begin() + static_cast<std::ptrdiff_t>(index));
+  }
+
+  void doubt_those_after(ticks limit) noexcept {
+    for (vote& each : votes_) {
+      suspects_ += each.time > limit && !each.is_suspect() ? 1 : 0;
+      each.doubted = each.doubted || each.time > limit;
     }
-    return newest;
   }
 
   /// The majority by time alone. There must be a vote. Of two middle ones it is the earlier, unless only that is before
   /// `unset`.
   majority median(ticks unset = 0) const noexcept {
     ladder times{};
-    std::ranges::transform(votes_, times.begin(), &vote::time);
+    std::ranges::transform(votes_, times.rend() - static_cast<std::ptrdiff_t>(size()), &vote::time);
     std::ranges::sort(std::span(times).first(size()), std::greater{});
     const std::size_t half = size() / 2;
     const bool takes_later = size() % 2 == 0 && times[half] < unset && times[half - 1] >= unset;
     return summarize(times, takes_later ? half : half + 1);
   }
 
-  /// The newest `quorum` votes, if they make a *chain*: none is discordant, and none came after one that is more than
-  /// `tolerance` later. Right clocks make a chain however sparse their events are, and unrelated clocks don't.
-  std::optional<majority> newest_chain(ticks tolerance) const noexcept {
+  /// The time that more than half of the votes have reached without passing `limit`; 0 if there is none.
+  ticks median_within(ticks limit) const noexcept {
+    ladder times{};
+    std::ranges::transform(votes_, times.begin(), [&](const vote& each) { return each.time <= limit ? each.time : 0; });
+    std::ranges::nth_element(times, times.begin() + static_cast<std::ptrdiff_t>(size() / 2), std::greater{});
+    return times[size() / 2];
+  }
+
+  /// The newest `quorum` votes, if none is discordant and none came after one that is more than `disorder` later. This
+  /// is quick, and at most `disorder` before the best majority.
+  std::optional<majority> newest_in_order(ticks disorder) const noexcept {
     if (size() < quorum) return std::nullopt;
-    ladder starts{};
+    const std::span<const vote> newest = votes().last(quorum);
+    if (any_suspect() && std::ranges::any_of(newest, &vote::is_discordant)) return std::nullopt;
+    ladder starts;  // NOLINT(*-member-init): the loop sets all that is read
     ticks start = last_tick;
-    bool broken = false;
+    ticks worst = 0;
     for (std::size_t length = 0; length < quorum; ++length) {
-      const vote& next = votes_[size() - 1 - length];
-      broken |= next.discordant | (sub_ticks(next.time, tolerance) > start);
-      starts[length] = start = lesser(start, next.time);
+      const ticks time = newest[quorum - 1 - length].time;
+      starts[length] = start = lesser(start, time);
+      worst = greater(worst, time - start);
     }
-    if (broken) return std::nullopt;
+    if (worst > disorder) return std::nullopt;
     return summarize(starts, quorum);
   }
 
-  /// Of all chains of `quorum` votes, with any others between them, the one that starts latest.
-  std::optional<majority> any_chain(ticks tolerance) const noexcept {
-    if (const auto found = newest_chain(tolerance)) return found;
+  /// A *chain* is `quorum` votes, with any others between them, of which none is discordant and none came after one
+  /// that is more than `tolerance` later. Right clocks make one however sparse their events are, and unrelated clocks
+  /// don't. This is the one that starts latest.
+  std::optional<majority> best_chain(ticks tolerance) const noexcept {
+    if (size() < quorum) return std::nullopt;
     ladder starts{};  // starts[n] is the latest start of a chain of n + 1 of the votes seen so far
     std::size_t longest = 0;
     for (std::size_t index = size(); index-- != 0;) {
-      if (votes_[index].discordant) continue;
+      if (votes_[index].is_discordant()) continue;
       const ticks time = votes_[index].time;
-      std::size_t reach = lesser(longest, quorum - 1);
-      while (reach != 0 && sub_ticks(time, tolerance) > starts[reach - 1]) --reach;
-      longest = greater(longest, reach + 1);
-      for (; reach != 0; --reach) starts[reach] = greater(starts[reach], lesser(starts[reach - 1], time));
+      std::size_t length = lesser(longest, quorum - 1);
+      while (length != 0 && sub_ticks(time, tolerance) > starts[length - 1]) --length;
+      longest = greater(longest, length + 1);
+      for (; length != 0; --length) starts[length] = greater(starts[length], lesser(starts[length - 1], time));
       starts[0] = greater(starts[0], time);
     }
     if (longest < quorum) return std::nullopt;
@@ -106,14 +136,19 @@ class ballot {
 
   static void fields(auto& self, auto& io) {
     io.length(self.votes_, capacity);
-    for (auto& each : self.votes_) io(each.time, each.voter, each.serial, each.doubted, each.discordant);
+    for (auto& each : self.votes_) io(each.time, each.voter, each.serial, each.doubted, each.clock);
+    if constexpr (requires { self.suspects_ = 0; }) {
+      self.suspects_ = 0;
+      self.voters_by_hash_ = {};
+      for (const vote& each : self.votes_) self.count(each, 1);
+    }
   }
 
  private:
   /// Times that never increase.
   using ladder = std::array<ticks, capacity>;
 
-  static majority summarize(const ladder& times, std::size_t count) noexcept {
+  SERIATE_INLINE static majority summarize(const ladder& times, std::size_t count) noexcept {
     const std::size_t top = count / 4;
     ticks widest = 0;
     for (std::size_t rung = top + 1; rung < count; ++rung) widest = greater(widest, times[rung - 1] - times[rung]);
@@ -122,7 +157,16 @@ class ballot {
     return {.time = times[count - 1], .span = span, .reach = span > last_tick / factor ? last_tick : span * factor};
   }
 
+  SERIATE_INLINE void count(const vote& counted, int change) noexcept {
+    suspects_ += counted.is_suspect() ? change : 0;
+    std::uint8_t& voters = voters_by_hash_[counted.voter % voters_by_hash_.size()];
+    voters = static_cast<std::uint8_t>(voters + change);
+  }
+
   boost::container::static_vector<vote, capacity> votes_;
+  // These spare the usual vote a search.
+  int suspects_ = 0;
+  std::array<std::uint8_t, 256> voters_by_hash_{};
 };
 
 }  // namespace seriate::detail

@@ -50,9 +50,14 @@ class forward_line : public line {
       return false;
     }
     const bool is_behind = add_ticks(time, rules.delay) < firm_;
-    ballot_.cast({.time = time});
+    ballot_.cast({.time = time, .doubted = !believed});
     tally(believed, is_behind);
     sampler_.note_vote(believed && !is_behind, firm_, rules.grain, now.batch);
+    if (believed) {
+      widest_ = greater(widest_ - widest_ / (2 * ballot::capacity), newest_ - lesser(newest_, voted_newest_));
+      voted_newest_ = newest_;
+      limit_ = limit_under(rules);
+    }
     if (exists_ && sampler_.votes() % round != 0) return false;
     return count(rules, now);
   }
@@ -72,7 +77,7 @@ class forward_line : public line {
   /// Believes times up to `limit` until the next call, and those among the newest `votes`.
   void explain(ticks limit, std::size_t votes, const judge_rules& rules) noexcept {
     explained_ = limit;
-    newest_ = greater(newest_, ballot_.newest_within(limit, votes));
+    newest_ = greater(newest_, unrefuted(limit, votes, rules));
     limit_ = limit_under(rules);
   }
 
@@ -91,14 +96,14 @@ class forward_line : public line {
   }
 
   void resume_doubt(ticks time) noexcept {
-    ballot_.cast({.time = time});
+    ballot_.cast({.time = time, .doubted = true});
     tally(false, false);
   }
 
   static void fields(auto& self, auto& io) {
     line::fields(self, io);
     io(self.explained_, self.doubt_from_, self.lead_, self.refuted_, self.behind_, self.support_);
-    io(self.candidate_, self.steady_);
+    io(self.widest_, self.voted_newest_, self.candidate_, self.steady_);
   }
 
  private:
@@ -120,37 +125,48 @@ class forward_line : public line {
 
   bool count(const judge_rules& rules, const setting& now) noexcept {
     if (ballot_.size() < first_quorum) return false;
-    const auto chain = ballot_.newest_chain(rules.delay);
+    const auto chain = ballot_.newest_in_order(rules.grain / 2);
     const majority found = chain ? *chain : ballot_.median();
     if (now.may_go_back && behind_ >= ballot::capacity) {
       newest_ = explained_ = 0;
       move_to(found, rules);
       return true;
     }
-    if (exists_ && found.time <= top()) {
-      step_to(found, rules);
+    if (const ticks furthest = rules.max_jump ? top() : greater(top(), by_pace(rules));
+        exists_ && found.time <= furthest) {
+      // A burst of jumps does not help a few slightly fast clocks to a majority.
+      const bool has_jumps =
+          ballot_.any_suspect() && std::ranges::max(ballot_.votes(), {}, &vote::time).time > furthest;
+      step_to(has_jumps ? majority{ballot_.median_within(furthest), 0, reach_} : found, rules);
       return false;
     }
-    if (doubt_from_ == 0 || found.time < doubt_from_) doubt_from_ = found.time;
+    follow_candidate(found, allowance(chain || !exists_ ? found.reach : reach_, rules));
     if (!exists_ && is_contested(found, rules)) return false;
-    if (!confirms(found, rules, now)) return false;
+    // Among votes that are out of order, several wrong clocks can make up the span.
+    const ticks lasted = greater(chain || !exists_ ? found.span : 0, found.time - doubt_from_);
+    if (!confirms(lasted, rules, now)) return false;
     const bool existed = exists_;
     move_to(found, rules);
     return existed;
   }
 
+  /// A majority that leaps on as soon as it has formed is another wrong clock's, and has not lasted.
+  void follow_candidate(const majority& found, ticks longest_step) noexcept {
+    const ticks change = greater(found.time, candidate_) - lesser(found.time, candidate_);
+    const bool leaps = change > longest_step;
+    if (doubt_from_ == 0 || found.time < doubt_from_ || (leaps && steady_ < memory / 2)) doubt_from_ = found.time;
+    steady_ = leaps ? 0 : lesser(steady_ + 1, overwhelming);
+    candidate_ = found.time;
+  }
+
   /// Among so few events, wrong clocks can be the majority by chance. So a first line that recent votes are behind has
   /// to be the majority's for a whole ballot.
-  bool is_contested(const majority& found, const judge_rules& rules) noexcept {
-    const ticks change = greater(found.time, candidate_) - lesser(found.time, candidate_);
-    steady_ = change <= allowance(found.reach, rules) ? steady_ + 1 : 0;
-    candidate_ = found.time;
+  bool is_contested(const majority& found, const judge_rules& rules) const noexcept {
     const auto is_behind = [&](const vote& each) { return add_ticks(each.time, rules.delay) < found.time; };
     return steady_ < ballot::capacity && std::ranges::any_of(ballot_.votes().last(ballot_.size() / 2), is_behind);
   }
 
-  bool confirms(const majority& found, const judge_rules& rules, const setting& now) const noexcept {
-    const ticks lasted = greater(found.span, found.time - doubt_from_);
+  bool confirms(ticks lasted, const judge_rules& rules, const setting& now) const noexcept {
     if (lasted < rules.delay) return false;
     if (!exists_ || lead_ == overwhelming) return true;
     // Each vote on the line raises the bar, so that a large minority does not clear it by a run of luck.
@@ -163,37 +179,54 @@ class forward_line : public line {
     if (step <= allowance(reach_, rules)) {
       learn(step);
     } else {
-      reach_ = found.reach;
+      reach_ = sure_reach(found, rules);
     }
     firm_ += step;
-    doubt_from_ = 0;
-    set_limit(limit_under(rules));
+    doubt_from_ = steady_ = 0;
+    if (firm_ > newest_) newest_ = unrefuted(by_pace(rules), ballot::capacity, rules);
+    set_limit(limit_under(rules), rules);
   }
 
   void move_to(const majority& found, const judge_rules& rules) noexcept {
     exists_ = true;
     firm_ = found.time;
-    reach_ = found.reach;
+    reach_ = sure_reach(found, rules);
     doubt_from_ = 0;
     lead_ = refuted_ = behind_ = 0;
     support_ = static_cast<std::uint32_t>(lesser<std::size_t>(ballot_.size(), first_quorum));
-    newest_ = greater(newest_, firm_);
-    set_limit(limit_under(rules));
+    widest_ = reach_ / 4;
+    set_limit(rules.max_jump ? add_ticks(firm_, *rules.max_jump) : by_pace(rules), rules, true);
+    voted_newest_ = newest_;
+    set_limit(limit_under(rules), rules);
   }
 
+  /// Several wrong clocks in a ballot make it look sparse, unless only the votes that are in order count.
+  ticks sure_reach(const majority& found, const judge_rules& rules) const noexcept {
+    const auto is_disorder = [&](const vote& a, const vote& b) { return a.time > add_ticks(b.time, rules.delay); };
+    if (std::ranges::adjacent_find(ballot_.votes(), is_disorder) == ballot_.votes().end()) return found.reach;
+    const auto chain = ballot_.best_chain(rules.delay);
+    return chain ? chain->reach : 0;
+  }
+
+  ticks by_pace(const judge_rules& rules) const noexcept { return add_ticks(firm_, allowance(reach_, rules)); }
+
+  /// One event is believed only if it is also within a few of the widest recent steps.
   ticks limit_under(const judge_rules& rules) const noexcept {
     if (rules.max_jump) return greater(explained_, add_ticks(newest_, *rules.max_jump));
-    return greater(explained_, add_ticks(firm_, allowance(reach_, rules)));
+    const ticks by_steps = add_ticks(add_ticks(newest_, rules.delay), add_ticks(widest_, add_ticks(widest_, widest_)));
+    return greater(explained_, lesser(by_pace(rules), by_steps));
   }
 
   ticks explained_ = 0;
+  ticks widest_ = 0;  // the greatest recent rise of the newest time between two votes
+  ticks voted_newest_ = 0;
   ticks doubt_from_ = 0;       // the majority's time when it passed the limit; 0 if it has not
   std::uint32_t lead_ = 0;     // by how many the jumps outnumber the votes on the line, of late
   std::uint32_t refuted_ = 0;  // the votes on the line since the lead was 0
   std::uint32_t behind_ = 0;
   std::uint32_t support_ = 0;  // the votes that bear the line out, up to `first_quorum`
 
-  // Before there is a line: the majority's last time, and for how many counts it has not leapt.
+  // While in doubt: the majority's last time, and for how many counts it has not leapt.
   ticks candidate_ = 0;
   std::uint32_t steady_ = 0;
 };

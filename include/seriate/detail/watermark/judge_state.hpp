@@ -24,6 +24,7 @@ judge_rules rules_of(const auto& options, processing_span time_unit) {
   judge_rules rules{.delay = detail::span_ticks<Time>(options.max_delay),
                     .idle_after = span_ticks<processing_time>(options.idle_after)};
   rules.grain = rules.delay / 2;
+  rules.tolerance = rules.delay;
   if (options.trusts_clocks || options.max_jump == span_of<Time>(last_tick)) {
     rules.max_jump = last_tick;
   } else if (options.max_jump) {

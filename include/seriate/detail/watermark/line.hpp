@@ -8,7 +8,9 @@
 // the delay, and more in a sparse stream.
 #pragma once
 
+#include <cstddef>
 #include <optional>
+#include <span>
 
 #include <seriate/detail/watermark/ballot.hpp>
 #include <seriate/detail/watermark/sampler.hpp>
@@ -21,6 +23,7 @@ struct judge_rules {
   ticks delay = 0;
   std::optional<ticks> max_jump{};  ///< A time is also believed if it is no further ahead of the newest.
   ticks grain = 0;                  ///< How far the firm time may lag for the sake of speed.
+  ticks tolerance = 0;              ///< Clocks that differ by no more than this agree. It is at least the delay.
   ticks unset = 0;                  ///< An earlier time looks like that of a clock that was never set.
   ticks idle_after = 0;             ///< In processing time, as is the next.
   double unit = 1;                  ///< How long one tick of event time lasts.
@@ -37,6 +40,18 @@ class line {
   const ballot& recent() const noexcept { return ballot_; }
   sampler& samples() noexcept { return sampler_; }
   const sampler& samples() const noexcept { return sampler_; }
+
+  /// The greatest time up to `limit` among the newest `count` votes, or 0. A vote is *refuted*, and does not count, if
+  /// one that came after it is more than the delay earlier, and not behind the line.
+  ticks unrefuted(ticks limit, std::size_t count, const judge_rules& rules) const noexcept {
+    const std::span<const vote> votes = ballot_.votes().last(lesser(count, ballot_.size()));
+    ticks found = 0;
+    for (auto each = votes.rbegin(); each != votes.rend(); ++each) {
+      if (each->time <= limit) found = greater(found, each->time);
+      if (const ticks latest = add_ticks(each->time, rules.delay); latest >= firm_) limit = lesser(limit, latest);
+    }
+    return found;
+  }
 
   static void fields(auto& self, auto& io) {
     io(self.exists_, self.firm_, self.newest_, self.limit_, self.reach_, self.stalls_);
@@ -65,10 +80,11 @@ class line {
     stalls_ = 0;
   }
 
-  /// Believes the votes that are within a new limit.
-  void set_limit(ticks limit) noexcept {
+  /// Believes the votes that are within the limit. Unless the line `is_new`, those that were not doubted already are.
+  void set_limit(ticks limit, const judge_rules& rules, bool is_new = false) noexcept {
     limit_ = limit;
-    newest_ = greater(greater(newest_, firm_), ballot_.newest_within(limit_));
+    newest_ = greater(newest_, firm_);
+    if (is_new || ballot_.any_suspect()) newest_ = greater(newest_, unrefuted(limit_, ballot::capacity, rules));
   }
 
   // NOLINTBEGIN(*-non-private-member-variables-in-classes): the state that the two kinds of line share

@@ -92,7 +92,7 @@ class live_clock {
   }
 
   void put_pending(const forward_line& whole, std::size_t votes, const judge_rules& rules) noexcept {
-    const ticks jump = greater(whole.recent().newest_within(plausible(rules), votes), newest_doubted_);
+    const ticks jump = greater(whole.unrefuted(plausible(rules), votes, rules), newest_doubted_);
     if (jump <= greater(whole.newest(), next_pending_)) return;
     next_pending_ = jump;
     next_pending_age_ = 0;
@@ -125,7 +125,7 @@ class live_clock {
     if (last_believed_ != 0) present_.read(last_believed_);
     present_.raise(whole.firm());
     // In a backlog or a fast replay, processing time is no guide.
-    if (!live || present_.time() > foreseen || rules.trusts_clocks()) present_.raise(whole.newest());
+    if (!live || whole.firm() > foreseen || rules.trusts_clocks()) present_.raise(whole.newest());
 
     if (whole.newest() != ticked_newest_ || last_believed_ == whole.newest()) {
       quiet_ = 0;

@@ -50,7 +50,7 @@ class present {
   }
 
  private:
-  static constexpr std::size_t capacity = 15;
+  static constexpr std::size_t capacity = 31;
   static constexpr std::size_t fewest = 3;
 
   ticks median() const noexcept {

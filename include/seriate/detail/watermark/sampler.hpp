@@ -17,15 +17,15 @@ class sampler {
   void pass_over(std::size_t count) noexcept { ahead_ -= static_cast<std::uint32_t>(count); }
 
   /// Notes a vote, at which the majority's time was `line`. The stride grows while a ballot's worth of votes takes less
-  /// than `grain`, or while that is a fraction of the `batch` that the caller waits for anyway.
+  /// than `grain`, or while the majority lags by no more than the `batch` that the caller waits for anyway.
   void note_vote(bool on_line, ticks line, ticks grain, std::size_t batch) noexcept {
     if (!on_line && ++off_line_ > ballot::capacity / 4) stride_ = greater(stride_ / 2, 1U);
     if (++votes_ % ballot::capacity == 0) {
       const ticks lap = sub_ticks(line, lap_start_);
-      const bool small_beside_batch = stride_ * 2 * ballot::capacity <= batch;
+      const bool small_beside_batch = stride_ * ballot::capacity <= batch;
       if (off_line_ <= ballot::capacity / 4 && (lap <= grain / 2 || small_beside_batch)) {
         stride_ = lesser(stride_ * 2, longest_stride);
-      } else if (lap > grain && stride_ * ballot::capacity > batch) {
+      } else if (lap > grain && stride_ * ballot::capacity > 2 * batch) {
         stride_ = greater(stride_ / 2, 1U);
       }
       lap_start_ = line;

@@ -1,0 +1,89 @@
+// Made-up traffic, a loop that feeds it to a stream, and what came out.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "model/seeded.hpp"
+#include "subject.hpp"
+
+namespace rig {
+
+struct arrival {
+  span at;  ///< Processing time.
+  event what;
+  seriate::source_id source = 0;
+  bool honest = true;  ///< Its clock is right, and it is no later than the delay.
+};
+
+/// Events are numbered from 0 as they are added.
+class story {
+ public:
+  story(model::trial& dice, const settings& chosen) : dice_(&dice), gap_(chosen.gap), delay_(chosen.delay) {}
+
+  span below(span most) { return span(dice_->below(static_cast<std::uint64_t>(std::max(most, 1ms).count()))); }
+  std::int64_t new_key() { return ++keys_; }
+  arrival& add(span at, std::int64_t key, span time, bool honest = true);
+  /// An event that happens at `time`, and is usually a little late, and sometimes by nearly the delay.
+  arrival& happen(std::int64_t key, span time) {
+    return add(time + below(dice_->one_in(8) ? delay_ : delay_ / 20), key, time);
+  }
+
+  /// Sessions of 4 to 8 events, one every `between` on average, with some pauses of nearly a gap, so that closing
+  /// early shows. Each has a key of its own, unless they share `key_count` keys.
+  void sessions(span between, span from, span until, std::uint64_t key_count = 0);
+
+  /// One new key's events, evenly spaced in time and in arrival, from a clock that is off by `error`.
+  std::int64_t device(span from, int count, span spacing, span error, span arrival_spacing,
+                      seriate::source_id source = 0);
+
+  /// Puts the arrivals in their order.
+  void sort();
+  /// The most events that arrive within `window`.
+  std::size_t busiest(span window) const;
+
+  std::vector<arrival> arrivals;
+  std::size_t sources = 1;
+
+ private:
+  model::trial* dice_;
+  span gap_;
+  span delay_;
+  std::int64_t keys_ = 0;
+};
+
+enum class loop {
+  replay,    ///< It never ticks. A source is finished after its last event.
+  polling,   ///< It says that all are caught up, and ticks, once a second.
+  on_demand  ///< It does so only at `next_tick()`.
+};
+
+struct driving {
+  loop style = loop::replay;
+  std::size_t batch = 1;
+  std::uint64_t reload_one_in = 0;
+  std::size_t work_limit = seriate::no_limit;
+  bool finishes_sources = false;
+};
+
+using cuts = std::vector<std::vector<std::int32_t>>;
+
+struct outcome {
+  std::map<std::int64_t, cuts> sessions;  ///< The events' numbers, by key, in the order of delivery.
+  std::vector<event> released;            ///< Folded, or in order.
+  std::vector<event> late;
+  std::vector<span> event_waits;    ///< By number, from its arrival until it was released.
+  std::vector<span> session_waits;  ///< By number, from its session's last arrival until that came out.
+  std::size_t stragglers = 0;       ///< Sessions that said so.
+  std::size_t peak = 0;
+  std::size_t ticks = 0;
+};
+
+outcome drive(const story& told, const settings& chosen, const driving& how, model::trial& dice);
+
+/// The sessions that come from holding everything.
+std::map<std::int64_t, cuts> true_sessions(const story& told, const settings& chosen);
+
+}  // namespace rig
