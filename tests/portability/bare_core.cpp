@@ -74,4 +74,6 @@ bool orders_numbers() {
 
 }  // namespace
 
-int main() { return cuts_sessions() && orders_events() && fires_timers() && orders_numbers() ? EXIT_SUCCESS : EXIT_FAILURE; }
+int main() {
+  return cuts_sessions() && orders_events() && fires_timers() && orders_numbers() ? EXIT_SUCCESS : EXIT_FAILURE;
+}

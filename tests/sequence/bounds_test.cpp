@@ -96,7 +96,7 @@ class watched {
  private:
   void check_memory() {
     peak_ = std::max(peak_, buffer.bytes());
-    check(used.bytes <= 2 * peak_ + 6 * 1024 + 2 * Size, "memory is at most twice the peak");
+    check(used.bytes <= 2 * peak_ + 6144 + 2 * Size, "memory is at most twice the peak");
   }
 
   seriate::processing_time now_{};

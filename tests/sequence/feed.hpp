@@ -111,9 +111,9 @@ class basic_feed {
 
   auto on_gap() {
     return [this](seriate::sequence_gap<std::uint16_t> gap) {
-      if (gap.reason == seriate::gap_reason::restart) return append("restart:" + std::to_string(gap.resumes_at), out_);
       const std::string reason = gap.reason == seriate::gap_reason::lost ? "lost:" : "skipped:";
-      append(reason + range_text(gap.first, static_cast<std::uint16_t>(gap.first + gap.count - 1)), out_);
+      const std::string range = reason + range_text(gap.first, static_cast<std::uint16_t>(gap.first + gap.count - 1));
+      append(gap.reason == seriate::gap_reason::restart ? "restart:" + std::to_string(gap.resumes_at) : range, out_);
     };
   }
 

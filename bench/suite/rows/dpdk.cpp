@@ -24,6 +24,7 @@ class dpdk_by_number {
     std::array<std::string, 6> words{"seriate-bench",  "--no-huge",   "--no-pci",
                                      "--no-telemetry", "--no-shconf", "--log-level=error"};
     std::vector<char*> arguments;
+    arguments.reserve(words.size());
     for (std::string& word : words) arguments.push_back(word.data());
     if (rte_eal_init(static_cast<int>(arguments.size()), arguments.data()) >= 0) {
       buffer_ = rte_reorder_create("bench", rte_socket_id(), number_window);

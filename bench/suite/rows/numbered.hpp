@@ -20,28 +20,34 @@ inline constexpr std::size_t number_window = 32768;
 // The time between two events that are sent.
 inline constexpr std::uint64_t number_spacing = 16;
 
+// Calls `after(delay)` for each copy of one event that arrives.
+void send(std::string_view shape, std::mt19937_64& random, auto after) {
+  if (shape == "clean") after(random() % 1000 != 0 ? 0 : number_spacing + random() % 64);
+  if (shape == "workers") after(random() % (number_spacing * 64));
+  if (shape == "paths") after(random() % (number_spacing * 20'000));
+  if (shape == "resent") after(random() % 5000 != 0 ? 0 : number_spacing * 2000);
+  if (shape == "lossy" && random() % 100 != 0) after(random() % 20 != 0 ? 0 : random() % 128);
+  if (shape == "two-lines") {
+    const std::uint64_t lost_on = random() % 200;
+    if (lost_on != 0) after(0);
+    if (lost_on != 1) after(40 + random() % 64);
+  }
+}
+
 // Events in arrival order, each covering up to `most_numbers`. The first comes first, as DPDK needs.
 inline std::vector<event> numbered(std::string_view shape, std::size_t count, std::uint32_t most_numbers = 1) {
   std::mt19937_64 random(1);
   std::vector<event> events{{.key = 1, .time = -1, .id = 0, .access_point = 0, .step = 1}};
+  events.reserve(2 * count);
   for (std::uint64_t sent = 1, number = 1; sent < count; ++sent) {
     const auto numbers = static_cast<std::uint32_t>(1 + mix(sent) % most_numbers);
     const auto after = [&](std::uint64_t delay) {
       events.push_back({mix(number), static_cast<std::int64_t>(number_spacing * sent + delay), number, 0, numbers});
     };
-    if (shape == "clean") after(random() % 1000 != 0 ? 0 : number_spacing + random() % 64);
-    if (shape == "workers") after(random() % (number_spacing * 64));
-    if (shape == "paths") after(random() % (number_spacing * 20'000));
-    if (shape == "resent") after(random() % 5000 != 0 ? 0 : number_spacing * 2000);
-    if (shape == "lossy" && random() % 100 != 0) after(random() % 20 != 0 ? 0 : random() % 128);
-    if (shape == "two-lines") {
-      const std::uint64_t lost_on = random() % 200;
-      if (lost_on != 0) after(0);
-      if (lost_on != 1) after(40 + random() % 64);
-    }
+    send(shape, random, after);
     number += numbers;
   }
-  std::ranges::stable_sort(events, {}, &event::time);
+  std::ranges::sort(events, {}, [](const event& e) { return std::pair(e.time, e.id); });
   return events;
 }
 

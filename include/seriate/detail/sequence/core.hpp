@@ -84,10 +84,10 @@ class core {
   SERIATE_INLINE sequence_result push(Source&& event, OnEvents& on_events) {
     // Only this part sees the callback, so that the compiler can keep what the callback refers to in registers. And it
     // is short, with one loop for all held events, so that the caller can still be inlined into its own caller.
+    // NOLINTBEGIN(bugprone-use-after-move): an event is not moved from unless there is a result
     for (;;) {
       const bool in_turn = run_.push_if_in_turn(event, on_events);
       if (!in_turn) {
-        // NOLINTNEXTLINE(bugprone-use-after-move): an event is not moved from unless there is a result
         const sequence_result result = push_out_of_turn(std::forward<Source>(event));
         if (result != try_again) [[likely]] {
           return result;
@@ -100,6 +100,7 @@ class core {
         return sequence_result::delivered;
       }
     }
+    // NOLINTEND(bugprone-use-after-move)
   }
 
   template <class Range, class OnEvents, class OnRefused>

@@ -36,7 +36,7 @@ class on_demand {
 
   /// The part, which is first made from these arguments if there is none.
   template <class... Args>
-  SERIATE_INLINE T& get(Args... args) {
+  SERIATE_INLINE T& get(const Args&... args) {
     if (part_ == nullptr) [[unlikely]] {
       create(args...);
     }
@@ -53,7 +53,7 @@ class on_demand {
 
  private:
   template <class... Args>
-  SERIATE_NOINLINE void create(Args... args) {
+  SERIATE_NOINLINE void create(const Args&... args) {
     T* const memory = detail::allocate<T>(allocator_, 1);
     scope_exit undo([&] { detail::deallocate(allocator_, memory, 1); });
     part_ = std::construct_at(memory, args...);

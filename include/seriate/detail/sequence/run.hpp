@@ -145,7 +145,7 @@ class run {
       const taken_events<Event> taken = take();
       if (counted ? taken.first == nullptr : taken.amount == 0) return;
       const std::span events(taken.first, counted ? 1 : std::size_t{taken.amount});
-      const scope_exit destroy([events]() SERIATE_INLINE_LAMBDA {
+      const scope_exit destroy([&]() SERIATE_INLINE_LAMBDA {
         if constexpr (!std::is_trivially_destructible_v<Event>) std::destroy(events.begin(), events.end());
       });
       window_.state.call(on_events, std::span(events), std::uint64_t{counted ? taken.amount : 0});
