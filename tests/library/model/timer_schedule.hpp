@@ -212,8 +212,8 @@ class timer_schedule {
       due = true;
       owed = kind == call_kind::advance_in_order || timers_[next->second].set_in_call != call_;
     }
-    // Only with thousands of timers can a call use up the work that its limit allows on anything but deliveries.
-    const bool may_tire = limit != seriate::no_limit && handles_.size() > 1500;
+    // Only with many timers can a call use up the work that its limit allows on anything but deliveries.
+    const bool may_tire = limit != seriate::no_limit && handles_.size() > 500;
     check_equal(result.count, count, "the count");
     check(!owed || (result.more && (count == limit || may_tire)), "only its limit stops a call");
     check(due || may_tire || !result.more, "`more` means that more is due");

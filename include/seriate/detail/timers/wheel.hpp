@@ -290,8 +290,8 @@ class wheel : pinned {
   /// Splits the first leaf, and moves the origin no further than `last`.
   ///
   /// Coarse times, and the high digits of any time, would put all entries in one slot of the new node. Then it goes
-  /// straight to the level at which they differ. It does nothing if none is at or before `last`, and if all are, it
-  /// takes them instead, given `out`.
+  /// straight to the level at which they differ, or to level 0 without moving them if they don't. A large leaf stays as
+  /// it is if none of its entries is at or before `last`. If all are, it takes them instead, given `out`.
   SERIATE_NOINLINE void descend(slot first, ticks last, std::size_t& effort, queue* out = nullptr) {
     chunk_list<Entry>& list = first.list();
     const std::size_t count = list.size();
@@ -301,12 +301,12 @@ class wheel : pinned {
     if (digit_of(tick_of_(list.front()) ^ tick_of_(list.back()), level) == 0) {
       const auto [lowest, highest] = detail::range_of(list, tick_of_);
       earliest_ = lowest;
-      if (lowest > last && count > worth_sifting) return;
-      if (highest <= last && out != nullptr) {
-        take_front(first, *out, no_limit);
-        if (lowest == highest) of_one_tick_ = count;
+      if (count > worth_sifting && lowest == highest && lowest >= origin_) {
+        storage_.sink(first, lowest, highest);
         return;
       }
+      if (count > worth_sifting && lowest > last) return;
+      if (highest <= last && out != nullptr) return take_front(first, *out, no_limit);
       start = greater(origin_, lesser(lowest, last));
       level = level_between(start, greater(highest, start));
     }
@@ -321,6 +321,7 @@ class wheel : pinned {
       take_front(first, out, enough);
       return true;
     }
+    const std::size_t before = out.size();
     const bool is_large = first.list().size() > most_at_once + chunk<Entry>::capacity;
     if (is_large && first.level > 0) {
       descend(first, last_tick, effort);
@@ -328,6 +329,7 @@ class wheel : pinned {
     }
     if (is_large && !out.empty()) return false;
     take_front(first, out, is_large ? most_at_once : no_limit);
+    if (first.level == 0) of_one_tick_ = out.size() - before;
     return !std::exchange(has_parted_, is_large) && !is_large;
   }
 
@@ -383,7 +385,7 @@ class wheel : pinned {
   std::size_t size_ = 0;
   unsigned floor_ = top_level;
   bool has_parted_ = false;
-  std::size_t of_one_tick_ = 0;  // The size of the last leaf that was found to have only one.
+  std::size_t of_one_tick_ = 0;  // How many entries the call took from its last leaf at level 0.
   std::array<node*, top_level + 1> path_{};
   recent_leaf recent_;
   sweep_position swept_;

@@ -154,20 +154,25 @@ class wheel_storage : pinned {
     return child;
   }
 
-  /// Gives a leaf above level 0 a child. The list goes down as it is through the levels at which its ticks agree.
+  /// Moves a leaf's list, as it is, down through the levels at which its lowest and highest tick agree.
+  slot sink(slot leaf, ticks lowest, ticks highest) {
+    while (leaf.level > 0 && (lowest ^ highest) <= span_mask(leaf.level - 1)) {
+      leaf.child() = acquire_node();
+      const slot below = leaf.below(lowest);
+      std::swap(below.list(), leaf.list());
+      below.occupy();
+      leaf = below;
+    }
+    return leaf;
+  }
+
+  /// Gives a leaf above level 0 a child.
   void split(slot leaf, ticks start, const auto& tick_of) {
     if (digit_of(tick_of(leaf.list().front()) ^ tick_of(leaf.list().back()), leaf.level - 1) == 0) {
       const auto [lowest, highest] = detail::range_of(leaf.list(), tick_of);
-      const ticks first = greater(lowest, start);
-      while ((first ^ greater(highest, start)) <= span_mask(leaf.level - 1)) {
-        leaf.child() = acquire_node();
-        const slot below = leaf.below(first);
-        std::swap(below.list(), leaf.list());
-        below.occupy();
-        if (below.level == 0) return;
-        leaf = below;
-      }
-      start = first;
+      start = greater(lowest, start);
+      leaf = sink(leaf, start, greater(highest, start));
+      if (leaf.level == 0) return;
     }
     leaf.child() = deal_out(leaf.list(), leaf.level - 1, start, tick_of);
   }
