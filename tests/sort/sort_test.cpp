@@ -49,10 +49,10 @@ using sorter = seriate::detail::event_sorter<event, order<Compare>, allocator>;
 std::vector<event> draw_events(model::trial& dice) {
   std::vector<event> events(1 + dice.below(dice.pick<std::uint64_t>({9, 45, 250, 6'000})));
   const auto coarse = static_cast<unsigned>(dice.below(62));
-  const std::uint64_t fine = dice.pick<std::uint64_t>({0, 3, 1'000, UINT64_MAX});
-  const std::uint64_t rise = dice.pick<std::uint64_t>({0, 0, 500});
-  const std::uint64_t clusters = dice.pick<std::uint64_t>({1, 4});
-  const std::uint64_t ranks = dice.pick<std::uint64_t>({2, 1'000'000});
+  const auto fine = dice.pick<std::uint64_t>({0, 3, 1'000, UINT64_MAX});
+  const auto rise = dice.pick<std::uint64_t>({0, 0, 500});
+  const auto clusters = dice.pick<std::uint64_t>({1, 4});
+  const auto ranks = dice.pick<std::uint64_t>({2, 1'000'000});
   for (std::uint32_t i = 0; i < events.size(); ++i) {
     events[i] = {(dice.below(clusters) << coarse) + dice.up_to(fine) + rise * i,
                  static_cast<std::uint32_t>(dice.below(ranks)), i};
@@ -102,7 +102,7 @@ TEST(event_sorter, keeps_no_large_scratch) {
   model::scarce_memory memory;
   sorter<seriate::arrival_order> tested({}, &memory);
   std::vector<event> events(100'000);
-  for (std::uint32_t i = 0; i < events.size(); ++i) events[i].time = i * 2'654'435'761U;
+  for (std::uint32_t i = 0; i < events.size(); ++i) events[i].time = i * std::uint64_t{2'654'435'761} % 1'000'003;
   std::vector<event> sorted(events.size());
   tested.sort(events, sorted.data());
   EXPECT_TRUE(std::ranges::is_sorted(sorted, {}, &event::time));

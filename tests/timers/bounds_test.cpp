@@ -71,6 +71,7 @@ struct subject {
   std::vector<timer_handle> handles;
 };
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): the histories below use a subject without a fixture
 class timer_bounds : public testing::Test, protected subject {
  protected:
   static constexpr std::size_t many = 60'000;

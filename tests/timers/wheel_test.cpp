@@ -1,4 +1,4 @@
-// The wheel, and the lazy deadlines on it, each beside a sorted container.
+// The wheel, the lazy deadlines on it, and the timer wheel's records.
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -11,6 +11,7 @@
 #include <gtest/gtest.h>
 
 #include <seriate/detail/timers/deadlines.hpp>
+#include <seriate/detail/timers/timer_records.hpp>
 #include <seriate/detail/timers/wheel.hpp>
 
 #include "model/scarce_memory.hpp"
@@ -139,6 +140,32 @@ TEST(wheel, sweeping_takes_small_steps_and_leaves_no_memory_behind) {
       for (const timer& entry : kept) ASSERT_EQ(entry.id % 1'000, 0U);
     });
   }
+}
+
+TEST(timer_records, hovering_at_half_full_does_not_search_them_again_and_again) {
+  using records_type = seriate::detail::timer_records<int, std::allocator<int>>;
+  records_type records({});
+  std::vector<record_id> held;
+  const auto acquire = [&] {
+    held.push_back(records.acquire([](record_id /*id*/, auto& record) { record.serial = 1; }));
+  };
+  const auto release = [&] { records.release(held.back(), records[held.back()]), held.pop_back(); };
+  while (held.size() < 50'000) acquire();
+  int searches = 0;
+  for (int round = 0; round < 100; ++round) {
+    while (!records.is_sparse()) release();
+    // A search takes the lowest free index. Otherwise the next is the last one freed, which is made the highest.
+    const record_id highest = held.back();
+    for (int i = 0; i < 2; ++i)
+      records.release(held[held.size() - 2], records[held[held.size() - 2]]), held.erase(held.end() - 2);
+    release();
+    static_cast<void>(records.has_waited_to_shrink());
+    acquire();
+    searches += held.back() == highest ? 0 : 1;
+    for (int i = 0; i < 200; ++i) acquire();
+    std::sort(held.end() - 300, held.end());
+  }
+  EXPECT_EQ(searches, 1);
 }
 
 class deadlines : public testing::Test {

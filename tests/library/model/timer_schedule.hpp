@@ -178,7 +178,8 @@ class timer_schedule {
   /// Advances, or with no `now`, flushes.
   void deliver(std::optional<moment> now, std::size_t limit) {
     dice_.note(now ? "advance" : "flush", now.value_or(0), "limit", static_cast<std::ptrdiff_t>(limit));
-    const call_kind kind = !now ? call_kind::flush : dice_.one_in(3) ? call_kind::advance_in_order : call_kind::advance;
+    const call_kind kind =
+        now ? dice_.pick({call_kind::advance, call_kind::advance, call_kind::advance_in_order}) : call_kind::flush;
     if (kind == call_kind::advance_in_order) dice_.note("  in order");
     ++call_;
     now_ = std::max(now_, now.value_or(0));
@@ -198,24 +199,29 @@ class timer_schedule {
       on_batch({&payload, 1});
     };
     seriate::delivery result;
-    const bool whole = runs_to_its_end(dice_, memory_, [&] {
-      result = kind == call_kind::flush     ? wheel_->flush(on_batch, limit)
-               : kind == call_kind::advance ? wheel_->advance(times::time(*now), on_batch, limit)
-                                            : wheel_->advance_in_order(times::time(*now), on_timer, limit);
-    });
+    const auto call = [&] {
+      if (kind == call_kind::flush) return wheel_->flush(on_batch, limit);
+      if (kind == call_kind::advance) return wheel_->advance(times::time(now.value_or(0)), on_batch, limit);
+      return wheel_->advance_in_order(times::time(now.value_or(0)), on_timer, limit);
+    };
+    const bool whole = runs_to_its_end(dice_, memory_, [&] { result = call(); });
     check(count <= limit, "a call keeps to its limit");
     if (!whole) return;
+    check_equal(result.count, count, "the count");
+    check_what_is_left(kind, result, limit);
+  }
 
+  void check_what_is_left(call_kind kind, seriate::delivery result, std::size_t limit) {
     bool owed = false;
     bool due = false;
-    for (auto next = in_order_.begin(); !owed && next != in_order_.end() && (!now || next->first < now_); ++next) {
+    for (auto next = in_order_.begin();
+         !owed && next != in_order_.end() && (kind == call_kind::flush || next->first < now_); ++next) {
       due = true;
       owed = kind == call_kind::advance_in_order || timers_[next->second].set_in_call != call_;
     }
     // Only with many timers can a call use up the work that its limit allows on anything but deliveries.
     const bool may_tire = limit != seriate::no_limit && handles_.size() > 500;
-    check_equal(result.count, count, "the count");
-    check(!owed || (result.more && (count == limit || may_tire)), "only its limit stops a call");
+    check(!owed || (result.more && (result.count == limit || may_tire)), "only its limit stops a call");
     check(due || may_tire || !result.more, "`more` means that more is due");
   }
 

@@ -37,8 +37,7 @@ class ordered_queue : pinned {
 
   /// No event is before this. It is exact unless it `needs_sorting`.
   SERIATE_INLINE ticks earliest() const noexcept {
-    ticks found =
-        front_.ready().empty() ? (front_.unsorted().empty() ? wheel_.earliest() : 0) : order_(front_.ready().front());
+    ticks found = front_.ready().empty() ? earliest_unsorted() : order_(front_.ready().front());
     if (!overtakers_.empty()) [[unlikely]] {
       found = lesser(found, order_(overtakers_.first()));
     }
@@ -168,6 +167,8 @@ class ordered_queue : pinned {
 
   /// Whether the wheel has more events of a time, its origin, that `Compare` may put before those in the heap.
   SERIATE_INLINE bool is_parted() const noexcept { return Order::breaks_ties && wheel_.has_parted_a_tick(); }
+
+  ticks earliest_unsorted() const noexcept { return front_.unsorted().empty() ? wheel_.earliest() : 0; }
 
   /// The newest time outside the wheel, once all that was taken is sorted.
   ticks newest_taken() const noexcept {

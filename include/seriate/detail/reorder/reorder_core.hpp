@@ -201,24 +201,31 @@ class reorder_core : pinned {
         return {limit - room, false};
       }
       if (room == 0 && excess != 0) return {limit, true};
-      if (queue_.needs_sorting()) {
-        if (effort == 0) return {limit - room, true};
-        may_be_due ? queue_.sort_before(watermark_, effort)
-                   : queue_.sort_oldest(lesser(excess, room), watermark_, effort);
-        continue;
+      if (!queue_.needs_sorting()) {
+        if (room == 0) return {limit, true};
+        room -= deliver_oldest<Everything>(may_be_due, may_be_due ? room : lesser(room, excess), on_events);
+      } else if (effort == 0) {
+        return {limit - room, true};
+      } else if (may_be_due) {
+        queue_.sort_before(watermark_, effort);
+      } else {
+        queue_.sort_oldest(lesser(excess, room), watermark_, effort);
       }
-      if (room == 0) return {limit, true};
-      const std::span<Event> oldest = queue_.oldest();
-      if (oldest.empty()) [[unlikely]] {
-        deliver_overtaker<Everything>(on_events);
-        --room;
-        continue;
-      }
-      const std::size_t count = lesser(room, may_be_due ? count_due(oldest) : lesser(excess, oldest.size()));
-      if (!Everything && !may_be_due) move_watermark_to(oldest[count - 1]);
-      deliver_first(oldest.first(count), on_events);
-      room -= count;
     }
+  }
+
+  /// Delivers one span of up to `most` events, and returns their number. If the oldest is due, it has only due ones.
+  template <bool Everything>
+  SERIATE_INLINE std::size_t deliver_oldest(bool is_due, std::size_t most, auto& on_events) {
+    const std::span<Event> oldest = queue_.oldest();
+    if (oldest.empty()) [[unlikely]] {
+      deliver_overtaker<Everything>(on_events);
+      return 1;
+    }
+    const std::size_t count = lesser(most, is_due ? count_due(oldest) : oldest.size());
+    if (!Everything && !is_due) move_watermark_to(oldest[count - 1]);
+    deliver_first(oldest.first(count), on_events);
+    return count;
   }
 
   /// What is released early takes the watermark with it, so that nothing older can follow.

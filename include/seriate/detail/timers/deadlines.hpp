@@ -71,26 +71,7 @@ class deadlines {
     while (earliest() < until || !fired_.empty()) {
       if (effort == 0) return true;
       if (fired_.empty()) fetch(until, effort);
-      // Whatever throws below, the timer in hand and those after it stay fired.
-      const timer* next = fired_.begin();
-      const scope_exit pop([&] { fired_.pop_front(static_cast<std::size_t>(next - fired_.begin())); });
-      for (const timer* const end = fired_.end(); next != end; ++next) {
-        prefetch_ahead(next, end);
-        const bool is_current = records_.is_current(*next);
-        if (is_current && records_.deadline(next->id) < until) {
-          const fate result = on_due(next->id);
-          if (result == fate::still_due) return true;
-          if (result == fate::freed) continue;
-        }
-        if (is_current) insert({records_.deadline(next->id), next->id, next->generation});
-        if (effort > 1) {
-          --effort;
-        } else {
-          effort = 0;
-          ++next;
-          break;
-        }
-      }
+      if (!handle_fired(until, effort, on_due)) return true;
     }
     tidy(effort);
     return false;
@@ -122,6 +103,28 @@ class deadlines {
       for (const timer& each : timers.first(lesser<std::size_t>(lead, timers.size())))
         records_.prefetch_contents(each.id);
     }
+  }
+
+  /// Works through the fired timers while there is effort. Returns false if it stopped at a record that is still due.
+  SERIATE_INLINE bool handle_fired(ticks until, std::size_t& effort, auto& on_due) {
+    // Whatever throws below, the timer in hand and those after it stay fired.
+    const timer* next = fired_.begin();
+    const scope_exit pop([&] { fired_.pop_front(static_cast<std::size_t>(next - fired_.begin())); });
+    for (const timer* const end = fired_.end(); next != end; ++next) {
+      prefetch_ahead(next, end);
+      const bool is_current = records_.is_current(*next);
+      if (is_current && records_.deadline(next->id) < until) {
+        const fate result = on_due(next->id);
+        if (result == fate::still_due) return false;
+        if (result == fate::freed) continue;
+      }
+      if (is_current) insert({records_.deadline(next->id), next->id, next->generation});
+      detail::spend(effort, 1);
+      if (effort != 0) continue;
+      ++next;
+      break;
+    }
+    return true;
   }
 
   /// Fires some of the timers before `until`.

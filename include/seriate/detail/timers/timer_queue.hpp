@@ -86,32 +86,25 @@ class timer_queue : pinned {
     std::size_t room = most;
     bool is_full = false;
     const auto visit = [&](record_id id, record& held) SERIATE_INLINE_LAMBDA {
-      if (held.is_free()) [[unlikely]] {
-        held.deadline = last_tick;
-      } else if (held.deadline >= until) {
-        if (!try_calendar(id, held, held.deadline)) queue(inbox_, id, held, held.deadline);
-      } else if (room == 0) [[unlikely]] {
+      if (!keep_if_due(id, held, until)) return true;
+      if (room == 0) [[unlikely]] {
         is_full = true;
         return false;
-      } else {
-        --room;
-        take(id, held);
       }
+      --room;
+      take(id, held);
       return true;
     };
     const scope_exit note_the_rest([&] {
       if (calendar_.is_open()) earliest_elsewhere_ = 0;
     });
-    for (;;) {
-      if (!calendar_.is_open()) calendar_.open(until - 1, renewed_in_a_row_ / 2);
-      if (!calendar_.is_open() && (earliest_elsewhere_ >= until || !fetch(until, effort))) return effort == 0;
-      if (effort == 0) return true;
-      if (inbox_.room() < batch) empty_inbox();
+    while (find_entries(until, effort) && effort != 0) {
       const std::size_t passed = calendar_.is_open() ? walk_calendar(visit) : walk_fired(until, visit);
       renewed_in_a_row_ = room == most ? lesser(renewed_in_a_row_ + passed, batch) : 0;
       detail::spend(effort, passed - (most - room));
       if (is_full || room != most) return is_full || calendar_.is_open() || earliest() < until;
     }
+    return effort == 0;
   }
 
   SERIATE_INLINE bool has_memory_to_give_back() const noexcept { return records_.is_sparse() || is_sweeping_; }
@@ -136,6 +129,25 @@ class timer_queue : pinned {
   static constexpr std::size_t look_ahead = 1024;
   /// So many records are likely in the cache.
   static constexpr std::size_t few_records = 2048;
+
+  /// Returns whether the calendar or `fired_` has entries to look at. Then the inbox has room to renew a batch.
+  SERIATE_INLINE bool find_entries(ticks until, std::size_t& effort) {
+    if (!calendar_.is_open()) calendar_.open(until - 1, renewed_in_a_row_ / 2);
+    if (!calendar_.is_open() && (earliest_elsewhere_ >= until || !fetch(until, effort))) return false;
+    if (inbox_.room() < batch) empty_inbox();
+    return true;
+  }
+
+  /// For a record whose entry has come up: returns true if it is due, and else renews or drops the entry.
+  SERIATE_INLINE bool keep_if_due(record_id id, record& held, ticks until) noexcept {
+    if (held.is_free()) [[unlikely]] {
+      held.deadline = last_tick;
+      return false;
+    }
+    if (held.deadline < until) return true;
+    if (!try_calendar(id, held, held.deadline)) queue(inbox_, id, held, held.deadline);
+    return false;
+  }
 
   SERIATE_INLINE bool try_calendar(record_id id, record& held, ticks deadline) noexcept {
     return held.link == unlinked && calendar_.try_insert(deadline, id, held);

@@ -126,7 +126,7 @@ class timer_records : pinned {
   /// Has `fill(record)` put the free record `id` to use.
   void acquire_at(record_id id, auto&& fill) {
     scope_exit undo([&] { drop_outlier(id); });
-    forget_free_list();
+    if (id < searched_) forget_free_list();
     fill(make_room_at(id, size_));
     undo.dismiss();
     ++size_;
@@ -159,7 +159,9 @@ class timer_records : pinned {
   bool has_waited_to_shrink() noexcept {
     constexpr std::size_t patience = 8;
     if (turns_waited_ == 0) forget_free_list();  // Meanwhile, new timers take the lowest indexes.
-    return turns_waited_ == no_limit || ++turns_waited_ + dense_.capacity() / 2 >= (patience + 1) * dense_size();
+    if (turns_waited_ == no_limit) return true;
+    ++turns_waited_;
+    return turns_waited_ + dense_.capacity() / 2 >= (patience + 1) * dense_size();
   }
 
   /// Cuts back a sparse array, none of whose records is linked. Each that it looks at costs one of `effort`.
@@ -232,7 +234,8 @@ class timer_records : pinned {
       first_free_ = first;
       searched_ = end;
     }
-    if (!is_sparse()) turns_waited_ = 0;
+    // Starting to wait again means searching again, which only a fall of some size pays for.
+    if (dense_size() > dense_.capacity() / 8 * 5) turns_waited_ = 0;
   }
 
   void extend_to(record_id end) {
