@@ -39,7 +39,6 @@ struct event_run {
   std::uint32_t end = 0;
   segment_id segment : segment_id_bits = 0;
   bool has_backlog : 1 = false;     // More events lie in a `backlog`. The sorted ones here came out of it.
-  bool has_regrown : 1 = false;     // It has been packed, and more events came.
   bool had_stragglers : 1 = false;  // Its owner's, which has no room of its own for it.
   std::uint8_t size_class = 0;
 
@@ -121,18 +120,25 @@ class event_blocks : pinned {
     const std::size_t roomy = is_thrifty_ ? least : std::bit_ceil(least);
     const unsigned size_class = size_class_for(greater(count + 1, lesser(roomy, most_events_in_a_block)));
     const block<Event> larger = heap_.acquire_loose(size_class);
-    if (run.size_class == 0) run.has_regrown = true, ++regrowths_;
+    regrowths_ += run.size_class == 0;
     move(run, larger, size_class);
   }
 
-  /// Moves the events to the log. A key that has regrown may again, so it keeps a little room.
-  SERIATE_INLINE void pack(run_type& run) {
+  /// After some of its events have left, a run that uses no more than three quarters of its block gets a smaller one.
+  SERIATE_INLINE void trim(run_type& run) {
     const std::size_t count = run.end - run.begin;
-    const unsigned size_class =
-        run.has_regrown || count == 0 ? size_class_for(lesser(count + count / 8 + 1, most_events_in_a_block)) : 0;
-    const std::size_t capacity = size_class == 0 ? count : capacity_of_class[size_class];
-    move(run, heap_.acquire_packed(capacity), size_class);
+    if (count != 0 && 4 * count <= 3 * run.capacity() && (run.capacity() - count) * sizeof(Event) >= cache_line)
+      refit(run);
   }
+
+  /// Moves the events to the smallest loose block that holds them.
+  void refit(run_type& run) {
+    const unsigned size_class = size_class_for(greater(run.end - run.begin, std::uint32_t{1}));
+    move(run, heap_.acquire_loose(size_class), size_class);
+  }
+
+  /// Moves the events, of which there are some, to the log.
+  SERIATE_INLINE void pack(run_type& run) { move(run, heap_.acquire_packed(run.end - run.begin), 0); }
 
   /// Sorts the events into another block, which the last key to leave has likely just warmed.
   SERIATE_INLINE void sort_all(run_type& run) {
@@ -179,7 +185,7 @@ class event_blocks : pinned {
 
   SERIATE_INLINE static void start(run_type& run, block<Event> fresh, unsigned size_class, std::uint32_t begin,
                                    std::uint32_t end) noexcept {
-    run.has_backlog = run.has_regrown = run.had_stragglers = false;
+    run.has_backlog = run.had_stragglers = false;
     set_block(run, fresh, size_class);
     run.begin = run.sorted = begin;
     run.end = end;

@@ -129,9 +129,12 @@ class event_store : pinned {
     });
   }
 
-  /// So many `steps` over the sorted block have delivered nothing, and might be taken again and again.
-  SERIATE_INLINE void note_wasted_work(run_type& run, std::size_t steps, std::size_t arrivals) {
-    if (is_too_dear(steps, arrivals)) defer(run);
+  /// For a run that stays after it has been sorted. So many `steps` over it have delivered nothing, and might be taken
+  /// again and again.
+  SERIATE_INLINE void put_back(run_type& run, std::size_t steps, std::size_t arrivals) {
+    if (run.end == arrivals) first_use_ = arrivals;
+    if (is_too_dear(steps, arrivals)) return defer(run);
+    if (run.begin != 0) blocks_.trim(run);
   }
 
   backlog_type& backlog_of(const run_type& run) const noexcept { return backlogs_.find(&run)->second; }
@@ -152,9 +155,9 @@ class event_store : pinned {
   }
 
   bool wants_to_tidy() const noexcept { return packer_.wants_to_tidy(); }
-  bool review(std::size_t keys) const noexcept { return packer_.review(keys, size_); }
-  void tidy(const auto& runs, std::size_t keys, std::size_t& effort) {
-    packer_.tidy(runs, keys, size_, effort);
+  bool review(std::size_t leeway) const noexcept { return packer_.review(leeway, size_); }
+  void tidy(const auto& runs, std::size_t leeway, std::size_t& effort) {
+    packer_.tidy(runs, leeway, size_, effort);
     sizer_.set_thrifty(blocks_.is_thrifty());
   }
 
@@ -172,7 +175,10 @@ class event_store : pinned {
 
   /// Each sample is chosen at the one before, so that it is in the cache by now.
   SERIATE_NOINLINE void sample_a_run(const auto& runs) noexcept {
-    if (runs.in_use(sizer_.sampled())) sizer_.learn(runs[sizer_.sampled()].end);
+    if (runs.in_use(sizer_.sampled())) {
+      const run_type& run = runs[sizer_.sampled()];
+      sizer_.learn(run.sorted == 0 || first_use_ == 0 ? run.end : first_use_);
+    }
     sizer_.pick(runs.limit());
     detail::prefetch(&runs[sizer_.sampled()]);
   }
@@ -230,6 +236,8 @@ class event_store : pinned {
   [[no_unique_address]] Allocator allocator_;
   std::size_t size_ = 0;
   std::size_t heap_bytes_ = 0;
+  /// How many events a run had when it was first sorted, and then stayed. It stands in for such runs in samples.
+  std::size_t first_use_ = 0;
   block_sizer<Event> sizer_;
   event_blocks<Event, Order, Allocator> blocks_;
   packer<Event, Order, Allocator> packer_;

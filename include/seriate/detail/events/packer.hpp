@@ -4,7 +4,7 @@
 // deadlines. Then they are packed. Their blocks and their records both lie in the order of that queue.
 //
 // Whatever else wastes memory is met by rounds of compaction. A round closes the emptiest segments, and then passes
-// over all records to pack the blocks that lie in them. Its owner drives both a bounded step at a time.
+// over all records to move the blocks that lie in them. Its owner drives both a bounded step at a time.
 #pragma once
 
 #include <algorithm>
@@ -31,8 +31,8 @@ class packer : pinned {
   bool wants_to_tidy() const noexcept { return is_restless_ || blocks_->heap().has_grown(); }
 
   /// Whether there is waste to give back.
-  SERIATE_INLINE bool review(std::size_t keys, std::size_t events) const noexcept {
-    return next_ != no_record || is_wasteful(keys, events);
+  SERIATE_INLINE bool review(std::size_t leeway, std::size_t events) const noexcept {
+    return next_ != no_record || is_wasteful(leeway, events);
   }
 
   /// Comes before the run `id` is opened. Returns whether it will be packed.
@@ -48,17 +48,17 @@ class packer : pinned {
   /// A run has moved to the record `id`.
   void note_move(record_id id) noexcept { next_ = next_ == no_record ? no_record : lesser(next_, id); }
 
-  void tidy(const auto& runs, std::size_t keys, std::size_t events, std::size_t& effort) {
+  void tidy(const auto& runs, std::size_t leeway, std::size_t events, std::size_t& effort) {
     is_restless_ = false;
     blocks_->heap().take_growth();
     is_packing_ = is_packing_ && packs(2 * events);
     if (!nursery_.empty()) turn_nursery(runs, effort);
-    while (effort != 0 && review(keys, events)) {
+    while (effort != 0 && review(leeway, events)) {
       if (next_ == no_record) begin_round();
-      sweep(runs, effort);
+      if (is_sifted_ || (is_sifted_ = blocks_->heap().sift_free_lists(effort))) sweep(runs, effort);
     }
-    is_restless_ = review(keys, events);
-    blocks_->set_thrifty(is_restless_ || (blocks_->is_thrifty() && is_wasteful(keys, events - events / 10)));
+    is_restless_ = review(leeway, events);
+    blocks_->set_thrifty(is_restless_ || (blocks_->is_thrifty() && is_wasteful(leeway, events - events / 10)));
   }
 
  private:
@@ -75,8 +75,8 @@ class packer : pinned {
   SERIATE_INLINE static bool packs(std::size_t events) noexcept { return events >= large / sizeof(Event); }
 
   /// Five eighths more than the events need. That leaves room for a round's own copies within twice what they need.
-  SERIATE_INLINE bool is_wasteful(std::size_t keys, std::size_t events) const noexcept {
-    return blocks_->heap().allocated() > events * sizeof(Event) / 8 * 13 + 24 * keys + tolerated;
+  SERIATE_INLINE bool is_wasteful(std::size_t leeway, std::size_t events) const noexcept {
+    return blocks_->heap().allocated() > events * sizeof(Event) / 8 * 13 + leeway + tolerated;
   }
 
   /// An entry may be for a key that has gone, which only gets the record's next key packed early.
@@ -94,7 +94,7 @@ class packer : pinned {
       }
       if (!runs.in_use(*next)) continue;
       event_run<Event>& run = runs[*next];
-      if (run.size_class == 0 || run.has_regrown || run.has_backlog) continue;
+      if (run.size_class == 0 || run.has_backlog) continue;
       blocks_->pack(run);
       detail::spend(effort, run.end / 16);
       length_ -= length_ != 0;
@@ -107,6 +107,7 @@ class packer : pinned {
     allowance_ = blocks_->heap().allocated() / 10;
     blocks_->heap().close_sparse_segments(allowance_);
     next_ = 0;
+    is_sifted_ = false;
   }
 
   void sweep(const auto& runs, std::size_t& effort) {
@@ -116,11 +117,11 @@ class packer : pinned {
       const std::size_t count = run.end - run.begin;
       if (!blocks_->heap().is_in_closed_segment(run.segment)) {
         if (count + 2 >= run.capacity() || count >= run.capacity() / 10 * 7 + 1) continue;
-        // A large block is freed at once. Another leaves a hole for a later round, so only so many are packed.
+        // A large block is freed at once. Another leaves a hole for a later round, so only so many move.
         if (run.segment != no_segment && allowance_ == 0) continue;
         if (run.segment != no_segment) detail::spend(allowance_, count * sizeof(Event));
       }
-      blocks_->pack(run);
+      blocks_->refit(run);
       detail::spend(effort, count / 4);
     }
   }
@@ -131,7 +132,8 @@ class packer : pinned {
   std::size_t length_ = no_limit / 2;
   fifo<record_id, Allocator> nursery_;
   record_id next_ = no_record;  // Where the round has come to, if there is one.
-  std::size_t allowance_ = 0;   // The bytes that it may still copy out of open segments.
+  bool is_sifted_ = false;
+  std::size_t allowance_ = 0;  // The bytes that it may still copy out of open segments.
 };
 
 }  // namespace seriate::detail

@@ -183,13 +183,12 @@ class fold_contents : pinned {
   void reconsider(held& key) noexcept { machine_.reconsider(key); }
 
   bool wants_to_tidy() const noexcept { return runs_.store().wants_to_tidy(); }
-  bool review(std::size_t keys) const noexcept { return runs_.review(keys) || line_->is_sparse(); }
+  bool review(std::size_t leeway) const noexcept { return runs_.review(leeway) || line_->is_sparse(); }
 
   void tidy(auto& table, std::size_t& effort) {
     machine_.cut_to(table.records().limit());
     if (line_->is_sparse()) renew_line(table, effort);
-    runs_.tidy(table.key_count(), effort,
-               [&](record_id owner, record_id run) { table.records()[owner].waiting = run; });
+    runs_.tidy(table.leeway(), effort, [&](record_id owner, record_id run) { table.records()[owner].waiting = run; });
   }
 
   SERIATE_INLINE void prefetch_events(const held& key) const noexcept {

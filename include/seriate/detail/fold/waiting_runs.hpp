@@ -87,17 +87,17 @@ class waiting_runs : pinned {
     return of.has_backlog;
   }
 
-  bool review(std::size_t keys) const noexcept { return runs_.wants_to_shrink() || store_.review(keys); }
+  bool review(std::size_t leeway) const noexcept { return runs_.wants_to_shrink() || store_.review(leeway); }
 
   /// Calls `renumber(owner, id)` for each run that gets another number.
-  void tidy(std::size_t keys, std::size_t& effort, auto&& renumber) {
+  void tidy(std::size_t leeway, std::size_t& effort, auto&& renumber) {
     if (runs_.wants_to_shrink()) {
       runs_.shrink(effort, [&](record_id from, record_id to) {
         store_.note_move(runs_[from], to, runs_[to] = runs_[from]);
         renumber(runs_[to].owner, to);
       });
     }
-    store_.tidy(runs_, keys, effort);
+    store_.tidy(runs_, leeway, effort);
   }
 
  private:

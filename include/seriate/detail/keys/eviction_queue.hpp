@@ -39,13 +39,6 @@ class eviction_queue {
     newest_ = id;
   }
 
-  /// Takes one step along the keys that will leave next. Between pushes, the cache miss of each step costs nothing.
-  SERIATE_INLINE void scout() noexcept {
-    if (scout_ >= keys_->limit()) return;
-    scout_ = links(scout_).newer;
-    if (scout_ < keys_->limit()) (*keys_)[scout_].prefetch_self();
-  }
-
   SERIATE_INLINE void remove(record_id id) noexcept {
     unlink(id);
     links(id).evicting = false;
@@ -88,13 +81,15 @@ class eviction_queue {
     return may_evict(events, bytes) ? oldest_ : no_record;
   }
 
-  /// Prefetches the contents of a key that will likely leave soon after `id`.
-  SERIATE_INLINE void prefetch_successor(record_id id, auto prefetch_contents) noexcept {
-    for (int step = 0; step < 4; ++step) {
+  /// Prefetches for the keys that will likely leave soon after `id`. Keys leave in about the order of their numbers, so
+  /// this brings each record into the cache well before the order leads to it.
+  SERIATE_INLINE void prefetch_successors(record_id id, auto prefetch_contents) const noexcept {
+    const std::size_t ahead = std::size_t{id} + keys_->size() / 64;
+    keys_->nearest(static_cast<record_id>(ahead < keys_->limit() ? ahead : ahead - keys_->limit())).prefetch_self();
+    for (int step = 0; step < 6; ++step) {
       if (id = links(id).newer; id == no_record) return;
     }
     prefetch_contents(id);
-    scout_ = id;
   }
 
  private:
@@ -110,7 +105,6 @@ class eviction_queue {
   evict::limits limits_;
   record_id oldest_ = no_record;
   record_id newest_ = no_record;
-  record_id scout_ = no_record;  // Only a hint: the record may be free, or have moved in the order.
   vector<record_id, Allocator> suspects_;
 };
 

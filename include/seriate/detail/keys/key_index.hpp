@@ -32,6 +32,8 @@ class key_index : pinned {
 
   const id_table& table() const noexcept { return table_; }
 
+  std::size_t bytes() const noexcept { return (table_.bucket_count() + next_.bucket_count()) * sizeof(id_bucket); }
+
   /// Comes before each `insert`. `records` are all in the index.
   SERIATE_INLINE void make_room(const auto& records, auto digest_of) {
     if (records.size() >= grow_at_) [[unlikely]] {

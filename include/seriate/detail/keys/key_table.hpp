@@ -135,10 +135,7 @@ class key_table : pinned {
       return held;
     });
     if constexpr (Settings::stores_digest) held.digest = digest;
-    if constexpr (has::capacity) {
-      recency_.add(id);
-      recency_.scout();
-    }
+    if constexpr (has::capacity) recency_.add(id);
     held.had_stragglers = false;
     text_bytes_ += text_bytes(held.key.value);
     records_.acquire();
@@ -219,6 +216,14 @@ class key_table : pinned {
     detail::replace(rule_, changed);
     if constexpr (has::capacity) recency_.set_limits(limits);
     records_.for_each([&](record_id id) { contents_.reconsider(records_[id]); });
+  }
+
+  /// By how many bytes the records, the index and the timers stay under 15/8 of what `bytes` counts for them.
+  SERIATE_INLINE std::size_t leeway() const noexcept {
+    std::size_t used = std::size_t{records_.limit()} * (sizeof(record) + sizeof(record) / 8) + index_.bytes();
+    if constexpr (Contents::has_timers) used += timers_.size() * (sizeof(timer) + 4);
+    const std::size_t allowed = key_count() * ((sizeof(record) + sizeof(timer) + 16) * 15 / 8);
+    return allowed - lesser(allowed, used);
   }
 
   /// After keys have left.

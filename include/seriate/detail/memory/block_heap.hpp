@@ -6,8 +6,9 @@
 //   - A *packed* block is cut from the end of a log. Keys leave in about the order in which they were packed, so the
 //     log's oldest segment empties, and is freed.
 //
-// Free lists and holes in the log are waste. When there is too much, the owner calls `close_sparse_segments`, and moves
-// out each block that `is_in_closed_segment`. A closed segment is freed with its last block.
+// Free lists and holes in the log are waste. When there is too much, the owner calls `close_sparse_segments`, then
+// `sift_free_lists`, and moves out each block that `is_in_closed_segment`. A closed segment is freed with its last
+// block.
 #pragma once
 
 #include <algorithm>
@@ -20,6 +21,7 @@
 
 #include <seriate/detail/memory/memory.hpp>
 #include <seriate/detail/memory/size_class.hpp>
+#include <seriate/detail/support/effort.hpp>
 
 namespace seriate::detail {
 
@@ -72,6 +74,7 @@ class block_heap : pinned {
   /// Blocks will be young from now on, so the segments that recycle are freed as they empty.
   SERIATE_NOINLINE void stop_recycling() noexcept {
     free_.fill({});
+    unsifted_.fill({});
     if (loose_.id != no_segment) --segments_[std::exchange(loose_, {}).id].used;
     for (std::size_t id = 0; id < segments_.size(); ++id) {
       if (segments_[id].status != state::recycling) continue;
@@ -98,8 +101,7 @@ class block_heap : pinned {
     segment& home = segments_[unused.segment];
     home.used -= capacity;
     if (home.status == state::recycling) {
-      set_link(unused.events, free_[size_class]);
-      free_[size_class] = unused;
+      recycle(unused, size_class);
     } else if (home.used == 0) [[unlikely]] {
       retire(unused.segment);
     }
@@ -109,9 +111,11 @@ class block_heap : pinned {
     return id != no_segment && segments_[id].status == state::closed;
   }
 
-  /// Closes the emptiest segments, until they hold `most_bytes` in use. No block is cut from them again.
+  /// Closes the emptiest segments, until they hold `most_bytes` in use. No block is cut from them again. The
+  /// free lists of the last such call have been sifted.
   void close_sparse_segments(std::size_t most_bytes) noexcept {
     drop_spare();
+    unsifted_ = std::exchange(free_, {});
     std::size_t closed_bytes = 0;
     for (unsigned sixteenths = 0; sixteenths <= fullest_to_close; ++sixteenths) {
       for (std::size_t id = 0; id < segments_.size() && closed_bytes < most_bytes; ++id) {
@@ -121,6 +125,22 @@ class block_heap : pinned {
         close(static_cast<segment_id>(id));
       }
     }
+  }
+
+  /// Takes the blocks of closed segments off the free lists, one for each of `effort`. Returns whether it has finished.
+  bool sift_free_lists(std::size_t& effort) noexcept {
+    for (unsigned size_class = 0; size_class < pooled_classes; ++size_class) {
+      for (block<Event>& next = unsifted_[size_class]; next.events != nullptr; detail::spend(effort, 1)) {
+        if (effort == 0) return false;
+        const block<Event> unused = std::exchange(next, link_in(next.events));
+        if (segments_[unused.segment].status == state::recycling) recycle(unused, size_class);
+      }
+    }
+    for (std::size_t id = 0; id < segments_.size(); ++id) {
+      if (std::exchange(segments_[id].is_being_sifted, false) && --segments_[id].used == 0)
+        retire(static_cast<segment_id>(id));
+    }
+    return true;
   }
 
   /// Whether it has asked the allocator for more since the last such question.
@@ -137,8 +157,9 @@ class block_heap : pinned {
   struct segment {
     line* memory = nullptr;  // Null if the number is free.
     std::size_t lines = 0;
-    std::size_t used = 0;  // The capacity of its blocks, and one more while it is a head.
+    std::size_t used = 0;  // The capacity of its blocks, and one more while it is a head, or is being sifted.
     state status = state::closed;
+    bool is_being_sifted = false;
   };
 
   /// The segment from which blocks are being cut.
@@ -168,7 +189,12 @@ class block_heap : pinned {
     std::memcpy(static_cast<std::byte*>(unused) + sizeof(void*), &next.segment, sizeof next.segment);
   }
 
-  /// In sixteenths. Loose blocks count for three quarters, since packing them drops their spare room.
+  SERIATE_INLINE void recycle(block<Event> unused, unsigned size_class) noexcept {
+    set_link(unused.events, free_[size_class]);
+    free_[size_class] = unused;
+  }
+
+  /// In sixteenths. Loose blocks count for three quarters, since moving them drops their spare room.
   static std::size_t fullness(const segment& of) noexcept {
     const std::uint64_t weight = of.status == state::recycling ? 12 : 16;
     return static_cast<std::size_t>(weight * of.used * sizeof(Event) / (of.lines * sizeof(line)));
@@ -231,15 +257,14 @@ class block_heap : pinned {
   }
 
   void close(segment_id id) noexcept {
-    // The free lists run through all such segments. What they held stays unused until its own segment is closed.
-    if (segments_[id].status == state::recycling) free_.fill({});
+    segments_[id].is_being_sifted = true;
+    ++segments_[id].used;
     segments_[id].status = state::closed;
     for (head* each : {&loose_, &young_, &log_}) {
       if (each->id != id) continue;
       *each = {};
       --segments_[id].used;
     }
-    if (segments_[id].used == 0) retire(id);
   }
 
   /// The log keeps the last segment that it has left behind for its next head, which spares the system a page's
@@ -266,6 +291,7 @@ class block_heap : pinned {
   std::size_t allocated_ = 0;
   bool has_grown_ = false;
   std::array<block<Event>, pooled_classes> free_{};
+  std::array<block<Event>, pooled_classes> unsifted_{};
 };
 
 }  // namespace seriate::detail

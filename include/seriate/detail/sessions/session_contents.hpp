@@ -128,8 +128,8 @@ class session_contents : pinned {
   store_type& store() noexcept { return store_; }
   const store_type& store() const noexcept { return store_; }
   bool wants_to_tidy() const noexcept { return store_.wants_to_tidy(); }
-  bool review(std::size_t keys) const noexcept { return store_.review(keys); }
-  void tidy(auto& table, std::size_t& effort) { store_.tidy(table.records(), table.key_count(), effort); }
+  bool review(std::size_t leeway) const noexcept { return store_.review(leeway); }
+  void tidy(auto& table, std::size_t& effort) { store_.tidy(table.records(), table.leeway(), effort); }
 
   SERIATE_INLINE static void prefetch_events(const held& key) noexcept { key.prefetch_events(); }
   SERIATE_INLINE static void prefetch_for_appends(const auto& hints) noexcept {
@@ -157,7 +157,7 @@ class session_contents : pinned {
         store_.sort(key);
       }
     }
-    store_.note_wasted_work(key, first.size - first.skipped, arrivals);
+    store_.put_back(key, first.size - first.skipped, arrivals);
     return is_due || forced != nullptr ? fate::still_due : fate::later;
   }
 

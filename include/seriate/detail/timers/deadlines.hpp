@@ -43,6 +43,9 @@ class deadlines {
         scratch_(allocator),
         sorter_({}, allocator) {}
 
+  /// About how many timers it holds, stale ones too.
+  std::size_t size() const noexcept { return wheel_.size(); }
+
   /// No deadline is before this.
   ticks earliest() const noexcept { return fired_.empty() ? lesser(wheel_.earliest(), first_upcoming_) : 0; }
 
