@@ -62,10 +62,10 @@ class sequence_buffer {
   }
 
   /// Equals single pushes in order, with `on_refused(event)` or `on_refused(event, result)` for each refused one.
-  /// Neighbours in a contiguous range that are in their turn come out as one span. It moves from rvalue elements, and
+  /// In a contiguous range, a long run of events in their turn comes out in spans. It moves from rvalue elements, and
   /// from a container passed as an rvalue. If it throws, `stats().pushed` tells how far it came.
   template <std::ranges::input_range Range, class OnEvents, class OnRefused>
-  void push_range(Range&& events, OnEvents&& on_events, OnRefused&& on_refused) {
+  SERIATE_INLINE void push_range(Range&& events, OnEvents&& on_events, OnRefused&& on_refused) {
     if constexpr (types::template can_push_range<Range, OnEvents, OnRefused>()) {
       core_.push_range(std::forward<Range>(events), on_events, on_refused);
     }

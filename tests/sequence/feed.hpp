@@ -44,6 +44,11 @@ class basic_feed {
 
   std::string push(int number) { return push(packet{static_cast<std::uint16_t>(number)}); }
 
+  std::string push_range(std::span<const packet> packets) {
+    buffer.push_range(packets, on_events(), on_refused());
+    return take();
+  }
+
   std::string tick(std::chrono::milliseconds later = {}) {
     buffer.tick(now += later, on_events(), on_gap(), on_refused());
     return take();

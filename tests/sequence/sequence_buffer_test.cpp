@@ -11,6 +11,7 @@
 
 #include "feed.hpp"
 #include "model/scarce_memory.hpp"
+#include "model/seeded.hpp"
 
 namespace sequence_tests {
 namespace {
@@ -265,15 +266,40 @@ TEST(sequence_buffer, refuses_options_that_make_no_sense) {
 
 TEST(sequence_buffer, events_in_their_turn_are_passed_on_where_they_lie) {
   feed f({.first = 0});
-  const std::vector<packet> packets{{0}, {1}, {2}, {1}, {3}};
+  const std::vector<packet> packets{{0}, {1}, {2}, {3}, {4}, {5}, {6}, {7}, {8}, {1}, {9}};
   std::vector<std::pair<const packet*, std::size_t>> spans;
   const auto note = [&](std::span<const packet> events) { spans.emplace_back(events.data(), events.size()); };
   const packet* refused = nullptr;
   f.buffer.push_range(packets, note, [&](const packet& each) { refused = &each; });
-  const packet last{4};
+  const packet last{10};
   EXPECT_EQ(f.buffer.push(last, note), sequence_result::delivered);
-  EXPECT_EQ(spans, (decltype(spans){{packets.data(), 3}, {&packets[4], 1}, {&last, 1}}));
-  EXPECT_EQ(refused, &packets[3]);
+  EXPECT_EQ(spans, (decltype(spans){{packets.data(), 9}, {&packets[10], 1}, {&last, 1}}));
+  EXPECT_EQ(refused, &packets[9]);
+}
+
+TEST(sequence_buffer, a_range_equals_single_pushes) {
+  const auto agrees = [](auto single, auto batched, model::trial& dice, std::uint64_t most_count) {
+    std::vector<packet> packets;
+    for (std::uint16_t number = 65000; packets.size() < 1500; number += packets.back().count) {
+      packets.push_back({number, static_cast<std::uint16_t>(1 + dice.below(most_count))});
+      if (dice.one_in(50)) packets.push_back(packets.back());
+    }
+    for (int swaps = 0; swaps < 30; ++swaps) {
+      const auto at = static_cast<std::size_t>(dice.below(packets.size() - 9));
+      std::swap(packets[at], packets[at + static_cast<std::size_t>(dice.below(9))]);
+    }
+    std::string expected;
+    for (const packet& each : packets) {
+      if (const std::string out = single.push(each); !out.empty()) expected += (expected.empty() ? "" : " ") + out;
+    }
+    model::check_equal(batched.push_range(packets), expected, "the output");
+    model::check(batched.buffer.progress() == single.buffer.progress(), "the two end alike");
+  };
+  const auto with_and_without_counts = [&](model::trial& dice) {
+    agrees(feed({.first = 65000}), feed({.first = 65000}), dice, 1);
+    agrees(counted_feed({.first = 65000}), counted_feed({.first = 65000}), dice, 4);
+  };
+  EXPECT_EQ(model::first_failure(10, with_and_without_counts), "");
 }
 
 TEST(sequence_buffer, a_callback_may_look_but_not_change) {

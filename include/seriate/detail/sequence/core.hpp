@@ -104,7 +104,7 @@ class core {
   }
 
   template <class Range, class OnEvents, class OnRefused>
-  void push_range(Range&& events, OnEvents& on_events, OnRefused& on_refused) {
+  SERIATE_INLINE void push_range(Range&& events, OnEvents& on_events, OnRefused& on_refused) {
     constexpr bool moves = !std::is_lvalue_reference_v<element_of<Range>>;
     using element = std::conditional_t<moves, std::remove_reference_t<element_of<Range>>, const Event>;
     using source = std::conditional_t<moves, element&&, element&>;
@@ -122,12 +122,14 @@ class core {
     if constexpr (std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range>) {
       // Short enough that the callback finds the events still in the cache.
       constexpr std::size_t longest_span = (std::max)(std::size_t{1}, 4096 / sizeof(Event));
+      constexpr std::size_t singles_between_tries = 16;
       for (std::span left(std::ranges::data(events), std::ranges::size(events)); !left.empty();) {
-        std::size_t taken = 0;
-        if (window().size() == 0 && run_.is_started()) {
-          taken = run_.push_in_turn(std::span<element>(left.first(lesser(left.size(), longest_span))), on_events);
+        const std::span<element> piece = left.first(lesser(left.size(), longest_span));
+        std::size_t taken = run_.starts_long_run(piece) ? run_.push_in_turn(piece, on_events) : 0;
+        if (taken == 0) {
+          taken = lesser(left.size(), singles_between_tries);
+          for (auto& event : left.first(taken)) push_one(event);
         }
-        if (taken == 0) push_one(left[taken++]);
         left = left.subspan(taken);
       }
     } else {

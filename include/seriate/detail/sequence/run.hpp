@@ -65,6 +65,14 @@ class run {
     return true;
   }
 
+  /// Whether `push_in_turn` is worth a try. Finding the end of a short run costs more than pushing its events singly.
+  SERIATE_INLINE bool starts_long_run(std::span<const Event> events) const {
+    const std::size_t probe = lesser<std::size_t>(events.size() - 1, 7);
+    position expected = next();
+    for (const Event& event : events.first(probe)) expected += numbers().count_of(event);
+    return numbers().distance(expected, numbers().number_of(events[probe])) == 0 && window_.size() == 0 && is_started();
+  }
+
   /// Delivers in one span as many of these as are in their turn, and returns how many. Nothing may be held.
   template <class Element, class OnEvents>
   SERIATE_INLINE std::size_t push_in_turn(std::span<Element> events, OnEvents& on_events) {
@@ -74,6 +82,7 @@ class run {
       const std::uint64_t count = numbers().count_of(events[taken]);
       if (!numbers().is_usable(count)) break;
       end += count;
+      detail::prefetch(std::addressof(events[taken]), read_ahead);
     }
     if (taken == 0) return 0;
     window_.pass(end - next(), taken);
@@ -91,7 +100,7 @@ class run {
       if (!window_.can_hold_quickly(ahead)) return otherwise();
       // Events mostly come from an array, and copying them leaves the processor too busy to read far enough ahead in
       // it.
-      detail::prefetch(std::addressof(event), 4096);
+      detail::prefetch(std::addressof(event), read_ahead);
       return held_if(window_.hold_quickly(number, std::forward<Source>(event)));
     }
     const bool is_recent = window_.behind(number) <= lesser(numbers().window(), next() - unbroken_from_);
@@ -247,6 +256,8 @@ class run {
   }
 
  private:
+  static constexpr std::size_t read_ahead = 4096;  // bytes
+
   SERIATE_INLINE const Numbering& numbers() const noexcept { return window_.numbers; }
   SERIATE_INLINE position next() const noexcept { return window_.next(); }
   auto& need_clock() { return clock_.get(window_.allocator()); }
