@@ -55,7 +55,7 @@ class bit_set {
 
   SERIATE_INLINE void add(std::size_t index) {
     if (index / 64 >= words_.size()) [[unlikely]] {
-      grow(index / 64 + 1);
+      return grow_and_add(index);
     }
     std::uint64_t& word = words_[index / 64];
     count_ += ~word >> index % 64 & 1;
@@ -93,7 +93,11 @@ class bit_set {
   }
 
  private:
-  SERIATE_NOINLINE void grow(std::size_t words) { words_.resize(words); }
+  SERIATE_NOINLINE void grow_and_add(std::size_t index) {
+    words_.resize(index / 64 + 1);
+    words_.back() = std::uint64_t{1} << index % 64;
+    ++count_;
+  }
 
   std::vector<std::uint64_t> words_;
   std::size_t count_ = 0;

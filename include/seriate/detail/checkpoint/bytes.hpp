@@ -65,6 +65,15 @@ class byte_buffer {
     if (!values.empty()) put(values.data(), values.size_bytes());
   }
 
+  /// A buffer that has been on its way to the disk is in no cache, and small writes to it would each wait for memory.
+  /// Call this after adding the bytes from `start` on.
+  SERIATE_INLINE void prefetch_beyond(std::size_t start) const noexcept {
+    constexpr std::size_t lead = 2048;
+    const std::size_t end = (std::min)(size(), start + lead) + lead;
+    for (std::size_t at = start + lead; at < end; at += 4 * cache_line)
+      detail::prefetch_bytes<4 * cache_line>(begin_, at);
+  }
+
   /// Seven bits a byte, the lowest first. All bytes but the last have their top bit set.
   SERIATE_INLINE void put_number(std::uint64_t number) {
     make_room(10);

@@ -201,6 +201,7 @@ class keyed_table final : public ledger_table<core_in<Part>, key_observer> {
           is_done = stored.events == events.size();
         });
       }
+      entry.bytes.prefetch_beyond(start);
       left.spend(items, entry.bytes.size() - start);
       return is_done;
     });

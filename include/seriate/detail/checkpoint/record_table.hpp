@@ -25,9 +25,9 @@ class ledger_table : public observing_table<Core, Observer> {
   }
   void vacate(std::uint64_t end) final { ledger_.vacate(end); }
 
-  void changed(std::uint32_t id) noexcept final {
+  SERIATE_INLINE void changed(std::uint32_t id) noexcept final {
     ++this->changes_;
-    if (!ledger_.changed.has(id)) this->or_lose([&] { ledger_.changed.add(id); });
+    this->or_lose([&] { ledger_.changed.add(id); });
   }
 
  protected:
@@ -132,6 +132,7 @@ class record_table final : public ledger_table<core_in<Part>, record_observer> {
         stored.serial = ledger_.take_serial();
         ledger_.set_bytes(stored, bytes.size() - before);
       });
+      bytes.prefetch_beyond(before);
       left.spend(1, bytes.size() - before);
       return true;
     });

@@ -91,7 +91,7 @@ class table : pinned {
 
 /// A table that observes a container's core for as long as both exist.
 template <class Core, class Observer>
-class observing_table : public table, public Observer {
+class observing_table : public Observer, public table {
  public:
   using table::table;
 

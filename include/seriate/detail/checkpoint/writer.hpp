@@ -119,6 +119,7 @@ class writer : pinned {
       const std::string name = std::move(useless_.back());  // If this fails, the next head finds the file again.
       useless_.pop_back();
       folder_->remove(name);
+      has_waited_ = true;
       return true;
     }
     const bool same_file = next != nullptr && next->what == job::kind::chunk && next->files[0].id == open_id_;

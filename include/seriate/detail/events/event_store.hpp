@@ -45,8 +45,10 @@ class event_store : pinned {
   }
 
   template <class Element>
-  range<Element> all_events(const run_type& run) const noexcept {
-    if (!run.has_backlog) return {{}, {}, run.events(), run.events().size()};
+  SERIATE_INLINE range<Element> all_events(const run_type& run) const noexcept {
+    if (!run.has_backlog) [[likely]] {
+      return {{}, {}, run.events(), run.events().size()};
+    }
     const std::size_t sorted = run.sorted - run.begin;
     return {run.events().first(sorted), backlog_of(run).runs(), run.events().subspan(sorted), size(run)};
   }
