@@ -1,9 +1,10 @@
 // seriate-bench-checkpoint [WORKLOAD] [sessions|ordered] [EVENTS]
 //
 // Runs a stream through a buffer without checkpoints, and with one for each 10 s of event time: written by a second
-// thread, and by the stream's own. Then it recovers the last, beside load_file of the same state. The folder is in the
-// one for temporary files (TMPDIR).
+// thread, and by the stream's own. Those figures are medians of 3 rounds. Then it recovers the last, beside load_file
+// of the same state. The folder is in the one for temporary files (TMPDIR).
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <future>
 #include <optional>
@@ -21,6 +22,7 @@ namespace {
 using stored_event = event<true>;
 using time_of = seriate::member<&stored_event::time>;
 
+constexpr std::size_t rounds = 3;
 constexpr std::size_t batch_size = 1024;
 constexpr std::int64_t interval = 10 * bench::second;
 
@@ -76,6 +78,7 @@ struct figures {
   std::uint64_t checkpoints = 0;
   std::uint64_t bytes_written = 0;
   std::uint64_t largest_folder = 0;
+  std::size_t most_held = 0;
 };
 
 std::uint64_t size_of_folder(const std::filesystem::path& folder) {
@@ -118,6 +121,7 @@ figures run(Engine& engine, std::span<const stored_event> events, writing mode, 
       for (const stored_event& each : batch) newest = std::max(newest, each.time);
       engine.advance(newest);
     });
+    result.most_held = std::max(result.most_held, engine.buffer.size());
     if (!saver) continue;
     if (newest >= next_checkpoint) {
       // If the disk is behind, the stream waits, so that no checkpoint is left out.
@@ -141,7 +145,7 @@ void compare(const bench::workload& load) {
   events.reserve(load.events);
   for (const bench::event& each : bench::generate(load, 1)) events.push_back({each});
   const auto count = static_cast<double>(events.size());
-  const std::size_t warm_bytes = 2 * events.size() * sizeof(stored_event);
+  const std::size_t warm_bytes = events.size() * sizeof(stored_event);
   std::printf("%zu events of %zu bytes\n", events.size(), sizeof(stored_event));
   std::printf("%-16s %9s %10s %12s %13s %14s\n", "written by", "ns/event", "throughput", "checkpoints", "longest step",
               "longest batch");
@@ -150,26 +154,34 @@ void compare(const bench::workload& load) {
   const scratch_file folder;
   const scratch_file snapshot;
   std::optional<Engine> engine;
-  double plain_seconds = 0;
-  figures last;
-  for (const auto& [name, mode] : {std::pair("nobody", writing::none),
-                                   {"a second thread", writing::second_thread},
-                                   {"the stream's own", writing::own_thread}}) {
+  constexpr std::array modes{std::pair("nobody", writing::none), std::pair("a second thread", writing::second_thread),
+                             std::pair("the stream's own", writing::own_thread)};
+  std::array<std::vector<figures>, modes.size()> results;
+  for (std::size_t round = 0; round < rounds * modes.size(); ++round) {
     engine.emplace(load);
-    warm_free_memory(warm_bytes);
-    last = run(*engine, events, mode, folder);
-    if (mode == writing::none) plain_seconds = last.seconds;
-    std::printf("%-16s %9.1f %10.2f %12.0f %10.2f ms %11.2f ms\n", name, last.seconds * 1e9 / count,
-                plain_seconds / last.seconds, static_cast<double>(last.checkpoints), last.longest_step * 1e3,
-                last.longest_batch * 1e3);
+    if (round == 0) warm_free_memory(warm_bytes);
+    results[round % modes.size()].push_back(run(*engine, events, modes[round % modes.size()].second, folder));
+  }
+  const figures last = results.back().back();
+  for (std::size_t mode = 0; mode < modes.size(); ++mode) {
+    const auto median = [&](std::size_t of, double figures::* figure) {
+      std::ranges::sort(results[of], {}, figure);
+      return results[of][rounds / 2].*figure;
+    };
+    const double seconds = median(mode, &figures::seconds);
+    std::printf("%-16s %9.1f %10.2f %12.0f %10.2f ms %11.2f ms\n", modes[mode].first, seconds * 1e9 / count,
+                median(0, &figures::seconds) / seconds, static_cast<double>(results[mode][0].checkpoints),
+                median(mode, &figures::longest_step) * 1e3, median(mode, &figures::longest_batch) * 1e3);
   }
 
   seriate::save_file(snapshot.path(), engine->buffer, engine->delivered);
-  const auto snapshot_size = static_cast<double>(std::filesystem::file_size(snapshot.path()));
+  // The snapshot is of the last state, which may not be the largest.
+  const double snapshot_size = static_cast<double>(std::filesystem::file_size(snapshot.path())) *
+                               static_cast<double>(last.most_held) / static_cast<double>(engine->buffer.size());
   std::printf("bytes written: %.2f times those of the events\n",
               static_cast<double>(last.bytes_written) / (count * sizeof(stored_event)));
-  std::printf("largest folder: %.2f times a snapshot of the %zu events held at the end (%.0f MB)\n",
-              static_cast<double>(last.largest_folder) / snapshot_size, engine->buffer.size(), snapshot_size / 1e6);
+  std::printf("largest folder: %.2f times a snapshot of the %zu events held at most (%.0f MB)\n",
+              static_cast<double>(last.largest_folder) / snapshot_size, last.most_held, snapshot_size / 1e6);
 
   const std::uint64_t digest = engine->digest();
   const auto time_to = [&](auto load_parts) {

@@ -136,6 +136,7 @@ class reader {
       }
     }
     for (std::size_t index = 0; index < readers_.size(); ++index) {
+      data_size_ += files_[index].size;
       for (const block& each : readers_[index].list_blocks(scratch_)) tables_[each.table].push_back({each, index});
     }
   }
@@ -174,7 +175,7 @@ class reader {
       } else {
         readers_[index].fetch(wanted.offset, end, scratch_);
       }
-      if (following != nullptr && end - wanted.offset >= worth_overlapping) {
+      if (following != nullptr && data_size_ >= worth_overlapping) {
         readers_[static_cast<std::size_t>(following->file)].start_fetching(following->offset,
                                                                            reach_from(*following).first, next_, early_);
       }
@@ -184,8 +185,8 @@ class reader {
 
  private:
   static constexpr std::uint64_t largest_read = 2 * huge_page - 2 * page_size;
-  /// The first early read costs some milliseconds.
-  static constexpr std::uint64_t worth_overlapping = huge_page;
+  /// To be done with early reads takes the kernel some 50 ms.
+  static constexpr std::uint64_t worth_overlapping = 128 << 20;
 
   /// Where a read that starts with this block ends, and the first block of its table and kind after that.
   std::pair<std::uint64_t, const stored_block*> reach_from(const stored_block& first) {
@@ -245,6 +246,7 @@ class reader {
   byte_buffer head_;
   head_fields fields_;
   std::vector<data_file> files_;
+  std::uint64_t data_size_ = 0;
   std::vector<data_reader> readers_;
   std::map<std::uint64_t, std::vector<stored_block>> tables_;
   window scratch_;

@@ -197,9 +197,10 @@ class writer : pinned {
       const std::scoped_lock lock(queue_mutex_);
       backlog_ -= queue_.front().weight;
       bytes = std::move(queue_.front().bytes);
+      const bool is_usual = queue_.front().what == job::kind::chunk && bytes.capacity() <= huge_page;
       queue_.pop_front();
       bytes.cut_to(0);
-      if (bytes.capacity() <= huge_page && spares_.size() < most_spares) spares_.push_back(std::move(bytes));
+      if (is_usual && spares_.size() < most_spares) spares_.push_back(std::move(bytes));
     }
   }
 
