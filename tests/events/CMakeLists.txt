@@ -1,2 +1,2 @@
 seriate_add_test(events_test event_store_test.cpp)
-target_link_libraries(events_test PRIVATE seriate_models)
+target_link_libraries(events_test PRIVATE seriate_seeds)

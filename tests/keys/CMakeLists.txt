@@ -1,2 +1,2 @@
 seriate_add_test(keys_test key_index_test.cpp key_hash_test.cpp)
-target_link_libraries(keys_test PRIVATE seriate_models)
+target_link_libraries(keys_test PRIVATE seriate_seeds)
