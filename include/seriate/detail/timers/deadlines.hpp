@@ -96,7 +96,7 @@ class deadlines {
   SERIATE_INLINE void prefetch_ahead([[maybe_unused]] const timer* next,
                                      [[maybe_unused]] const timer* end) const noexcept {
     if constexpr (delivery_is_dear) {
-      if (end - next > lead) records_.prefetch_contents(next[lead].id);
+      if (is_cold_ && end - next > lead) records_.prefetch_contents(next[lead].id);
     }
   }
 
@@ -162,7 +162,8 @@ class deadlines {
     }
     if (looks_ahead) set_aside_upcoming(until);
     if constexpr (delivery_is_dear) {
-      if (records_.is_cold()) detail::spend(effort, renew_all_but_the_due(until));
+      is_cold_ = records_.is_cold();
+      if (is_cold_) detail::spend(effort, renew_all_but_the_due(until));
     }
   }
 
@@ -216,6 +217,7 @@ class deadlines {
   fifo<timer, Allocator> upcoming_;  // Taken ahead of time, and sorted.
   ticks first_upcoming_ = last_tick;
   std::size_t pace_ = 0;  // Eight times the number of timers that a step fires, as a moving average.
+  bool is_cold_ = false;  // What the records said at the last take from the wheel.
   fifo<timer, Allocator> scratch_;
   event_sorter<timer, timer_order, Allocator> sorter_;
 };
