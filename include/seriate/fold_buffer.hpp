@@ -22,15 +22,12 @@ consteval bool check_fold_callbacks() {
   using key = const typename Buffer::key_type&;
   using state = typename Buffer::state_type&;
   using event = typename Buffer::event_type&;
-  constexpr bool folds = []() consteval {
-    if constexpr (std::invocable<OnEvent&, key, state, event, typename Buffer::control_type&>) {
-      return true;
-    } else if constexpr (std::invocable<OnEvent&, key, state, event>) {
-      return true;
-    } else {
-      return std::same_as<state, no_state&> && std::invocable<OnEvent&, key, event>;
-    }
-  }();
+  // A generic callback is not instantiated for a form that it does not have.
+  constexpr bool folds = requires {
+    requires std::invocable<OnEvent&, key, state, event, typename Buffer::control_type&> ||
+                 std::invocable<OnEvent&, key, state, event> ||
+                 (std::same_as<state, no_state&> && std::invocable<OnEvent&, key, event>);
+  };
   static_assert(folds,
                 "seriate: on_event must take (const Key&, State&, Event&), and may take a fold_control& after those");
   return folds && check_callback<OnSession, typename Buffer::session_type&>();
@@ -134,9 +131,9 @@ struct fold_buffer_of {
 
 /// A `fold_buffer`, from the same arguments as `make_session_buffer`.
 template <class Event, class State = no_state, class KeyOf, class TimeOf, class... Rest>
-auto make_fold_buffer(KeyOf key_of, TimeOf time_of, Rest... rest) {
+auto make_fold_buffer(KeyOf key_of, TimeOf time_of, const Rest&... rest) {
   return detail::make_keyed_buffer<Event, detail::fold_buffer_of<Event, State>::template type>(
-      std::move(key_of), std::move(time_of), std::move(rest)...);
+      std::move(key_of), std::move(time_of), rest...);
 }
 
 }  // namespace seriate

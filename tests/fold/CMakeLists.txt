@@ -2,4 +2,4 @@ seriate_add_test(fold_test fold_buffer_test.cpp)
 target_link_libraries(fold_test PRIVATE seriate_seeds)
 
 seriate_add_test(fold_model_test model_test.cpp fold_model.cpp)
-target_link_libraries(fold_model_test PRIVATE seriate_models)
+target_link_libraries(fold_model_test PRIVATE seriate_seeds)

@@ -46,8 +46,8 @@ class fold_model {
   void expect_event(const record& event, const records& state, bool forced) const;
   void expect_session(const folded_session& seen, std::optional<close_reason> forced) const;
 
-  void fold(std::uint64_t key, const steering& steered);
-  void end_session(std::uint64_t key, close_reason reason);
+  void fold(std::uint64_t name, const steering& steered);
+  void end_session(std::uint64_t name, close_reason reason);
 
   /// The last watermark at which nothing is due, if anything ever will be.
   [[nodiscard]] std::optional<moment> earliest_deadline() const;

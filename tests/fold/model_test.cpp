@@ -121,7 +121,7 @@ class schedule : subject<Event, Policy, Compare> {
 
   void push_range() {
     records batch;
-    const moment reach = dice_.pick<moment>({0, 12, 500});
+    const auto reach = dice_.pick<moment>({0, 12, 500});
     for (auto left = dice_.up_to(dice_.one_in(4) ? burst_ : 12); left != 0; --left)
       batch.push_back({dice_.below(keys_), dice_.one_in(8) ? time_.behind(12) : time_.ahead(reach), ++last_id_});
     dice_.note("push_range", batch);
@@ -150,6 +150,11 @@ class schedule : subject<Event, Policy, Compare> {
     model_.fold(event.key, steered);
   }
 
+  static std::optional<close_reason> force_of(call_kind kind, std::optional<close_reason> by_policy) {
+    if (kind == call_kind::flush) return close_reason::flush;
+    return kind == call_kind::close ? close_reason::closed : by_policy;
+  }
+
   void deliver(call_kind kind) {
     const moment watermark = time_.behind(6);
     const std::uint64_t key = dice_.below(keys_);
@@ -167,13 +172,11 @@ class schedule : subject<Event, Policy, Compare> {
       if (dice_.one_in(throw_odds)) throw interruption{};
       state.push_back(record_of(event));
       steer(state.back(), control);
-      const Event moved(std::move(event));
+      [[maybe_unused]] const Event moved(std::move(event));
       ++calls;
     };
     const auto on_session = [&](typename base::buffer::session_type& session) {
-      std::optional<close_reason> forced = may_force ? session.forced_by() : std::nullopt;
-      if (kind == call_kind::flush) forced = close_reason::flush;
-      if (kind == call_kind::close) forced = close_reason::closed;
+      const auto forced = may_force ? force_of(kind, session.forced_by()) : std::nullopt;
       model_.expect_session({base::seen(session), times::moment_of(session.first()), times::moment_of(session.last())},
                             forced);
       if (dice_.one_in(throw_odds)) throw interruption{};
@@ -193,7 +196,10 @@ class schedule : subject<Event, Policy, Compare> {
     }
     check(result.count == calls && calls <= limit, "a call counts its callbacks, and keeps to its limit");
     check(!result.more || limit != seriate::no_limit, "only a limit stops a call");
-    if (result.more) return;
+    if (!result.more) check_all_is_out(kind, key);
+  }
+
+  void check_all_is_out(call_kind kind, std::uint64_t key) const {
     if (kind == call_kind::advance)
       check(model_.earliest_deadline().value_or(times::highest) >= model_.watermark(), "nothing is left due");
     if (kind == call_kind::close) check(!model_.keys().contains(key), "a closed key is gone");

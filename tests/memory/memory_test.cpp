@@ -132,15 +132,17 @@ TEST_F(block_heap_test, a_released_loose_block_serves_the_next_key) {
 
 TEST_F(block_heap_test, the_log_frees_its_segments_as_they_empty) {
   std::vector<held> all;
+  all.reserve(50'000);
   for (std::size_t i = 0; i < 50'000; ++i) all.push_back(packed(1 + i % 9));
   const std::size_t peak = heap.allocated();
-  EXPECT_LT(peak, 50'000 * 5 * sizeof(std::uint64_t) * 9 / 8);
+  EXPECT_LT(peak, sizeof(std::uint64_t) * 50'000 * 5 * 9 / 8);
   for (const held& each : all) release(each);
   EXPECT_LT(heap.allocated(), peak / 8);
 }
 
 TEST_F(block_heap_test, moving_the_survivors_out_of_closed_segments_frees_those) {
   std::vector<held> all;
+  all.reserve(20'000);
   for (unsigned i = 0; i < 20'000; ++i) all.push_back(loose(1 + i % 12));
   std::erase_if(all, [&, i = 0](const held& each) mutable { return ++i % 100 != 0 && (release(each), true); });
   const std::size_t before = heap.allocated();

@@ -49,7 +49,7 @@ class backlog : pinned {
   /// `first`.
   void add(std::size_t count, bool first, auto&& relocate_in_order) {
     rebalance();
-    Event* const memory = detail::allocate<Event>(allocator_, count);
+    auto* const memory = detail::allocate<Event>(allocator_, count);
     scope_exit undo([&] { detail::deallocate(allocator_, memory, count); });
     relocate_in_order(memory);
     undo.dismiss();
@@ -180,7 +180,7 @@ class backlog : pinned {
   }
 
   run allocate_run(std::size_t count) {
-    Event* const memory = detail::allocate<Event>(allocator_, count);
+    auto* const memory = detail::allocate<Event>(allocator_, count);
     return {{memory, memory + count}, memory, count};
   }
 

@@ -29,7 +29,7 @@ struct event_run {
   SERIATE_INLINE void prefetch_events() const noexcept {
     constexpr auto first = lesser<std::size_t>(8 * sizeof(Event), 1536);
     detail::prefetch_bytes<first>(block, begin * sizeof(Event));
-    const std::size_t bytes = lesser<std::size_t>((end - begin) * sizeof(Event), 4096);
+    const auto bytes = lesser<std::size_t>((end - begin) * sizeof(Event), 4096);
     for (std::size_t at = first; at < bytes; at += 512) detail::prefetch_bytes<512>(block, begin * sizeof(Event) + at);
   }
 

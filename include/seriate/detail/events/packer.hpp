@@ -55,7 +55,8 @@ class packer : pinned {
     if (!nursery_.empty()) turn_nursery(runs, effort);
     while (effort != 0 && review(leeway, events)) {
       if (next_ == no_record) begin_round();
-      if (is_sifted_ || (is_sifted_ = blocks_->heap().sift_free_lists(effort))) sweep(runs, effort);
+      is_sifted_ = is_sifted_ || blocks_->heap().sift_free_lists(effort);
+      if (is_sifted_) sweep(runs, effort);
     }
     is_restless_ = review(leeway, events);
     blocks_->set_thrifty(is_restless_ || (blocks_->is_thrifty() && is_wasteful(leeway, events - events / 10)));
@@ -112,7 +113,8 @@ class packer : pinned {
 
   void sweep(const auto& runs, std::size_t& effort) {
     for (; effort != 0; ++next_, detail::spend(effort, 1)) {
-      if (next_ = runs.next(next_); next_ == no_record) return detail::spend(effort, 64);
+      next_ = runs.next(next_);
+      if (next_ == no_record) break;
       event_run<Event>& run = runs[next_];
       const std::size_t count = run.end - run.begin;
       if (!blocks_->heap().is_in_closed_segment(run.segment)) {
@@ -124,6 +126,7 @@ class packer : pinned {
       blocks_->refit(run);
       detail::spend(effort, count / 4);
     }
+    detail::spend(effort, 64);  // Beginning a round has a cost too.
   }
 
   event_blocks<Event, Order, Allocator>* blocks_;

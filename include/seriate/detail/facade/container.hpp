@@ -16,6 +16,8 @@
 
 namespace seriate::detail::facade {
 
+// NOLINTBEGIN(bugprone-crtp-constructor-accessibility): the containers inherit these constructors
+
 /// `Self` inherits the constructor from a `holder`, which is a `lazy_core`.
 template <class Self, class Holder, class Time, class Progress>
 class container {
@@ -93,5 +95,7 @@ class buffer : public container<Self, Holder, Time, seriate::progress<Time>> {
     return push_result::late;
   }
 };
+
+// NOLINTEND(bugprone-crtp-constructor-accessibility)
 
 }  // namespace seriate::detail::facade

@@ -29,6 +29,8 @@ struct keyed_types {
 
 namespace facade {
 
+// NOLINTBEGIN(bugprone-crtp-constructor-accessibility): the containers inherit these constructors
+
 template <class Self, class Holding, class Event, class KeyOf, class TimeOf, class Compare, class Eviction, class Hash,
           class KeyEqual, class Allocator,
           class Types = keyed_types<Holding, Event, KeyOf, TimeOf, Compare, Eviction, Hash, KeyEqual, Allocator>>
@@ -89,6 +91,8 @@ class keyed_buffer : public buffer<Self, typename Types::holder, Event, typename
     if (this->core_.peek() != nullptr) this->core_.peek()->visit(visitor);
   }
 };
+
+// NOLINTEND(bugprone-crtp-constructor-accessibility)
 
 }  // namespace facade
 }  // namespace seriate::detail

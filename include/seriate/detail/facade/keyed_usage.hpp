@@ -64,7 +64,7 @@ auto with_hash(Make make) {
 }
 
 template <class Event, class Make, class First, class... Rest>
-auto with_hash(Make make, First first, Rest... rest) {
+auto with_hash(Make make, First first, const Rest&... rest) {
   const auto make_with = [&](auto hash, auto equal, const auto& allocator) {
     return make(std::move(hash), std::move(equal), rebound<std::remove_cvref_t<decltype(allocator)>, Event>(allocator));
   };
@@ -72,34 +72,34 @@ auto with_hash(Make make, First first, Rest... rest) {
   constexpr std::size_t functors = 1 + sizeof...(Rest) - has_allocator;
   static_assert(functors <= 2, "seriate: after the policy come at most a hash, an equality and an allocator");
   if constexpr (!has_allocator) {
-    return detail::with_hash<Event>(make, std::move(first), std::move(rest)..., std::allocator<Event>());
+    return detail::with_hash<Event>(make, std::move(first), rest..., std::allocator<Event>());
   } else if constexpr (functors == 0) {
     return make_with(key_hash{}, std::equal_to<>{}, first);
   } else if constexpr (functors == 1) {
     return make_with(std::move(first), std::equal_to<>{}, rest...);
   } else {
-    return make_with(std::move(first), std::move(rest)...);
+    return make_with(std::move(first), rest...);
   }
 }
 
 /// `Buffer<KeyOf, TimeOf, Compare, Eviction, Hash, KeyEqual, Allocator>`, from the arguments of a factory:
 /// `key_of, time_of, [compare,] eviction, [hash, [equal,]] [allocator]`.
 template <class Event, template <class...> class Buffer, class KeyOf, class TimeOf, class Third, class... Rest>
-auto make_keyed_buffer(KeyOf key_of, TimeOf time_of, Third third, Rest... rest) {
-  const auto with_policy = [&]<class Compare, class Eviction>(Compare compare, Eviction eviction, auto... more) {
+auto make_keyed_buffer(KeyOf key_of, TimeOf time_of, Third third, const Rest&... rest) {
+  const auto with_policy = [&]<class Compare, class Eviction>(Compare compare, Eviction eviction, const auto&... more) {
     const auto make = [&]<class Hash, class Equal, class Allocator>(Hash hash, Equal equal,
                                                                     const Allocator& allocator) {
       return Buffer<KeyOf, TimeOf, Compare, Eviction, Hash, Equal, Allocator>(
           std::move(eviction), std::move(key_of), std::move(time_of), std::move(compare), std::move(hash),
           std::move(equal), allocator);
     };
-    return detail::with_hash<Event>(make, std::move(more)...);
+    return detail::with_hash<Event>(make, more...);
   };
   using third_hooks = hooks<Third, Event, typename time_or_stand_in<TimeOf, Event>::type>;
   if constexpr (sizeof...(Rest) == 0 || third_hooks::well_formed || !third_hooks::units_agree) {
-    return with_policy(arrival_order{}, std::move(third), std::move(rest)...);
+    return with_policy(arrival_order{}, std::move(third), rest...);
   } else {
-    return with_policy(std::move(third), std::move(rest)...);
+    return with_policy(std::move(third), rest...);
   }
 }
 

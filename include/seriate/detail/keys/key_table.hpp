@@ -304,7 +304,11 @@ class key_table : pinned {
   /// Replaces the timer of the record that `prepare` returns, which is called once there is room for the new one.
   SERIATE_INLINE void arm([[maybe_unused]] record_id id, [[maybe_unused]] ticks position, auto&& prepare) {
     if constexpr (Contents::has_timers) {
-      if (Contents::has_line && position == last_tick) return void(prepare().generation += 2);
+      // What has no deadline needs no timer, and a key whose events are in a line starts so.
+      if (Contents::has_line && position == last_tick) {
+        prepare().generation += 2;
+        return;
+      }
       timers_.arm(position, [&]() SERIATE_INLINE_LAMBDA { return timer{position, id, prepare().generation += 2}; });
     } else {
       prepare();

@@ -250,7 +250,8 @@ class keyed_core : pinned {
 
   SERIATE_INLINE bool review() noexcept {
     // The leeway is worked out only if it matters.
-    return is_untidy_ = table_.wants_to_shrink() || (table_.contents().review(0) && table_.contents().review(table_.leeway()));
+    return is_untidy_ =
+               table_.wants_to_shrink() || (table_.contents().review(0) && table_.contents().review(table_.leeway()));
   }
 
   SERIATE_NOINLINE void tidy(std::size_t effort) {

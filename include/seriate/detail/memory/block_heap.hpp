@@ -210,7 +210,7 @@ class block_heap : pinned {
   }
 
   SERIATE_NOINLINE block<Event> create_large(std::size_t capacity) {
-    Event* const events = detail::allocate<Event>(allocator_, capacity);
+    auto* const events = detail::allocate<Event>(allocator_, capacity);
     allocated_ += capacity * sizeof(Event);
     has_grown_ = true;
     return {events, no_segment};

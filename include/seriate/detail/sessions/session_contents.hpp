@@ -36,11 +36,12 @@ class session_contents : pinned {
   static constexpr bool has_timers = has::deadline || has::count;
   static constexpr bool has_line = false;
 
+  // NOLINTNEXTLINE(misc-multiple-inheritance): a base that is absent takes no room
   struct summary : std::conditional_t<PerKeyClocks, delivered_mark, absent<delivered_mark>>,
                    std::conditional_t<counts_bytes, byte_count, absent<byte_count>> {
     bound_type bound;
   };
-  struct held : summary, event_run<event_type> {};
+  struct held : summary, event_run<event_type> {};  // NOLINT(misc-multiple-inheritance): so the padding is at the end
 
   session_contents(const typename Settings::allocator_type& allocator, const typename Settings::order_type& order,
                    const rule_type& rule, const observed_by<key_observer>& /*observer*/)
@@ -220,7 +221,8 @@ class session_contents : pinned {
       if constexpr (PerKeyClocks) {
         // An event that has been moved from may no longer know its time.
         const bool is_readable = std::is_trivially_copyable_v<event_type> || !leaving.taken();
-        key.delivered_until = kept.empty() ? last : is_readable ? store_.order()(events[count - 1]) : key.bound.first();
+        key.delivered_until = kept.empty() ? last : key.bound.first();
+        if (!kept.empty() && is_readable) key.delivered_until = store_.order()(events[count - 1]);
       }
       if constexpr (counts_bytes) key.bytes -= bytes - bytes_of(kept);
       store_.pop_front(key, count, heap_bytes - detail::heap_bytes_of<event_type>(kept));
