@@ -100,7 +100,10 @@ class chunk_list {
   }
 
   void for_each_span(auto&& visit) const {
-    for (chunk_type* at = head_; at != nullptr; at = at->next) visit(entries_of(at));
+    for (chunk_type* at = head_; at != nullptr; at = at->next) {
+      if (at->next != nullptr) detail::prefetch_bytes<sizeof(chunk_type)>(at->next);
+      visit(entries_of(at));
+    }
   }
 
   /// The list is not empty.
