@@ -67,6 +67,16 @@ void touch_free_memory(const workload& load) {
   munmap(memory, bytes);
 }
 
+// A new process's first read of each inherited page is slow, which would cost an engine that does not prefetch its
+// input some 3 ns an event.
+void touch_input(std::span<const event> events) {
+  constexpr std::size_t page = 4096;
+  for (std::size_t i = 0; i < events.size(); i += page / sizeof(event)) {
+    const volatile std::uint64_t& id = events[i].id;
+    [[maybe_unused]] const std::uint64_t read = id;
+  }
+}
+
 // No number of rounds would make this baseline the fastest.
 bool is_outclassed(std::span<const result> results, std::size_t index, const goal& target) {
   constexpr double margin = 1.5;
@@ -84,6 +94,7 @@ void run_rounds(const row& entry, std::span<const contender> field, const settin
       if (round > 0 && is_outclassed(results, i, entry.target)) continue;
       in_new_process("touching memory", [&] { touch_free_memory(load); });
       in_new_process(field[i].name, [&] {
+        touch_input(events);
         const measurement now = field[i].run({.load = load, .events = events});
         if (round > 0 && now.output != results[i].best.output) throw std::runtime_error("two rounds disagree");
         if (round == 0 || now.figure < results[i].best.figure) results[i] = {.engine = field[i].name, .best = now};
