@@ -21,8 +21,8 @@ void vocabulary::prepare_for(const std::vector<std::string>& files) {
   if (times.year && !files.empty() && input::status_of(files.front())) {
     input::time_parser first_times(times);
     input::reader first(files.front(), fields());
-    for (auto found = first.next(); found != input::status::end && !first_times.last_day(); found = first.next()) {
-      if (found == input::status::record) std::ignore = first_times.parse(first.values()[time_column]);
+    for (auto found = first.next(); found != input::status::end; found = first.next()) {
+      if (found == input::status::record && first_times.parse(first.values()[time_column])) break;
     }
     times.last_day = first_times.last_day();
   }
