@@ -1,92 +1,69 @@
-// validate-connections: sorts each Wi-Fi client's events, and judges each attempt to connect. See docs/validator.md.
+// validate-connections: the rules of examples/reference-validator, as a service. See docs/validator.md.
 //
-//   sources/ -> parsing/ -> state/ (the library's buffer and watermark) -> judging/ -> checkpoints/ -> sinks/
+//   sources/ -> parsing/ -> state/ (the library's stream, and the rules) -> checkpoints/ -> sinks/
 #include <exception>
-#include <memory>
 #include <new>
-#include <vector>
+#include <stdexcept>
 
 #include <unistd.h>
 
-#include "program/command_line.hpp"
-#include "program/extension.hpp"
 #include "program/file_handle.hpp"
 #include "program/log.hpp"
-#include "program/path_checks.hpp"
 #include "program/stop_signal.hpp"
 #include "program/summary.hpp"
+#include "report/report_file.hpp"
+#include "sinks/clickhouse_sink.hpp"
 #include "sinks/file_sinks.hpp"
-#include "sources/file_source.hpp"
+#include "sources/source.hpp"
+
+#ifdef SERIATE_HAS_KAFKA
+#include "sinks/kafka_sink.hpp"
+#include "sources/kafka/kafka_source.hpp"
+#endif
 
 namespace validator {
 namespace {
 
-using extension_list = std::vector<std::unique_ptr<extension>>;
-
 enum exit_status { all_judged = 0, some_rejected = 1, nothing_done = 2, stopped_by_signal = 128 };
 
-std::vector<flag> flags_of(const extension_list& extensions) {
-  std::vector<flag> flags;
-  for (const auto& part : extensions) {
-    for (flag& more : part->flags()) flags.push_back(std::move(more));
-  }
-  return flags;
-}
-
-std::unique_ptr<source> source_of(const extension_list& extensions, const settings& options) {
-  for (const auto& part : extensions) {
-    if (auto made = part->make_source(options)) return made;
-  }
-  return nullptr;
-}
-
-sink_list make_sinks(const extension_list& extensions, const settings& options, file_use use) {
+int run(const settings& options) {
+  check_report(options);
   sink_list sinks;
-  for (const auto& part : extensions) part->add_sinks(options, sinks);
-  const line_format verdicts = verdict_lines(options.rules.steps);
-  if (options.output) sinks.push_back(make_file_sink(*options.output, verdicts, use, options));
-  if (sinks.empty()) sinks.push_back(make_standard_output_sink(verdicts));
-  // Rejects go first, so that they are known even if the verdicts' sink is down or closed.
-  if (options.rejects) sinks.insert(sinks.begin(), make_file_sink(*options.rejects, rejected_lines(), use, options));
-  sinks.insert(sinks.begin(), make_reject_log());
-  return sinks;
-}
-
-int status_of(const run_result& result) {
-  const tallies& totals = result.tallies;
-  if (result.cut_short) return stopped_by_signal + stop_signal();
-  if (!result.finite || totals.malformed + totals.late == 0) return all_judged;
-  return totals.malformed == totals.lines() ? nothing_done : some_rejected;
-}
-
-int run(int argc, const char* const* argv) {
-  const extension_list extensions = make_extensions();
-  std::optional<settings> requested = read_command_line(argc, argv, flags_of(extensions));
-  if (!requested) return all_judged;
-  settings& options = *requested;
-  for (const auto& part : extensions) part->configure(options);
-
-  std::unique_ptr<source> input = source_of(extensions, options);
-  const file_use use = input ? file_use::shared : file_use::exclusive;
-  if (!input && options.files.empty()) {
-    options.files = {"-"};
-    if (::isatty(STDIN_FILENO) != 0) log("reading events from the terminal; Ctrl-D ends them, and --help says more");
+  std::function<run_result(const run_context&)> source = read_files;
+  if (const kafka_settings& kafka = options.kafka; !kafka.brokers.empty()) {
+#ifdef SERIATE_HAS_KAFKA
+    // The file is read only once, because it may be a pipe from a store of secrets.
+    const kafka::cluster cluster{kafka.brokers, kafka::read_properties(kafka.config), log};
+    const duration grace = kafka.outage_grace.value_or(options.max_delay.value_or(duration{}));
+    const kafka_input input{cluster, kafka.topic, kafka.group, grace, kafka.check_keys};
+    if (!kafka.topic.empty()) source = [input](const run_context& context) { return read_topic(context, input); };
+    if (!kafka.output_topic.empty()) sinks.push_back(make_kafka_sink(cluster, kafka.output_topic, options.rules.steps));
+#else
+    throw std::invalid_argument("--kafka: this program was built without librdkafka");
+#endif
   }
-  if (!input) input = std::make_unique<file_source>();
-  check_paths(options);
+  if (!options.clickhouse_url.empty()) {
+#ifdef SERIATE_HAS_CURL
+    sinks.push_back(make_clickhouse_sink(options.clickhouse_url, options.clickhouse_table, options.rules.steps));
+#else
+    throw std::invalid_argument("--clickhouse: this program was built without libcurl");
+#endif
+  }
+  add_file_sinks(options, sinks);
 
-  const sink_list sinks = make_sinks(extensions, options, use);
-  const auto report = [&](const tallies& totals) {
-    for (const auto& part : extensions) part->report(options, totals);
-  };
+  if (options.files == std::vector<std::string>{"-"} && ::isatty(STDIN_FILENO) != 0) {
+    log("reading events from the terminal; Ctrl-D ends them, and --help says more");
+  }
   catch_stop_signals();
-  const run_result result = input->run({options, sinks, report});
+  const auto [totals, finite, cut_short] =
+      source({options, sinks, [&](auto& so_far) { write_report(options, so_far); }});
 
-  if (result.cut_short)
-    log(options.checkpoint_dir ? "stopped; the same command goes on from here" : "stopped before the end");
-  write_to_log(summarize(result.tallies, options));
-  report(result.tallies);
-  return status_of(result);
+  if (cut_short) log(options.checkpoint_dir ? "stopped; the same command goes on from here" : "stopped before the end");
+  write_to_log(summarize(totals, options));
+  write_report(options, totals);
+  if (cut_short) return stopped_by_signal + stop_signal();
+  if (!finite || totals.malformed + totals.late == 0) return all_judged;
+  return totals.malformed == totals.lines() ? nothing_done : some_rejected;
 }
 
 }  // namespace
@@ -95,7 +72,8 @@ int run(int argc, const char* const* argv) {
 int main(int argc, char** argv) {
   using namespace validator;
   try {
-    return run(argc, argv);
+    const std::optional<settings> options = read_command_line(argc, argv);
+    return options ? run(*options) : all_judged;
   } catch (const output_closed&) {
     return all_judged;
   } catch (const std::bad_alloc&) {

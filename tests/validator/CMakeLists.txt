@@ -6,6 +6,6 @@ seriate_add_library(seriate_harness harness.cpp)
 target_include_directories(seriate_harness PUBLIC .)
 target_compile_definitions(seriate_harness PRIVATE SERIATE_BIN_DIR="${PROJECT_BINARY_DIR}/bin")
 
-seriate_add_test(validator-tests logs_test.cpp model.cpp program_test.cpp recovery_test.cpp verdict_test.cpp)
+seriate_add_test(validator-tests clocks_test.cpp logs_test.cpp model.cpp program_test.cpp recovery_test.cpp verdict_test.cpp)
 target_link_libraries(validator-tests PRIVATE seriate_harness validator_core)
-add_dependencies(validator-tests validate-connections generate-connections)
+add_dependencies(validator-tests reference-validator validate-connections generate-connections)

@@ -39,10 +39,10 @@ std::string connection(const std::string& client, int second) {
          line(client, second, "dns");
 }
 
-/// Lease renewals, one a second, which move the watermark and give no verdict.
+/// Lease renewals, one a second, from different clients, which move time on and give no verdict.
 std::string time_passes(int from, int to) {
   std::string text;
-  for (int second = from; second <= to; ++second) text += line("clock", second, "dhcp");
+  for (int second = from; second <= to; ++second) text += line("clock-" + std::to_string(second), second, "dhcp");
   return text;
 }
 

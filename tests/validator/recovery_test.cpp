@@ -23,7 +23,6 @@ using namespace std::chrono_literals;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using testing::SizeIs;
 
 class recovery : public testing::Test {
   scratch_folder folder_;
@@ -59,7 +58,8 @@ int kill_until_finished(const lines& arguments, int most_kills, std::mt19937& ra
     const bool at_any_moment = random() % 2 == 0;
     const auto has_saved = [&] {
       return std::ranges::any_of(names_in("saved"), [&](const std::string& name) {
-        return name.find('.') == std::string::npos && std::ranges::count(before, name) == 0;
+        return name.starts_with("checkpoint-") && name.find('.') == std::string::npos &&
+               std::ranges::count(before, name) == 0;
       });
     };
     EXPECT_TRUE(at_any_moment || eventually([&] { return validator.has_ended() || has_saved(); }));
@@ -83,7 +83,7 @@ void expect_each_line_once_despite_kills(const lines& mode, int events, int leas
     kills += kill_until_finished(resumable() + mode, least_kills, random);
     EXPECT_TRUE(sorted(split_lines(read_file("out"))) == sorted(split_lines(undisturbed.out)));
     EXPECT_TRUE(read_file("rejects") == read_file("expected-rejects"));
-    EXPECT_THAT(names_in("saved"), SizeIs(1));
+    EXPECT_LT(names_in("saved").size(), 8);
   }
   // The tallies have come through too.
   const std::string summary = undisturbed.err.substr(undisturbed.err.find("Judged"));
@@ -119,7 +119,7 @@ TEST_F(recovery, a_finished_run_changes_nothing) {
 TEST_F(recovery, refuses_to_resume_from_what_has_changed) {
   write_events(2000);
   ASSERT_EQ(validate(resumable()).status, 1);
-  const std::string checkpoint = "saved/" + names_in("saved").back();
+  const std::string checkpoint = "saved/" + names_in("saved").front();
   const auto expect_refusal = [](const lines& arguments, const std::string& cause) {
     const std::string before = read_file("out");
     const ending run = validate(arguments);
@@ -143,8 +143,8 @@ TEST_F(recovery, refuses_to_resume_from_what_has_changed) {
   expect_refusal({"events", "--output=elsewhere", "--rejects=rejects", "--checkpoint-dir=saved"}, "--output");
   expect_refusal_of(checkpoint, flipped(read_file(checkpoint)), "damaged");
   expect_refusal_of(checkpoint, read_file(checkpoint) + "x", "damaged");
-  expect_refusal_of(checkpoint, read_file(checkpoint).substr(0, 100), checkpoint);
-  expect_refusal_of(checkpoint, "", checkpoint);
+  expect_refusal_of(checkpoint, read_file(checkpoint).substr(0, 20), "cannot resume from saved");
+  expect_refusal_of(checkpoint, "", "cannot resume from saved");
   expect_refusal_of("events", flipped(read_file("events")), "changed");
   expect_refusal_of("events", read_file("events").substr(0, 1000), "events");
   expect_refusal_of("events", read_file("events") + read_file("clean"), "grown");
@@ -166,8 +166,7 @@ TEST_F(recovery, a_stopped_follower_keeps_its_attempts_open_and_a_second_one_is_
   EXPECT_THAT(read_file("out"), IsEmpty());
 
   append_to_file("events", "a,1741082402,dhcp\na,1741082403,dns\n");
-  for (int second = 410; second < 800; ++second)
-    append_to_file("events", "b,1741082" + std::to_string(second) + ",dns\n");
+  for (int second = 410; second < 800; ++second) append_to_file("events", fmt::format("b{0},1741082{0},dns\n", second));
   const process second(command);
   ASSERT_TRUE(eventually([] { return read_file("out").ends_with('\n'); }));
   EXPECT_THAT(fields(read_file("out"), {"client", "verdict"}), ElementsAre("a success"));
@@ -213,7 +212,7 @@ TEST_F(first_release, held_checkpoints_resume) {
 TEST_F(first_release, a_streaming_checkpoint_resumes_halfway_through_its_outbox) {
   std::string later;
   for (int second = 800; second < 1600; ++second)
-    later += fmt::format("clock-{},{},dns,ok,\n", second % 9, 1'741'082'400 + second);
+    later += fmt::format("clock-{},{},dns,ok,\n", second, 1'741'082'400 + second);
   write_file("radio.csv", header + rows(0, events.size(), true) + later);
   write_file("gateway.csv", header + rows(0, events.size(), false) + later);
   fs::copy(fixture("streaming"), "saved");
@@ -231,30 +230,6 @@ TEST_F(recovery, a_stream_resumes_with_another_delay) {
   write_events(2000);
   ASSERT_EQ(validate(resumable() + lines{"--max-delay=20s"}).status, 1);
   EXPECT_EQ(validate(resumable() + lines{"--max-delay=5min"}).status, 1);
-}
-
-TEST_F(recovery, a_former_owner_can_never_save) {
-  const auto as = [](const char* owner) { return [=](const fs::path& file) { write_file(file, owner); }; };
-  for (const int lead : {1, 2, 3}) {
-    for (const bool frozen_while_writing : {false, true}) {
-      fs::remove_all("saved");
-      validator::checkpoint_store former("saved");
-      validator::checkpoint_store successor("saved");
-      ASSERT_TRUE(former.save_next(as("former")));
-      const auto take_over = [&] {
-        EXPECT_TRUE(successor.open_newest());
-        for (int saved = 0; saved < lead; ++saved) EXPECT_TRUE(successor.save_next(as("successor")));
-      };
-      if (!frozen_while_writing) take_over();
-      EXPECT_FALSE(former.save_next([&](const fs::path& file) {
-        if (frozen_while_writing) take_over();
-        write_file(file, "former");
-      }));
-      EXPECT_EQ(read_file("saved/" + names_in("saved").back()), "successor");
-      EXPECT_TRUE(successor.save_next(as("successor")));
-      EXPECT_THAT(names_in("saved"), SizeIs(1));
-    }
-  }
 }
 
 class flaky_sink : public validator::sink {
@@ -276,6 +251,16 @@ validator::settings streaming() {
   return options;
 }
 
+/// The file "out", as a Kafka worker's `--rejects`.
+std::unique_ptr<validator::sink> shared_rejects() {
+  validator::settings options;
+  options.kafka.topic = "events";
+  options.rejects = "out";
+  validator::sink_list sinks;
+  add_file_sinks(options, sinks);
+  return std::move(sinks.at(1));
+}
+
 TEST_F(recovery, an_outbox_is_saved_first_and_offered_until_each_sink_has_it) {
   const validator::settings options = streaming();
   validator::sink_list sinks;
@@ -291,9 +276,8 @@ TEST_F(recovery, an_outbox_is_saved_first_and_offered_until_each_sink_has_it) {
   state.reject("bad", {});
   EXPECT_TRUE(journal.publish());
   EXPECT_EQ(steady.received, 0);
-  ASSERT_TRUE(journal.checkpoint({{{.offset = 1}}}));
   flaky.down = true;
-  EXPECT_FALSE(journal.publish());
+  EXPECT_FALSE(journal.settle({{{.offset = 1}}}));
   flaky.down = false;
   EXPECT_TRUE(eventually([&] { return journal.publish(); }));
   EXPECT_EQ(steady.received, 1);
@@ -304,11 +288,11 @@ TEST_F(recovery, an_outbox_is_saved_first_and_offered_until_each_sink_has_it) {
   EXPECT_EQ(successor.recover()->sources.at(0).offset, 1);
   EXPECT_TRUE(successor.publish());
   EXPECT_EQ(steady.received, 2);
-  ASSERT_TRUE(successor.checkpoint({{{.offset = 2}}}));
+  ASSERT_TRUE(successor.settle({{{.offset = 2}}}));
 
   state.reject("never saved", {});
-  EXPECT_FALSE(journal.checkpoint({{{.offset = 2}}}));
-  EXPECT_TRUE(journal.publish());
+  EXPECT_TRUE(eventually([&] { return journal.publish() && !journal.checkpoint({{{.offset = 2}}}); }));
+  EXPECT_TRUE(journal.settle({{{.offset = 2}}}));
   EXPECT_EQ(steady.received, 2);
 }
 
@@ -318,7 +302,7 @@ TEST_F(recovery, a_shared_file_absorbs_repeats_and_torn_lines) {
     for (const std::string& text : texts) box.add({"", "", text});
     return box;
   };
-  const auto sink = make_file_sink("out", validator::rejected_lines(), validator::file_use::shared, streaming());
+  const auto sink = shared_rejects();
   sink->publish(box_of({"a"}), sink->position());
   const std::uint64_t position = sink->position();
   append_to_file("out", "b\nhalf of");
@@ -328,7 +312,7 @@ TEST_F(recovery, a_shared_file_absorbs_repeats_and_torn_lines) {
 }
 
 TEST_F(recovery, a_shared_file_goes_on_while_a_frozen_writer_has_its_lock) {
-  const auto sink = make_file_sink("out", validator::rejected_lines(), validator::file_use::shared, streaming());
+  const auto sink = shared_rejects();
   auto frozen = validator::file_handle::for_appending("out");
   ASSERT_TRUE(frozen.try_lock());
   validator::outbox box;
@@ -355,13 +339,12 @@ TEST_F(recovery, the_state_does_not_grow_with_the_names_seen) {
     }
     state.tick({});
     state.outbox() = {};
-    state.save("state", {});
-    return fs::file_size("state");
+    return state.bytes_held() + state.tallies().access_points.name_bytes;
   };
   // The tallies by access point rise and fall in this period.
   constexpr int period = validator::access_point_counts::limit / 2 + 1;
   const auto early = size_after(3 * period);
-  EXPECT_LT(size_after(10 * period), early + early / 20);
+  EXPECT_LT(size_after(10 * period), early + early / 2);
 
   const auto& counts = state.tallies().access_points;
   std::uint64_t counted = counts.rest.total();

@@ -83,6 +83,9 @@ class judge {
     return std::exchange(open_, std::nullopt);
   }
 
+  /// Whether no attempt is open, so that a new `judge` would do as well.
+  [[nodiscard]] bool is_idle() const { return !open_ && (knock_.ok | knock_.failed) == 0; }
+
  private:
   /// The first-stage events at the time of `previous_`. They decide together whether to open an attempt.
   struct knock {

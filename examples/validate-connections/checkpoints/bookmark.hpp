@@ -29,6 +29,7 @@ struct bookmark {
   input_cursor cursor;
   std::map<std::string, std::uint64_t> sink_positions;  ///< By sink, from before the outbox was published.
 
+  friend bool operator==(const bookmark&, const bookmark&) = default;
   void serialize(auto& archive, unsigned /*version*/) { archive & settings & cursor & sink_positions; }
 };
 

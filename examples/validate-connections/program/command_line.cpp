@@ -1,15 +1,15 @@
-#include "program/command_line.hpp"
-
 #include <algorithm>
 #include <fstream>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 
 #include <fmt/ranges.h>
 #include <unistd.h>
 #include <CLI/CLI.hpp>
 
 #include "input/flags.hpp"
+#include "program/settings.hpp"
 
 namespace validator {
 namespace {
@@ -108,12 +108,15 @@ void add_output_flags(CLI::App& app, settings& options) {
   app.option_defaults()->group("Output");
   add_parsed(app, "-o,--output", options.output, read_path, "Write the verdicts here")->type_name("FILE");
   add_parsed(app, "--rejects", options.rejects, read_path, "Keep malformed and late lines here")->type_name("FILE");
+  add_parsed(app, "--report", options.report, read_path,
+             "Write an HTML page; a run with no end renews it each --log-interval")
+      ->type_name("FILE");
   add_parsed(app, "--checkpoint-dir", options.checkpoint_dir, read_path,
              "Save the state here, so that the same command resumes after a crash")
       ->type_name("DIR");
   add_parsed(app, "--checkpoint-interval", options.checkpoint_interval, read_interval, "How often to save and publish")
       ->type_name("DURATION")
-      ->default_str("10s")
+      ->default_str("1s")
       ->needs("--checkpoint-dir");
   add_parsed(app, "--log-interval", options.log_interval, read_interval,
              "How often to log the rate, lag, watermark and events held")
@@ -121,9 +124,70 @@ void add_output_flags(CLI::App& app, settings& options) {
       ->default_str("1min");
 }
 
+void add_pipeline_flags(CLI::App& app, settings& options) {
+  const auto add = [&](const char* name, const char* kind, auto& value, const char* help) {
+    app.add_option(name, value, help)->type_name(kind);
+  };
+  app.option_defaults()->group("Kafka");
+  kafka_settings& kafka = options.kafka;
+  add("--kafka", "BROKERS", kafka.brokers, "host:port of one or more brokers, with commas between");
+  add("--topic", "NAME", kafka.topic, "Read events from this topic, which is keyed by client");
+  add("--group", "NAME", kafka.group, "The consumer group, whose workers share the partitions");
+  add("--output-topic", "NAME", kafka.output_topic, "Send verdicts to this topic");
+  add("--kafka-config", "FILE", kafka.config, "librdkafka's properties as name=value lines: TLS, SASL, ...");
+  add_parsed(app, "--outage-grace", kafka.outage_grace, input::parse_duration,
+             "After an outage, how long producers have to send their backlog (--max-delay)")
+      ->type_name("DURATION");
+  add("--key-check", "on|off", kafka.check_keys, "Stop if the topic is not keyed by client (on)");
+  app.option_defaults()->group("ClickHouse");
+  add("--clickhouse", "URL", options.clickhouse_url,
+      "Insert verdicts here, such as http://localhost:8123, as CLICKHOUSE_USER with CLICKHOUSE_PASSWORD");
+  add("--clickhouse-table", "NAME", options.clickhouse_table, "TABLE or DATABASE.TABLE (connection_verdicts)");
+}
+
+void require(bool condition, const std::string& message) {
+  if (!condition) throw std::invalid_argument(message);
+}
+
+void check_kafka(const settings& options) {
+  const kafka_settings& kafka = options.kafka;
+  require(kafka.topic.empty() == kafka.group.empty(), "--topic and --group need each other");
+  if (kafka.brokers.empty()) {
+    return require((kafka.topic + kafka.output_topic + kafka.config).empty(),
+                   "--topic, --output-topic and --kafka-config need --kafka");
+  }
+  require(!kafka.topic.empty() || !kafka.output_topic.empty(), "--kafka needs --topic and --group, or --output-topic");
+  require(kafka.topic != kafka.output_topic, "--output-topic must not be the topic that is read");
+  require(kafka.brokers.find('@') == std::string::npos,
+          "--kafka takes no user or password: put them in --kafka-config");
+  require(kafka.topic.empty() || (options.files.empty() && !options.follow),
+          "--topic can't be read together with files");
+}
+
+/// Throws, before any file is made or changed, if an input is missing or an output would destroy another file in use.
+void check_paths(const settings& options) {
+  namespace fs = std::filesystem;
+  require(std::ranges::count(options.files, "-") <= 1, "standard input is named twice");
+  std::error_code cause;
+  std::vector<fs::path> in_use;
+  for (const std::string& name : options.files) {
+    in_use.emplace_back(name == "-" ? "/dev/stdin" : name);
+    if (name != "-" && !fs::exists(fs::status(name, cause))) throw std::system_error(cause, "cannot read " + name);
+  }
+  for (const auto& output : {options.output, options.rejects, options.report}) {
+    if (!output || fs::is_other(*output, cause)) continue;  // Devices such as /dev/null can be shared.
+    for (const fs::path& other : in_use) {
+      const bool same = fs::equivalent(*output, other, cause) ||
+                        fs::weakly_canonical(fs::absolute(*output)) == fs::weakly_canonical(fs::absolute(other), cause);
+      require(!same, fmt::format("{} would be overwritten: it is the same file as {}", output->string(), other.string()));
+    }
+    in_use.push_back(*output);
+  }
+}
+
 }  // namespace
 
-std::optional<settings> read_command_line(int argc, const char* const* argv, const std::vector<flag>& more_flags) {
+std::optional<settings> read_command_line(int argc, const char* const* argv) {
   settings options;
   options.memory_limit = machine_memory() / 2;
 
@@ -136,12 +200,7 @@ std::optional<settings> read_command_line(int argc, const char* const* argv, con
   add_judging_flags(app, options);
   add_waiting_flags(app, options);
   add_output_flags(app, options);
-  for (const flag& more : more_flags) {
-    app.add_option(more.name, *more.value, more.help)
-        ->group(more.group)
-        ->type_name(more.value_name)
-        ->capture_default_str();
-  }
+  add_pipeline_flags(app, options);
 
   try {
     app.parse(argc, argv);
@@ -156,13 +215,17 @@ std::optional<settings> read_command_line(int argc, const char* const* argv, con
     const auto steps = static_cast<duration::rep>(chosen.steps.size());
     chosen.max_attempt = std::min(chosen.gap, duration::max() / steps) * steps;
   }
-  if (options.memory_limit == 0) throw std::invalid_argument("--memory-limit must be more than 0");
-  if (options.follow && options.vocabulary.times.year)
-    throw std::invalid_argument("--follow takes the year from the clock, not from --year");
+  require(options.memory_limit != 0, "--memory-limit must be more than 0");
+  require(!options.follow || !options.vocabulary.times.year, "--follow takes the year from the clock, not from --year");
+  check_kafka(options);
+  const std::string& topic = options.kafka.topic;
   options.input_name = options.files.empty() ? "standard input" : fmt::to_string(fmt::join(options.files, ", "));
+  if (!topic.empty()) options.input_name = "the topic " + topic;
   options.vocabulary.prepare_for(options.files);
-  if (options.follow && !options.max_delay) options.max_delay = default_max_delay;
+  if (topic.empty() && options.files.empty()) options.files = {"-"};
+  if ((options.follow || !topic.empty()) && !options.max_delay) options.max_delay = default_max_delay;
   if (options.output == "-") options.output.reset();
+  check_paths(options);
   return options;
 }
 

@@ -86,12 +86,6 @@ void file_handle::fail(std::string_view action) const {
   throw std::system_error(cause, fmt::format("cannot {} {}", action, name_));
 }
 
-void make_folder(const std::filesystem::path& folder) {
-  std::error_code cause;
-  if (std::filesystem::create_directories(folder, cause)) sync_folder(folder / "..");
-  if (cause) throw std::system_error(cause, "cannot make the folder " + folder.string());
-}
-
 void sync_folder(const std::filesystem::path& folder) { file_handle::for_reading(folder).sync(); }
 
 }  // namespace validator

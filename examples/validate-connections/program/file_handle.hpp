@@ -51,8 +51,6 @@ class file_handle {
   int descriptor_;
 };
 
-/// Makes the folder and its parents, durably.
-void make_folder(const std::filesystem::path& folder);
 /// Makes the names in the folder durable.
 void sync_folder(const std::filesystem::path& folder);
 

@@ -16,11 +16,18 @@ namespace validator {
 /// For input that has no end, and so always streams.
 inline constexpr duration default_max_delay = std::chrono::seconds(30);
 
+struct kafka_settings {
+  std::string brokers, topic, group, output_topic, config;
+  std::optional<duration> outage_grace;
+  bool check_keys = true;
+};
+
 /// What the command line asks for.
 struct settings {
-  std::vector<std::string> files;  ///< Empty if none is named.
+  std::vector<std::string> files;  ///< "-" is standard input. Empty if a topic is read.
   std::string input_name;          ///< For people: the files, or the topic.
   bool follow = false;
+  kafka_settings kafka;
   validator::vocabulary vocabulary;
 
   validator::rules rules;
@@ -32,8 +39,11 @@ struct settings {
 
   std::optional<std::filesystem::path> output;
   std::optional<std::filesystem::path> rejects;
+  std::optional<std::filesystem::path> report;
+  std::string clickhouse_url;
+  std::string clickhouse_table = "connection_verdicts";
   std::optional<std::filesystem::path> checkpoint_dir;
-  duration checkpoint_interval = std::chrono::seconds(10);
+  duration checkpoint_interval = std::chrono::seconds(1);
   duration log_interval = std::chrono::minutes(1);
 
   /// Whether a client that is spelled like a MAC address is one.
@@ -41,5 +51,8 @@ struct settings {
   /// The settings that decide what a line means and how it is judged.
   [[nodiscard]] fingerprint rules_fingerprint() const;
 };
+
+/// Nothing if the user only asked for help or the version, which has then been printed. Throws for a mistake.
+[[nodiscard]] std::optional<settings> read_command_line(int argc, const char* const* argv);
 
 }  // namespace validator

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <memory>
-
-#include "program/extension.hpp"
+#include "program/settings.hpp"
+#include "state/tallies.hpp"
 
 namespace validator {
 
-/// `--report FILE`
-[[nodiscard]] std::unique_ptr<extension> make_report_extension();
+/// Throws if `--report` can't be written, so that a wrong path shows now and not after hours of work.
+void check_report(const settings& options);
+/// Does nothing without `--report`.
+void write_report(const settings& options, const tallies& totals);
 
 }  // namespace validator

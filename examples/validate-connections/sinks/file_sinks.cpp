@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <fstream>
+#include <functional>
 #include <future>
 #include <mutex>
 #include <optional>
@@ -23,6 +24,11 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using clock = std::chrono::steady_clock;
+
+/// Takes any number of whole lines.
+using line_writer = std::function<void(std::string_view)>;
+/// Turns an outbox into lines, the same each time.
+using line_format = std::function<void(const outbox&, const line_writer&)>;
 
 /// While one chunk of lines is written, a second thread spells out the next.
 void write_in_chunks(std::size_t count, const auto& append_line, const line_writer& write) {
@@ -62,6 +68,7 @@ class reject_log : public sink {
   std::size_t this_minute_ = 0;
 };
 
+/// It can't take anything back, so after a crash it may repeat the lines of one outbox.
 class stream_sink : public sink {
  public:
   stream_sink(file_handle file, line_format format) : file_(std::move(file)), format_(std::move(format)) {}
@@ -104,6 +111,7 @@ class file_sink : public sink {
   bool durable_;  // The next checkpoint will say that an outbox is out, so it must be on the disk before that is.
 };
 
+/// One partition writes it, from its beginning. A repeat is absorbed by cutting the file back.
 class exclusive_file_sink : public file_sink {
  public:
   using file_sink::file_sink;
@@ -146,6 +154,8 @@ class exclusive_file_sink : public file_sink {
   bool started_ = false;
 };
 
+/// Any partition of any process appends to it, and leaves out the lines that are there.
+///
 /// Each outbox is appended in one call, which the system never interleaves with another or stops halfway, unless the
 /// writer is killed. The lock only keeps others from appending to the half line that this leaves.
 class shared_file_sink : public file_sink {
@@ -206,36 +216,31 @@ class shared_file_sink : public file_sink {
   bool passed_lock_ = false;
 };
 
-}  // namespace
-
-line_format verdict_lines(const step_plan& steps) {
-  return [&steps](const outbox& box, const line_writer& write) {
-    const auto append_line = [&](std::string& out, std::size_t i) { append_json(out, box.verdict_at(i), steps); };
-    write_in_chunks(box.verdict_count(), append_line, write);
-  };
-}
-
-line_format rejected_lines() {
-  return [](const outbox& box, const line_writer& write) {
-    write_in_chunks(
-        box.rejects().size(), [&](std::string& out, std::size_t i) { out += box.rejects()[i].text; }, write);
-  };
-}
-
-std::unique_ptr<sink> make_file_sink(const fs::path& path, line_format format, file_use use, const settings& options) {
+std::unique_ptr<sink> make_sink(const fs::path& path, line_format format, const settings& options) {
   // /dev/stdout may lead to a regular file, which is not ours to cut.
   if (fs::is_other(path) || path.parent_path() == "/dev" || path.parent_path() == "/dev/fd") {
     return std::make_unique<stream_sink>(file_handle::for_appending(path), std::move(format));
   }
   const bool durable = options.checkpoint_dir.has_value();
-  if (use == file_use::shared) return std::make_unique<shared_file_sink>(path, std::move(format), durable);
-  return std::make_unique<exclusive_file_sink>(path, std::move(format), durable);
+  if (options.kafka.topic.empty()) return std::make_unique<exclusive_file_sink>(path, std::move(format), durable);
+  return std::make_unique<shared_file_sink>(path, std::move(format), durable);
 }
 
-std::unique_ptr<sink> make_standard_output_sink(line_format format) {
-  return std::make_unique<stream_sink>(file_handle::standard_output(), std::move(format));
-}
+}  // namespace
 
-std::unique_ptr<sink> make_reject_log() { return std::make_unique<reject_log>(); }
+void add_file_sinks(const settings& options, sink_list& sinks) {
+  const line_format verdicts = [&steps = options.rules.steps](const outbox& box, const line_writer& write) {
+    const auto append = [&](std::string& out, std::size_t i) { append_json(out, box.verdict_at(i), steps); };
+    write_in_chunks(box.verdict_count(), append, write);
+  };
+  const line_format rejects = [](const outbox& box, const line_writer& write) {
+    const auto append = [&](std::string& out, std::size_t i) { out += box.rejects()[i].text; };
+    write_in_chunks(box.rejects().size(), append, write);
+  };
+  if (options.output) sinks.push_back(make_sink(*options.output, verdicts, options));
+  if (sinks.empty()) sinks.push_back(std::make_unique<stream_sink>(file_handle::standard_output(), verdicts));
+  if (options.rejects) sinks.insert(sinks.begin(), make_sink(*options.rejects, rejects, options));
+  sinks.insert(sinks.begin(), std::make_unique<reject_log>());
+}
 
 }  // namespace validator

@@ -1,9 +1,6 @@
-#include "sources/file_source.hpp"
-
 #include <algorithm>
 #include <chrono>
 #include <deque>
-#include <future>
 #include <optional>
 #include <stdexcept>
 #include <thread>
@@ -15,6 +12,7 @@
 #include "program/log.hpp"
 #include "program/stop_signal.hpp"
 #include "sources/input_file.hpp"
+#include "sources/source.hpp"
 
 namespace validator {
 namespace {
@@ -28,7 +26,8 @@ std::runtime_error in_use(const std::filesystem::path& folder) {
 /// Nothing hands files from one process to another, so a second one is a mistake, and is told so before it does harm.
 std::optional<file_handle> lock(const std::optional<std::filesystem::path>& folder) {
   if (!folder) return std::nullopt;
-  make_folder(*folder);
+  std::filesystem::create_directories(*folder);
+  sync_folder(*folder / "..");
   file_handle handle = file_handle::for_reading(*folder);
   if (!handle.try_lock()) throw in_use(*folder);
   return handle;
@@ -63,9 +62,10 @@ class file_run {
       const char* news = resumed->ended ? "the input has already been judged, says the checkpoint in" : "resuming from";
       log(fmt::format("{} {}", news, options_.checkpoint_dir->string()));
     }
-    const bool all_published = publish() && read() && conclude();
+    const bool all_published = insist([&] { return journal_.publish(); }) && read() && conclude();
     const bool unread =
         !options_.follow && std::ranges::any_of(open_, [](auto* file) { return file->size.has_value(); });
+    name_wrong_clocks();
     return {state_.tallies(), !options_.follow, !all_published || unread};
   }
 
@@ -81,11 +81,8 @@ class file_run {
       const input_file* const dry = read_some(now);
       state_.tick(now);
       const bool due = journal_.due(now);
-      if ((due || has_tried_publishing()) && !publish()) return false;
-      if (due) {
-        checkpoint(false);
-        publishing_ = std::async([this] { return journal_.publish(); });
-      }
+      if (due && !journal_.checkpoint(cursor(false))) throw in_use(*options_.checkpoint_dir);
+      if (!insist([&] { return journal_.publish(); })) return false;
       if (progress.due(now)) progress.show(now, status(lines_before));
       if (options_.follow && now >= next_report) {
         context_.on_progress(state_.tallies());
@@ -98,9 +95,12 @@ class file_run {
 
   /// What is held is judged now, unless a later run will go on with it.
   bool conclude() {
-    const auto commit = [&](bool ended) { return checkpoint(ended), publish(); };
+    const auto commit = [&](bool ended) {
+      const bool published = insist([&] { return journal_.settle(cursor(ended)); });
+      if (journal_.is_superseded()) throw in_use(*options_.checkpoint_dir);
+      return published;
+    };
     const bool ends = open_.empty() || !options_.checkpoint_dir;
-    if (!publish()) return false;
     while (ends && !state_.end_input()) {
       if (!commit(false)) return false;
     }
@@ -108,12 +108,9 @@ class file_run {
     return commit(ends) && (!options_.checkpoint_dir || commit(ends));
   }
 
-  /// Returns once the saved outbox is out.
-  bool publish() {
-    if (publishing_.valid() && publishing_.get()) return true;
-    while (!journal_.publish()) {
+  static bool insist(const auto& publish) {
+    for (; !publish(); std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
       if (stop_signal() != 0) return false;
-      std::this_thread::sleep_for(std::chrono::milliseconds(20));
     }
     return true;
   }
@@ -126,22 +123,40 @@ class file_run {
       std::ranges::sort(open_, {}, [&](auto* file) { return std::pair(state_.line(file->source), file->source); });
     }
     bool gave_lines = false;
+    const input_file* timeless = nullptr;
     for (input_file* file : open_) {
+      // At the start, a file that has shown no time yet stops the stream's clock until it counts as idle.
+      if (timeless != nullptr && file->line != instant::min()) return gave_lines ? nullptr : timeless;
       gave_lines |= file->read_some(state_, now);
       if (state_.is_finished(file->source)) return std::erase(open_, file), nullptr;
+      if (options_.max_delay && file->dry_since && file->line == instant::min()) {
+        if (now - *file->dry_since < std::chrono::seconds(11)) timeless = file;
+        continue;
+      }
       if (!file->dry_since || now - *file->dry_since < std::chrono::seconds(1)) return gave_lines ? nullptr : file;
     }
     return gave_lines ? nullptr : *std::ranges::max_element(open_, {}, &input_file::dry_since);
   }
 
-  void checkpoint(bool ended) {
-    input_cursor cursor{{}, ended};
-    for (const input_file& file : files_) cursor.sources.push_back(file.position);
-    if (!journal_.checkpoint(cursor)) throw in_use(*options_.checkpoint_dir);
+  void name_wrong_clocks() const {
+    std::vector<instant> lines;
+    for (const input_file& file : files_) {
+      if (file.line != instant::min()) lines.push_back(file.line);
+    }
+    std::ranges::sort(lines);
+    for (const input_file& file : files_) {
+      if (file.line == instant::min()) continue;
+      const auto [first, last] = std::minmax(file.line, lines[(lines.size() - 1) / 2]);
+      if (distance(first, last) <= options_.rules.max_attempt) continue;
+      log(fmt::format("{} ends {} {} the other files; if it covers the same time, its clock is off", file.name,
+                      input::roughly(distance(first, last)), file.line == last ? "ahead of" : "behind"));
+    }
   }
 
-  [[nodiscard]] bool has_tried_publishing() const {
-    return publishing_.valid() && publishing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  [[nodiscard]] input_cursor cursor(bool ended) const {
+    input_cursor where{{}, ended};
+    for (const input_file& file : files_) where.sources.push_back(file.position);
+    return where;
   }
 
   [[nodiscard]] run_status status(std::uint64_t lines_before) const {
@@ -167,11 +182,10 @@ class file_run {
   journal journal_;
   std::deque<input_file> files_;
   std::vector<input_file*> open_;
-  std::future<bool> publishing_;  // The first try, while reading goes on. It is last, so that its thread ends first.
 };
 
 }  // namespace
 
-run_result file_source::run(const run_context& context) { return file_run(context).run(); }
+run_result read_files(const run_context& context) { return file_run(context).run(); }
 
 }  // namespace validator

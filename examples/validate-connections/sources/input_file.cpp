@@ -81,14 +81,15 @@ bool input_file::read_some(partition& state, seriate::processing_time now) {
   if (reads_ahead_ && current.stopped_at != input::status::end) {
     next_ = std::async(std::launch::async, [this, &next = batches_[++turn_ % 2]] { fill(next, lines_to_read_ahead); });
   }
-  for (const batch::line& line : current.lines) state.take(line.parsed, {name, line.number, line.text, source});
+  for (const auto& [parsed, number, text] : current.lines) state.take(parsed, {name, number, text, source});
   position = current.position;
   size = current.size;
 
   const bool dry = current.stopped_at == input::status::waiting;
-  current.stopped_at == input::status::end ? state.finish(source) : state.set_caught_up(dry, source);
-  const instant line = state.line(source).value_or(instant::min());
-  if (!dry || distance(line_when_dry_, line) > std::chrono::seconds(5)) dry_since.reset();
+  state.set_caught_up(dry, source);
+  line = state.line(source).value_or(line);
+  if (current.stopped_at == input::status::end) state.finish(source);
+  if ((!dry && line != instant::min()) || distance(line_when_dry_, line) > std::chrono::seconds(5)) dry_since.reset();
   if (dry && !dry_since) std::tie(dry_since, line_when_dry_) = std::pair(now, line);
   return !current.lines.empty();
 }

@@ -30,19 +30,20 @@ class input_file {
   std::string name;
   input::position position;           ///< Just past the last line that the partition has taken.
   std::optional<std::uint64_t> size;  ///< Nothing for a pipe.
+  instant line = instant::min();      ///< Its newest believed time.
   /// When it ran dry. Lines that trickle in don't renew that, unless their times run faster than the clock.
   std::optional<seriate::processing_time> dry_since;
 
  private:
   /// A copy of some consecutive lines, parsed. Two threads never write to one cache line.
   struct alignas(128) batch {
-    struct line {
+    struct entry {
       parsed_line parsed;
       std::uint64_t number = 0;
       std::string_view text;  ///< Empty if no `--rejects` file can need it.
     };
 
-    std::vector<line> lines;
+    std::vector<entry> lines;
     std::pmr::monotonic_buffer_resource texts;
     input::status stopped_at{};
     input::position position;

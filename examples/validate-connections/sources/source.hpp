@@ -1,3 +1,5 @@
+// A source reads lines into partitions, and keeps a journal for each. It runs until the input ends or `stop_signal()`
+// is set. An exception ends the program with its message and status 2.
 #pragma once
 
 #include <functional>
@@ -8,7 +10,6 @@
 
 namespace validator {
 
-/// What a source works with.
 struct run_context {
   const settings& options;
   const sink_list& sinks;
@@ -22,16 +23,7 @@ struct run_result {
   bool cut_short = false;  ///< A signal came before that end, or before all verdicts were out.
 };
 
-/// Reads lines into partitions, and keeps a journal for each.
-class source {
- public:
-  source() = default;
-  source(const source&) = delete;
-  source& operator=(const source&) = delete;
-  virtual ~source() = default;
-
-  /// Runs until the input ends or `stop_signal()` is set. An exception ends the program with its message and status 2.
-  [[nodiscard]] virtual run_result run(const run_context& context) = 0;
-};
+/// Reads `settings::files` as one partition.
+[[nodiscard]] run_result read_files(const run_context& context);
 
 }  // namespace validator

@@ -5,16 +5,17 @@
 
 namespace validator {
 
-bool history::remember(const session& judged, instant line) {
-  if (judged.last > line && sessions_.size() >= 8 * usual_size) return false;
+bool history::remember(const session& judged) {
+  if (judged.ahead && sessions_.size() >= 8 * usual_size) return false;
   sessions_.push_back(judged);
   reach_ = std::max(reach_, judged.reach);
   return true;
 }
 
-void history::tidy(instant line) {
+void history::tidy(instant watermark) {
   if (sessions_.size() < next_tidy_) return;
-  const auto older = std::ranges::partition(sessions_, [&](const session& each) { return each.last > line; });
+  const auto older =
+      std::ranges::partition(sessions_, [&](const session& each) { return each.ahead && each.reach > watermark; });
   const auto first_forgotten = older.begin() + std::min<std::ptrdiff_t>(std::ssize(older), usual_size);
   std::ranges::nth_element(older, first_forgotten, std::greater(), &session::last);
   for (const session& each : std::span(first_forgotten, older.end())) forget(each.last, each.reach);
@@ -38,6 +39,7 @@ history::relation history::recall(std::uint64_t client, instant time) const {
   if (known == index_.end()) return closest;
   for (const std::size_t place : known->second) {
     const session& each = sessions_[place];
+    if (time < each.first) closest = std::max(closest, earlier);
     if (time < each.first || time > each.reach) continue;
     closest = std::max(closest, time > each.last ? after_cut : each.evicted ? may_repeat : judged);
   }

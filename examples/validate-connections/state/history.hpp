@@ -14,8 +14,8 @@ namespace validator {
 /// What has been judged, as far as it takes to keep a line that comes twice from doing harm. It knows the last few
 /// thousand sessions by client. Of the older ones it knows only the time that they reached.
 ///
-/// Its `line` is the stream's newest believed time. Sessions beyond that, from a fast clock, are not forgotten until it
-/// has passed them, so that they never put another client in doubt.
+/// Sessions from a fast clock are not forgotten until the watermark has passed them, so that they never put another
+/// client in doubt.
 class history {
  public:
   struct session {
@@ -24,17 +24,19 @@ class history {
     instant last{};
     instant reach{};       ///< An event up to this time might have belonged to it.
     bool evicted = false;  ///< Its events may not all have come.
+    bool ahead = false;    ///< Its clock is fast.
 
-    void serialize(auto& archive, unsigned /*version*/) { archive & client & first & last & reach & evicted; }
+    void serialize(auto& archive, unsigned /*version*/) { archive & client & first & last & reach & evicted & ahead; }
   };
 
-  /// How an event that has just come relates to them. Each implies those before it.
-  enum class relation { none, after_cut, may_repeat, judged };
+  /// How an event that has just come relates to them. `earlier` is before a session of its client; see `record` for the
+  /// next two.
+  enum class relation { none, earlier, after_cut, may_repeat, judged };
 
-  /// False if too many sessions are beyond the line to keep this one too.
-  [[nodiscard]] bool remember(const session& judged, instant line);
+  /// False if too many sessions are ahead to keep this one too.
+  [[nodiscard]] bool remember(const session& judged);
   /// Forgets the older half, if there are many.
-  void tidy(instant line);
+  void tidy(instant watermark);
   /// If not, `recall` would say `none` for any client.
   [[nodiscard]] bool reaches(instant time) const { return time <= reach_; }
   [[nodiscard]] relation recall(std::uint64_t client, instant time) const;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <set>
 #include <utility>
 #include <vector>
@@ -22,18 +23,21 @@ class input_end {
   void note(std::uint32_t arrival, instant time) { last_times_[arrival % last_times_.size()] = time; }
 
   /// `events` are the stream's, of which `arrivals` have come.
-  void find(const auto& events, std::uint32_t arrivals) {
-    // A clock is fast if, well before the last lines, it gave a time well after theirs. If many did, it is disorder.
+  void find(const auto& events, std::uint32_t arrivals, std::optional<duration> delay) {
+    // A clock is fast if, well before the last lines, it gave a time well after theirs. In a held input, where
+    // any disorder is allowed, that is so only if few did.
     std::ranges::sort(last_times_);
-    const instant plausible = seriate::saturating_add(last_times_[last_times_.size() * 3 / 4], default_max_delay);
+    const duration margin = std::max(delay.value_or(duration{}), default_max_delay);
+    const instant plausible = seriate::saturating_add(last_times_[last_times_.size() * 3 / 4], margin);
     const auto is_fast = [&](const record& e) {
       return e.time > plausible && arrivals - e.arrival > last_times_.size();
     };
     auto [newest, left_out] = newest_of(events, is_fast);
-    if (left_out > events.key_count() / 8) newest = newest_of(events, [](const record&) { return false; }).first;
+    if (!delay && left_out > events.key_count() / 8)
+      newest = newest_of(events, [](const record&) { return false; }).first;
 
-    // So it is if its time follows a jump that is longer than the 32 events before it took; if a few clocks agree, ten
-    // times longer.
+    // A clock is also fast if its time follows a jump that is longer than the 32 events before it took; if a few clocks
+    // agree, ten times longer.
     ends_ = {newest.empty() ? instant::min() : newest.back().first};
     std::set<std::uint64_t> clients;
     for (std::size_t next = newest.size(); next-- > 1;) {

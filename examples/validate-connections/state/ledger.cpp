@@ -12,32 +12,45 @@ namespace validator {
 
 using enum seriate::close_reason;
 
-std::size_t ledger::enter(std::span<const record> session, seriate::close_reason reason, instant line,
+std::size_t ledger::enter(std::span<const record> session, const seriate::session_outcome& why, instant line,
                           duration offset) {
+  const seriate::close_reason reason = why.reason();
+  const bool evicted = why.forced_by() == capacity;
   events_.clear();
   for (const record& each : session) events_.push_back({each.time, each.step, each.ok, names[each.ap]});
   // The buffer has ordered access points by their numbers, which depend on the order of arrival.
   const auto in_order = [](auto& a, auto& b) { return a.time != b.time ? a.time < b.time : tie_order{}(a, b); };
   if (!std::ranges::is_sorted(events_, in_order)) std::ranges::sort(events_, in_order);
-  const std::size_t kept = reason == max_age ? undecided(options_.rules, events_) : 0;
+  std::size_t kept = reason == max_age ? undecided(options_.rules, events_) : 0;
+  if (reason == max_age && session.front().may_repeat) {  // Copies must not shorten the time of a newer attempt.
+    const auto is_new_opener = [&](const record& e) { return !e.may_repeat && options_.rules.steps.opens(e.step); };
+    const auto opener = std::ranges::find_if(session, is_new_opener);
+    if (opener != session.end() && opener->time > session.front().time) {
+      kept = static_cast<std::size_t>(std::ranges::count_if(session, [&](auto& e) { return e.time >= opener->time; }));
+    }
+  }
   session = session.first(session.size() - kept);
 
   const client_id client = session.front().client;
   const auto address = format_mac(mac_address{client.bits});
   named_verdict common{{}, names[client.name()], {}, session.front().arrival};
   if (common.client.empty()) common.client = {address.data(), address.size()};
-  common.partial = reason == capacity || std::ranges::any_of(session, &record::after_cut);
+  common.partial = evicted || std::ranges::any_of(session, &record::after_cut);
   if (options_.max_delay && !end.is_found()) {
     const instant last = session.back().time;
     const instant reach = reason == max_age ? last : seriate::saturating_add(last, options_.rules.gap);
+    const bool ahead = offset > duration::zero() || last > line;
     const std::uint64_t key = client.name() == name_id::none ? client.bits : hash_of(common.client);
-    common.salted = !history.remember({key, session.front().time, last, reach, reason == capacity}, line);
+    common.salted = !history.remember({key, session.front().time, last, reach, evicted, ahead});
   }
   judge_events(session, reason, common);
   if (options_.shadow) judge_in_arrival_order(session);
 
-  if (reason == capacity) tallies.evicted += session.size();
-  if (offset == duration::zero() && end.is_found() && distance(end.time(), session.back().time) > default_max_delay) {
+  if (evicted) tallies.evicted += session.size();
+  // The last to speak after a silence need not have a wrong clock.
+  const bool others_went_on = static_cast<std::uint32_t>(tallies.events) - session.back().arrival > 16;
+  if (offset == duration::zero() && others_went_on && end.is_found() &&
+      distance(end.time(), session.back().time) > default_max_delay) {
     offset = distance(end.time(), session.back().time);
   }
   if (offset != duration::zero()) {

@@ -25,7 +25,8 @@ class ledger {
 
   /// `line` is the newest believed time, and `offset` how far the client's clock is ahead of it. Returns how many of
   /// the session's last events belong to an attempt that can't be judged yet.
-  std::size_t enter(std::span<const record> session, seriate::close_reason reason, instant line, duration offset);
+  std::size_t enter(std::span<const record> session, const seriate::session_outcome& why, instant line,
+                    duration offset);
 
   name_table names;
   validator::history history;

@@ -8,13 +8,12 @@
 
 #include <fmt/format.h>
 #include <boost/serialization/array.hpp>
-#include <boost/serialization/deque.hpp>
 #include <boost/serialization/map.hpp>
 #include <boost/serialization/string.hpp>
 #include <boost/serialization/unordered_map.hpp>
 #include <boost/serialization/vector.hpp>
+#include <seriate/checkpoint.hpp>
 #include <seriate/seriate.hpp>
-#include <seriate/snapshot.hpp>
 
 #include "html/format.hpp"
 #include "judging/verdict_json.hpp"
@@ -28,27 +27,24 @@ namespace {
 namespace evict = seriate::evict;
 
 /// Enough for `push_range` to overlap its cache misses.
-constexpr std::size_t batch_bytes = 1024 * sizeof(record);
+constexpr std::size_t batch_bytes = std::size_t{64} << 10;
 /// How many sessions are judged between two looks at the outbox's size.
 constexpr std::size_t sessions_a_turn = 64;
-
-/// The buffer allocates up to twice its `bytes()`. The last quarter of the limit is for verdicts.
-constexpr std::size_t buffer_share_of(std::size_t memory_limit) { return memory_limit / 8 * 3 + 1; }
 
 struct client_of {
   std::uint64_t operator()(const record& event) const { return event.client.bits; }
 };
 
-auto make_buffer(const settings& options, std::size_t memory_limit) {
-  const std::size_t bytes = options.max_delay ? buffer_share_of(memory_limit) : seriate::no_limit;
-  return seriate::make_session_buffer<record>(
-      client_of{}, seriate::member<&record::time>{}, tie_order{},
-      evict::any_of{evict::inactivity{options.rules.gap}, evict::max_age{options.rules.max_attempt},
-                    evict::capacity{{.bytes = bytes}}});
+auto policy_for(const rules& by, std::size_t bytes) {
+  return evict::any_of{evict::inactivity{by.gap}, evict::max_age{by.max_attempt}, evict::capacity{{.bytes = bytes}}};
 }
 
-/// A part of 0.1.0's checkpoints.
-struct timeline {
+auto make_buffer(const rules& by) {
+  return seriate::make_session_buffer<record>(client_of{}, seriate::member<&record::time>{}, tie_order{},
+                                              policy_for(by, seriate::no_limit));
+}
+
+struct first_release_timeline {
   struct source {
     instant believed, previous;
     bool finished = false;
@@ -59,39 +55,68 @@ struct timeline {
   void serialize(auto& archive, unsigned /*version*/) { archive & sources & newest; }
 };
 
+using client_stream = seriate::stream<decltype(make_buffer(std::declval<rules>()))>;
+
+/// A stream that waits for ever holds everything to its end.
+client_stream::options_type waiting(const settings& options) {
+  return {.max_delay = options.max_delay.value_or(duration::max()), .trusts_clocks = !options.max_delay};
+}
+
+/// Loads a checkpoint of 0.1.0, which had a buffer and a watermark in the place of the stream.
+client_stream load_first_release(const std::filesystem::path& file, const settings& options, bookmark& mark,
+                                 ledger& results) {
+  auto buffer = make_buffer(options.rules);
+  seriate::watermark<instant> time{{.max_delay = options.max_delay.value_or(duration{})}};
+  first_release_timeline unused;
+  seriate::load_file(file, mark, buffer, time, unused, results);
+  results.history.forget(buffer.watermark(), buffer.watermark());
+  return {std::move(buffer), waiting(options), time.progress()};
+}
+
 }  // namespace
 
-struct partition::sorter {
-  decltype(make_buffer(std::declval<settings>(), 0)) events;
-  seriate::watermark<instant> mark;
-  timeline times;
-};
+struct partition::sorter : client_stream {};
 
 partition::partition(const settings& options, std::size_t memory_limit, std::size_t source_count)
     : options_(options),
       memory_limit_(memory_limit),
-      sorter_(new sorter{make_buffer(options, memory_limit),
-                         seriate::watermark<instant>{{.max_delay = options.max_delay.value_or(duration{})}},
-                         {}}),
+      events_(new sorter{client_stream(make_buffer(options.rules), waiting(options))}),
       ledger_(options) {
-  for (std::size_t source = 0; source < source_count; ++source) sorter_->mark.add_source();
-  sorter_->times.sources.resize(source_count);
+  for (std::size_t source = 0; source < source_count; ++source) events_->add_source();
 }
 
 partition::~partition() = default;
 
-void partition::judge_session(auto& session) {
-  const std::size_t undecided = ledger_.enter(session.events(), session.reason(), sorter_->times.newest, {});
-  if (undecided != 0) session.keep_last(undecided);
+std::size_t partition::bytes_held() const { return events_->bytes() + ledger_.names.bytes(); }
+
+auto partition::judging() {
+  return [this,
+          line = events_->report().line.value_or(instant::max())](client_stream::buffer_type::session_type& session) {
+    const duration offset = options_.max_delay ? events_->clock_offset(session.key()).value_or(duration{}) : duration{};
+    session.keep_last(ledger_.enter(session.events(), session, line, offset));
+  };
+}
+
+// The buffer and the names take up to twice their `bytes()`, and the last quarter of the limit is for verdicts. A new
+// policy costs a visit to every client, so the buffer's part follows the names' in steps.
+void partition::fit_capacity() {
+  const std::size_t share = memory_limit_ / 8 * 3;
+  const std::size_t step = share / 16;
+  const std::size_t room = share - std::min(share, ledger_.names.bytes()) + 1;
+  if (capacity_ <= room && room - capacity_ <= 2 * step) return;
+  capacity_ = room - std::min(room - 1, step);
+  events_->set_eviction(policy_for(options_.rules, capacity_));
 }
 
 // Sessions leave only here, between batches, so the history is complete whenever an event is compared with it.
-void partition::judge_due(auto deliver) {
-  if (!options_.max_delay) return refuse_if_over_limit(2 * sorter_->events.bytes());
-  const auto must_evict = [&] { return sorter_->events.bytes() > buffer_share_of(memory_limit_); };
-  for (bool more = true; more && (must_evict() || !(held_ || outbox_is_full()));) {
-    more = deliver([this](auto& session) { judge_session(session); }).more;
-    ledger_.history.tidy(sorter_->times.newest);
+void partition::judge_due(std::optional<seriate::processing_time> now) {
+  push_batch();
+  if (!options_.max_delay) return refuse_if_over_limit(2 * bytes_held());
+  for (bool more = true; more;) {
+    fit_capacity();
+    if ((held_ || outbox_is_full()) && events_->bytes() <= capacity_) break;
+    more = (now ? events_->tick(*now, judging(), sessions_a_turn) : events_->poll(judging(), sessions_a_turn)).more;
+    ledger_.history.tidy(watermark().value_or(instant::max()));
   }
 }
 
@@ -126,7 +151,7 @@ void partition::take(const event& parsed, const origin& from) {
   const auto past = ledger_.history.reaches(parsed.time)
                         ? ledger_.history.recall(is_mac ? address : hash_of(parsed.client), parsed.time)
                         : none;
-  if (past >= may_repeat) {
+  if (past >= earlier) {
     rejected_line late{fmt::format("{}:{}", from.name, from.number), {}, std::string(from.text)};
     if (past == judged) return reject_as_late(std::move(late), parsed.time);
     may_be_late_[arrival] = std::move(late);
@@ -134,7 +159,7 @@ void partition::take(const event& parsed, const origin& from) {
   ++counts.events;
   ledger_.end.note(arrival, parsed.time);
   counts.with_result += parsed.has_result ? 1 : 0;
-  counts.stragglers += past != none ? 1 : 0;
+  counts.stragglers += past >= after_cut ? 1 : 0;
 
   const auto hold = [&](step_index step) {
     record& held =
@@ -142,21 +167,19 @@ void partition::take(const event& parsed, const origin& from) {
     held.ok = parsed.ok || step == ending_step;
     held.after_cut = past >= after_cut;
     held.may_repeat = past >= may_repeat;
-    if (!is_mac)
-      held.client.bits =
-          client_id::named + static_cast<std::uint64_t>(ledger_.names.acquire(parsed.client, held.name_bytes));
-    held.ap = ledger_.names.acquire(parsed.ap, held.name_bytes);
-    batch_bytes_ += sizeof held + held.name_bytes;
+    if (!is_mac) held.client.bits = client_id::named + static_cast<std::uint64_t>(ledger_.names.acquire(parsed.client));
+    held.ap = ledger_.names.acquire(parsed.ap);
+    batch_bytes_ += sizeof held + parsed.client.size() + parsed.ap.size();
   };
   // A line may meet several steps. If it is a failure, the client never got to those after the first.
   for (step_set rest = parsed.steps; rest != 0; rest = parsed.ok ? rest & (rest - 1) : 0) {
     hold(static_cast<step_index>(std::countr_zero(rest)));
   }
   if (parsed.ends) hold(ending_step);
-  if (batch_bytes_ >= batch_bytes) {
-    push_batch();
-    judge_due([&](auto out) { return sorter_->events.advance(sorter_->mark.value(), out, sessions_a_turn); });
-  }
+  // The stream takes a batch to have come at one moment, so in sparse traffic a full one would hold verdicts up.
+  const bool spans_delay = options_.max_delay && batch_.size() % 16 == 0 &&
+                           distance(line(from.source).value_or(instant::min()), parsed.time) > *options_.max_delay;
+  if (batch_bytes_ >= batch_bytes || spans_delay) judge_due({});
 }
 
 void partition::reject_as_late(rejected_line line, instant time) {
@@ -167,40 +190,30 @@ void partition::reject_as_late(rejected_line line, instant time) {
 
 void partition::push_batch() {
   if (batch_.empty()) return;
-  for (const record& e : batch_) {
-    if (sorter_->mark.observe(batch_source_, e.time) != seriate::observe_result::believed) continue;
-    instant& believed = sorter_->times.sources[batch_source_].believed;
-    believed = std::max(believed, e.time);
-    sorter_->times.newest = std::max(sorter_->times.newest, e.time);
-  }
   std::optional<std::uint32_t> refused;
-  sorter_->events.push_range(batch_, [&](const record& event) {
+  const auto on_late = [&](const record& event) {
     ledger_.names.release(event.client.name());
     ledger_.names.release(event.ap);
     if (std::exchange(refused, event.arrival) == event.arrival) return;  // Another step of the same line.
     --ledger_.tallies.events;
     reject_as_late(std::move(may_be_late_[event.arrival]), event.time);
-  });
+  };
+  events_->push_range(batch_source_, batch_, judging(), on_late, 0);
   batch_.clear();
   batch_bytes_ = 0;
   may_be_late_.clear();
   front_ = line(batch_source_).value_or(front_);
 }
 
-void partition::tick(seriate::processing_time now) {
-  push_batch();
-  sorter_->mark.tick(now);
-  judge_due([&](auto out) { return sorter_->events.advance(sorter_->mark.value(), out, sessions_a_turn); });
-}
-
 bool partition::end_input() {
   push_batch();
-  auto& events = sorter_->events;
-  if (!ledger_.end.is_found()) ledger_.end.find(events, static_cast<std::uint32_t>(tallies().events));
+  client_stream& events = *events_;
+  if (!ledger_.end.is_found())
+    ledger_.end.find(events, static_cast<std::uint32_t>(tallies().events), options_.max_delay);
   // A held run's verdicts are sorted, so they must all fit in memory. Unused room costs only address space.
-  const std::size_t allocated = 2 * events.bytes();
+  const std::size_t allocated = 2 * bytes_held();
   if (!options_.max_delay) outbox().reserve(events.size());
-  while (events.flush([this](auto& session) { judge_session(session); }, sessions_a_turn).more) {
+  while (events.flush(judging(), sessions_a_turn).more) {
     if (!options_.max_delay) refuse_if_over_limit(allocated + outbox().bytes());
     if (options_.max_delay && outbox_is_full()) return false;
   }
@@ -218,16 +231,17 @@ void partition::refuse_if_over_limit(std::size_t bytes) const {
 
 void partition::set_caught_up(bool caught_up, std::size_t source) {
   push_batch();
-  caught_up ? sorter_->mark.caught_up(source) : sorter_->mark.fell_behind(source);
+  caught_up ? events_->caught_up(source) : events_->fell_behind(source);
 }
 
 void partition::finish(std::size_t source) {
   push_batch();
-  sorter_->mark.finish(source);
-  sorter_->times.sources[source].finished = true;
+  events_->finish(source);
 }
 
-bool partition::is_finished(std::size_t source) const { return sorter_->times.sources[source].finished; }
+bool partition::is_finished(std::size_t source) const {
+  return events_->status(source) == seriate::source_status::finished;
+}
 
 // While one outbox fills another is published. Each may have room to spare, and a copy as text.
 bool partition::outbox_is_full() const {
@@ -235,32 +249,29 @@ bool partition::outbox_is_full() const {
   return ledger_.outbox.bytes() > std::min(most, memory_limit_ / 32);
 }
 
-std::size_t partition::events_held() const { return sorter_->events.size() + batch_.size(); }
+std::size_t partition::events_held() const { return events_->size() + batch_.size(); }
 
-std::optional<instant> partition::line(std::size_t source) const { return sorter_->times.sources[source].believed; }
+std::optional<instant> partition::line(std::size_t source) const { return events_->line(source); }
 
 std::optional<instant> partition::watermark() const {
-  const instant value = sorter_->mark.value();
-  return options_.max_delay && value != instant::min() ? std::optional(value) : std::nullopt;
+  return options_.max_delay && events_->report().line ? std::optional(events_->watermark()) : std::nullopt;
 }
 
-void partition::save(const std::filesystem::path& file, const bookmark& mark) {
-  push_batch();
-  seriate::save_file(file, mark, sorter_->events, sorter_->mark, sorter_->times, ledger_);
-}
-
-bookmark partition::load(std::istream& snapshot) {
-  bookmark mark;
-  seriate::load(snapshot, mark, sorter_->events, sorter_->mark, sorter_->times, ledger_);
+std::unique_ptr<seriate::checkpointer> partition::keep_in(
+    const std::filesystem::path& folder, bookmark& mark, std::function<void(std::function<void()>)> run_in_background) {
+  client_stream& events = *events_;
+  const auto migrate = [&](const auto& file) { events = load_first_release(file, options_, mark, ledger_); };
+  auto saver = std::make_unique<seriate::checkpointer>(
+      folder, seriate::checkpoint_options{std::move(run_in_background), migrate}, mark, events, ledger_);
   ledger_.names.reindex();
-  sorter_->events.visit([&](auto& /*client*/, const auto& held, const auto&... /*state*/) {
+  events_->visit([&](auto& /*client*/, const auto& held, const auto&... /*state*/) {
     for (const record& event : held) ledger_.names.use(event.client.name()), ledger_.names.use(event.ap);
   });
   // Whatever was so when it was saved, a backlog may have built up since.
-  for (std::size_t source = 0; source < sorter_->times.sources.size(); ++source) {
+  for (std::size_t source = 0; source < events.source_count(); ++source) {
     if (!is_finished(source)) set_caught_up(false, source);
   }
-  return mark;
+  return saver;
 }
 
 }  // namespace validator

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <iosfwd>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -17,6 +17,10 @@
 #include "program/settings.hpp"
 #include "state/ledger.hpp"
 
+namespace seriate {
+class checkpointer;
+}
+
 namespace validator {
 
 /// Where a line came from. It is copied only if the line may be rejected.
@@ -25,7 +29,6 @@ struct origin {
   std::uint64_t number = 0;  ///< The line's number, or the message's offset.
   std::string_view text;     ///< The whole line.
   std::size_t source = 0;    ///< Which of the partition's sources it is.
-  instant ceiling = instant::max();
 };
 
 /// The state of one share of the clients: a Kafka partition, or all of a run's files. Lines go in; verdicts and
@@ -51,40 +54,47 @@ class partition {
   /// While held, nothing is judged unless the memory limit calls for it. It is not saved.
   void hold_watermark(bool held) { held_ = held; }
   /// Judges what is due, until the outbox is full. Call it every few milliseconds, whether or not lines have come.
-  void tick(seriate::processing_time now);
+  void tick(seriate::processing_time now) { judge_due(now); }
   /// Judges everything that is held. False if the outbox is full: have that published, and call again.
   [[nodiscard]] bool end_input();
 
   [[nodiscard]] validator::outbox& outbox() { return ledger_.outbox; }
   [[nodiscard]] bool outbox_is_full() const;
   [[nodiscard]] const validator::tallies& tallies() const { return ledger_.tallies; }
+  [[nodiscard]] std::size_t memory_limit() const { return memory_limit_; }
+  [[nodiscard]] std::size_t bytes_held() const;
   [[nodiscard]] std::size_t events_held() const;
   /// Nothing until a time is believed, or if it does not stream.
   [[nodiscard]] std::optional<instant> watermark() const;
   /// The newest time of a source that is believed.
   [[nodiscard]] std::optional<instant> line(std::size_t source) const;
 
-  void save(const std::filesystem::path& file, const bookmark& mark);
-  [[nodiscard]] bookmark load(std::istream& snapshot);
+  /// Loads the folder's newest checkpoint, if any, into itself and `mark`, and gives what saves them there from now on.
+  [[nodiscard]] std::unique_ptr<seriate::checkpointer> keep_in(
+      const std::filesystem::path& folder, bookmark& mark,
+      std::function<void(std::function<void()>)> run_in_background);
+  /// Hands the buffer the events that wait for a batch to fill. A checkpoint has only those that it has been given.
+  void push_batch();
 
  private:
   struct sorter;  // The library's stream, whose type is long to spell and to compile.
 
   void take(const event& parsed, const origin& from);
   void reject_as_late(rejected_line line, instant time);
-  void push_batch();
-  void judge_due(auto deliver);
-  void judge_session(auto& session);
+  auto judging();
+  void fit_capacity();
+  void judge_due(std::optional<seriate::processing_time> now);
   void refuse_if_over_limit(std::size_t bytes) const;
 
   const settings& options_;
   std::size_t memory_limit_;
-  std::unique_ptr<sorter> sorter_;
+  std::size_t capacity_ = SIZE_MAX;  // Of the buffer, in bytes.
+  std::unique_ptr<sorter> events_;
   ledger ledger_;
   bool held_ = false;
 
   std::vector<record> batch_;
-  std::size_t batch_bytes_ = 0;
+  std::size_t batch_bytes_ = 0;  // With its names.
   std::size_t batch_source_ = 0;
   std::map<std::uint32_t, rejected_line> may_be_late_;  // Of the batch, by arrival.
   instant front_ = instant::min();                      // The newest time of its source, leaving strays aside.

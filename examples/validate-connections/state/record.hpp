@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
 #include "judging/verdict.hpp"
@@ -23,19 +22,16 @@ struct record {
   instant time{};
   client_id client{};
   name_id ap = name_id::none;
-  std::uint32_t arrival = 0;     ///< Its place in the input, modulo 2^32.
-  std::uint32_t name_bytes = 0;  ///< The memory of the names that were new with it.
+  std::uint32_t arrival = 0;  ///< Its place in the input, modulo 2^32.
+  std::uint32_t spare = 0;
   step_index step = 0;
   bool ok = true;
   bool after_cut = false;   ///< Events of the same attempt may have been judged without it.
   bool may_repeat = false;  ///< A copy of it may have been judged.
 
-  /// Makes the buffer's memory limit count the names too.
-  [[nodiscard]] std::size_t heap_bytes() const { return name_bytes; }
-
   /// Checkpoints copy records bitwise, and only compare this list with 0.1.0's, where `may_repeat` was a spare byte.
   void serialize(auto& archive, unsigned /*version*/) {
-    archive & time & client & ap & arrival & name_bytes & step & ok & after_cut;
+    archive & time & client & ap & arrival & spare & step & ok & after_cut;
   }
 };
 

@@ -104,10 +104,9 @@ std::size_t assignment::work() {
 
 bool assignment::wind_up() {
   if (!claim_) return true;
-  if (!claim_->journal.publish()) return false;
-  next_commit_ = {};
-  checkpoint(clock::now());
-  return !claim_ || claim_->journal.publish();
+  const bool published = claim_->journal.settle(cursor());
+  if (published && in_touch_ && !claim_->journal.is_superseded()) queue_.commit();
+  return published;
 }
 
 std::size_t assignment::read() try {
@@ -155,14 +154,18 @@ void assignment::keep_in_contact(seriate::processing_time now) {
   claim_->state.hold_watermark(contact_.recovering());
 }
 
-void assignment::checkpoint(seriate::processing_time now) {
+input_cursor assignment::cursor() const {
   input_cursor cursor;
   if (const auto& [next, last, digest] = position(); next) {
     cursor.sources.push_back({.offset = static_cast<std::uint64_t>(*next),
                               .line = static_cast<std::uint64_t>(last.value_or(-1) + 1),
                               .digest = digest});
   }
-  if (!claim_->journal.checkpoint(cursor)) {
+  return cursor;
+}
+
+void assignment::checkpoint(seriate::processing_time now) {
+  if (!claim_->journal.checkpoint(cursor())) {
     log(queue_.name() + ": another process has saved a newer checkpoint, so this one drops its state");
     claim_.reset();
     next_claim_ = now + before_claiming_again;

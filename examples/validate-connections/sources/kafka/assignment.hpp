@@ -65,6 +65,7 @@ class assignment {
   std::size_t read();
   void take(kafka::offset offset, std::string_view key, std::string_view value);
   void keep_in_contact(seriate::processing_time now);
+  [[nodiscard]] input_cursor cursor() const;
   void checkpoint(seriate::processing_time now);
 
   workbench& shared_;

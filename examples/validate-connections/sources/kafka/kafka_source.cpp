@@ -116,25 +116,13 @@ class worker {
   seriate::processing_time last_report_ = clock::now();
 };
 
-class kafka_source final : public source {
- public:
-  explicit kafka_source(kafka_input input) : input_{std::move(input)} {}
-
-  run_result run(const run_context& context) override {
-    if (!context.options.checkpoint_dir) {
-      log("there is no --checkpoint-dir, so each start and each rebalance judges the topic again from its beginning");
-    }
-    return worker{context, input_}.run();
-  }
-
- private:
-  kafka_input input_;
-};
-
 }  // namespace
 
-std::unique_ptr<source> make_kafka_source(kafka_input input) {
-  return std::make_unique<kafka_source>(std::move(input));
+run_result read_topic(const run_context& context, const kafka_input& input) {
+  if (!context.options.checkpoint_dir) {
+    log("there is no --checkpoint-dir, so each start and each rebalance judges the topic again from its beginning");
+  }
+  return worker{context, input}.run();
 }
 
 }  // namespace validator

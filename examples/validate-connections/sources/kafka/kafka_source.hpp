@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "kafka/client.hpp"
@@ -17,6 +16,6 @@ struct kafka_input {
 };
 
 /// A worker in a consumer group. It judges whichever partitions the group gives it, until it is told to stop.
-[[nodiscard]] std::unique_ptr<source> make_kafka_source(kafka_input input);
+[[nodiscard]] run_result read_topic(const run_context& context, const kafka_input& input);
 
 }  // namespace validator
