@@ -4,10 +4,10 @@ endif()
 
 find_package(Threads REQUIRED)
 set(around_the_world simulated_folder.cpp simulation_test.cpp folder_test.cpp)
-seriate_add_test(checkpoint_test world.cpp cost_test.cpp ${around_the_world})
-target_link_libraries(checkpoint_test PRIVATE seriate::snapshot seriate_seeds Threads::Threads)
+seriate_add_test(checkpoint_model_test world.cpp cost_test.cpp ${around_the_world})
+target_link_libraries(checkpoint_model_test PRIVATE seriate::snapshot seriate_seeds Threads::Threads)
 
 # Most of its time goes into compiling, and for these files into reading the same headers.
-target_compile_options(checkpoint_test PRIVATE -O0)
-set_target_properties(checkpoint_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+target_compile_options(checkpoint_model_test PRIVATE -O0)
+set_target_properties(checkpoint_model_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(${around_the_world} PROPERTIES UNITY_GROUP around_the_world)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 #include <span>
 #include <string>
 #include <tuple>
@@ -61,11 +62,10 @@ std::string text_of(const seriate::progress<std::int64_t>& now) {
 
 /// By time, then by `id % ranks`, then by arrival.
 std::string text_of_events(const auto& events, std::uint32_t ranks) {
-  std::vector<std::pair<std::int64_t, std::uint32_t>> all;
-  for (const auto& event : events) all.emplace_back(event.time, event.id);
-  std::ranges::stable_sort(all, {}, [&](const auto& each) { return std::pair(each.first, each.second % ranks); });
+  std::multimap<std::pair<std::int64_t, std::uint32_t>, std::uint32_t> all;
+  for (const auto& event : events) all.emplace(std::pair(event.time, event.id % ranks), event.id);
   std::string text;
-  for (const auto& [time, id] : all) text += " " + to_string(time) + "#" + to_string(id);
+  for (const auto& [place, id] : all) text += " " + to_string(place.first) + "#" + to_string(id);
   return text;
 }
 

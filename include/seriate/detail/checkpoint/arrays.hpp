@@ -75,7 +75,8 @@ class bit_set {
 
   SERIATE_INLINE void add(std::size_t index) {
     if (index / 64 >= words_.size()) [[unlikely]] {
-      return grow_and_add(index);
+      grow_and_add(index);
+      return;
     }
     std::uint64_t& word = words_[index / 64];
     count_ += ~word >> index % 64 & 1;

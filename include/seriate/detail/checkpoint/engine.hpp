@@ -31,7 +31,7 @@ class engine : pinned {
   [[nodiscard]] bool is_gathering() const noexcept { return is_gathering_; }
 
   /// Has `load_parts(archive)` read the parts of the checkpoint that was found.
-  void load(reader& found, auto load_parts) {
+  void load(reader& found, const std::function<void(input_archive&)>& load_parts) {
     reader_ = &found;
     const scope_exit done([&] { reader_ = nullptr; });
     memory_source source = found.parts();
@@ -79,15 +79,21 @@ class engine : pinned {
   void write_container(output_archive& archive, Part& part) {
     auto* const stored = table_to_write(part);
     snapshot::write(archive, "table", stored != nullptr ? stored->number() : std::uint64_t{0});
-    if (stored == nullptr) return only_looks_ || must_start_over_ ? void() : snapshot::serialize_whole(archive, part);
-    snapshot::write_heading<Part>(archive);
-    stored->write_summary(archive, part);
+    if (stored != nullptr) {
+      snapshot::write_heading<Part>(archive);
+      stored->write_summary(archive, part);
+    } else if (!only_looks_ && !must_start_over_) {
+      snapshot::serialize_whole(archive, part);
+    }
   }
 
   template <class Part>
   void read_container(input_archive& archive, Part& part) {
     const auto number = snapshot::read<std::uint64_t>(archive, "table");
-    if (number == 0) return snapshot::serialize_whole(archive, part);
+    if (number == 0) {
+      snapshot::serialize_whole(archive, part);
+      return;
+    }
     const std::uint32_t version = snapshot::read_heading<Part>(archive);
     Part loaded = part.empty_clone();
     auto stored = std::make_unique<typename table_for<Part>::type>(store_, number);
@@ -261,15 +267,15 @@ class engine : pinned {
 template <class Part>
   requires has_table<Part>
 void serialize(output_archive& archive, Part& part, unsigned /*version*/) {
-  if (archive.sink().owner == nullptr) return snapshot::serialize_whole(archive, part);
-  archive.sink().owner->write_container(archive, part);
+  archive.sink().owner == nullptr ? snapshot::serialize_whole(archive, part)
+                                  : archive.sink().owner->write_container(archive, part);
 }
 
 template <class Part>
   requires has_table<Part>
 void serialize(input_archive& archive, Part& part, unsigned /*version*/) {
-  if (archive.source().owner == nullptr) return snapshot::serialize_whole(archive, part);
-  archive.source().owner->read_container(archive, part);
+  archive.source().owner == nullptr ? snapshot::serialize_whole(archive, part)
+                                    : archive.source().owner->read_container(archive, part);
 }
 
 }  // namespace seriate::detail::checkpoint

@@ -172,7 +172,10 @@ class keyed_table final : public ledger_table<core_in<Part>, key_observer> {
     slot& stored = ledger_.slots[id];
     const auto events = events_of(id);
     const std::size_t unwritten = events.size() - stored.events;
-    if (unwritten > events.tail().size()) return forget_entries(id);
+    if (unwritten > events.tail().size()) {
+      forget_entries(id);
+      return;
+    }
     sorting_note& note = sorted_.try_emplace(id, sorting_note{stored.events}).first->second;
     for (const event_type& event : events.tail().last(unwritten)) {
       note.stored_before = lesser(note.stored_before, time_of(*core_, event));

@@ -72,7 +72,8 @@ class ledger {
   void vacate(std::uint64_t end_file) noexcept {
     const auto kept = std::ranges::lower_bound(shares_, end_file, {}, &share::file);
     const bool any_live = std::any_of(shares_.begin(), kept, [](const share& each) { return each.live_bytes != 0; });
-    vacate_below_ = !any_live ? 0 : kept == shares_.end() ? next_serial_ : kept->first_serial;
+    const std::uint64_t first_kept = kept == shares_.end() ? next_serial_ : kept->first_serial;
+    vacate_below_ = any_live ? first_kept : 0;
     searched_ = 0;
   }
 

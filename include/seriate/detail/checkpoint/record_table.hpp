@@ -41,7 +41,10 @@ class ledger_table : public observing_table<Core, Observer> {
     output_archive archive(bytes);
     snapshot::write_heading<Part>(archive);
     fill(archive);
-    if (ledger_.next_serial() == first) return bytes.cut_to(start);
+    if (ledger_.next_serial() == first) {
+      bytes.cut_to(start);
+      return;
+    }
     this->store_.end_block({.kind = block_kind::entries,
                             .table = this->number(),
                             .count = ledger_.next_serial() - first,

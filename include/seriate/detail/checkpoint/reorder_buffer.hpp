@@ -87,7 +87,8 @@ class queue_table final : public observing_table<Core, queue_observer<typename P
         const ticks time = core_->time_of(event);
         if (floor_ && time <= *floor_ && (time < *floor_ || Core::breaks_ties)) [[unlikely]] {
           // After a flush an event may precede one that has left, and the log can't express that.
-          if (held_ != 0) return void(needs_all_ = true);
+          needs_all_ = held_ != 0;
+          if (needs_all_) return;
           start_anew();
         }
         log(event, time);
@@ -290,7 +291,8 @@ class queue_table final : public observing_table<Core, queue_observer<typename P
     do {
       const stored_block old = next->second;
       if (is_alive(old)) {
-        if (!source || source_file != old.file) source.emplace(store_.open(source_file = old.file));
+        if (!source || source_file != old.file) source.emplace(store_.open(old.file));
+        source_file = old.file;
         read_live(*core_, source->read_block(old, scratch_), [&](std::span<event_type> run) {
           for (const event_type& event : run) merged.add(event, core_->time_of(event));
         });

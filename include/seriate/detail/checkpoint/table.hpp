@@ -32,9 +32,12 @@ class allowance {
   [[nodiscard]] std::uint64_t items_left() const noexcept { return owed_ + (bytes_ != 0 ? items_ : 0); }
 
   void spend(std::uint64_t items, std::uint64_t bytes) noexcept {
-    if (owed_ != 0) return reduce(owed_, items);
-    reduce(items_, items);
-    reduce(bytes_, bytes);
+    if (owed_ != 0) {
+      reduce(owed_, items);
+    } else {
+      reduce(items_, items);
+      reduce(bytes_, bytes);
+    }
   }
 
  private:
