@@ -63,7 +63,7 @@ struct timers {
 };
 
 template <class Container>
-class checkpoint_cost : public testing::Test, public Container {
+class checkpoint_cost : public testing::Test, public Container {  // NOLINT(misc-multiple-inheritance)
  protected:
   using Container::part;
   static constexpr std::int64_t far_future = std::int64_t{1} << 40;
@@ -114,12 +114,12 @@ TYPED_TEST_SUITE(checkpoint_cost, containers, );
 
 TYPED_TEST(checkpoint_cost, only_what_has_changed_is_written_even_after_a_restart) {
   this->add_some(60'000);
-  EXPECT_LT(this->bytes_to_save(), 2 * 60'000 * event_bytes);
+  EXPECT_LT(this->bytes_to_save(), 2 * event_bytes * 60'000);
   for (int life = 0; life < 2; ++life) {
     EXPECT_LT(this->bytes_to_save(), 1000U);
     this->add_some(1000);
     this->part.advance(1000 * (life + 1), discard);
-    EXPECT_LT(this->bytes_to_save(), 2 * 1000 * event_bytes + 5000);
+    EXPECT_LT(this->bytes_to_save(), 2 * event_bytes * 1000 + 5000);
     this->restart();
   }
 }
@@ -213,7 +213,7 @@ TEST_F(session_checkpoints, a_long_key_that_delivers_is_not_written_again) {
   for (; now < 20'000; ++now) add(0, 20 * now);
   saver->save();
   for (std::int64_t round = 1; round <= 10; ++round) {
-    for (int i = 0; i < 10; ++i) add(0, 20 * now - 30 * i);
+    for (std::int64_t i = 0; i < 10; ++i) add(0, 20 * now - 30 * i);
     part.advance(2000 * round, discard);
     EXPECT_LT(bytes_to_save(), 5000U);
     if (round % 3 == 0) restart();
@@ -265,7 +265,7 @@ TEST_F(session_checkpoints, memory_waits_for_a_slow_disk_only_up_to_a_limit) {
   saver.reset();
   const setting tight{place,
                       {.step_items = 500, .chunk_bytes = 20'000, .sync_bytes = 40'000, .backlog_bytes = 100'000}};
-  saver.emplace(tight, seriate::checkpoint_options{.run_in_background = [](auto /*never_run*/) {}}, part);
+  saver.emplace(tight, seriate::checkpoint_options{.run_in_background = [](const auto& /*never_run*/) {}}, part);
   saver->begin();
   for (int step = 0; step < 1000; ++step) EXPECT_FALSE(saver->step());
   EXPECT_LT(saver->stats().backlog_bytes, 150'000U);
@@ -275,7 +275,7 @@ TEST_F(session_checkpoints, memory_waits_for_a_slow_disk_only_up_to_a_limit) {
 
 /// One stream restarts from checkpoints, and another from snapshots at the same moments. Both must deliver the same.
 template <class Container>
-void check_stream_against_snapshots(auto events_of) {
+void check_stream_against_snapshots(auto events_of) {  // NOLINT(readability-function-cognitive-complexity)
   using stream = seriate::stream<decltype(Container::part)>;
   const auto make = [] { return stream(Container().part, {.max_delay = 20, .idle_after = 1s, .time_unit = 10ms}); };
   const auto place = std::make_shared<simulated_folder>();

@@ -60,7 +60,8 @@ TEST_F(checkpoint_files, damage_is_refused_unless_nothing_needs_those_bytes) {
   unsigned refused = 0;
   for (const std::string& name : place->names()) {
     const bool is_head = name.find('.') == std::string::npos;
-    for (std::size_t at = 0; at < place->contents(name).size(); at += at < 64 ? 1 : is_head ? 29 : 331) {
+    const std::size_t stride = is_head ? 29 : 331;
+    for (std::size_t at = 0; at < place->contents(name).size(); at += at < 64 ? 1 : stride) {
       place->contents(name)[at] ^= 0x10;
       world found;
       try {

@@ -35,7 +35,7 @@ class process {
   process(std::shared_ptr<simulated_folder> place, std::uint64_t seed)
       : place_(std::move(place)), seed_(seed), dice_(seed, nullptr) {
     seriate::checkpoint_options options;
-    if (seed % 2 == 0) options.run_in_background = [this](auto job) { jobs_.push_back(job); };
+    if (seed % 2 == 0) options.run_in_background = [this](const auto& job) { jobs_.push_back(job); };
     world_.open({place_, world::small_sizes()}, options);
     states_.push_back(world_.describe());
   }

@@ -11,7 +11,7 @@
 namespace boost::serialization {
 
 template <class Archive, class Rep, class Period>
-void serialize(Archive& archive, std::chrono::duration<Rep, Period>& span, unsigned /*version*/) {
+static void serialize(Archive& archive, std::chrono::duration<Rep, Period>& span, unsigned /*version*/) {
   Rep count = span.count();
   archive & count;
   span = std::chrono::duration<Rep, Period>(count);
@@ -24,7 +24,7 @@ void serialize(Archive& archive, std::chrono::duration<Rep, Period>& span, unsig
 namespace boost::serialization {
 
 template <class Archive, class Clock, class Duration>
-void serialize(Archive& archive, std::chrono::time_point<Clock, Duration>& time, unsigned /*version*/) {
+static void serialize(Archive& archive, std::chrono::time_point<Clock, Duration>& time, unsigned /*version*/) {
   Duration since_epoch = time.time_since_epoch();
   archive & since_epoch;
   time = std::chrono::time_point<Clock, Duration>(since_epoch);

@@ -28,7 +28,7 @@ XXH3_state_t* const made_before = XXH3_createState();
 #if WAY == 5
 #define XXH_INLINE_ALL
 #endif
-#include <xxhash.h>
+#include <xxhash.h>  // NOLINT(readability-duplicate-include)
 
 int main() {
 #if WAY <= 3

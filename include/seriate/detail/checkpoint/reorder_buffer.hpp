@@ -264,7 +264,8 @@ class queue_table final : public observing_table<Core, queue_observer<typename P
 
   bool forget(const stored_block& each) noexcept {
     const auto in_file = files_.find(each.file);
-    if ((in_file->second.bytes -= each.size) == 0) files_.erase(in_file);
+    in_file->second.bytes -= each.size;
+    if (in_file->second.bytes == 0) files_.erase(in_file);
     return true;
   }
 
