@@ -94,7 +94,7 @@ TEST_F(program, reads_results_in_common_spellings) {
   for (const char* word : {"fail", "FAIL", "False", "FAILURE", "failed"}) {
     EXPECT_THAT(fields(validate({"--steps=auth"}, line("a", 0, "auth", word)).out, {"verdict"}), ElementsAre("failed"));
   }
-  EXPECT_THAT(validate({"--result-field=status"}, line("a", 0, "auth", "fail")).err, HasSubstr("all count as ok"));
+  EXPECT_THAT(validate({"--result-field=status"}, line("a", 0, "auth", "fail")).err, HasSubstr("no line has"));
 }
 
 TEST_F(program, reports_and_keeps_bad_lines_and_judges_the_rest) {
@@ -184,6 +184,22 @@ TEST_F(program, keeps_to_the_memory_limit) {
   const ending streamed = validate({"in", "--memory-limit=1M", "--max-delay=5s"});
   EXPECT_THAT(streamed.err, HasSubstr("evicted"));
   EXPECT_THAT(fields(streamed.out, {"partial"}), AllOf(SizeIs(40'000), Each("true")));
+}
+
+TEST_F(program, counts_names_and_verdicts_against_the_memory_limit) {
+  // Few names, but each verdict has another pair of them than the one before.
+  const auto attempts = [](int access_points) {
+    std::string text = "client,time,step,ap\n";
+    for (int i = 0; i < 6000; ++i)
+      text += fmt::format("c,{},auth,{:x<2000}\n", ten_oclock + 1000 * i, i % access_points);
+    return text;
+  };
+  EXPECT_THAT(split_lines(validate({"--memory-limit=4M"}, attempts(1)).out), SizeIs(6000));
+  const ending held = validate({"--memory-limit=4M"}, attempts(2));
+  EXPECT_EQ(held.status, 2);
+  EXPECT_THAT(held.err, HasSubstr("--memory-limit"));
+  EXPECT_THAT(split_lines(validate({"--memory-limit=4M", "--max-delay=1s"}, attempts(2)).out), SizeIs(6000));
+  EXPECT_THAT(validate({"--memory-limit=4M", "--max-delay=100d"}, attempts(6000)).err, HasSubstr("evicted"));
 }
 
 TEST_F(program, gives_a_client_that_is_never_silent_its_verdicts_in_time) {
