@@ -6,8 +6,8 @@
 #include <chrono>
 #include <csignal>
 #include <filesystem>
-#include <set>
 #include <thread>
+#include <utility>
 
 #include "rig/deployment.hpp"
 #include "rig/scenario.hpp"
@@ -165,9 +165,9 @@ TEST_P(a_partition_moves, with_its_held_events_and_the_memory_limit_is_shared_an
   process& second = site.add_worker({}, version);
   wait_for_share(second, "64");
   wait_for_share(first, "64");
-  EXPECT_TRUE(has_logged(second, "assigned, from offset"));
   ASSERT_EQ(end_with(second, SIGTERM), 0);
   wait_for_share(first, "32");
+  EXPECT_TRUE(has_logged(first, "assigned, from offset"));
   EXPECT_THAT(site.verdicts(), SizeIs(0)) << "a revoked partition must not be flushed";
   site.send(traffic.second);
   site.finish(50);
@@ -179,25 +179,27 @@ INSTANTIATE_TEST_SUITE_P(failures, a_partition_moves,
                                          "partition.assignment.strategy=cooperative-sticky",
                                          "group.protocol=consumer"));
 
-TEST_F(failures, the_owner_goes_on_from_a_checkpoint_that_a_woken_worker_saved) {
-  namespace fs = std::filesystem;
+TEST_F(failures, the_owner_goes_on_from_a_checkpoint_that_another_process_saved) {
   const scenario traffic = slow_traffic(3000);
-  deployment site{{.flags = long_delay}};
-  site.send(slice(traffic.events, 0, 2));
+  deployment site{{.flags = long_delay, .properties = "session.timeout.ms=120000\n"}};
+  site.send(slice(traffic.events, 0, 3));
   const process& owner = site.add_worker();
   site.wait_until_all_is_saved();
 
+  // A member of another group, with the same folder, stands in for a replaced worker that has woken.
   owner.freeze();
-  std::set<fs::path> saved;
-  for (const auto& entry : fs::directory_iterator{site.checkpoints_of(0)}) {
-    if (!entry.path().has_extension()) saved.insert(entry.path());
-  }
-  fs::copy_file(*saved.rbegin(), fs::path{site.checkpoints_of(0)} / "checkpoint-000001000000");
+  site.send(slice(traffic.events, 1, 3));
+  std::filesystem::create_directory_symlink(site.group, "checkpoints/" + site.topic);
+  const std::string group = std::exchange(site.group, site.topic);
+  process& other = site.add_worker();
+  site.wait_until_all_is_saved();
+  ASSERT_EQ(end_with(other, SIGTERM), 0);
+  site.group = group;
   owner.send(SIGCONT);
 
-  site.send(slice(traffic.events, 1, 2));
+  wait_for_log(owner, "another process has saved a newer checkpoint");
+  site.send(slice(traffic.events, 2, 3));
   site.finish(traffic.truths.size());
-  EXPECT_TRUE(has_logged(owner, "another process has saved a newer checkpoint") || has_logged(owner, "revoked"));
   EXPECT_EQ(difference(as_truths(site.verdicts()), traffic.truths), "");
 }
 

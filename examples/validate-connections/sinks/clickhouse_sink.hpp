@@ -1,8 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <string>
-
 #include "judging/steps.hpp"
 #include "sinks/sink.hpp"
 

@@ -1,8 +1,5 @@
 #include "sinks/kafka_sink.hpp"
 
-#include <chrono>
-#include <utility>
-
 #include "judging/verdict_json.hpp"
 #include "kafka/producer.hpp"
 

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <string>
-
 #include "judging/steps.hpp"
 #include "kafka/client.hpp"
 #include "sinks/sink.hpp"

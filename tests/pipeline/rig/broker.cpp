@@ -206,7 +206,7 @@ messages broker::read(const std::string& topic, int partitions) const {
 }
 
 bool broker::has_committed_all(const std::string& group, const std::string& topic, int partitions) {
-  if (!observer_) {
+  if (std::exchange(observed_group_, group) != group || !observer_) {
     const kafka::properties settings{{"group.id", group}, {"isolation.level", "read_uncommitted"}};
     observer_.emplace(kafka::cluster{address_}, kafka::client::role{.type = RD_KAFKA_CONSUMER, .required = settings});
   }

@@ -67,6 +67,7 @@ class broker {
   std::optional<process> mock_;
   std::string address_;
   std::optional<kafka::client> observer_;
+  std::string observed_group_;
 };
 
 /// Sends messages in a transaction, which stays open until it is ended.

@@ -45,7 +45,7 @@ class deployment {
 
   broker cluster;
   const std::string topic;
-  const std::string group = topic + "-workers";
+  std::string group = topic + "-workers";
   std::string address = cluster.address();  ///< What new workers connect to.
 
  private:

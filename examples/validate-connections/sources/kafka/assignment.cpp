@@ -2,10 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <chrono>
-#include <stdexcept>
-#include <string>
-#include <utility>
 
 #include <fmt/format.h>
 
@@ -39,18 +35,6 @@ std::string as_file_name(std::string_view text) {
 }
 
 }  // namespace
-
-workbench::workbench(const run_context& context, const kafka_input& chosen)
-    : run{context},
-      input{chosen},
-      member{chosen.cluster, chosen.topic, chosen.group},
-      messages{context.options.vocabulary.fields()},
-      events{context.options.vocabulary, context.options.rules.steps},
-      keys{context.options.rules.gap} {}
-
-assignment::claim::claim(const assignment& owner, const run_context& run)
-    : state{run.options, owner.memory_limit_},
-      journal{state, run.sinks, run.options, owner.folder_, {{"Kafka partition", owner.queue_.name()}}} {}
 
 assignment::assignment(workbench& shared, kafka::partition_id id, std::size_t memory_limit)
     : shared_{shared},
@@ -127,16 +111,11 @@ std::size_t assignment::read() try {
 void assignment::take(kafka::offset offset, std::string_view key, std::string_view value) {
   const origin from{.name = queue_.name(), .number = static_cast<std::uint64_t>(offset), .text = value};
   partition& held = claim_->state;
-  if (!shared_.messages.parse(value)) {
-    held.reject(shared_.messages.problem(), from);
-    return;
-  }
+  if (!shared_.messages.parse(value)) return held.reject(shared_.messages.problem(), from);
   parsed_line line;
   shared_.events.parse(shared_.messages.values(), line);
-  const bool is_event = line.is == parsed_line::kind::event;
-  const std::string_view objection = shared_.input.check_keys && is_event
-                                         ? shared_.keys.objection(line.event, key, id_, shared_.partition_count)
-                                         : std::string_view{};
+  if (!shared_.input.check_keys || line.is != parsed_line::kind::event) return held.take(line, from);
+  const std::string_view objection = shared_.keys.objection(line.event, key, id_, shared_.partition_count);
   objection.empty() ? held.take(line, from) : held.reject(objection, from);
 }
 

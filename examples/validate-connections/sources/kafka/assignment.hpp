@@ -1,36 +1,26 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <filesystem>
-#include <future>
-#include <optional>
-
 #include "checkpoints/journal.hpp"
 #include "input/message_parser.hpp"
 #include "kafka/partition_queue.hpp"
 #include "kafka/topic_watch.hpp"
-#include "parsing/event_parser.hpp"
 #include "sources/kafka/contact.hpp"
 #include "sources/kafka/kafka_source.hpp"
 #include "sources/kafka/key_check.hpp"
-#include "state/partition.hpp"
 
 namespace validator {
 
 /// What a worker's partitions share.
 struct workbench {
-  workbench(const run_context& context, const kafka_input& chosen);
-
   const run_context& run;
   const kafka_input& input;
   seriate::processing_time started = kafka::clock::now();
-  kafka::consumer member;
+  kafka::consumer member{input.cluster, input.topic, input.group};
   kafka::topic_watch topic{member};
   std::size_t partition_count = 0;
-  input::message_parser messages;
-  event_parser events;
-  key_check keys;
+  input::message_parser messages{run.options.vocabulary.fields()};
+  event_parser events{run.options.vocabulary, run.options.rules.steps};
+  key_check keys{run.options.rules.gap};
 };
 
 /// A Kafka partition while this worker has it. It starts from the newest checkpoint, and its end saves and publishes
@@ -55,8 +45,9 @@ class assignment {
  private:
   /// What is dropped when another process turns out to own the partition.
   struct claim {
-    claim(const assignment& owner, const run_context& run);
-
+    claim(const assignment& owner, const run_context& run)
+        : state{run.options, owner.memory_limit_},
+          journal{state, run.sinks, run.options, owner.folder_, {{"Kafka partition", owner.queue_.name()}}} {}
     partition state;
     validator::journal journal;
   };

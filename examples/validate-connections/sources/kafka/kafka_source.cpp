@@ -1,10 +1,8 @@
 #include "sources/kafka/kafka_source.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <map>
 #include <span>
-#include <utility>
 
 #include <fmt/format.h>
 
@@ -26,7 +24,9 @@ class worker {
   run_result run() {
     join_group();
     while (stop_signal() == 0) {
-      shared_.member.poll(turns_without_messages_ >= assignments_.size() ? rest() : 0ms);
+      const bool idle = turns_without_messages_ >= assignments_.size();
+      if (idle) turns_without_messages_ = 0;
+      shared_.member.poll(idle ? 5ms : 0ms);
       shared_.partition_count = shared_.topic.partition_count();
       take_a_turn();
       show_progress();
@@ -58,11 +58,6 @@ class worker {
       const assignment& made = assignments_.try_emplace(each.partition, shared_, each.partition, share).first->second;
       each.offset = made.position().start();
     }
-  }
-
-  std::chrono::milliseconds rest() {
-    turns_without_messages_ = 0;
-    return 5ms;
   }
 
   /// One partition at a time, because a sink can take long to fail, and the group must hear from this worker meanwhile.

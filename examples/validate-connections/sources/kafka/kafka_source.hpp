@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "kafka/client.hpp"
 #include "sources/source.hpp"
 

@@ -1,8 +1,6 @@
 #include "sources/kafka/key_check.hpp"
 
 #include <algorithm>
-#include <functional>
-#include <stdexcept>
 
 #include <seriate/time.hpp>
 

@@ -1,11 +1,5 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "kafka/consumer.hpp"
 #include "parsing/event_parser.hpp"
 
@@ -30,13 +24,6 @@ class key_check {
     kafka::partition_id partition = 0;
   };
 
-  /// Which of the two usual partitioners can have placed the keys that were sampled.
-  struct placements {
-    std::uint64_t only_java = 0;
-    std::uint64_t only_librdkafka = 0;
-    std::uint64_t neither = 0;
-  };
-
   std::string_view compare_with_earlier(const event& found, std::string_view key, kafka::partition_id partition,
                                         std::size_t partition_count);
   void check_placement(std::string_view key, kafka::partition_id partition, std::size_t partition_count);
@@ -44,7 +31,9 @@ class key_check {
   duration gap_;
   std::vector<sighting> sample_;
   std::vector<std::uint8_t> tags_;  // a byte of each sampled client's hash, or 0: most events look no further
-  placements placed_;
+  struct {
+    std::uint64_t only_java, only_librdkafka, neither;
+  } placed_{};  // which of the two usual partitioners can have placed the keys that were sampled
   std::uint64_t collisions_ = 0;
   unsigned suspicion_ = 0;
 };
