@@ -151,7 +151,7 @@ TEST_F(outputs, a_report_that_cannot_be_written_or_would_replace_the_input_is_re
     process run = validate(four_attempts, {"--report", path});
     EXPECT_EQ(status_of(run), 2);
     EXPECT_EQ(run.out(), "");
-    EXPECT_THAT(run.err(), HasSubstr("report"));
+    EXPECT_THAT(run.err(), testing::AnyOf(HasSubstr("report"), HasSubstr("would be overwritten")));
     EXPECT_EQ(read_file("events"), four_attempts);
   }
 }

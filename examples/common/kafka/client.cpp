@@ -107,7 +107,9 @@ void client::check(rd_kafka_resp_err_t code, std::string_view doing) const {
 void client::note_refusal(std::string cause) {
   const std::scoped_lock lock{refusals_};
   refusal_ = std::move(cause);
-  if (!refused_since_) refused_since_ = clock::now();
+  if (refused_since_) return;
+  refused_since_ = clock::now();
+  log(refusal_);
 }
 
 void client::forget_refusals() {

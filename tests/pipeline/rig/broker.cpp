@@ -16,7 +16,7 @@ namespace {
 
 using kafka::owned;
 
-constexpr int patience_ms = 90'000;
+constexpr int patience_ms = 240'000;  // a send may have to wait until all three brokers have started
 constexpr const char* control_script = SERIATE_SOURCE_DIR "/tests/pipeline/real/broker";
 
 kafka::partition_list all_of(const std::string& topic, int partitions, kafka::offset position) {

@@ -27,7 +27,7 @@ messages connection(const std::string& client, traffic::instant start) {
 
 messages renewals(traffic::instant start, std::chrono::milliseconds max_delay) {
   messages batch;
-  for (int client = 0; client < 1200; ++client) {
+  for (int client = 0; client < 6000; ++client) {
     batch.push_back(event(fmt::format("renewing-{}", client), start + max_delay * client / 60, "dhcp"));
   }
   return batch;
