@@ -41,7 +41,8 @@ TEST_F(topics, when_traffic_stops_the_last_verdicts_come_out) {
 }
 
 TEST_F(topics, bad_messages_and_wrong_clocks_cost_no_other_event) {
-  deployment site{{.partitions = 2}};
+  // The wrong clocks outvote the first clients, whose attempts then end only by silence. So the spans are short.
+  deployment site{{.partitions = 2, .flags = {"--gap", "3s", "--max-delay", "3s"}}};
   messages batch;
   messages later;
   for (int client = 0; client < 40; ++client) {
@@ -56,7 +57,7 @@ TEST_F(topics, bad_messages_and_wrong_clocks_cost_no_other_event) {
   append(batch, {{"x", "{\"client\":"}, {"x", ""}, {std::nullopt, event("unkeyed", dawn, "auth").value}});
   append(batch, later);
   for (int client = 0; client < 40; ++client) append(batch, connection("after-" + std::to_string(client), dawn + 1s));
-  append(batch, renewals(dawn + 1s));
+  append(batch, renewals(dawn + 1s, 3s));
   site.send(batch);
   const process& worker = site.add_worker();
   site.finish(80);
