@@ -56,15 +56,18 @@ class key_clocks : pinned {
     const key_clocks* clocks;
     const state* own;
     bool is_live;
+    bool is_calm;
     ticks stamp;  // Of its last arrival, in live time.
 
     SERIATE_INLINE ticks horizon(ticks first) const noexcept {
-      return !is_live && clocks->is_calm(*own, first) ? clocks->watermark_ : clocks->horizon(*this, first);
+      return is_calm && clocks->is_near(first) ? clocks->watermark_ : clocks->horizon(*this, first);
     }
 
     SERIATE_INLINE bool has_passed(const due_at& due) const noexcept {
-      return is_live ? clocks->live_position(*own, stamp, due) < clocks->quiet_.now()
-                     : clocks->position(*own, due) < clocks->frame_.pace;
+      if (is_calm && clocks->is_near(due.first) && due.deadline < clocks->calm_until_) [[likely]] {
+        return due.deadline < clocks->watermark_;
+      }
+      return clocks->has_passed(*this, due);
     }
   };
 
@@ -97,7 +100,8 @@ class key_clocks : pinned {
     plain_from_ = greater(lesser(before.honest, edge_of(now).honest), watermark_);
     line_until_ = !now.has_line ? 0 : settings_.trusts_clocks ? last_tick : now.front;
     // While the line makes no pace no timer fires, so each event has to look whether it makes its key due.
-    plain_until_ = now.in_step || settings_.trusts_clocks ? line_until_ : 0;
+    const bool has_plain = (now.in_step || settings_.trusts_clocks) && now.has_line && plain_from_ <= line_until_;
+    plain_count_ = has_plain ? add_ticks(line_until_ - plain_from_, 1) : 0;
     // Pace that does not come from a steady line comes in lumps.
     const ticks lump = now.in_step && now.has_line ? 0 : add_ticks(settings_.gap, settings_.delay);
     margin_ = now.has_line ? greater(lump, sub_ticks(now.front, now.line)) : add_ticks(lump, now.banked);
@@ -120,10 +124,12 @@ class key_clocks : pinned {
   ticks watermark() const noexcept { return watermark_; }
   static void raise(ticks /*watermark*/) noexcept {}
 
-  ticks plain_from() const noexcept { return plain_from_; }
-  ticks plain_until() const noexcept { return plain_until_; }
-  /// No key that is held has delivered an event after this.
-  ticks delivered_until() const noexcept { return delivered_until_; }
+  /// The plain times at which no event can be late: the first, and their number.
+  std::pair<ticks, ticks> never_late() const noexcept {
+    const ticks from = greater(plain_from_, delivered_until_);
+    return {from, sub_ticks(plain_count_, from - plain_from_)};
+  }
+
   /// The number of events that were off the line, since the last call.
   std::uint64_t take_doubted() noexcept { return std::exchange(doubted_, 0); }
 
@@ -139,15 +145,15 @@ class key_clocks : pinned {
   ticks axis() const noexcept { return frame_.pace; }
 
   SERIATE_INLINE ticks position(const state& own, const due_at& due) const noexcept {
-    if (is_calm(own, due.first) && due.deadline < calm_until_) [[likely]] {
+    if (is_calm(own) && is_near(due.first) && due.deadline < calm_until_) [[likely]] {
       return due.deadline + calm_shift_;
     }
     return position_by_own_clock(own, due);
   }
 
-  SERIATE_INLINE reading read(const state& own) const noexcept { return {this, &own, false, 0}; }
+  SERIATE_INLINE reading read(const state& own) const noexcept { return {this, &own, false, is_calm(own), 0}; }
 
-  SERIATE_INLINE bool is_plain(ticks time) const noexcept { return time >= plain_from_ && time <= plain_until_; }
+  SERIATE_INLINE bool is_plain(ticks time) const noexcept { return time - plain_from_ < plain_count_; }
   SERIATE_INLINE state plain_state(ticks time) const noexcept { return {time, frame_.pace, 0}; }
 
   /// How far a key's clock is from `newest`, the stream's time; empty if that is no more than disorder explains.
@@ -191,7 +197,7 @@ class key_clocks : pinned {
       if (!stamps_[unlisted_].has_arrived) note_push(unlisted_);
     }
     return quiet_.tick(live, effort, [&](record_id id) {
-      return serve(id, reading{this, &records[id].clock, true, stamps_[id].last});
+      return serve(id, reading{this, &records[id].clock, true, false, stamps_[id].last});
     });
   }
 
@@ -213,7 +219,7 @@ class key_clocks : pinned {
   }
 
   SERIATE_INLINE void forget(record_id id) noexcept {
-    if (live_state* live = stamps_.find(id)) {
+    if (live_state* live = is_ticked_ ? stamps_.find(id) : nullptr) {
       live->skew = 0;
       quiet_.forget(*live);
     }
@@ -297,10 +303,13 @@ class key_clocks : pinned {
     }
   };
 
-  /// The usual case: the key was last on the line, which has kept step with the pace ever since, and its events from
-  /// `first` on are not ahead. It is then due just as in a bare buffer.
-  SERIATE_INLINE bool is_calm(const state& own, ticks first) const noexcept {
-    return own.previous == 0 && own.heard > calm_since_ && first - calm_from_ <= calm_width_;
+  /// The usual case: the key was last on the line, which has kept step with the pace ever since. If its first event
+  /// `is_near`, and not ahead, it is due just as in a bare buffer.
+  SERIATE_INLINE bool is_calm(const state& own) const noexcept { return own.previous == 0 && own.heard > calm_since_; }
+  SERIATE_INLINE bool is_near(ticks first) const noexcept { return first - calm_from_ <= calm_width_; }
+
+  SERIATE_NOINLINE bool has_passed(reading of, due_at due) const noexcept {
+    return of.is_live ? live_position(*of.own, of.stamp, due) < quiet_.now() : position(*of.own, due) < frame_.pace;
   }
 
   SERIATE_NOINLINE ticks position_by_own_clock(const state& own, due_at due) const noexcept {
@@ -312,7 +321,7 @@ class key_clocks : pinned {
     return greater(unguarded, add_ticks(frame_.pace, lesser(due.deadline - watermark_, longest)));
   }
 
-  SERIATE_NOINLINE ticks horizon(const reading& of, ticks first) const noexcept {
+  SERIATE_NOINLINE ticks horizon(reading of, ticks first) const noexcept {
     const ticks now = of.is_live ? quiet_.now() : frame_.pace;
     const ticks final_at = add_ticks(of.is_live ? of.stamp : of.own->heard, settings_.delay);
     const ticks own = now > final_at
@@ -351,18 +360,18 @@ class key_clocks : pinned {
   ticks watermark_ = 0;              // The line less the delay, or 0 without one.
   ticks plain_from_ = last_tick;     // The events from here ...
   ticks line_until_ = 0;             // ... to here are on the line,
-  ticks plain_until_ = 0;            // and to here need no further look.
+  ticks plain_count_ = 0;  // and so many times need no further look.
   ticks guarded_until_ = last_tick;  // A session that starts later is not guarded.
   ticks behind_before_ = 0;          // An earlier event is a straggler.
   ticks high_front_ = 0;
   ticks margin_ = 0;       // From the line to the front.
   ticks near_margin_ = 0;  // From the line to its own source's limit.
-  ticks calm_since_ = last_tick;
+  ticks calm_since_ = last_tick;  // For `is_calm` and `position`.
   ticks calm_from_ = 0;
   ticks calm_width_ = 0;
   ticks calm_until_ = 0;
   ticks calm_shift_ = 0;
-  ticks delivered_until_ = 0;
+  ticks delivered_until_ = 0;  // No key that is held has delivered a later event.
   std::uint64_t doubted_ = 0;
   bool is_in_batch_ = false;
   bool is_ticked_ = false;

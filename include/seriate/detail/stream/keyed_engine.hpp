@@ -14,6 +14,7 @@
 #include <optional>
 #include <ranges>
 #include <span>
+#include <tuple>
 #include <utility>
 
 #include <seriate/detail/facade/usage.hpp>
@@ -103,7 +104,7 @@ class keyed_engine {
   template <class Source>
   SERIATE_INLINE push_result push(source_id source, Source&& event, auto ceiling, auto& out, std::size_t limit) {
     const ticks time = settings().order(event);
-    if (inbox_.size() >= inbox_room_ || time - inbox_from_ > inbox_width_ || !judge_.sources().is_reading(source) ||
+    if (inbox_.size() >= inbox_room_ || time - inbox_from_ >= inbox_width_ || !judge_.sources().is_reading(source) ||
         is_over(time, ceiling)) [[unlikely]] {
       return push_now(source, std::forward<Source>(event), ceiling, out, limit);
     }
@@ -302,9 +303,8 @@ class keyed_engine {
     is_unfinished_ = true;
     const delivery done = work();
     is_unfinished_ = done.more;
-    inbox_from_ = greater(clocks().plain_from(), clocks().delivered_until());
-    inbox_width_ = clocks().plain_until() - inbox_from_;
-    inbox_room_ = !done.more && inbox_from_ <= clocks().plain_until() ? inbox_size : 0;
+    std::tie(inbox_from_, inbox_width_) = clocks().never_late();
+    inbox_room_ = done.more ? 0 : inbox_size;
     return done;
   }
 
