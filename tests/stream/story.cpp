@@ -69,6 +69,9 @@ class driver {
       ++unread_[each.source];
     }
     for (std::size_t source = 0; source < told.sources; ++source) stream_->add_source();
+    for (std::size_t source = 0; source < told.sources; ++source) {
+      if (how.style == loop::replay && unread_[source] == 0) stream_->finish(source);
+    }
     stream_->work_limit = how.work_limit;
     stream_->out.on_session = [this](std::span<const event> events, bool stragglers) {
       note_session(events, stragglers);

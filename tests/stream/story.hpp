@@ -55,7 +55,7 @@ class story {
 };
 
 enum class loop {
-  replay,    ///< It never ticks. A source is finished after its last event.
+  replay,    ///< It never ticks.
   polling,   ///< It says that all are caught up, and ticks, once a second.
   on_demand  ///< It does so only at `next_tick()`.
 };
@@ -65,7 +65,7 @@ struct driving {
   std::size_t batch = 1;
   std::uint64_t reload_one_in = 0;
   std::size_t work_limit = seriate::no_limit;
-  bool finishes_sources = false;
+  bool finishes_sources = false;  ///< Each after its last event.
 };
 
 using cuts = std::vector<std::vector<std::int32_t>>;

@@ -350,7 +350,8 @@ class key_clocks : pinned {
   }
 
   ticks live_position(const state& own, ticks stamp, const due_at& due) const noexcept {
-    const bool times_out = sub_ticks(due.deadline, greater(own.anchor, due.last)) > settings_.delay;
+    const bool times_out =
+        sub_ticks(due.deadline, greater(greater(own.anchor, own.previous), due.last)) > settings_.delay;
     return add_ticks(own_position({own.anchor, stamp, 0}, due), times_out ? settings_.patience : 0);
   }
 
@@ -360,12 +361,12 @@ class key_clocks : pinned {
   ticks watermark_ = 0;              // The line less the delay, or 0 without one.
   ticks plain_from_ = last_tick;     // The events from here ...
   ticks line_until_ = 0;             // ... to here are on the line,
-  ticks plain_count_ = 0;  // and so many times need no further look.
+  ticks plain_count_ = 0;            // and so many times need no further look.
   ticks guarded_until_ = last_tick;  // A session that starts later is not guarded.
   ticks behind_before_ = 0;          // An earlier event is a straggler.
   ticks high_front_ = 0;
-  ticks margin_ = 0;       // From the line to the front.
-  ticks near_margin_ = 0;  // From the line to its own source's limit.
+  ticks margin_ = 0;              // From the line to the front.
+  ticks near_margin_ = 0;         // From the line to its own source's limit.
   ticks calm_since_ = last_tick;  // For `is_calm` and `position`.
   ticks calm_from_ = 0;
   ticks calm_width_ = 0;

@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <memory>
 #include <optional>
 #include <ranges>
 #include <span>
@@ -342,6 +343,12 @@ class keyed_engine {
   Iterator hold_batch(source_id source, Iterator first, const auto& end, auto ceiling, auto& on_late) {
     const std::size_t count = detail::count_up_to(batch_size, first, end);
     sampler& samples = judge_.samples(source);
+    if constexpr (std::contiguous_iterator<Iterator>) {
+      // The votes are the first to touch a batch, and would wait for memory one after another.
+      samples.foresee(count, [&](std::size_t place) SERIATE_INLINE_LAMBDA {
+        detail::prefetch(std::to_address(first), place * sizeof(event_type));
+      });
+    }
     Iterator next = first;
     auto start = clocks().edge_of(judge_.now());
     for (std::size_t left = count;; ++next, --left) {

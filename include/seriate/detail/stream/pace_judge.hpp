@@ -57,7 +57,7 @@ class pace_judge {
     make_room(source + 1);
     sources_.add();
     lines_.resize(sources_.size());
-    lines_[source] = {};
+    lines_[source] = {.line = {}, .pace = frame_.pace};
     index(0);  // What the only source has heard was of no interest.
     update(source);
     return source;
@@ -101,7 +101,7 @@ class pace_judge {
 
   /// Forgets all times. The sources stay, and so does the pace, which is no time of any event.
   void forget() noexcept {
-    for (entry& each : lines_) each = {};
+    for (entry& each : lines_) each = {.line = {}, .pace = frame_.pace};
     for (source_id source = 0; source < lines_.size(); ++source) index(source);
     frame_ = {.pace = frame_.pace};
     most_pace_ = finished_front_ = 0;
@@ -145,7 +145,7 @@ class pace_judge {
  private:
   struct entry {
     keyed_line line;
-    ticks pace = 0;  // what the stream's would be, if no other source held it back
+    ticks pace = frame{}.pace;  // what the stream's would be, if no other source held it back
   };
 
   /// In `sources_`, a source that has not spoken is at 0, one that is adrift at `last_tick`, and any other in between.
@@ -169,13 +169,18 @@ class pace_judge {
     }
     if (!made.counted && sources_.size() == 1) return false;
     entry& own = lines_[source];
-    own.pace = add_ticks(greater(own.pace, frame_.pace), made.pace);
+    // What the stream has made without this source may be the same time as its step.
+    own.pace = greater(add_ticks(own.pace, made.pace), frame_.pace);
     most_pace_ = greater(most_pace_, own.pace);
     const ticks before = frame_.line;
     const bool had_line = frame_.has_line;
     const ticks offset = frame_.pace - frame_.line;
-    if (made.moved && own.line.exists() && own.line.firm() < frame_.line) {
-      frame_.line = own.line.firm();
+    // While it was idle, the line may have followed a source whose clocks are all fast.
+    const ticks present = greater(own.line.firm(), own.line.last_heard().second);
+    const bool was_overtaken =
+        sources_.was_live() && add_ticks(present, rules_.delay) < sub_ticks(frame_.line, rules_.delay);
+    if (own.line.exists() && own.line.firm() < frame_.line && (made.moved || was_overtaken)) {
+      frame_.line = made.moved ? own.line.firm() : present;
       finished_front_ = frame_.high_front = 0;
     }
     update(source);

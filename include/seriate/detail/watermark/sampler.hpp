@@ -31,9 +31,13 @@ class sampler {
       lap_start_ = line;
       off_line_ = 0;
     }
-    // An even stride would see nothing but a device that sends every eighth event.
-    constexpr std::uint32_t golden = 0x9E3779B9;
-    ahead_ = stride_ == 1 ? 0 : stride_ / 2 + ((votes_ * votes_ * golden) >> 16U & (stride_ - 1));
+    ahead_ = gap_after(votes_);
+  }
+
+  /// Calls `visit(place)` for those of the next `count` events that will vote, if the stride stays as it is.
+  SERIATE_INLINE void foresee(std::size_t count, auto visit) const noexcept {
+    std::uint32_t votes = votes_;
+    for (std::size_t place = ahead_; stride_ != 1 && place < count; place += 1 + gap_after(++votes)) visit(place);
   }
 
   /// After a pause, the next event may be the only one for long.
@@ -51,6 +55,12 @@ class sampler {
 
  private:
   static constexpr std::uint32_t longest_stride = 64;
+
+  /// An even stride would see nothing but a device that sends every eighth event.
+  std::uint32_t gap_after(std::uint32_t votes) const noexcept {
+    constexpr std::uint32_t golden = 0x9E3779B9;
+    return stride_ / 2 + ((votes * votes * golden) >> 16U & (stride_ - 1));
+  }
 
   std::uint32_t ahead_ = 0;
   std::uint32_t stride_ = 1;    // the mean distance between votes, a power of two
