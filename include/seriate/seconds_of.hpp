@@ -13,7 +13,8 @@ template <std::floating_point Float>
 constexpr std::chrono::nanoseconds from_seconds(Float seconds) noexcept {
   using rep = std::chrono::nanoseconds::rep;
   constexpr rep per_second = std::nano::den;
-  constexpr auto most = static_cast<double>((std::chrono::nanoseconds::max)().count() / per_second);
+  constexpr rep most_seconds = (std::chrono::nanoseconds::max)().count() / per_second;
+  constexpr auto most = static_cast<double>(most_seconds);
   const auto wide = static_cast<double>(seconds);
   if (wide >= most) return (std::chrono::nanoseconds::max)();
   if (!(wide > -most)) return (std::chrono::nanoseconds::min)();

@@ -98,7 +98,8 @@ class key_clocks : pinned {
     watermark_ = now.has_line ? edge_of(now).watermark : 0;
     behind_before_ = lesser(before.watermark, watermark_);
     plain_from_ = greater(lesser(before.honest, edge_of(now).honest), watermark_);
-    line_until_ = !now.has_line ? 0 : settings_.trusts_clocks ? last_tick : now.front;
+    const ticks front = settings_.trusts_clocks ? last_tick : now.front;
+    line_until_ = now.has_line ? front : 0;
     // While the line makes no pace no timer fires, so each event has to look whether it makes its key due.
     const bool has_plain = (now.in_step || settings_.trusts_clocks) && now.has_line && plain_from_ <= line_until_;
     plain_count_ = has_plain ? add_ticks(line_until_ - plain_from_, 1) : 0;
@@ -114,7 +115,8 @@ class key_clocks : pinned {
     calm_since_ = now.in_step && watermark_ != 0 && now.near_front >= calm_from_ ? now.calm_since : last_tick;
     const ticks loudest = now.loudest == 0 ? 0 : add_ticks(now.loudest, settings_.gap);
     const bool waits_for_a_source = !now.has_line || now.heard == 0;
-    guarded_until_ = now.adrift ? 0 : waits_for_a_source ? last_tick : greater(now.front, loudest);
+    const ticks guarded = waits_for_a_source ? last_tick : greater(now.front, loudest);
+    guarded_until_ = now.adrift ? 0 : guarded;
     high_front_ = now.has_line ? now.high_front : 0;
   }
 

@@ -188,7 +188,7 @@ class keyed_engine {
       wait = lesser(wait, sub_ticks(in_processing_time(*due, judge_.rules().unit), judge_.lived()));
     const std::optional<processing_time> by_time = sources.after_last_tick(wait);
     const std::optional<processing_time> by_policy = all.next_tick();
-    return by_time && by_policy ? (std::min)(by_time, by_policy) : by_time ? by_time : by_policy;
+    return !by_time || (by_policy && by_policy < by_time) ? by_policy : by_time;
   }
 
   std::optional<span_t<time_type>> clock_offset(const lookup_type& key) const {
@@ -277,7 +277,7 @@ class keyed_engine {
       inbox_.clear();
       inbox_taken_ = 0;
     });
-    const auto never_late = [](auto&& /*event*/) { SERIATE_ASSERT(false, "seriate: an event in the inbox was late"); };
+    const auto never_late = ignore_all{};
     const std::span<event_type> waiting = std::span(inbox_).subspan(inbox_taken_);
     if constexpr (std::is_trivially_copyable_v<event_type> && std::is_copy_constructible_v<event_type>) {
       core().push_range(std::span<const event_type>(waiting), never_late);
@@ -355,7 +355,8 @@ class keyed_engine {
       const std::size_t skipped = lesser(samples.ahead(), left);
       samples.pass_over(skipped);
       std::ranges::advance(next, static_cast<std::iter_difference_t<Iterator>>(skipped));
-      if ((left -= skipped) == 0) break;
+      left -= skipped;
+      if (left == 0) break;
       const ticks time = settings().order(*next);
       if (is_over(time, ceiling)) continue;
       if (judge_.rules().trusts_clocks() && left != count) {

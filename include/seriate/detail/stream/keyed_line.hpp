@@ -46,10 +46,11 @@ class keyed_line : public line {
 
   /// Whether another key has been on the line since `voter` last voted. If not, `voter` may be the first after a pause.
   bool has_gone_on_without(std::uint32_t voter) const noexcept {
-    const std::span<const vote> votes = ballot_.votes();
-    const auto decides = [&](const vote& each) { return each.voter == voter || each.time <= limit_; };
-    const auto last = std::find_if(votes.rbegin(), votes.rend(), decides);
-    return last != votes.rend() && last->voter != voter;
+    for (std::size_t index = ballot_.size(); index-- != 0;) {
+      const vote& each = ballot_.votes()[index];
+      if (each.voter == voter || each.time <= limit_) return each.voter != voter;
+    }
+    return false;
   }
 
   change cast(ticks time, std::uint32_t voter, const judge_rules& rules, std::size_t batch, bool live) noexcept {
@@ -123,7 +124,8 @@ class keyed_line : public line {
     const ticks width = add_ticks(greater(last.time, next.time), rules.tolerance) - from;
     std::size_t agreeing = 0;
     for (const vote& each : between) agreeing += each.time - from <= width ? 1 : 0;
-    next.clock = between.empty() ? last.clock : 2 * agreeing < between.size() ? accord::disagrees : accord::agrees;
+    const accord found = 2 * agreeing < between.size() ? accord::disagrees : accord::agrees;
+    next.clock = between.empty() ? last.clock : found;
     has_return_ = has_return_ || !next.is_discordant();
     has_overlap_ = has_overlap_ || next.clock == accord::agrees;
     ballot_.withdraw(*place);

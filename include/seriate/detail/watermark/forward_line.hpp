@@ -170,7 +170,7 @@ class forward_line : public line {
     if (lasted < rules.delay) return false;
     if (!exists_ || lead_ == overwhelming) return true;
     // Each vote on the line raises the bar, so that a large minority does not clear it by a run of luck.
-    return now.may_jump && lasted >= reach_ / 4 && lead_ >= ballot::capacity + 2 * refuted_;
+    return now.may_jump && lasted >= reach_ / 4 && lead_ >= ballot::capacity + 2 * std::size_t{refuted_};
   }
 
   void step_to(const majority& found, const judge_rules& rules) noexcept {

@@ -106,7 +106,7 @@ void restore_judge(Judge& judge, const watermark_progress<Time>& state) {
   if (!state.evidence.empty() && state.evidence.front() == Judge::evidence_tag) {
     evidence_reader in(std::span(state.evidence).subspan(1));
     Judge::fields(judge, in);
-    in.check(in.at_end());
+    evidence_reader::check(in.at_end());
   } else {
     for (source_id source = 0; source < state.sources.size(); ++source) {
       const source_progress<Time>& saved = state.sources[source];

@@ -46,9 +46,10 @@ class line {
   ticks unrefuted(ticks limit, std::size_t count, const judge_rules& rules) const noexcept {
     const std::span<const vote> votes = ballot_.votes().last(lesser(count, ballot_.size()));
     ticks found = 0;
-    for (auto each = votes.rbegin(); each != votes.rend(); ++each) {
-      if (each->time <= limit) found = greater(found, each->time);
-      if (const ticks latest = add_ticks(each->time, rules.delay); latest >= firm_) limit = lesser(limit, latest);
+    for (std::size_t index = votes.size(); index-- != 0;) {
+      const ticks time = votes[index].time;
+      if (time <= limit) found = greater(found, time);
+      if (const ticks latest = add_ticks(time, rules.delay); latest >= firm_) limit = lesser(limit, latest);
     }
     return found;
   }

@@ -119,7 +119,10 @@ class live_clock {
     if (whole.newest() != before) last_believed_ = whole.newest();
 
     put_pending(whole, votes, rules);
-    if (live && ticked_newest_ == 0 && last_believed_ == 0) return start(whole, rules.idle_after, rules);
+    if (live && ticked_newest_ == 0 && last_believed_ == 0) {
+      start(whole, rules.idle_after, rules);
+      return;
+    }
 
     const ticks foreseen = add_ticks(present_.time(), rules.delay);
     if (last_believed_ != 0) present_.read(last_believed_);

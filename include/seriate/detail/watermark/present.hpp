@@ -39,7 +39,7 @@ class present {
   /// Starts from those of the readings so far that are between two times, or else from the first of these.
   void start(ticks from, ticks until) noexcept {
     const auto is_outside = [&](ticks reading) { return reading < from || reading > until; };
-    readings_.erase(std::remove_if(readings_.begin(), readings_.end(), is_outside), readings_.end());
+    readings_.erase(std::ranges::remove_if(readings_, is_outside).begin(), readings_.end());
     time_ = readings_.empty() ? from : median();
   }
 
