@@ -85,7 +85,8 @@ class schedule {
     span at = told.below(length / 2);
     span time = at;
     for (int i = 0; i < 600 && at < length; ++i) {
-      const span pause = !in_bursts ? between : i % 200 == 199 ? 20 * between : 0s;
+      const span burst_pause = i % 200 == 199 ? 20 * between : 0s;
+      const span pause = in_bursts ? burst_pause : between;
       told.add(at += pause, key, time += pause + step, false);
     }
   }
@@ -350,7 +351,8 @@ TEST(ordered_promises, a_minority_of_wrong_clocks_makes_nothing_honest_late) {
     run.told.sessions(run.between, 0s, run.length);
     const span slightly = run.chosen.delay / 2;
     run.shift_clocks([&](std::int64_t key) {
-      return key % 8 != 5 ? 0s : dice.one_in(4) ? slightly : run.wrong_offset();
+      if (key % 8 != 5) return span{};
+      return dice.one_in(4) ? slightly : run.wrong_offset();
     });
     if (dice.one_in(2)) run.add_runaway(false);
     run.keep_wrong_clocks_a_minority();

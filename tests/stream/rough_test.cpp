@@ -21,6 +21,12 @@ struct scenario {
   bool ordered_live = true;  // whether one order for the whole stream can be asked for
   bool ordered_replay = true;
   span stall = forever;  // the sessions that are open at this moment may be cut there
+
+  bool suits(kind type, loop style) const {
+    if (type == kind::plain_sessions) return style == loop::replay ? replay : live;
+    if (type == kind::bare_ordered && style == loop::on_demand) return false;
+    return style == loop::replay ? ordered_replay : ordered_live;
+  }
 };
 
 class catalogue {
@@ -155,9 +161,7 @@ std::string first_failure(kind type, span gap, span delay) {
     const bool keyed = type == kind::plain_sessions;
     for (const scenario& rough : catalogue(dice, chosen).all) {
       for (const loop style : {loop::replay, loop::polling, loop::on_demand}) {
-        const bool applies = style == loop::replay ? (keyed ? rough.replay : rough.ordered_replay)
-                                                   : (keyed ? rough.live : rough.ordered_live);
-        if (!applies || (type == kind::bare_ordered && style == loop::on_demand)) continue;
+        if (!rough.suits(type, style)) continue;
         dice.note(rough.name, "in loop", static_cast<int>(style));
         (keyed ? check_sessions : check_order)(rough, chosen, {.style = style}, dice);
       }

@@ -10,6 +10,7 @@ namespace {
 template <class Item, class Key>
 void sort_by(std::vector<Item>& items, Key Item::* key) {
   std::vector<std::pair<Key, std::size_t>> order;
+  order.reserve(items.size());
   for (const Item& item : items) order.emplace_back(item.*key, order.size());
   std::ranges::sort(order);
   const std::vector<Item> unsorted = items;

@@ -82,9 +82,7 @@ class ordered_engine {
   delivery push_range(source_id source, Range&& events, auto ceiling, auto& out, auto& on_late, std::size_t limit) {
     if constexpr (rereadable<Range>) {
       if (!is_limited()) {
-        std::size_t count = 1;
-        if constexpr (std::ranges::sized_range<Range>) count = static_cast<std::size_t>(std::ranges::size(events));
-        for (const event_type& event : events) believes(source, time_of(event), ceiling, count);
+        for (const event_type& event : events) believes(source, time_of(event), ceiling);
         buffer_.push_range(std::forward<Range>(events), on_late);
         return poll(out, limit);
       }
@@ -128,18 +126,18 @@ class ordered_engine {
   SERIATE_INLINE std::size_t most_events() const noexcept { return core_access::of(buffer_).settings().most_events; }
   SERIATE_INLINE bool is_limited() const noexcept { return most_events() != no_limit; }
 
-  SERIATE_INLINE bool believes(source_id source, ticks time, no_ceiling /*none*/, std::size_t batch) noexcept {
-    return judge_.try_pass(time) || judge_.observe(source, time, batch);
+  SERIATE_INLINE bool believes(source_id source, ticks time, no_ceiling /*none*/) noexcept {
+    return judge_.try_pass(time) || judge_.observe(source, time);
   }
 
-  bool believes(source_id source, ticks time, ticks ceiling, std::size_t batch) noexcept {
-    return judge_.admits(source, time, ceiling) && believes(source, time, no_ceiling{}, batch);
+  bool believes(source_id source, ticks time, ticks ceiling) noexcept {
+    return judge_.admits(source, time, ceiling) && believes(source, time, no_ceiling{});
   }
 
   template <class Source>
   SERIATE_INLINE push_result hold(source_id source, Source&& event, auto ceiling) {
     const ticks time = time_of(event);
-    if (!believes(source, time, ceiling, 1) && is_limited()) [[unlikely]] {
+    if (!believes(source, time, ceiling) && is_limited()) [[unlikely]] {
       return hold_doubted(source, time, std::forward<Source>(event));
     }
     return buffer_.push(std::forward<Source>(event));

@@ -19,7 +19,6 @@ class forward_line : public line {
 
   /// What the caller knows, and the line does not.
   struct setting {
-    std::size_t batch = 1;
     bool may_jump = true;
     bool may_go_back = false;
   };
@@ -52,7 +51,8 @@ class forward_line : public line {
     const bool is_behind = add_ticks(time, rules.delay) < firm_;
     ballot_.cast({.time = time, .doubted = !believed});
     tally(believed, is_behind);
-    sampler_.note_vote(believed && !is_behind, firm_, rules.grain, now.batch);
+    // A wider stride in a batch would widen the allowance too, and let more wrong clocks in.
+    sampler_.note_vote(believed && !is_behind, firm_, rules.grain, 1);
     if (believed) {
       widest_ = greater(widest_ - widest_ / (2 * ballot::capacity), newest_ - lesser(newest_, voted_newest_));
       voted_newest_ = newest_;

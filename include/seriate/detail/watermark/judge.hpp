@@ -81,15 +81,14 @@ class judge {
     return true;
   }
 
-  /// Returns whether the time is believed. `batch` is the number of events that the caller has at hand.
-  SERIATE_NOINLINE bool observe(source_id source, ticks time, std::size_t batch = 1) noexcept {
+  /// Returns whether the time is believed.
+  SERIATE_NOINLINE bool observe(source_id source, ticks time) noexcept {
     sources_.set_status(source, source_status::reading);
     clock_.note_arrival();
     const bool live = sources_.was_live();
     const ticks head = whole_.newest();
     bool moved = whole_.observe(time, rules_,
-                                {.batch = batch,
-                                 .may_jump = !live || clock_.allows_jump(rules_),
+                                {.may_jump = !live || clock_.allows_jump(rules_),
                                  .may_go_back = live && !lines_.empty() && !rules_.trusts_clocks()});
     const bool whole_believes = whole_.exists() && time <= whole_.newest();
     whole_believes ? clock_.note_belief(time) : clock_.note_doubt(time, rules_);
@@ -97,7 +96,7 @@ class judge {
       forward_line& own = lines_[source];
       // Other sources explain a time near theirs, but one that is far ahead does not vouch for all before it.
       if (whole_believes && add_ticks(time, rules_.delay) >= head) own.believe(time);
-      moved = own.observe(time, rules_, {.batch = batch});
+      moved = own.observe(time, rules_, {});
       place(source);
     }
     update();
