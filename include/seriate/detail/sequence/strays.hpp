@@ -111,9 +111,9 @@ class strays : pinned {
       // Reckoned first, since `visit` may move from the event.
       heap_tally<Event> without = heap_bytes_;
       without.remove(std::span(std::addressof(event), 1));
-      typename tree::node_type gone;
+      std::optional<typename tree::node_type> gone;  // libc++ can't assign a node whose allocator can't be assigned
       visit(event, present->second.seen, [&] {
-        gone = held_.extract(present);
+        gone.emplace(held_.extract(present));
         heap_bytes_ = without;
       });
     }
