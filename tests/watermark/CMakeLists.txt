@@ -1,1 +1,2 @@
 seriate_add_test(watermark_test watermark_test.cpp)
+seriate_add_test(watermark_model_test model_test.cpp)

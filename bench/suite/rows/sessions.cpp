@@ -39,12 +39,12 @@ std::vector<row> rows() {
     return row{row_name("shapes", load), load, line_up<in_batches, session_engine<>, event, cutting_map, gap_rule>(),
                wide_goal};
   };
-  return {batch(cisco, {5}),
-          batch(campus, {4}),
-          batch(office, {2}),
-          batch(long_sessions, {2}),
-          single(campus, {2.5}),
-          single(office, {1.2}),
+  return {batch(cisco, {9}),
+          batch(campus, {5.5}),
+          batch(office, {2.5}),
+          batch(long_sessions, {2.5}),
+          single(campus, {3}),
+          single(office, {1.6}),
           single(long_sessions, {}),
           shape(typical),
           shape(short_sessions),
