@@ -31,7 +31,12 @@ journal::~journal() = default;
 
 std::optional<input_cursor> journal::recover() try {
   if (!folder_) return std::nullopt;
-  saver_ = state_.keep_in(*folder_, saved_, [this](auto job) { writing_ = std::async(std::launch::async, job); });
+  // Writing on another thread takes up to 64 MiB of buffers, for which a small memory limit has no room.
+  std::function<void(std::function<void()>)> in_background;
+  if (state_.memory_limit() >= std::size_t{512} << 20) {
+    in_background = [this](auto job) { writing_ = std::async(std::launch::async, job); };
+  }
+  saver_ = state_.keep_in(*folder_, saved_, std::move(in_background));
   if (!saver_->resumed()) return std::nullopt;
   check_settings();
   start_publishing();
