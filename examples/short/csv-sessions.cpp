@@ -23,7 +23,7 @@ int main(int argc, char** argv) try {
     std::cerr << "Usage: csv-sessions FILE TIME_COLUMN KEY_COLUMN GAP [MAX_DELAY]\n";
     return 2;
   }
-  input::reader rows(args[0], {{.name = args[1]}, {.name = args[2]}});
+  input::reader rows(args[0], {.fields = {{.name = args[1]}, {.name = args[2]}}});
   input::time_parser times;
   const auto gap = input::parse_duration(args[3]);
   const auto delay = args.size() == 5 ? input::parse_duration(args[4]) : input::instant::duration::max();

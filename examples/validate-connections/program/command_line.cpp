@@ -179,7 +179,8 @@ void check_paths(const settings& options) {
     for (const fs::path& other : in_use) {
       const bool same = fs::equivalent(*output, other, cause) ||
                         fs::weakly_canonical(fs::absolute(*output)) == fs::weakly_canonical(fs::absolute(other), cause);
-      require(!same, fmt::format("{} would be overwritten: it is the same file as {}", output->string(), other.string()));
+      require(!same,
+              fmt::format("{} would be overwritten: it is the same file as {}", output->string(), other.string()));
     }
     in_use.push_back(*output);
   }
