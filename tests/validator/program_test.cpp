@@ -274,8 +274,8 @@ TEST_F(program, goes_on_when_its_output_is_rotated) {
   process validator({"--follow", "log", "--output=out", "--checkpoint-dir=saved", "--checkpoint-interval=10ms"});
   int second = 0;
   const auto is_judged = [&](const std::string& client) {
-    append_to_file("log", connection(client, second) + time_passes(second, second + 300));
-    second += 300;
+    append_to_file("log", connection(client, second) + time_passes(second, second + 900));
+    second += 900;
     return eventually([&] { return fields(read_file("out"), {"client"}) == lines{client}; }, std::chrono::seconds(30));
   };
   ASSERT_TRUE(is_judged("first"));
