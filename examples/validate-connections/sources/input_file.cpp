@@ -11,8 +11,8 @@ namespace validator {
 namespace {
 
 constexpr std::size_t lines_a_turn = 256;
-/// Enough to pay for starting a thread, and few enough for the cache.
-constexpr std::size_t lines_to_read_ahead = 8192;
+/// Enough to pay for starting a thread, and for the time that it takes to get a core of its own.
+constexpr std::size_t lines_to_read_ahead = 65536;
 /// A batch of longer lines has fewer.
 constexpr std::size_t usual_line_bytes = 128;
 
@@ -31,7 +31,7 @@ input_file::input_file(const settings& options, std::size_t index, const std::op
     throw std::runtime_error(
         fmt::format("--checkpoint-dir needs files that can be read again, and {} is not one", name));
   }
-  // Each file that is read ahead holds a few megabytes.
+  // Each file that is read ahead holds up to 40 MB.
   reads_ahead_ = size && !options.follow && options.memory_limit / options.files.size() >= std::size_t{256} << 20;
   if (!options.rejects) return;
   reader_.on_overlong([this](std::string_view piece) {

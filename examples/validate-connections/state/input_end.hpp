@@ -66,14 +66,17 @@ class input_end {
     constexpr std::size_t enough = 1024;
     std::vector<std::pair<instant, std::uint64_t>> newest;
     std::size_t left_out = 0;
+    instant too_old = instant::min();
     const auto trim = [&] {
       if (newest.size() <= enough) return;
       std::ranges::nth_element(newest, newest.begin() + enough, std::greater());
+      too_old = newest[enough].first;
       newest.resize(enough);
     };
     events.visit([&](std::uint64_t client, const auto& held, const auto&... /*state*/) {
       if (std::ranges::any_of(held, is_fast)) return void(++left_out);
       for (const record& each : held) {
+        if (each.time < too_old) continue;
         if (newest.emplace_back(each.time, client); newest.size() == 8 * enough) trim();
       }
     });
