@@ -56,7 +56,7 @@ class keyed_table final : public ledger_table<core_in<Part>, key_observer> {
 
   void removed(record_id id, std::size_t count) noexcept override {
     this->changed(id);
-    if (is_long_.has(id)) ledger_.slots[id].events -= static_cast<std::uint32_t>(count);
+    if (is_long_.has(id)) ledger_.by_id[id].events -= static_cast<std::uint32_t>(count);
   }
 
   void erased(record_id id) noexcept override {
@@ -69,13 +69,13 @@ class keyed_table final : public ledger_table<core_in<Part>, key_observer> {
     ++this->changes_;
     this->or_lose([&] {
       for (bit_set* marks : {&ledger_.changed, &needs_base_, &is_long_}) marks->exchange(from, to);
-      std::swap(ledger_.slots[from], ledger_.slots[to]);
+      std::swap(ledger_.by_id[from], ledger_.by_id[to]);
       if constexpr (keeps_recency) last_push_[to] = last_push_[from];
       if (auto note = sorted_.extract(from)) {
         note.key() = to;
         sorted_.insert(std::move(note));
       }
-      if (ledger_.must_move(ledger_.slots[to])) vacated(to);
+      if (ledger_.must_move(ledger_.by_id[to])) vacated(to);
     });
   }
 
@@ -169,7 +169,7 @@ class keyed_table final : public ledger_table<core_in<Part>, key_observer> {
   }
 
   SERIATE_NOINLINE void note_sorting(record_id id) {
-    slot& stored = ledger_.slots[id];
+    slot& stored = ledger_.by_id[id];
     const auto events = events_of(id);
     const std::size_t unwritten = events.size() - stored.events;
     if (unwritten > events.tail().size()) {
@@ -190,10 +190,10 @@ class keyed_table final : public ledger_table<core_in<Part>, key_observer> {
     const auto prefetch = [&](record_id id, bool is_near) SERIATE_INLINE_LAMBDA {
       if (id >= records.limit()) return;
       is_near ? core_->table().contents().prefetch_events(records[id]) : records[id].prefetch_self();
-      if (!is_near) ledger_.slots.prefetch(id);
+      if (!is_near) ledger_.by_id.prefetch(id);
     };
     ledger_.for_each_changed(left, this->laps, prefetch, [&](record_id id) SERIATE_INLINE_LAMBDA {
-      slot& stored = ledger_.slots[id];
+      slot& stored = ledger_.by_id[id];
       if (needs_base_.remove(id)) ledger_.kill(stored);
       const std::size_t start = entry.bytes.size();
       std::size_t items = 1;
@@ -280,7 +280,7 @@ class keyed_table final : public ledger_table<core_in<Part>, key_observer> {
   }
 
   SERIATE_INLINE void note_restored(record_id id, const auto& piece, std::size_t events) {
-    slot& stored = ledger_.slots[id];
+    slot& stored = ledger_.by_id[id];
     if (stored.serial != 0 && stored.serial != piece.base) refuse_damaged("a table has a key twice");
     const std::uint64_t before = stored.serial == 0 ? piece.other_bytes : stored.bytes;
     stored.serial = piece.base;

@@ -29,7 +29,7 @@ class ledger {
   ledger(store& files, std::uint64_t table_number) noexcept : store_(files), table_(table_number) {}
 
   bit_set changed;
-  paged_array<slot> slots;
+  paged_array<slot> by_id;
 
   [[nodiscard]] std::uint64_t next_serial() const noexcept { return next_serial_; }
   std::uint64_t take_serial() noexcept { return next_serial_++; }
@@ -97,22 +97,22 @@ class ledger {
   /// Calls `write(id)`, which returns whether it has finished that record, until the block or the allowance ends.
   /// `prefetch(id, nearness)` hears of each twice before that.
   SERIATE_INLINE void for_each_changed(allowance& left, unsigned& laps, auto prefetch, auto write) {
-    std::size_t far = cursor_;
-    std::size_t near = cursor_;
+    std::size_t farther = cursor_;
+    std::size_t nearer = cursor_;
     const auto look_ahead = [&](std::size_t& ahead, bool is_near) SERIATE_INLINE_LAMBDA {
       if (ahead = changed.next(ahead); ahead < changed.size()) prefetch(static_cast<std::uint32_t>(ahead++), is_near);
     };
-    for (std::size_t lead = 0; lead < 16; ++lead) look_ahead(far, false);
-    for (std::size_t lead = 0; lead < 8; ++lead) look_ahead(near, true);
+    for (std::size_t lead = 0; lead < 16; ++lead) look_ahead(farther, false);
+    for (std::size_t lead = 0; lead < 8; ++lead) look_ahead(nearer, true);
 
     while (changed.count() != 0 && left.items_left() != 0 && store_.block_size() < store_.sizes().block_bytes) {
       if (cursor_ = changed.next(cursor_); cursor_ == changed.size()) {
-        cursor_ = far = near = 0;
+        cursor_ = farther = nearer = 0;
         ++laps;
         continue;
       }
-      look_ahead(far, false);
-      look_ahead(near, true);
+      look_ahead(farther, false);
+      look_ahead(nearer, true);
       if (write(static_cast<std::uint32_t>(cursor_))) changed.remove(cursor_++);
     }
   }
@@ -120,7 +120,7 @@ class ledger {
   /// For the moment when no record is changed.
   void tidy(std::size_t id_limit) noexcept {
     cursor_ = 0;
-    slots.forget_from(id_limit);
+    by_id.forget_from(id_limit);
     while (!shares_.empty() && shares_.front().file < store_.first_file()) shares_.erase(shares_.begin());
     recent_share_ = 0;
   }
@@ -190,12 +190,12 @@ class ledger {
   /// Looking at a slot costs about a sixteenth of writing an item.
   void search_vacated(allowance& left, auto on_vacated) {
     while (vacate_below_ != 0 && left.items_left() != 0) {
-      const std::size_t end = (std::min)(searched_ + 256, slots.size());
+      const std::size_t end = (std::min)(searched_ + 256, by_id.size());
       for (; searched_ < end; ++searched_) {
-        const std::uint64_t serial = slots[searched_].serial;
+        const std::uint64_t serial = by_id[searched_].serial;
         if (serial != 0 && serial < vacate_below_) on_vacated(static_cast<std::uint32_t>(searched_));
       }
-      if (end == slots.size()) vacate_below_ = 0;
+      if (end == by_id.size()) vacate_below_ = 0;
       left.spend(16, 0);
     }
   }

@@ -69,11 +69,11 @@ class key_index : pinned {
   static constexpr std::size_t slice = 256;
 
   /// A table of so many buckets is not worth shrinking.
-  static constexpr std::size_t small = 64;
+  static constexpr std::size_t fewest_buckets = 64;
 
   SERIATE_NOINLINE void build_a_slice(const auto& records, auto digest_of) {
     if (next_.buckets() == nullptr) {
-      const std::size_t fitting = std::bit_ceil(greater(small, records.size() / (keys_per_bucket - 2) + 1));
+      const std::size_t fitting = std::bit_ceil(greater(fewest_buckets, records.size() / (keys_per_bucket - 2) + 1));
       const std::size_t count = records.size() >= grow_at_ ? 2 * table_.bucket_count() : fitting;
       next_ = {detail::allocate<id_bucket>(allocator_, count), count};
       grow_at_ = 0;
@@ -89,7 +89,7 @@ class key_index : pinned {
     release(std::exchange(table_, std::exchange(next_, {})));
     cleared_ = copied_ = 0;
     grow_at_ = keys_per_bucket * table_.bucket_count();
-    shrink_below_ = table_.bucket_count() > small ? 2 * table_.bucket_count() : 0;
+    shrink_below_ = table_.bucket_count() > fewest_buckets ? 2 * table_.bucket_count() : 0;
   }
 
   void copy_a_slice(const auto& records, auto digest_of) noexcept {

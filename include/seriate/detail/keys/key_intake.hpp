@@ -9,6 +9,7 @@
 
 #include <seriate/detail/keys/batch_hints.hpp>
 #include <seriate/detail/memory/memory.hpp>
+#include <seriate/detail/rule/rule.hpp>
 #include <seriate/detail/support/ranges.hpp>
 #include <seriate/stats.hpp>
 

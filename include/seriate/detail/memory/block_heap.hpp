@@ -232,10 +232,10 @@ class block_heap : pinned {
     std::size_t bytes = 0;
     std::size_t count = 0;
     for (const segment& each : segments_) bytes += each.used * sizeof(Event), count += each.memory != nullptr;
-    const std::size_t small = std::clamp<std::size_t>(bytes / 2, 4096, 16384);
+    const std::size_t least = std::clamp<std::size_t>(bytes / 2, 4096, 16384);
     const std::size_t large = bytes / (count < no_segment / 2 ? 256 : 16);
     return std::bit_floor((std::max)(
-        {small, lesser(bytes / (bytes < 4 * huge_page ? 16 : 8), huge_page), large, 4 * block_bytes, sizeof(line)}));
+        {least, lesser(bytes / (bytes < 4 * huge_page ? 16 : 8), huge_page), large, 4 * block_bytes, sizeof(line)}));
   }
 
   SERIATE_NOINLINE void renew(head& full, state status, std::size_t block_bytes) {

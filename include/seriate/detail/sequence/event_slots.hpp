@@ -87,8 +87,8 @@ class event_slots : pinned {
   };
 
   static constexpr std::size_t units_in(std::size_t bytes) noexcept { return (bytes + unit_size - 1) / unit_size; }
-  static constexpr std::size_t units_for(std::size_t slots) noexcept {
-    return units_in(sizeof(block)) + slots * units_in(sizeof(Event));
+  static constexpr std::size_t units_for(std::size_t count) noexcept {
+    return units_in(sizeof(block)) + count * units_in(sizeof(Event));
   }
 
   SERIATE_NOINLINE void make_vacancy() {

@@ -224,7 +224,7 @@ class keyed_line : public line {
     if (ballot_.size() == 1 && sampler_.votes() > ballot::capacity) return 0;
     const auto dissents = [&](const vote& each) { return each.is_discordant() || each.time > limit_; };
     if (std::ranges::any_of(ballot_.votes(), dissents)) return 0;
-    const ticks lowest = std::ranges::min(ballot_.votes(), {}, &vote::time).time;
+    const ticks lowest = (std::ranges::min)(ballot_.votes(), {}, &vote::time).time;
     const ticks rise = sub_ticks(lowest, paid_until_);
     paid_until_ += rise;
     return rise;

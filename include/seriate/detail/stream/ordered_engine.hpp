@@ -20,6 +20,7 @@
 #include <seriate/detail/support/ranges.hpp>
 #include <seriate/detail/watermark/judge.hpp>
 #include <seriate/detail/watermark/judge_state.hpp>
+#include <seriate/stats.hpp>
 
 namespace seriate::detail {
 

@@ -109,7 +109,7 @@ class calendar : pinned {
   }
 
   struct shape {
-    std::size_t slots;
+    std::size_t slot_count;
     unsigned shift;
   };
 
@@ -123,17 +123,17 @@ class calendar : pinned {
     // On average a timer waits for as many gaps as there are timers, so the ring reaches four times as far.
     const shape best{std::bit_ceil(4 * std::clamp<std::size_t>(timers, 64 / 4, most_slots / 4)),
                      lesser(static_cast<unsigned>(std::bit_width(gap)), widest_shift)};
-    const bool suits =
-        best.slots <= slots_ && best.slots > slots_ / 4 && best.shift + 1 >= shift_ && best.shift <= shift_ + 1;
+    const bool suits = best.slot_count <= slots_ && best.slot_count > slots_ / 4 && best.shift + 1 >= shift_ &&
+                       best.shift <= shift_ + 1;
     return suits ? std::nullopt : std::optional(best);
   }
 
   /// It must be empty.
   void reshape(shape to, ticks now) {
     room_ = slots_ = 0;
-    decltype(heads_)(to.slots, no_record, heads_.get_allocator()).swap(heads_);
-    decltype(occupied_)(to.slots / 64, 0, occupied_.get_allocator()).swap(occupied_);
-    room_ = slots_ = to.slots;
+    decltype(heads_)(to.slot_count, no_record, heads_.get_allocator()).swap(heads_);
+    decltype(occupied_)(to.slot_count / 64, 0, occupied_.get_allocator()).swap(occupied_);
+    room_ = slots_ = to.slot_count;
     shift_ = to.shift;
     cursor_ = now >> shift_;
   }

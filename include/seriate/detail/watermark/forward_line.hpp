@@ -136,7 +136,7 @@ class forward_line : public line {
         exists_ && found.time <= furthest) {
       // A burst of jumps does not help a few slightly fast clocks to a majority.
       const bool has_jumps =
-          ballot_.any_suspect() && std::ranges::max(ballot_.votes(), {}, &vote::time).time > furthest;
+          ballot_.any_suspect() && (std::ranges::max)(ballot_.votes(), {}, &vote::time).time > furthest;
       step_to(has_jumps ? majority{ballot_.median_within(furthest), 0, reach_} : found, rules);
       return false;
     }
