@@ -103,6 +103,7 @@ TEST(watermark_snapshots, change_nothing) {
         undisturbed.tick(now);
         restarted.tick(now);
         restart(restarted, &by_snapshot);
+        undisturbed.tick(now);
         restarted.tick(now);
       }
       check(restarted.progress() == undisturbed.progress(), "a restart changes nothing");

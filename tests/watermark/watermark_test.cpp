@@ -88,7 +88,8 @@ int late_among_strays(std::chrono::milliseconds ahead, int burst, int first_burs
     mark.observe(time);
     late += time < mark.value() ? 1 : 0;
   }
-  EXPECT_GE(mark.value(), noon + count * 1s - 10s) << "the strays stalled the watermark";
+  // Bursts of six are the majority of some 32 events in a row, and only then may it trail by as many.
+  EXPECT_GE(mark.value(), noon + count * 1s - (burst < 6 ? 10s : quorum * 1s)) << "the strays stalled the watermark";
   return late;
 }
 

@@ -141,7 +141,7 @@ class forward_line : public line {
       return false;
     }
     follow_candidate(found, allowance(chain || !exists_ ? found.reach : reach_, rules));
-    if (!exists_ && is_contested(found, rules)) return false;
+    if (is_contested(found, rules)) return false;
     // Among votes that are out of order, several wrong clocks can make up the span.
     const ticks lasted = greater(chain || !exists_ ? found.span : 0, found.time - doubt_from_);
     if (!confirms(lasted, rules, now)) return false;
@@ -159,11 +159,14 @@ class forward_line : public line {
     candidate_ = found.time;
   }
 
-  /// Among so few events, wrong clocks can be the majority by chance. So a first line that recent votes are behind has
-  /// to be the majority's for a whole ballot.
+  /// Among so few events, wrong clocks can be the majority by chance. So while recent votes lie between the line and a
+  /// new time, that has to stay the majority's for long.
   bool is_contested(const majority& found, const judge_rules& rules) const noexcept {
-    const auto is_behind = [&](const vote& each) { return add_ticks(each.time, rules.delay) < found.time; };
-    return steady_ < ballot::capacity && std::ranges::any_of(ballot_.votes().last(ballot_.size() / 2), is_behind);
+    const auto is_between = [&](const vote& each) {
+      const ticks latest = add_ticks(each.time, rules.delay);
+      return latest >= firm_ && latest < found.time;
+    };
+    return steady_ < ballot::capacity && std::ranges::any_of(ballot_.votes().last(ballot_.size() / 2), is_between);
   }
 
   bool confirms(ticks lasted, const judge_rules& rules, const setting& now) const noexcept {

@@ -87,6 +87,7 @@ class judge {
     clock_.note_arrival();
     const bool live = sources_.was_live();
     const ticks head = whole_.newest();
+    newest_ = greater(newest_, head);  // The whole line may go back.
     bool moved = whole_.observe(time, rules_,
                                 {.may_jump = !live || clock_.allows_jump(rules_),
                                  .may_go_back = live && !lines_.empty() && !rules_.trusts_clocks()});
