@@ -3,7 +3,7 @@ if(NOT UNIX)
 endif()
 
 find_package(Threads REQUIRED)
-set(around_the_world simulated_folder.cpp simulation_test.cpp folder_test.cpp parts_test.cpp)
+set(around_the_world simulated_folder.cpp simulation_test.cpp folder_test.cpp restart_test.cpp)
 seriate_add_test(checkpoint_model_test world.cpp cost_test.cpp ${around_the_world})
 target_link_libraries(checkpoint_model_test PRIVATE seriate::snapshot seriate_seeds Threads::Threads)
 

@@ -142,6 +142,7 @@ struct halves {
 };
 
 /// The parameter is a property that picks how the group deals out its partitions.
+// NOLINTNEXTLINE(misc-multiple-inheritance): GoogleTest gives a fixture a parameter in this way
 struct a_partition_moves : in_scratch_folder, testing::WithParamInterface<std::string> {};
 
 TEST_P(a_partition_moves, with_its_held_events_and_the_memory_limit_is_shared_anew) {

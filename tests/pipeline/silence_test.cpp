@@ -80,7 +80,7 @@ TEST_F(silence, is_not_what_a_frozen_worker_has_heard) {
   site.send(traffic.backlog);
   std::this_thread::sleep_for(long_break);
   worker.send(SIGCONT);
-  expect_successes(site, traffic.attempts);
+  expect_successes(site, interrupted_traffic::attempts);
 }
 
 TEST_F(silence, is_not_an_open_transaction) {
@@ -94,7 +94,7 @@ TEST_F(silence, is_not_an_open_transaction) {
   let_silence_pass(site);
   EXPECT_THAT(site.verdicts(), SizeIs(2));
   open.abort();
-  expect_successes(site, traffic.attempts + 2);
+  expect_successes(site, interrupted_traffic::attempts + 2);
 }
 
 TEST_F(silence, after_which_a_new_owner_reads_two_backlogs_cuts_no_attempt) {
@@ -106,7 +106,7 @@ TEST_F(silence, after_which_a_new_owner_reads_two_backlogs_cuts_no_attempt) {
   ASSERT_EQ(end_with(first, SIGTERM), 0);
   site.send(traffic.backlog);
   site.add_worker();
-  expect_successes(site, traffic.attempts);
+  expect_successes(site, interrupted_traffic::attempts);
 }
 
 TEST_F(outages, of_all_brokers_cut_no_attempt) {
@@ -120,7 +120,7 @@ TEST_F(outages, of_all_brokers_cut_no_attempt) {
   std::this_thread::sleep_for(long_break);
   site.cluster.start();
   producers.get();
-  expect_successes(site, traffic.attempts);
+  expect_successes(site, interrupted_traffic::attempts);
 }
 
 TEST_F(outages, of_one_broker_cut_no_attempt_and_hold_up_no_other_partition) {

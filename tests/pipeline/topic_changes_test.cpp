@@ -74,6 +74,7 @@ TEST_F(topic_changes, one_made_anew_is_not_resumed_whether_longer_or_shorter) {
   EXPECT_THAT(site.verdicts(), SizeIs(0));
 }
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): GoogleTest gives a fixture a parameter in this way
 struct replaced_under_a_worker : topic_changes, testing::WithParamInterface<librdkafka> {};
 
 TEST_P(replaced_under_a_worker, is_noticed) {

@@ -83,7 +83,7 @@ void expect_each_line_once_despite_kills(const lines& mode, int events, int leas
     kills += kill_until_finished(resumable() + mode, least_kills, random);
     EXPECT_TRUE(sorted(split_lines(read_file("out"))) == sorted(split_lines(undisturbed.out)));
     EXPECT_TRUE(read_file("rejects") == read_file("expected-rejects"));
-    EXPECT_LT(names_in("saved").size(), 8);
+    EXPECT_THAT(names_in("saved"), testing::SizeIs(testing::Lt(8)));
   }
   // The tallies have come through too.
   const std::string summary = undisturbed.err.substr(undisturbed.err.find("Judged"));

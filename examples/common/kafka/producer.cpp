@@ -39,7 +39,10 @@ void producer::send(std::string_view key, std::string_view value) {
 void producer::flush() {
   while (rd_kafka_flush(client_.get(), 100) == RD_KAFKA_RESP_ERR__TIMED_OUT) client_.check_refusals(doing_);
   const auto failure = std::exchange(failure_, RD_KAFKA_RESP_ERR_NO_ERROR);
-  if (failure == RD_KAFKA_RESP_ERR_NO_ERROR) return client_.forget_refusals();
+  if (failure == RD_KAFKA_RESP_ERR_NO_ERROR) {
+    client_.forget_refusals();
+    return;
+  }
 
   constexpr std::array unknown{RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC,
                                RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION};

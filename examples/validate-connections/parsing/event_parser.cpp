@@ -65,7 +65,7 @@ event_parser::event_parser(const vocabulary& words, const step_plan& steps, cons
   word_list<bool> endings;
   for (const std::string& word : words.end_steps) endings.add(word, true);
   for (const std::string& alias : words.step_aliases) add_alias(alias, steps, endings);
-  for (step_index step = 0; step < steps.size(); ++step) {
+  for (step_index step = 0; step < static_cast<step_index>(steps.size()); ++step) {
     steps_.add(steps.name(step), {set_of(step), endings.find(steps.name(step)) != nullptr});
   }
   for (const std::string& word : words.end_steps) steps_.add(word, {0, true, true});

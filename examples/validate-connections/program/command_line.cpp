@@ -153,8 +153,9 @@ void check_kafka(const settings& options) {
   const kafka_settings& kafka = options.kafka;
   require(kafka.topic.empty() == kafka.group.empty(), "--topic and --group need each other");
   if (kafka.brokers.empty()) {
-    return require((kafka.topic + kafka.output_topic + kafka.config).empty(),
-                   "--topic, --output-topic and --kafka-config need --kafka");
+    require((kafka.topic + kafka.output_topic + kafka.config).empty(),
+            "--topic, --output-topic and --kafka-config need --kafka");
+    return;
   }
   require(!kafka.topic.empty() || !kafka.output_topic.empty(), "--kafka needs --topic and --group, or --output-topic");
   require(kafka.topic != kafka.output_topic, "--output-topic must not be the topic that is read");

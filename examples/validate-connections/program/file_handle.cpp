@@ -69,7 +69,8 @@ std::uint64_t file_handle::size() const {
 }
 
 bool file_handle::is_at(const std::filesystem::path& path) const {
-  struct stat own{}, named{};
+  struct stat own{};
+  struct stat named{};
   return ::fstat(descriptor_, &own) == 0 && ::stat(path.c_str(), &named) == 0 && own.st_ino == named.st_ino;
 }
 

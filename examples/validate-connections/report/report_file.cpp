@@ -42,8 +42,11 @@ void write_report(const settings& options, const tallies& totals) {
   if (!options.report) return;
   const fs::path& report = *options.report;
   const std::string page = render_report(options, totals);
-  if (fs::is_other(report)) return write(report, page, report);  // such as a pipe, which can't be replaced
-  fs::rename(write_draft(report, page), target_of(report));      // so that a browser never loads half a page
+  if (fs::is_other(report)) {  // such as a pipe, which can't be replaced
+    write(report, page, report);
+    return;
+  }
+  fs::rename(write_draft(report, page), target_of(report));  // so that a browser never loads half a page
 }
 
 }  // namespace validator

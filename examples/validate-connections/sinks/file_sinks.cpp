@@ -34,12 +34,14 @@ using line_format = std::function<void(const outbox&, const line_writer&)>;
 void write_in_chunks(std::size_t count, const auto& append_line, const line_writer& write) {
   constexpr std::size_t chunk_size = std::size_t{512} << 10;
   std::size_t index = 0;
+  const auto has_more = [&] { return index < count; };
   const auto fill = [&](std::string chunk) {
-    for (chunk.clear(); index < count && chunk.size() < chunk_size; chunk += '\n') append_line(chunk, index++);
+    for (chunk.clear(); has_more() && chunk.size() < chunk_size; chunk += '\n') append_line(chunk, index++);
     return chunk;
   };
   std::string chunk = fill({});
-  for (std::string spare; index < count;) {
+  std::string spare;
+  while (has_more()) {
     auto next = std::async(std::launch::async, fill, std::move(spare));
     write(chunk);
     spare = std::exchange(chunk, next.get());

@@ -17,7 +17,7 @@ namespace validator {
 /// and parses the next lines while the partition takes these.
 class input_file {
  public:
-  input_file(const settings& options, std::size_t source, const std::optional<input::position>& resume_at);
+  input_file(const settings& options, std::size_t index, const std::optional<input::position>& resume_at);
 
   /// Gives the partition the next lines. False if there were none, for now or for good.
   bool read_some(partition& state, seriate::processing_time now);

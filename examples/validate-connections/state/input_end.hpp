@@ -74,7 +74,10 @@ class input_end {
       newest.resize(enough);
     };
     events.visit([&](std::uint64_t client, const auto& held, const auto&... /*state*/) {
-      if (std::ranges::any_of(held, is_fast)) return void(++left_out);
+      if (std::ranges::any_of(held, is_fast)) {
+        ++left_out;
+        return;
+      }
       for (const record& each : held) {
         if (each.time < too_old) continue;
         if (newest.emplace_back(each.time, client); newest.size() == 8 * enough) trim();

@@ -47,6 +47,15 @@ std::size_t ledger::enter(std::span<const record> session, const seriate::sessio
   if (options_.shadow) judge_in_arrival_order(session);
 
   if (evicted) tallies.evicted += session.size();
+  note_wrong_clock(session, common.client, offset);
+  if (!end.is_found()) {  // Otherwise the names will all go at once, which is much faster than one by one.
+    for (const record& each : session) names.release(each.ap);
+    names.release(client.name(), session.size());
+  }
+  return kept;
+}
+
+void ledger::note_wrong_clock(std::span<const record> session, std::string_view client, duration offset) {
   // The last to speak after a silence need not have a wrong clock.
   const bool others_went_on = static_cast<std::uint32_t>(tallies.events) - session.back().arrival > 16;
   if (offset == duration::zero() && others_went_on && end.is_found() &&
@@ -55,13 +64,8 @@ std::size_t ledger::enter(std::span<const record> session, const seriate::sessio
   }
   if (offset != duration::zero()) {
     tallies.doubted += session.size();
-    tallies.note_clock(common.client, offset);
+    tallies.note_clock(client, offset);
   }
-  if (!end.is_found()) {  // Otherwise the names will all go at once, which is much faster than one by one.
-    for (const record& each : session) names.release(each.ap);
-    names.release(client.name(), session.size());
-  }
-  return kept;
 }
 
 void ledger::judge_events(std::span<const record> session, seriate::close_reason reason, named_verdict common) {

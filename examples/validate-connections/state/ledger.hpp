@@ -37,7 +37,10 @@ class ledger {
 
   void serialize(auto& archive, unsigned version) {
     archive & names & outbox & tallies;
-    if (version > 0) return void(archive & history & reads_macs & end);
+    if (version > 0) {
+      archive & history & reads_macs & end;
+      return;
+    }
     instant evictions_reach;
     archive & evictions_reach;
     history.forget(instant::min(), evictions_reach);
@@ -45,6 +48,7 @@ class ledger {
   }
 
  private:
+  void note_wrong_clock(std::span<const record> session, std::string_view client, duration offset);
   void judge_events(std::span<const record> session, seriate::close_reason reason, named_verdict common);
   void add_verdict(const named_verdict& judged, step_set met);
   void judge_in_arrival_order(std::span<const record> session);

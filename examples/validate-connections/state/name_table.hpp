@@ -46,7 +46,10 @@ class name_table {
   void use(name_id id) { ++rows_[static_cast<std::size_t>(id)].uses; }
 
   void serialize(auto& archive, unsigned version) {
-    if (version > 0) return void(archive & rows_);
+    if (version > 0) {
+      archive & rows_;
+      return;
+    }
     std::uint64_t count = 0;
     archive & count;
     for (rows_.clear(); count > 0; --count) {

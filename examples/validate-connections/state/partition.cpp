@@ -111,7 +111,10 @@ void partition::fit_capacity() {
 // Sessions leave only here, between batches, so the history is complete whenever an event is compared with it.
 void partition::judge_due(std::optional<seriate::processing_time> now) {
   push_batch();
-  if (!options_.max_delay) return refuse_if_over_limit(2 * bytes_held());
+  if (!options_.max_delay) {
+    refuse_if_over_limit(2 * bytes_held());
+    return;
+  }
   for (bool more = true; more;) {
     fit_capacity();
     if ((held_ || outbox_is_full()) && events_->bytes() <= capacity_) break;
@@ -121,8 +124,14 @@ void partition::judge_due(std::optional<seriate::processing_time> now) {
 }
 
 void partition::take(const parsed_line& line, const origin& from) {
-  if (line.is == parsed_line::kind::event) return take(line.event, from);
-  if (line.is == parsed_line::kind::malformed) return reject(line.problem, from);
+  if (line.is == parsed_line::kind::event) {
+    take(line.event, from);
+    return;
+  }
+  if (line.is == parsed_line::kind::malformed) {
+    reject(line.problem, from);
+    return;
+  }
   ++ledger_.tallies.other_steps;
   ledger_.tallies.note_other_step(line.problem);
 }
@@ -153,7 +162,10 @@ void partition::take(const event& parsed, const origin& from) {
                         : none;
   if (past >= earlier) {
     rejected_line late{fmt::format("{}:{}", from.name, from.number), {}, std::string(from.text)};
-    if (past == judged) return reject_as_late(std::move(late), parsed.time);
+    if (past == judged) {
+      reject_as_late(std::move(late), parsed.time);
+      return;
+    }
     may_be_late_[arrival] = std::move(late);
   }
   ++counts.events;

@@ -20,7 +20,8 @@ void add_each(std::span<std::uint64_t> sums, std::span<const std::uint64_t> term
 
 /// Keeps the half with the most failures, so that folding costs a constant for each new name.
 void fold_if_full(access_point_counts& counts) {
-  if (counts.by_name.size() <= counts.limit && counts.name_bytes <= counts.name_bytes_limit) return;
+  if (counts.by_name.size() <= access_point_counts::limit && counts.name_bytes <= access_point_counts::name_bytes_limit)
+    return;
   using entry = decltype(counts.by_name)::iterator;
   std::vector<std::pair<std::uint64_t, entry>> ranking;
   for (auto it = counts.by_name.begin(); it != counts.by_name.end(); ++it) {

@@ -108,12 +108,18 @@ void broker::control(const std::string& action, int id) {
 }
 
 void broker::stop() {
-  if (!is_real()) return command("down");
+  if (!is_real()) {
+    command("down");
+    return;
+  }
   for (const int id : {1, 2, 3}) control("kill", id);
 }
 
 void broker::start() {
-  if (!is_real()) return command("up");
+  if (!is_real()) {
+    command("up");
+    return;
+  }
   std::list<process> together;  // none can serve alone
   for (const char* id : {"1", "2", "3"}) together.emplace_back(lines{"start", id}, control_script);
   for (process& starting : together) {

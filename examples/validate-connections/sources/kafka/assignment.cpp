@@ -111,10 +111,16 @@ std::size_t assignment::read() try {
 void assignment::take(kafka::offset offset, std::string_view key, std::string_view value) {
   const origin from{.name = queue_.name(), .number = static_cast<std::uint64_t>(offset), .text = value};
   partition& held = claim_->state;
-  if (!shared_.messages.parse(value)) return held.reject(shared_.messages.problem(), from);
+  if (!shared_.messages.parse(value)) {
+    held.reject(shared_.messages.problem(), from);
+    return;
+  }
   parsed_line line;
   shared_.events.parse(shared_.messages.values(), line);
-  if (!shared_.input.check_keys || line.is != parsed_line::kind::event) return held.take(line, from);
+  if (!shared_.input.check_keys || line.is != parsed_line::kind::event) {
+    held.take(line, from);
+    return;
+  }
   const std::string_view objection = shared_.keys.objection(line.event, key, id_, shared_.partition_count);
   objection.empty() ? held.take(line, from) : held.reject(objection, from);
 }

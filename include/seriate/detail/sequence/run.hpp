@@ -67,7 +67,7 @@ class run {
 
   /// Whether `push_in_turn` is worth a try. Finding the end of a short run costs more than pushing its events singly.
   SERIATE_INLINE bool starts_long_run(std::span<const Event> events) const {
-    const std::size_t probe = lesser<std::size_t>(events.size() - 1, 7);
+    const auto probe = lesser<std::size_t>(events.size() - 1, 7);
     position expected = next();
     for (const Event& event : events.first(probe)) expected += numbers().count_of(event);
     return numbers().distance(expected, numbers().number_of(events[probe])) == 0 && window_.size() == 0 && is_started();
