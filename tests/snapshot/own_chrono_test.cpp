@@ -24,6 +24,7 @@ static void serialize(Archive& archive, std::chrono::duration<Rep, Period>& span
 namespace boost::serialization {
 
 template <class Archive, class Clock, class Duration>
+// NOLINTNEXTLINE(misc-use-anonymous-namespace): Boost must find it in its own namespace
 static void serialize(Archive& archive, std::chrono::time_point<Clock, Duration>& time, unsigned /*version*/) {
   Duration since_epoch = time.time_since_epoch();
   archive & since_epoch;

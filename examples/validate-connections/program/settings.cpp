@@ -14,6 +14,7 @@ bool settings::reads_macs() const {
 }
 
 fingerprint settings::rules_fingerprint() const {
+  const auto on_or_off = [](bool is_on) { return is_on ? "on" : "off"; };
   const auto joined = [](const std::vector<std::string>& words) { return fmt::to_string(fmt::join(words, ",")); };
   fingerprint named{{"--steps", rules.steps.text()},
                     {"--gap", input::format_duration(rules.gap)},
@@ -22,7 +23,7 @@ fingerprint settings::rules_fingerprint() const {
                     {"--fail-value", joined(vocabulary.fail_values)},
                     {"--step-alias", joined(vocabulary.step_aliases)},
                     {"--end-step", joined(vocabulary.end_steps)},
-                    {"--mac-clients", mac_clients ? *mac_clients ? "on" : "off" : ""},
+                    {"--mac-clients", mac_clients ? on_or_off(*mac_clients) : ""},
                     {"--timezone", vocabulary.times.timezone},
                     {"--time-unit", vocabulary.times.time_unit},
                     {"--date-order", vocabulary.times.date_order},

@@ -34,14 +34,16 @@ void history::forget(instant last, instant reach) {
 history::relation history::recall(std::uint64_t client, instant time) const {
   using enum relation;
   for (; indexed_ < sessions_.size(); ++indexed_) index_[sessions_[indexed_].client].push_back(indexed_);
-  relation closest = time <= forgotten_last_ ? may_repeat : time <= forgotten_reach_ ? after_cut : none;
+  relation closest = time <= forgotten_reach_ ? after_cut : none;
+  if (time <= forgotten_last_) closest = may_repeat;
   const auto known = index_.find(client);
   if (known == index_.end()) return closest;
   for (const std::size_t place : known->second) {
     const session& each = sessions_[place];
     if (time < each.first) closest = std::max(closest, earlier);
     if (time < each.first || time > each.reach) continue;
-    closest = std::max(closest, time > each.last ? after_cut : each.evicted ? may_repeat : judged);
+    const relation within = each.evicted ? may_repeat : judged;
+    closest = std::max(closest, time > each.last ? after_cut : within);
   }
   return closest;
 }

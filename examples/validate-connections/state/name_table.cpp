@@ -20,7 +20,9 @@ name_id name_table::acquire(std::string_view name) {
 
 void name_table::release(name_id id, std::size_t uses) {
   const auto number = static_cast<std::size_t>(id);
-  if (id == name_id::none || (rows_[number].uses -= uses) != 0) return;
+  if (id == name_id::none) return;
+  rows_[number].uses -= uses;
+  if (rows_[number].uses != 0) return;
   index_.erase(rows_[number].text);
   text_bytes_ -= rows_[number].text.size();
   std::string().swap(rows_.edit(number).text);
