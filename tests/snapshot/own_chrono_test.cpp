@@ -11,6 +11,7 @@
 namespace boost::serialization {
 
 template <class Archive, class Rep, class Period>
+// NOLINTNEXTLINE(misc-use-anonymous-namespace): Boost must find it in its own namespace
 static void serialize(Archive& archive, std::chrono::duration<Rep, Period>& span, unsigned /*version*/) {
   Rep count = span.count();
   archive & count;

@@ -1,14 +1,15 @@
 #include "seeded.hpp"
 
+#include <cmath>
 #include <cstdlib>
 #include <iostream>
 
 namespace model {
 namespace {
 
-std::uint64_t from_environment(const char* name, std::uint64_t otherwise) {
+std::string from_environment(const char* name, const char* otherwise) {
   const char* const text = std::getenv(name);
-  return text != nullptr ? std::stoull(text) : otherwise;
+  return text != nullptr ? text : otherwise;
 }
 
 std::string fault_of(std::uint64_t seed, std::ostream* log, const std::function<void(trial&)>& run) {
@@ -29,9 +30,10 @@ std::string ending_of(const std::string& schedule) {
 }  // namespace
 
 std::string first_failure(unsigned seeds, const std::function<void(trial&)>& run) {
-  if (const auto seed = from_environment("SERIATE_SEED", 0); seed != 0) return fault_of(seed, &std::cerr, run);
+  if (const auto seed = std::stoull(from_environment("SERIATE_SEED", "0")); seed != 0)
+    return fault_of(seed, &std::cerr, run);
 
-  const std::uint64_t last = seeds * from_environment("SERIATE_SEEDS", 1);
+  const auto last = static_cast<std::uint64_t>(std::ceil(seeds * std::stod(from_environment("SERIATE_SEEDS", "1"))));
   for (std::uint64_t seed = 1; seed <= last; ++seed) {
     std::cout << "\rseed " << seed << ' ' << std::flush;  // A crash leaves its seed behind too.
     if (std::string fault = fault_of(seed, nullptr, run); !fault.empty()) {
