@@ -88,14 +88,14 @@ int late_among_strays(std::chrono::milliseconds ahead, int burst, int first_burs
     mark.observe(time);
     late += time < mark.value() ? 1 : 0;
   }
-  // Bursts of six are the majority of some 32 events in a row, and only then may it trail by as many.
-  EXPECT_GE(mark.value(), noon + count * 1s - (burst < 6 ? 10s : quorum * 1s)) << "the strays stalled the watermark";
+  // From bursts of five, strays are about half of some 32 events in a row, and only then may it trail by as many.
+  EXPECT_GE(mark.value(), noon + count * 1s - (burst < 5 ? 10s : quorum * 1s)) << "the strays stalled the watermark";
   return late;
 }
 
 TEST(watermark_jumps, bursts_of_strays_make_nothing_late_even_at_the_start) {
   for (const std::chrono::hours ahead : {1h, 24h * 365 * 70}) {
-    for (const int burst : {1, 2, 5, 6}) {
+    for (const int burst : {1, 2, 4, 5, 6}) {
       for (const int first_burst : {0, 1, 8, 15, 16, 50}) {
         EXPECT_EQ(late_among_strays(ahead, burst, first_burst), 0) << burst << " strays from event " << first_burst;
       }
