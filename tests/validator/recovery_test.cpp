@@ -83,7 +83,8 @@ void expect_each_line_once_despite_kills(const lines& mode, int events, int leas
     kills += kill_until_finished(resumable() + mode, least_kills, random);
     EXPECT_TRUE(sorted(split_lines(read_file("out"))) == sorted(split_lines(undisturbed.out)));
     EXPECT_TRUE(read_file("rejects") == read_file("expected-rejects"));
-    EXPECT_THAT(names_in("saved"), testing::SizeIs(testing::Lt(8)));
+    // A kill just after the last checkpoint leaves the files of the one before it too, but they do not pile up.
+    EXPECT_THAT(names_in("saved"), testing::SizeIs(testing::Lt(24)));
   }
   // The tallies have come through too.
   const std::string summary = undisturbed.err.substr(undisturbed.err.find("Judged"));
