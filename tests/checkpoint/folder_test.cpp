@@ -110,6 +110,19 @@ TEST_F(checkpoint_files, merely_loading_changes_no_file) {
   EXPECT_EQ(place->names(), names);
 }
 
+TEST_F(checkpoint_files, what_the_last_one_replaced_goes_though_its_owner_died_and_the_next_writes_nothing) {
+  const auto needed = place->names();
+  for (const char* name :
+       {"checkpoint-000000000004", "checkpoint-000000000004.data-0", "checkpoint-000000000005.draft-0"}) {
+    place->open(name, disk::access::write, {});
+  }
+  world second;
+  second.open({place, world::small_sizes()});
+  second.saver().finish();
+  EXPECT_EQ(place->names(), needed);
+  EXPECT_EQ(state_in(place), first.describe());
+}
+
 TEST_F(checkpoint_files, what_a_crash_left_goes_before_anything_is_written_and_other_files_stay) {
   for (const char* name : {"checkpoint-000000000006.data-0", "checkpoint-000000000006.bak", "notes"}) {
     place->open(name, disk::access::write, {});

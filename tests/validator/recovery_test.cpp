@@ -10,6 +10,8 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <seriate/checkpoint.hpp>
+
 #include "checkpoints/journal.hpp"
 #include "harness.hpp"
 #include "program/file_handle.hpp"
@@ -83,8 +85,9 @@ void expect_each_line_once_despite_kills(const lines& mode, int events, int leas
     kills += kill_until_finished(resumable() + mode, least_kills, random);
     EXPECT_TRUE(sorted(split_lines(read_file("out"))) == sorted(split_lines(undisturbed.out)));
     EXPECT_TRUE(read_file("rejects") == read_file("expected-rejects"));
-    // A kill just after the last checkpoint leaves the files of the one before it too, but they do not pile up.
-    EXPECT_THAT(names_in("saved"), testing::SizeIs(testing::Lt(24)));
+    // However the kills fell, the run that finishes leaves only its last head and the files that this lists.
+    seriate::detail::checkpoint::posix_folder saved("saved");
+    EXPECT_THAT(names_in("saved"), testing::SizeIs(1 + seriate::detail::checkpoint::reader(saved).files().size()));
   }
   // The tallies have come through too.
   const std::string summary = undisturbed.err.substr(undisturbed.err.find("Judged"));

@@ -150,6 +150,9 @@ class reader {
   [[nodiscard]] std::uint64_t head_size() const noexcept { return head_.size(); }
   [[nodiscard]] const std::vector<data_file>& files() const noexcept { return files_; }
 
+  /// The files that this head's owner would have removed next, if it had lived.
+  [[nodiscard]] std::vector<std::string> outdated() const { return useless_files(names_, number_, files_); }
+
   /// Whether there are files of a checkpoint that was begun after this one and never finished.
   [[nodiscard]] bool has_leftovers() const {
     return std::ranges::any_of(names_, [&](const std::string& name) {

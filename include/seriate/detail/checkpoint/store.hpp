@@ -44,7 +44,7 @@ class store : pinned {
   store(std::shared_ptr<folder> place, const tuning& sizes, const reader& found)
       : folder_(std::move(place)),
         sizes_(sizes),
-        writer_(std::make_shared<writer>(folder_, found.number(), random_id(), sizes.sync_bytes)),
+        writer_(std::make_shared<writer>(folder_, found.number(), found.outdated(), random_id(), sizes.sync_bytes)),
         next_head_(found.number() + 1) {
     for (const data_file& each : found.files()) files_.push_back({each, 0});
     if (!found.has_leftovers()) return;

@@ -42,9 +42,16 @@ struct job {
 
 class writer : pinned {
  public:
-  /// `number` is that of the head which was loaded. Up to `sync_bytes` are written between two flushes.
-  writer(std::shared_ptr<folder> place, std::uint64_t number, std::uint64_t id, std::size_t sync_bytes)
-      : folder_(std::move(place)), number_(number), id_(id), sync_bytes_(sync_bytes) {}
+  /// `number` is that of the head which was loaded, and its first work is to remove the `useless` files. Up to
+  /// `sync_bytes` are written between two flushes.
+  writer(std::shared_ptr<folder> place, std::uint64_t number, std::vector<std::string> useless, std::uint64_t id,
+         std::size_t sync_bytes)
+      : needs_attention_(!useless.empty()),
+        folder_(std::move(place)),
+        number_(number),
+        id_(id),
+        sync_bytes_(sync_bytes),
+        useless_(std::move(useless)) {}
 
   [[nodiscard]] std::uint64_t finished() const noexcept { return finished_; }
   [[nodiscard]] std::uint64_t bytes_written() const noexcept { return bytes_written_; }
