@@ -1,4 +1,5 @@
 // Wrong clocks and repeated lines, in the service and in the reference validator.
+#include <csignal>
 #include <random>
 #include <set>
 
@@ -86,6 +87,20 @@ TEST_F(clocks, a_stray_time_does_not_make_an_attempt_look_whole) {
   }
 }
 
+// Nothing tells a lone event after a silence from a stray, so it must leave the others as they were without it.
+TEST_F(clocks, a_lone_last_event_changes_nothing_for_the_others) {
+  for (const long seconds : {1, 3, 20, 400}) {
+    for (const lines& mode : {lines{}, lines{"--max-delay=30s"}}) {
+      const lines without = of_site(run(traffic(seconds), mode).out, "c");
+      for (const long silence : {60, 600, 86'400}) {
+        const std::string verdicts = run(traffic(seconds) + row("lone", seconds + silence, "auth"), mode).out;
+        EXPECT_TRUE(of_site(verdicts, "c") == without) << seconds << " s, then " << silence << ' ' << join_lines(mode);
+        EXPECT_THAT(of_site(verdicts, "lone"), ElementsAre(HasSubstr(R"("partial":true)")));
+      }
+    }
+  }
+}
+
 TEST_F(clocks, a_site_an_hour_off_gets_its_verdicts_and_is_named) {
   const lines members{"client", "start", "verdict", "step"};
   for (const long off : {3600, -3600}) {
@@ -108,6 +123,43 @@ TEST_F(clocks, a_file_an_hour_fast_gets_its_verdicts_and_is_named) {
   const ending streamed = run(traffic(2000), {"--max-delay=30s", "site"});
   EXPECT_THAT(split_lines(streamed.out), SizeIs(4000));
   EXPECT_THAT(streamed.err, HasSubstr("site ends 1 h ahead"));
+}
+
+TEST_F(repeats, of_whole_attempts_count_once_however_many_sessions_lie_between) {
+  // The fast site has more sessions ahead of the stream than are remembered one by one.
+  const std::string once = traffic(12'000, [](long second) {
+    return (second % 4 != 0 ? attempt("fast", second, second + 86'400) : "") +
+           row(std::to_string(second), second, "dns");
+  });
+  const lines members{"client", "start", "verdict", "step"};
+  const ending twice = run(once + once);
+  EXPECT_TRUE(sorted(fields(twice.out, members)) == sorted(fields(run(once, {}).out, members)));
+  EXPECT_TRUE(of_site(twice.out, "c") == of_site(run(once).out, "c"));
+}
+
+TEST_F(repeats, are_told_from_a_slow_clock_also_after_a_restart) {
+  const std::string first = traffic(6000);
+  const lines command{"in", "--follow", "--output=out", "--checkpoint-dir=saved", "--log-interval=10ms"};
+  const auto run_until = [&](const std::string& count) {
+    process validator(command);
+    EXPECT_TRUE(eventually([&] { return validator.err().find(count) != std::string::npos; }));
+    validator.send(SIGTERM);
+    return validator.wait().err;
+  };
+  write_file("in", first);
+  run_until(": 20,000 lines");
+  std::string more = attempt("c", 1, 1) + attempt("slow", 1, 1);
+  for (long second = 6000; second < 6992; ++second) more += row(std::to_string(second), second, "dns");
+  append_to_file("in", more);
+  EXPECT_THAT(run_until(": 1,000 lines"), AllOf(HasSubstr(" 4 late"), Not(HasSubstr("possibly repeated"))));
+  EXPECT_THAT(of_site(read_file("out"), "slow"), ElementsAre(split_lines(run(header + more, {}).out).at(1)));
+}
+
+TEST_F(repeats, that_are_older_than_all_that_fits_in_memory_get_ids_of_their_own) {
+  const ending streamed = run(traffic(6000) + attempt("c", 1, 1), {"--max-delay=30s", "--memory-limit=2M"});
+  const lines ids = fields(streamed.out, {"id"});
+  EXPECT_THAT(std::set(ids.begin(), ids.end()), SizeIs(6001));
+  EXPECT_THAT(streamed.err, HasSubstr(" 1 possibly repeated"));
 }
 
 TEST_F(repeats, never_swallow_an_attempt_or_take_its_id) {

@@ -6,9 +6,12 @@
 namespace validator {
 
 bool history::remember(const session& judged) {
-  if (judged.ahead && sessions_.size() >= 8 * usual_size) return false;
-  sessions_.push_back(judged);
   reach_ = std::max(reach_, judged.reach);
+  if (judged.ahead && sessions_.size() >= 8 * usual_size) {
+    unkept_last_ = std::max(unkept_last_, judged.last);
+    return false;
+  }
+  sessions_.push_back(judged);
   return true;
 }
 
@@ -33,6 +36,7 @@ void history::forget(instant last, instant reach) {
 
 history::relation history::recall(std::uint64_t client, instant time) const {
   using enum relation;
+  if (time <= std::max(forgotten_last_, unkept_last_) && events.contains(client, time)) return judged;
   for (; indexed_ < sessions_.size(); ++indexed_) index_[sessions_[indexed_].client].push_back(indexed_);
   relation closest = time <= forgotten_reach_ ? after_cut : none;
   if (time <= forgotten_last_) closest = may_repeat;

@@ -7,12 +7,12 @@
 #include <boost/container/small_vector.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include "judging/verdict.hpp"
+#include "state/judged_events.hpp"
 
 namespace validator {
 
 /// What has been judged, as far as it takes to keep a line that comes twice from doing harm. It knows the last few
-/// thousand sessions by client. Of the older ones it knows only the time that they reached.
+/// thousand sessions by client, and the last few million events. Of the rest it knows only the time that they reached.
 ///
 /// Sessions from a fast clock are not forgotten until the watermark has passed them, so that they never put another
 /// client in doubt.
@@ -33,7 +33,9 @@ class history {
   /// next two.
   enum class relation { none, earlier, after_cut, may_repeat, judged };
 
-  /// False if too many sessions are ahead to keep this one too.
+  explicit history(std::size_t memory_limit) : events(memory_limit) {}
+
+  /// False if too many sessions are ahead to keep this one too. Either way, the caller adds its `events`.
   [[nodiscard]] bool remember(const session& judged);
   /// Forgets the older half, if there are many.
   void tidy(instant watermark);
@@ -44,8 +46,10 @@ class history {
   /// Takes it that anything up to `last` may have been judged.
   void forget(instant last, instant reach);
 
+  judged_events events;
+
   void serialize(auto& archive, unsigned /*version*/) {
-    archive & sessions_ & next_tidy_ & forgotten_last_ & forgotten_reach_ & reach_;
+    archive & events & sessions_ & next_tidy_ & forgotten_last_ & forgotten_reach_ & unkept_last_ & reach_;
   }
 
  private:
@@ -55,6 +59,7 @@ class history {
   std::uint64_t next_tidy_ = 2 * usual_size;
   instant forgotten_last_ = instant::min();
   instant forgotten_reach_ = instant::min();
+  instant unkept_last_ = instant::min();
   instant reach_ = instant::min();
   // From a client to its places in `sessions_`. Most streams never ask, so it is only filled when one does.
   mutable boost::unordered_flat_map<std::uint64_t, boost::container::small_vector<std::size_t, 1>> index_;

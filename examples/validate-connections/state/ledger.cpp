@@ -42,6 +42,8 @@ std::size_t ledger::enter(std::span<const record> session, const seriate::sessio
     const bool ahead = offset > duration::zero() || last > line;
     const std::uint64_t key = client.name() == name_id::none ? client.bits : hash_of(common.client);
     common.salted = !history.remember({key, session.front().time, last, reach, evicted, ahead});
+    if (evicted) history.events.lose(last);  // Other events of the same times may still come, and are no copies.
+    for (const record& each : evicted ? session.first(0) : session) history.events.add(key, each.time);
   }
   judge_events(session, reason, common);
   if (options_.shadow) judge_in_arrival_order(session);
@@ -70,8 +72,8 @@ void ledger::note_wrong_clock(std::span<const record> session, std::string_view 
 
 void ledger::judge_events(std::span<const record> session, seriate::close_reason reason, named_verdict common) {
   const rules& by = options_.rules;
-  // What comes before this time may have been judged already. It must not take the id of that verdict, or take a
-  // newer attempt for its own retry.
+  // What comes before this time may have come before. It must not take a newer attempt for its own retry, or the id
+  // of a verdict whose events are no longer known.
   const auto first_new = std::ranges::find(session, false, &record::may_repeat);
   const instant new_from = first_new == session.end() ? instant::max() : first_new->time;
   bool repeats_are_open = session.front().time < new_from;
@@ -80,7 +82,7 @@ void ledger::judge_events(std::span<const record> session, seriate::close_reason
   const auto conclude = [&](const attempt& over, bool cut_off = false) {
     named_verdict judged{verdicts_.emplace_back(over.conclude(by.steps)), common.client, over.ap, common.salt};
     judged.partial = judged.result != outcome::success && (common.partial || cut_off);
-    judged.salted = common.salted || over.start < new_from;
+    judged.salted = common.salted || (over.start < new_from && over.start <= history.events.lost_until());
     add_verdict(judged, over.met);
   };
   judge client;

@@ -21,7 +21,8 @@ namespace validator {
 /// A partition's results: it judges the sessions that leave the buffer, and enters their verdicts.
 class ledger {
  public:
-  explicit ledger(const settings& options) : reads_macs(options.reads_macs()), options_(options) {}
+  ledger(const settings& options, std::size_t memory_limit)
+      : history(memory_limit), reads_macs(options.reads_macs()), options_(options) {}
 
   /// `line` is the newest believed time, and `offset` how far the client's clock is ahead of it. Returns how many of
   /// the session's last events belong to an attempt that can't be judged yet.

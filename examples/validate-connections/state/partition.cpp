@@ -70,6 +70,7 @@ client_stream load_first_release(const std::filesystem::path& file, const settin
   first_release_timeline unused;
   seriate::load_file(file, mark, buffer, time, unused, results);
   results.history.forget(buffer.watermark(), buffer.watermark());
+  results.history.events.lose(buffer.watermark());
   return {std::move(buffer), waiting(options), time.progress()};
 }
 
@@ -81,7 +82,7 @@ partition::partition(const settings& options, std::size_t memory_limit, std::siz
     : options_(options),
       memory_limit_(memory_limit),
       events_(new sorter{client_stream(make_buffer(options.rules), waiting(options))}),
-      ledger_(options) {
+      ledger_(options, memory_limit) {
   for (std::size_t source = 0; source < source_count; ++source) events_->add_source();
 }
 
