@@ -3,9 +3,11 @@
 #include <gmock/gmock.h>
 
 #include <random>
+#include <sstream>
 #include <string>
 
 #include "input/message_parser.hpp"
+#include "input/text.hpp"
 #include "scratch_folder.hpp"
 #include "transcript.hpp"
 
@@ -220,6 +222,33 @@ TEST(reader, gives_back_random_records) {
   }
   EXPECT_EQ(read(json), expected);
   EXPECT_EQ(read(csv), expected);
+}
+
+// The reader gives simdjson many lines at once, and a `message_parser` one.
+TEST(reader, takes_each_json_line_as_it_would_alone) {
+  const std::string good = R"({"key":"a", "x" : [1,{"y":"\"}"}],"time":1,"note":"n"})";
+  const std::vector<std::string> pieces{"\n", "\n", "\r\n", "{", "}", "[",    "]", "\"",
+                                        "\\", ",",  ":",    " ", "1", "\xE9", good};
+  std::mt19937 random{1};
+  for (const unsigned one_in : {2U, 20U, 700U}) {
+    std::string text = good + '\n';
+    for (int count = 0; count < 15'000; ++count) {
+      std::string line = good + (count % 1000 < 100 ? "\r\n" : "\n");
+      if (random() % one_in == 0)
+        line.replace(random() % line.size(), random() % 2, pieces.at(random() % pieces.size()));
+      text += line;
+    }
+    message_parser alone{key_time_note()};
+    transcript expected;
+    std::istringstream lines{text};
+    for (std::string line; std::getline(lines, line);) {
+      if (!trim(line).empty())
+        expected.push_back(trim(line).starts_with('{') && alone.parse(line) ? joined(alone.values()) : "bad");
+    }
+    transcript found = read(text);
+    for (std::string& each : found) each = each.find(": ") < 6 && is_digit(each.front()) ? "bad" : each;
+    EXPECT_TRUE(found == expected) << one_in;
+  }
 }
 
 TEST(message_parser, reads_objects_and_rows) {

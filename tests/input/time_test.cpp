@@ -54,6 +54,24 @@ TEST(time_parser, reads_each_spelling) {
   }
 }
 
+TEST(time_parser, reads_a_time_alike_whatever_came_before) {
+  const time_options options{.timezone = "Europe/Berlin", .year = 2025};
+  time_parser parser{options};
+  std::mt19937 random{1};
+  const auto one_of = [&](std::initializer_list<const char*> texts) {
+    return std::data(texts)[random() % texts.size()];
+  };
+  std::string start;
+  for (int round = 0; round < 3000; ++round) {
+    if (round % 50 == 0)
+      start = one_of({"2025-03-04T10:00:", "2025-03-30 01:59:", "2025-03-30 02:00:", "Mar  4 9:59:"});
+    const std::string text = start + one_of({"00", "07", "59", "60", "61", "5", "5x", "123"}) +
+                             one_of({"", "", ".5", ",123456789012", ".", ":10"}) +
+                             one_of({"", "", "Z", "z", " ", "+02:00", " PM", " am", " 2024"});
+    EXPECT_EQ(parser.parse(text), time_parser{options}.parse(text)) << text;
+  }
+}
+
 TEST(time_parser, keeps_fractions_to_the_nanosecond) {
   for (const char* text :
        {"2025-03-04T10:00:00.123456789Z", "2025-03-04 10:00:00,123456789", "1741082400.123456789",

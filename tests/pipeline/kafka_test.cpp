@@ -83,6 +83,7 @@ TEST_F(topics, a_topic_that_is_not_keyed_by_client_is_refused_unless_vouched_for
   EXPECT_THAT(checking.err(), HasSubstr("the topic is not keyed by client"));
   EXPECT_THAT(site.verdicts(), SizeIs(0));
   wait_until("all verdicts are out", [&] { return split_lines(trusting.out()).size() >= traffic.truths.size(); });
+  EXPECT_EQ(end_with(trusting, SIGTERM), 0);  // so that its last line is whole
   EXPECT_EQ(difference(as_truths(split_lines(trusting.out())), traffic.truths), "");
 }
 

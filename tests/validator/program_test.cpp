@@ -221,6 +221,8 @@ TEST_F(program, follows_a_file_through_rotation_and_truncation) {
   std::filesystem::rename("log", "log.1");
   write_file("log", connection("rotated", 300) + time_passes(300, 900));
   ASSERT_TRUE(has_judged("rotated"));
+  // What is truncated unread is lost.
+  ASSERT_TRUE(eventually([&] { return validator.err().find(": 910 lines") != std::string::npos; }));
   write_file("log", connection("truncated", 900) + time_passes(900, 1200) + line("unfinished", 1200, "auth"));
   ASSERT_TRUE(eventually([&] { return validator.err().find("1,216 lines") != std::string::npos; }));
 

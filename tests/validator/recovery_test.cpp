@@ -39,14 +39,15 @@ lines names_in(const fs::path& folder) {
   return sorted(names);
 }
 
-/// Generated traffic, with a malformed and a late line every so often.
+/// Generated traffic, with a malformed line and a copy every so often. Whether a copy is late or counts once must not
+/// depend on where a restart falls, so its original has either just come, or was judged long ago.
 void write_events(int count) {
   generate({"--events=" + std::to_string(count), "--rate=2", "--busy-clients=4", "--text-names", "-o", "clean"});
   const lines clean = split_lines(read_file("clean"));
   std::string text;
   for (std::size_t i = 0; i < clean.size(); ++i) {
     text.append(clean[i]) += '\n';
-    if (i % 997 == 996) text += "{broken " + std::to_string(i) + "\n" + clean[i / 2] + "\n";
+    if (i % 997 == 996) text += "{broken " + std::to_string(i) + "\n" + clean[i < 20'000 ? i : i / 2] + "\n";
   }
   write_file("events", text);
 }
@@ -338,7 +339,7 @@ TEST_F(recovery, the_state_does_not_grow_with_the_names_seen) {
     for (const int end = next + events; next < end; ++next) {
       const std::string name = std::to_string(next);
       const validator::instant time{std::chrono::seconds(next)};
-      state.take({.event = {.mac = {}, .client = name, .ap = name, .time = time, .steps = 1}}, {});
+      state.take({.event = {.client = name, .ap = name, .time = time, .steps = 1}}, {});
       if (state.outbox_is_full()) state.outbox() = {};
     }
     state.tick({});

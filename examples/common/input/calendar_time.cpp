@@ -117,9 +117,8 @@ time_flaw calendar_reader::read(std::string_view text, calendar_time& result) {
     return explain_missing_clock(text);
   }
   const std::size_t start = colon - (digit_at(colon - 2) ? 2 : 1);
-  const bool has_fraction = digit_at(colon + 7) && (text[colon + 6] == '.' || text[colon + 6] == ',');
-  std::string_view rest = text.substr(colon + (has_fraction ? 7 : 6));
-  const std::string_view fraction = has_fraction ? take_digits(rest) : "";
+  std::string_view rest = text.substr(colon + 6);
+  const chrono::nanoseconds fraction = take_fraction(rest);
   const surroundings& around = recall(text.substr(0, start), rest);
   if (around.flaw != nullptr) return around.flaw;
 
@@ -129,9 +128,10 @@ time_flaw calendar_reader::read(std::string_view text, calendar_time& result) {
   if (around.half_of_day != 0) hour = hour == 0 || hour > 12 ? 24 : hour % 12 + (around.half_of_day == 'p' ? 12 : 0);
   if (hour > 23 || minute > 59 || second > 60) return no_such_date;
   result = around.date;
+  result.up_to_seconds = text.substr(0, second == 60 ? 0 : colon + 4);
+  result.after_seconds = rest;
   // Unix time has no leap second: all of one counts as the start of the next minute, which keeps the order.
-  result.clock =
-      chrono::nanoseconds{append_digits(hour * 3600 + minute * 60 + second, second == 60 ? "" : fraction, 9)};
+  result.clock = chrono::seconds{hour * 3600 + minute * 60 + second} + (second == 60 ? 0 : 1) * fraction;
   return nullptr;
 }
 

@@ -21,6 +21,8 @@ struct calendar_time {
   std::chrono::month_day day{};
   std::chrono::nanoseconds clock{};              ///< Since midnight.
   std::optional<std::chrono::seconds> offset{};  ///< East of UTC, if the text gave one.
+  std::string_view up_to_seconds{};              ///< The text before the seconds, if it is known.
+  std::string_view after_seconds{};              ///< The text after the seconds and their fraction.
 };
 
 /// Reads RFC 3339, and the other spellings that docs/input.md lists. What surrounds the hours, minutes and seconds

@@ -131,7 +131,7 @@ bool csv_parser::parse(std::string_view row) {
   ended_in_quotes_ = found == flaw::no_closing_quote;
   // With a cell too few or too many, there is no telling which column each value belongs to.
   if (found != flaw::none || spills || count < fewest_columns_) return fail_with(found, count);
-  return picked_.complete() && (is_utf8(row) || picked_.check_encoding());
+  return picked_.complete() && (seems_ascii(row) || picked_.check_encoding());
 }
 
 bool csv_parser::fail_with(flaw found, std::size_t count) {

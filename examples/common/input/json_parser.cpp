@@ -6,7 +6,7 @@
 
 #include <array>
 #include <bit>
-#include <cstring>
+#include <utility>
 
 #include "input/text.hpp"
 
@@ -21,12 +21,26 @@ class json_parser::walk {
  public:
   explicit walk(picked_fields& picked) : picked_{picked} {}
 
+  /// simdjson indexes many lines at once much faster than each alone. But it knows nothing of lines, and a bad one
+  /// spoils those after it. So this takes a line only if it is exactly one good object, and else leaves the rest to
+  /// `run`.
+  bool run_among(std::string_view line, std::string_view ahead) {
+    if (!is_streaming_ && bytes_to_leave_ <= 0) start_stream(ahead.substr(0, stream_size));
+    bytes_to_leave_ -= std::ssize(line) + 1;
+    if (!std::exchange(is_streaming_, false) || next_object() != line.data()) return false;
+    start(nullptr, stream_has_escapes_ && line.find('\\') != std::string_view::npos);
+    json::document_reference document = (*document_).value_unsafe();
+    json::object root;
+    if (document.get_object().get(root) != simdjson::SUCCESS || !visit_members(root, 1, {})) return false;
+    const char* const end = line.data() + line.size();
+    is_streaming_ = (++document_).error() == simdjson::SUCCESS && next_object() > end;
+    for (const char* at = end; is_streaming_ && at != next_object(); ++at) is_streaming_ = is_space(*at);
+    return is_streaming_ && tied_ == 0;
+  }
+
   /// Lists the members in `names`, unless that is null.
   bool run(std::string_view line, std::vector<std::string>* names) {
-    picked_.clear();
-    names_ = names;
-    claimed_exactly_ = claimed_loosely_ = tied_ = visited_ = 0;
-    has_escapes_ = line.find('\\') != std::string_view::npos;
+    start(names, line.find('\\') != std::string_view::npos);
     if (!trim(line).starts_with('{')) return picked_.fail("not a JSON object");
 
     json::document document;
@@ -42,12 +56,32 @@ class json_parser::walk {
   /// The path of what no name reaches: elements of arrays, and members under a name so long that each would pay for it.
   static constexpr std::string_view unnamed = "[]";
   static constexpr std::size_t longest_path = 1024;
+  static constexpr std::size_t stream_size = 32 << 10;
 
   struct meaning {
     std::string name;
     std::size_t field = picked_fields::unwanted;
     bool exact = false;
   };
+
+  void start_stream(std::string_view lines) {
+    bytes_to_leave_ = std::ssize(lines);
+    lines = lines.substr(0, lines.rfind('\n') + 1);
+    if (lines.empty() || stream_parser_.iterate_many(lines.data(), lines.size(), stream_size).get(stream_)) return;
+    stream_start_ = lines.data();
+    stream_has_escapes_ = lines.find('\\') != std::string_view::npos;
+    document_ = stream_.begin();
+    is_streaming_ = document_.error() == simdjson::SUCCESS;
+  }
+
+  [[nodiscard]] const char* next_object() const { return stream_start_ + document_.current_index(); }
+
+  void start(std::vector<std::string>* names, bool has_escapes) {
+    picked_.clear();
+    names_ = names;
+    claimed_exactly_ = claimed_loosely_ = tied_ = visited_ = 0;
+    has_escapes_ = has_escapes;
+  }
 
   bool ok(simdjson::error_code code) { return code == simdjson::SUCCESS || refuse(code); }
   [[gnu::cold]] bool refuse(simdjson::error_code code) {
@@ -57,8 +91,8 @@ class json_parser::walk {
   /// The field that the member at `path` is to fill. Of "Time" and "time", the one that is spelt as asked for wins.
   std::size_t field_at(std::string_view path) {
     // Lines seldom differ in their names, so each is first compared with the one that was last in its place.
-    auto& [name, index, exact] = recent_.at(visited_++ % recent_.size());
-    if (name != path) {
+    auto& [name, index, exact] = recent_[visited_++ % recent_.size()];
+    if (!same_word(name, path)) {
       name = path;
       index = picked_.find(path);
       exact = index != picked_fields::unwanted && path == picked_[index].name;
@@ -95,7 +129,7 @@ class json_parser::walk {
     return true;
   }
 
-  bool visit(json::value& value, std::size_t depth, std::string_view path) {
+  [[gnu::always_inline]] bool visit(json::value& value, std::size_t depth, std::string_view path) {
     const std::size_t field = field_at(path);
     std::string_view text = value.raw_json_token();
     while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
@@ -121,8 +155,9 @@ class json_parser::walk {
   // In a line with no backslash, each string is just as it was written, and need not be copied.
   simdjson::error_code key_of(json::field& member, std::string_view& key) const {
     if (has_escapes_) return member.unescaped_key().get(key);
-    const char* const start = member.key().raw();
-    key = {start, std::strchr(start, '"')};
+    const char* end = member.value().raw_json_token().data() - 2;
+    while (*end != '"') --end;
+    key = {member.key().raw(), end};
     return simdjson::SUCCESS;
   }
 
@@ -148,13 +183,22 @@ class json_parser::walk {
   std::uint64_t claimed_exactly_ = 0, claimed_loosely_ = 0, tied_ = 0;  // A bit for each field.
   std::vector<std::string>* names_ = nullptr;
   bool has_escapes_ = false;
+
+  json::parser stream_parser_;
+  json::document_stream stream_;
+  json::document_stream::iterator document_;
+  const char* stream_start_ = nullptr;
+  std::ptrdiff_t bytes_to_leave_ = 0;  // Before the next stream starts, so that no byte is in two.
+  bool is_streaming_ = false;
+  bool stream_has_escapes_ = false;
 };
 
 json_parser::json_parser(picked_fields& picked) : picked_{picked}, walk_{std::make_unique<walk>(picked)} {}
 json_parser::~json_parser() = default;
 
-bool json_parser::parse(std::string_view line) {
-  if (!walk_->run(line, names_.empty() ? &names_ : nullptr)) return false;
+bool json_parser::parse(std::string_view line, std::string_view ahead) {
+  if (names_.empty() ? !walk_->run(line, &names_) : !walk_->run_among(line, ahead) && !walk_->run(line, nullptr))
+    return false;
   if (picked_.complete()) return true;
   names_.clear();
   walk_->run(line, &names_);

@@ -17,8 +17,9 @@ class json_parser {
   json_parser& operator=(const json_parser&) = delete;
   ~json_parser();
 
-  /// `line` must be padded. False if it is bad.
-  [[nodiscard]] bool parse(std::string_view line);
+  /// `line` must be padded. False if it is bad. `ahead` is the line with any that follow it in memory, and will be
+  /// given next.
+  [[nodiscard]] bool parse(std::string_view line, std::string_view ahead = {});
   /// Of the members of the first valid line, or of the last that lacked a field.
   [[nodiscard]] const std::vector<std::string>& names() const noexcept { return names_; }
 

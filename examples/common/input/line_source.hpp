@@ -61,6 +61,9 @@ class line_source {
     return {buffer_.data() + begin_, last.text.data() + last.text.size()};
   }
 
+  /// From the start of a line that `peek` gave to the end of what has been read.
+  [[nodiscard]] std::string_view ahead(std::string_view line) const noexcept { return {line.data(), &buffer_[end_]}; }
+
   void consume(std::size_t next, std::uint64_t lines) noexcept {
     begin_ += next;
     lines_ += lines;

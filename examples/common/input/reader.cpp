@@ -49,7 +49,7 @@ status reader::read_line() {
   if (!layout_.is_csv()) {
     take(line, 1);
     if (trim(text).empty()) return passed_over;
-    const bool is_good = patterns_ ? patterns_->parse(text) : json_.parse(text);
+    const bool is_good = patterns_ ? patterns_->parse(text) : json_.parse(text, lines_.ahead(text));
     return is_good ? status::record : status::bad_line;
   }
   if (text.starts_with('#') && layout_.header().starts_with(zeek_header)) {

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstring>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,6 +17,16 @@ constexpr char to_lower(char c) noexcept { return c >= 'A' && c <= 'Z' ? static_
 constexpr bool equal_in_any_case(std::string_view a, std::string_view b) noexcept {
   return a.size() == b.size() &&
          std::ranges::equal(a, b, [](char x, char y) { return x == y || to_lower(x) == to_lower(y); });
+}
+
+/// `a == b`, without the call to `memcmp`, which for a word takes longer than comparing it.
+inline bool same_word(std::string_view a, std::string_view b) noexcept {
+  if (a.size() != b.size()) return false;
+  if (a.size() > 8 || a.size() < 2) return a.size() == 1 ? a[0] == b[0] : a == b;
+  const auto ends_agree = [&](std::size_t n) {
+    return std::memcmp(a.data(), b.data(), n) == 0 && std::memcmp(&a[a.size() - n], &b[a.size() - n], n) == 0;
+  };
+  return a.size() < 4 ? ends_agree(2) : ends_agree(4);
 }
 
 /// `trim`, for the rare text that needs it.
@@ -32,6 +45,17 @@ constexpr std::string_view without_byte_order_mark(std::string_view text) noexce
 }
 
 [[nodiscard]] bool is_utf8(std::string_view text) noexcept;
+
+/// For a line this is several times quicker than `is_utf8`. It may also look at a few bytes of the padding.
+inline bool seems_ascii(std::string_view padded) noexcept {
+  std::uint64_t bits = 0;
+  for (std::size_t at = 0; at < padded.size(); at += 2 * sizeof bits) {
+    std::array<std::uint64_t, 2> words{};
+    std::memcpy(words.data(), &padded[at], sizeof words);
+    bits |= words[0] | words[1];
+  }
+  return (bits & 0x8080'8080'8080'8080) == 0;
+}
 
 /// Text from the input, made fit for a message: in quotes, cut short if long, with control characters escaped.
 [[nodiscard]] std::string quote(std::string_view text);

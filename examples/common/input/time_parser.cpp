@@ -6,6 +6,7 @@
 #include <re2/re2.h>
 
 #include "input/calendar_time.hpp"
+#include "input/digits.hpp"
 #include "input/field.hpp"
 #include "input/file.hpp"
 #include "input/text.hpp"
@@ -102,6 +103,28 @@ class time_parser::state {
     if (const auto flaw = format_ ? std::nullopt : numbers_.read(text, result)) return *flaw;
     calendar_time shown;
     if (const time_flaw flaw = format_ ? format_->read(text, shown) : dates_.read(text, shown)) return flaw;
+    if (const time_flaw flaw = locate(shown, result)) return flaw;
+    up_to_seconds_ = shown.up_to_seconds;
+    after_seconds_ = shown.after_seconds;
+    minute_ = result - shown.clock % chrono::minutes{1};
+    return nullptr;
+  }
+
+  /// Most times differ from the one before only in their seconds.
+  bool read_in_same_minute(std::string_view text, instant& result) const {
+    if (up_to_seconds_.empty() || text.size() < up_to_seconds_.size() + 2 || !text.starts_with(up_to_seconds_))
+      return false;
+    const std::string_view seconds = text.substr(up_to_seconds_.size(), 2);
+    if (seconds[0] < '0' || seconds[0] > '5' || !is_digit(seconds[1])) return false;
+    text.remove_prefix(up_to_seconds_.size() + 2);
+    result = minute_ + chrono::seconds{(seconds[0] - '0') * 10 + seconds[1] - '0'} + take_fraction(text);
+    return equal_in_any_case(text, after_seconds_);
+  }
+
+ private:
+  friend time_parser;
+
+  time_flaw locate(const calendar_time& shown, instant& result) {
     const chrono::year_month_day date = (shown.year ? *shown.year : year_of(shown.day)) / shown.day;
     if (!date.ok()) return shown.year ? no_such_date : "has no year, and needs a leap year; give --year";
 
@@ -118,9 +141,6 @@ class time_parser::state {
     return make_instant(found.pre.time_since_epoch(), shown.clock - clock, result);
   }
 
- private:
-  friend time_parser;
-
   chrono::year year_of(chrono::month_day day) {
     if (!last_day_ && first_year_) last_day_ = chrono::sys_days{chrono::year{*first_year_} / day} + after_first_line;
     const chrono::year_month_day last =
@@ -135,6 +155,8 @@ class time_parser::state {
   std::optional<chrono::seconds> fixed_offset_;
   std::optional<int> first_year_;
   std::optional<chrono::sys_days> last_day_;
+  std::string up_to_seconds_, after_seconds_;  // Of the last time that `read` was given.
+  instant minute_;
 };
 
 time_parser::time_parser(const time_options& options, const std::string& path)
@@ -144,6 +166,7 @@ time_parser& time_parser::operator=(time_parser&&) noexcept = default;
 time_parser::~time_parser() = default;
 
 bool time_parser::parse(std::string_view text, instant& result) {
+  if (state_->read_in_same_minute(text, result)) return true;
   text = trim(text);
   const time_flaw flaw = state_->read(text, result);
   if (flaw != nullptr) problem_ = fmt::format("time {} {}", quote(text), flaw);

@@ -1,6 +1,8 @@
 #include "judging/verdict_json.hpp"
 
+#include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include <fmt/compile.h>
 #define XXH_INLINE_ALL
@@ -29,6 +31,10 @@ char* write_time(char* out, instant exact) {
 char* write_string_or_null(char* out, std::string_view text) {
   if (text.empty()) return fmt::format_to(out, FMT_COMPILE("null"));
   *out++ = '"';
+  // Few names need an escape, and a loop with no branch finds that out quickly.
+  unsigned char escapes = 0;
+  for (const char c : text) escapes |= (static_cast<unsigned char>(c) < ' ') | (c == '"') | (c == '\\');
+  if (escapes == 0) out = std::ranges::copy(std::exchange(text, {}), out).out;
   for (const char c : text) {
     if (static_cast<unsigned char>(c) < ' ') {
       out = fmt::format_to(out, "\\u{:04x}", int{c});
@@ -50,6 +56,7 @@ std::array<char, 32> verdict_id(const named_verdict& verdict) {
   const std::array halves{hash_of(verdict.client) + (verdict.salted ? verdict.salt + 1ULL : 0),
                           static_cast<std::uint64_t>(verdict.start.time_since_epoch().count()) + 0ULL};
   std::array<char, 32> id{};
+#pragma GCC unroll 32
   for (std::size_t at = 0; at < id.size(); ++at)
     id[at] = "0123456789abcdef"[halves[at / 16] >> (60 - at % 16 * 4) & 15];
   return id;

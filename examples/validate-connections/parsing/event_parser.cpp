@@ -124,11 +124,7 @@ parsed_line::kind event_parser::fill(std::span<const std::string_view> values, p
   }
   parsed.client = client;
   parsed.ap = values[ap_column];
-  if (std::optional<mac_address> mac = parse_mac(client)) {
-    parsed.mac = *mac;  // NOLINT(bugprone-optional-value-conversion): copying the whole optional would stall.
-  } else {
-    parsed.mac.reset();
-  }
+  parsed.mac = parse_mac(client);
 
   parsed.ok = step->ok.value_or(true);
   parsed.has_result = step->ok || !values[result_column].empty();

@@ -42,7 +42,7 @@ struct vocabulary {
 
 /// An event as it was read. Its views point into the reader's values.
 struct event {
-  std::optional<mac_address> mac;  ///< If the client is spelled like one.
+  mac_address mac = no_mac;  ///< If the client is spelled like one.
   std::string_view client;
   std::string_view ap;  ///< Empty if there is none.
   instant time;

@@ -27,7 +27,7 @@ constexpr auto classes = [] {
 
 /// Twelve digits in groups of equal size. Groups of three would take 192.168.100.200 for an address.
 template <std::size_t GroupSize>
-std::optional<mac_address> parse_groups(std::string_view text) {
+mac_address parse_groups(std::string_view text) {
   const auto class_at = [&](std::size_t at) -> unsigned { return classes[static_cast<unsigned char>(text[at])]; };
   std::uint64_t bits = 0;
   unsigned faults = 0;
@@ -38,21 +38,21 @@ std::optional<mac_address> parse_groups(std::string_view text) {
     faults |= class_at(at) & (separator | foreign);
     bits = bits << 4 | class_at(at);
   }
-  return faults == 0 ? std::optional(mac_address{bits}) : std::nullopt;
+  return faults == 0 ? mac_address{bits} : no_mac;
 }
 
 }  // namespace
 
-std::optional<mac_address> parse_mac(std::string_view text) {
+mac_address parse_mac(std::string_view text) {
   if (text.size() == 17) return parse_groups<2>(text);
   if (text.size() < 17 && std::ranges::count(text, ':') == 5) {  // "2:0:5e:10:0:1", as the BSDs print it.
     std::string padded;
     for (const std::string& part : split(text, ':')) padded.append(part.size() == 1 ? "0" : "").append(part) += ':';
-    return padded.size() == 18 ? parse_groups<2>(padded) : std::nullopt;
+    return padded.size() == 18 ? parse_groups<2>(padded) : no_mac;
   }
   if (text.size() == 14) return parse_groups<4>(text);
   if (text.size() == 13) return parse_groups<6>(text);
-  return text.size() == 12 ? parse_groups<12>(text) : std::nullopt;
+  return text.size() == 12 ? parse_groups<12>(text) : no_mac;
 }
 
 std::array<char, 17> format_mac(mac_address address) noexcept {

@@ -23,7 +23,7 @@ class word_list {
 
   [[nodiscard]] const Meaning* find(std::string_view word) const {
     for (const entry& known : shelves_[shelf_of(word)]) {
-      if (known.word == word || input::equal_in_any_case(known.word, word)) return &known.meaning;
+      if (input::same_word(known.word, word) || input::equal_in_any_case(known.word, word)) return &known.meaning;
     }
     return nullptr;
   }

@@ -4,7 +4,6 @@
 #include <chrono>
 #include <fstream>
 #include <functional>
-#include <future>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -17,6 +16,7 @@
 #include "judging/verdict_json.hpp"
 #include "program/file_handle.hpp"
 #include "program/log.hpp"
+#include "program/relay.hpp"
 
 namespace validator {
 namespace {
@@ -32,21 +32,13 @@ using line_format = std::function<void(const outbox&, const line_writer&)>;
 
 /// While one chunk of lines is written, a second thread spells out the next.
 void write_in_chunks(std::size_t count, const auto& append_line, const line_writer& write) {
-  constexpr std::size_t chunk_size = std::size_t{512} << 10;
+  constexpr std::size_t chunk_size = std::size_t{128} << 10;
   std::size_t index = 0;
-  const auto has_more = [&] { return index < count; };
-  const auto fill = [&](std::string chunk) {
-    for (chunk.clear(); has_more() && chunk.size() < chunk_size; chunk += '\n') append_line(chunk, index++);
-    return chunk;
+  const auto fill = [&](std::string& chunk) {
+    for (chunk.clear(); index < count && chunk.size() < chunk_size; chunk += '\n') append_line(chunk, index++);
+    return index < count;
   };
-  std::string chunk = fill({});
-  std::string spare;
-  while (has_more()) {
-    auto next = std::async(std::launch::async, fill, std::move(spare));
-    write(chunk);
-    spare = std::exchange(chunk, next.get());
-  }
-  write(chunk);
+  for (relay<std::string> chunks(fill, true); const std::string* chunk = chunks.next();) write(*chunk);
 }
 
 class reject_log : public sink {

@@ -1,6 +1,8 @@
 #include "sources/input_file.hpp"
 
+#include <algorithm>
 #include <chrono>
+#include <span>
 #include <stdexcept>
 #include <tuple>
 #include <utility>
@@ -11,8 +13,8 @@ namespace validator {
 namespace {
 
 constexpr std::size_t lines_a_turn = 256;
-/// Enough to pay for starting a thread, and for the time that it takes to get a core of its own.
-constexpr std::size_t lines_to_read_ahead = 65536;
+/// Enough to pay for waking a thread, and few enough to stay in the processor's cache.
+constexpr std::size_t lines_to_read_ahead = 2048;
 /// A batch of longer lines has fewer.
 constexpr std::size_t usual_line_bytes = 128;
 
@@ -23,7 +25,10 @@ input_file::input_file(const settings& options, std::size_t index, const std::op
       options_(options),
       reader_(options.files[index], options.vocabulary.fields(),
               {.follow = options.follow, .resumable = options.checkpoint_dir.has_value(), .resume_at = resume_at}),
-      parser_(options.vocabulary, options.rules.steps, options.follow ? "" : options.files[index]) {
+      parser_(options.vocabulary, options.rules.steps, options.follow ? "" : options.files[index]),
+      // Each file that is read ahead holds about 4 MB.
+      reads_ahead_(reader_.size() && !options.follow && options.memory_limit / options.files.size() >= 64U << 20),
+      batches_([this](batch& into) { return fill(into); }, reads_ahead_) {
   name = reader_.name();
   position = reader_.position();
   size = reader_.size();
@@ -31,26 +36,26 @@ input_file::input_file(const settings& options, std::size_t index, const std::op
     throw std::runtime_error(
         fmt::format("--checkpoint-dir needs files that can be read again, and {} is not one", name));
   }
-  // Each file that is read ahead holds up to 40 MB.
-  reads_ahead_ = size && !options.follow && options.memory_limit / options.files.size() >= std::size_t{256} << 20;
   if (!options.rejects) return;
   reader_.on_overlong([this](std::string_view piece) {
     if (overlong_line_.size() <= options_.memory_limit / 16) overlong_line_ += piece;
   });
 }
 
-void input_file::fill(batch& into, std::size_t count) {
+bool input_file::fill(batch& into) {
   using enum input::status;
+  const std::size_t count = reads_ahead_ ? lines_to_read_ahead : lines_a_turn;
   into.lines.clear();
-  into.texts.release();
+  into.room.resize(count * usual_line_bytes);
+  auto& texts = into.texts.emplace(into.room.data(), into.room.size());
   std::size_t bytes = 0;
   const auto keep = [&](std::string_view text) {
     if (text.empty()) return text;
     bytes += text.size();
-    char* const copy = static_cast<char*>(into.texts.allocate(text.size(), 1));
+    char* const copy = static_cast<char*>(texts.allocate(text.size(), 1));
     return std::string_view(copy, text.copy(copy, text.size()));
   };
-  while (into.lines.size() < count && bytes < count * usual_line_bytes) {
+  while (into.lines.size() < count && bytes < into.room.size()) {
     into.stopped_at = reader_.next();
     if (into.stopped_at == waiting || into.stopped_at == end) break;
     auto& [parsed, number, text] = into.lines.emplace_back();
@@ -73,15 +78,17 @@ void input_file::fill(batch& into, std::size_t count) {
   }
   into.position = reader_.position();
   into.size = reader_.size();
+  return into.stopped_at != end;
 }
 
 bool input_file::read_some(partition& state, seriate::processing_time now) {
-  const batch& current = batches_[turn_ % 2];
-  next_.valid() ? next_.get() : fill(batches_[turn_ % 2], lines_a_turn);
-  if (reads_ahead_ && current.stopped_at != input::status::end) {
-    next_ = std::async(std::launch::async, [this, &next = batches_[++turn_ % 2]] { fill(next, lines_to_read_ahead); });
+  const batch& current = *batches_.next();
+  for (std::span rest(current.lines); !rest.empty();) {
+    const auto some = rest.first(std::min<std::size_t>(rest.size(), 64));
+    for (const batch::entry& each : some) state.prefetch(each.parsed.event);
+    for (const auto& [parsed, number, text] : some) state.take(parsed, {name, number, text, source});
+    rest = rest.subspan(some.size());
   }
-  for (const auto& [parsed, number, text] : current.lines) state.take(parsed, {name, number, text, source});
   position = current.position;
   size = current.size;
 

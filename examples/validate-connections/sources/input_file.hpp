@@ -1,14 +1,13 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
-#include <future>
 #include <memory_resource>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "input/reader.hpp"
+#include "program/relay.hpp"
 #include "state/partition.hpp"
 
 namespace validator {
@@ -35,8 +34,8 @@ class input_file {
   std::optional<seriate::processing_time> dry_since;
 
  private:
-  /// A copy of some consecutive lines, parsed. Two threads never write to one cache line.
-  struct alignas(128) batch {
+  /// A copy of some consecutive lines, parsed.
+  struct batch {
     struct entry {
       parsed_line parsed;
       std::uint64_t number = 0;
@@ -44,23 +43,22 @@ class input_file {
     };
 
     std::vector<entry> lines;
-    std::pmr::monotonic_buffer_resource texts;
+    std::vector<char> room;  ///< For the texts, unless they are unusually long.
+    std::optional<std::pmr::monotonic_buffer_resource> texts;
     input::status stopped_at{};
     input::position position;
     std::optional<std::uint64_t> size;
   };
 
-  void fill(batch& into, std::size_t count);
+  bool fill(batch& into);
 
   const settings& options_;
-  bool reads_ahead_ = false;
-  std::size_t turn_ = 0;
   instant line_when_dry_;
-  std::array<batch, 2> batches_;
   input::reader reader_;
   event_parser parser_;
   std::string overlong_line_;
-  std::future<void> next_;  // It is last, so that its thread ends before the reader does.
+  const bool reads_ahead_;
+  relay<batch> batches_;  // It is last, so that its thread ends before the reader does.
 };
 
 }  // namespace validator

@@ -20,7 +20,14 @@ namespace validator {
 /// it.
 class input_end {
  public:
-  void note(std::uint32_t arrival, instant time) { last_times_[arrival % last_times_.size()] = time; }
+  void note(const record& event) {
+    last_times_[event.arrival % last_times_.size()] = event.time;
+    last_events_[event.arrival % last_events_.size()] = {event.time, event.client.bits};
+    note_held(event);
+  }
+
+  /// For each event that a checkpoint has brought back.
+  void note_held(const record& event) { newest_ = std::max(newest_, event.time); }
 
   /// `events` are the stream's, of which `arrivals` have come.
   void find(const auto& events, std::uint32_t arrivals, std::optional<duration> delay) {
@@ -29,6 +36,13 @@ class input_end {
     std::ranges::sort(last_times_);
     const duration margin = std::max(delay.value_or(duration{}), default_max_delay);
     const instant plausible = seriate::saturating_add(last_times_[last_times_.size() * 3 / 4], margin);
+    // As a rule many clients agree with the newest time, which spares a visit to all that is held.
+    std::set<std::uint64_t> clients;
+    for (const auto& [time, client] : last_events_) {
+      if (distance(time, newest_) <= default_max_delay) clients.insert(client);
+    }
+    ends_ = {newest_};
+    if (clients.size() > few_clients && newest_ <= plausible) return;
     const auto is_fast = [&](const record& e) {
       return e.time > plausible && arrivals - e.arrival > last_times_.size();
     };
@@ -39,10 +53,10 @@ class input_end {
     // A clock is also fast if its time follows a jump that is longer than the 32 events before it took; if a few clocks
     // agree, ten times longer.
     ends_ = {newest.empty() ? instant::min() : newest.back().first};
-    std::set<std::uint64_t> clients;
+    clients.clear();
     for (std::size_t next = newest.size(); next-- > 1;) {
       clients.insert(newest[next].second);
-      if (clients.size() > std::min<std::size_t>(16, events.key_count() / 2)) break;
+      if (clients.size() > std::min(few_clients, events.key_count() / 2)) break;
       const instant time = newest[next - 1].first;
       const duration pace = distance(newest[next - std::min<std::size_t>(next, 33)].first, time);
       const duration jump = distance(time, newest[next].first) / (clients.size() == 1 ? 1 : 10);
@@ -61,6 +75,8 @@ class input_end {
   void serialize(auto& archive, unsigned /*version*/) { archive & last_times_ & ends_; }
 
  private:
+  static constexpr std::size_t few_clients = 16;
+
   /// The newest times with their clients, in order, and how many clients were left out for an event that `is_fast`.
   static auto newest_of(const auto& events, const auto& is_fast) {
     constexpr std::size_t enough = 1024;
@@ -89,6 +105,8 @@ class input_end {
   }
 
   std::array<instant, 16> last_times_{};
+  std::array<std::pair<instant, std::uint64_t>, 128> last_events_{};
+  instant newest_ = instant::min();
   std::vector<instant> ends_;
 };
 

@@ -12,25 +12,31 @@ namespace validator {
 
 using enum seriate::close_reason;
 
-std::size_t ledger::enter(std::span<const record> session, const seriate::session_outcome& why, instant line,
-                          duration offset) {
-  const seriate::close_reason reason = why.reason();
-  const bool evicted = why.forced_by() == capacity;
-  events_.clear();
-  for (const record& each : session) events_.push_back({each.time, each.step, each.ok, names[each.ap]});
+void ledger::spell_out(std::span<const record> session, std::vector<step_event>& events) const {
+  events.resize(session.size());
+  for (auto next = events.begin(); const record& each : session)
+    *next++ = {each.time, each.step, each.ok, names[each.ap]};
   // The buffer has ordered access points by their numbers, which depend on the order of arrival.
   const auto in_order = [](auto& a, auto& b) { return a.time != b.time ? a.time < b.time : tie_order{}(a, b); };
-  if (!std::ranges::is_sorted(events_, in_order)) std::ranges::sort(events_, in_order);
-  std::size_t kept = reason == max_age ? undecided(options_.rules, events_) : 0;
-  if (reason == max_age && session.front().may_repeat) {  // Copies must not shorten the time of a newer attempt.
+  if (!std::ranges::is_sorted(events, in_order)) std::ranges::sort(events, in_order);
+}
+
+std::size_t ledger::undecided(std::span<const record> session) const {
+  if (session.front().may_repeat) {  // Copies must not shorten the time of a newer attempt.
     const auto is_new_opener = [&](const record& e) { return !e.may_repeat && options_.rules.steps.opens(e.step); };
     const auto opener = std::ranges::find_if(session, is_new_opener);
     if (opener != session.end() && opener->time > session.front().time) {
-      kept = static_cast<std::size_t>(std::ranges::count_if(session, [&](auto& e) { return e.time >= opener->time; }));
+      return static_cast<std::size_t>(std::ranges::count_if(session, [&](auto& e) { return e.time >= opener->time; }));
     }
   }
-  session = session.first(session.size() - kept);
+  std::vector<step_event> events;
+  spell_out(session, events);
+  return validator::undecided(options_.rules, events);
+}
 
+void ledger::enter(std::span<const record> session, const closing& how) {
+  const auto [reason, evicted, ahead, offset] = how;
+  spell_out(session, events_);
   const client_id client = session.front().client;
   const auto address = format_mac(mac_address{client.bits});
   named_verdict common{{}, names[client.name()], {}, session.front().arrival};
@@ -39,7 +45,6 @@ std::size_t ledger::enter(std::span<const record> session, const seriate::sessio
   if (options_.max_delay && !end.is_found()) {
     const instant last = session.back().time;
     const instant reach = reason == max_age ? last : seriate::saturating_add(last, options_.rules.gap);
-    const bool ahead = offset > duration::zero() || last > line;
     const std::uint64_t key = client.name() == name_id::none ? client.bits : hash_of(common.client);
     common.salted = !history.remember({key, session.front().time, last, reach, evicted, ahead});
     if (evicted) history.events.lose(last);  // Other events of the same times may still come, and are no copies.
@@ -54,7 +59,6 @@ std::size_t ledger::enter(std::span<const record> session, const seriate::sessio
     for (const record& each : session) names.release(each.ap);
     names.release(client.name(), session.size());
   }
-  return kept;
 }
 
 void ledger::note_wrong_clock(std::span<const record> session, std::string_view client, duration offset) {
@@ -86,7 +90,7 @@ void ledger::judge_events(std::span<const record> session, seriate::close_reason
     add_verdict(judged, over.met);
   };
   judge client;
-  for (const step_event& event : std::span(events_).first(session.size())) {
+  for (const step_event& event : events_) {
     if (repeats_are_open && event.time >= new_from && by.steps.opens(event.step)) {
       if (const auto open = client.finish(by, conclude)) conclude(*open);
       repeats_are_open = false;

@@ -18,16 +18,23 @@
 
 namespace validator {
 
+/// How a session left the stream.
+struct closing {
+  seriate::close_reason reason{};
+  bool evicted = false;  ///< By the memory limit.
+  bool ahead = false;    ///< Of the newest believed time.
+  duration offset{};     ///< How far the client's own clock is ahead, if it has one.
+};
+
 /// A partition's results: it judges the sessions that leave the buffer, and enters their verdicts.
 class ledger {
  public:
   ledger(const settings& options, std::size_t memory_limit)
       : history(memory_limit), reads_macs(options.reads_macs()), options_(options) {}
 
-  /// `line` is the newest believed time, and `offset` how far the client's clock is ahead of it. Returns how many of
-  /// the session's last events belong to an attempt that can't be judged yet.
-  std::size_t enter(std::span<const record> session, const seriate::session_outcome& why, instant line,
-                    duration offset);
+  /// How many last events of a session that has reached `max_age` belong to an attempt that can't be judged yet.
+  [[nodiscard]] std::size_t undecided(std::span<const record> session) const;
+  void enter(std::span<const record> session, const closing& how);
 
   name_table names;
   validator::history history;
@@ -49,6 +56,7 @@ class ledger {
   }
 
  private:
+  void spell_out(std::span<const record> session, std::vector<step_event>& events) const;
   void note_wrong_clock(std::span<const record> session, std::string_view client, duration offset);
   void judge_events(std::span<const record> session, seriate::close_reason reason, named_verdict common);
   void add_verdict(const named_verdict& judged, step_set met);

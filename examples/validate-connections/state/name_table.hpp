@@ -7,8 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include <boost/container/small_vector.hpp>
 #include <boost/serialization/version.hpp>
-#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <seriate/key_hash.hpp>
 #include <seriate/row_table.hpp>
 
@@ -18,10 +19,19 @@ namespace validator {
 enum class name_id : std::uint32_t { none = 0 };
 
 struct name_row {
-  std::string text;
+  boost::container::small_vector<char, 40> letters;  ///< Most names fit, which saves a cache miss and an allocation.
   mutable std::uint64_t uses = 0;
+  mutable name_id id{};
+  mutable std::uint32_t hash = 0;
 
-  void serialize(auto& archive, unsigned /*version*/) { archive & text; }
+  [[nodiscard]] std::string_view text() const { return {letters.data(), letters.size()}; }
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    std::string name(text());
+    archive & name;
+    if (Archive::is_loading::value) letters.assign(name.begin(), name.end());
+  }
 };
 
 /// Lets a record hold a name of any length in four bytes. A name is forgotten when the last record that uses it has
@@ -32,10 +42,11 @@ class name_table {
 
   /// Counts one more use of a name. The empty name is `none`.
   [[nodiscard]] name_id acquire(std::string_view name);
+  void prefetch(std::string_view name) const;
   void release(name_id id, std::size_t uses = 1);
 
   /// Valid until the name is forgotten.
-  [[nodiscard]] std::string_view operator[](name_id id) const { return rows_[static_cast<std::size_t>(id)].text; }
+  [[nodiscard]] std::string_view operator[](name_id id) const { return rows_[static_cast<std::size_t>(id)].text(); }
 
   /// What the names take, with their share of the table.
   [[nodiscard]] std::size_t bytes() const { return text_bytes_ + index_.size() * 96; }
@@ -54,22 +65,39 @@ class name_table {
     archive & count;
     for (rows_.clear(); count > 0; --count) {
       name_row& each = rows_.emplace_back();
-      archive & each.text & each.uses;
-      if (each.uses == 0) each.text.clear();
+      each.serialize(archive, 0);
+      archive & each.uses;
+      if (each.uses == 0) each.letters.clear();
     }
   }
 
  private:
-  /// Its seed differs from run to run, so that nobody can choose names that collide.
-  struct name_hash {
-    std::uint64_t seed = std::random_device{}();
-    std::size_t operator()(std::string_view name) const { return seriate::key_hash{}(name, seed); }
+  /// With no name, it fetches the first row that may have this hash.
+  struct sought {
+    std::string_view name;
+    std::uint32_t hash;
   };
+
+  /// The index has only pointers, which keeps it in the cache. This both hashes and compares them.
+  struct by_text {
+    using is_transparent = void;
+    std::size_t operator()(const auto* name) const { return name->hash; }
+    bool operator()(const name_row* a, const name_row* b) const { return a == b; }
+    bool operator()(const sought* a, const name_row* b) const {
+      __builtin_prefetch(b);
+      return a->name.empty() ? (__builtin_prefetch(&b->hash), true) : a->name == b->text();
+    }
+  };
+
+  [[nodiscard]] std::uint32_t hash(std::string_view name) const {
+    return static_cast<std::uint32_t>(seriate::key_hash{}(name, seed_));
+  }
 
   seriate::row_table<name_row> rows_;  // The first is `none`.
   std::vector<name_id> vacant_;
   std::size_t text_bytes_ = 0;
-  boost::unordered_flat_map<std::string_view, name_id, name_hash> index_;
+  boost::unordered_flat_set<const name_row*, by_text, by_text> index_;
+  std::uint64_t seed_ = std::random_device{}();  // So that nobody can choose names that collide.
 };
 
 }  // namespace validator

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <future>
 #include <utility>
 
 #include <boost/sort/spreadsort/integer_sort.hpp>
@@ -23,14 +24,24 @@ void outbox::add(rejected_line line) {
   rejects_.push_back(std::move(line));
 }
 
+// Sessions are flushed roughly in the order in which they began, so the middle entry splits the work well.
 void outbox::sort() {
+  if (entries_.size() < 10'000) return sort(entries_);
+  const instant middle = floor<std::chrono::milliseconds>(entries_[entries_.size() / 2].verdict.start);
+  const auto later = std::ranges::partition(entries_, [&](const entry& e) { return e.verdict.start < middle; });
+  auto other_half = std::async(std::launch::async, [&] { sort(later); });
+  sort({entries_.begin(), later.begin()});
+  other_half.get();
+}
+
+void outbox::sort(std::span<entry> entries) const {
   const auto printed = [](const entry& e) { return floor<std::chrono::milliseconds>(e.verdict.start); };
   boost::sort::spreadsort::integer_sort(
-      entries_.begin(), entries_.end(),
+      entries.begin(), entries.end(),
       [&](const entry& e, unsigned shift) { return printed(e).time_since_epoch().count() >> shift; },
       [&](const entry& a, const entry& b) { return printed(a) < printed(b); });
-  for (auto first = entries_.begin(), last = first; first != entries_.end(); first = last) {
-    while (last != entries_.end() && printed(*last) == printed(*first)) ++last;
+  for (auto first = entries.begin(), last = first; first != entries.end(); first = last) {
+    while (last != entries.end() && printed(*last) == printed(*first)) ++last;
     std::sort(first, last, [this](const entry& a, const entry& b) {
       const int order = text_.compare(a.names, a.client_size, text_, b.names, b.client_size);
       return order != 0 ? order < 0 : a.verdict.start < b.verdict.start;

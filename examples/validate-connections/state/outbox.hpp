@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -48,6 +49,8 @@ class outbox {
   void serialize(auto& archive, unsigned /*version*/) { archive & entries_ & text_ & rejects_ & reject_bytes_; }
 
  private:
+  void sort(std::span<entry> entries) const;
+
   std::vector<entry> entries_;
   std::string text_;
   std::vector<rejected_line> rejects_;

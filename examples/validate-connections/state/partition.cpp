@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <stdexcept>
+#include <tuple>
 #include <utility>
 
 #include <fmt/format.h>
@@ -90,12 +91,21 @@ partition::~partition() = default;
 
 std::size_t partition::bytes_held() const { return events_->bytes() + ledger_.names.bytes(); }
 
-auto partition::judging() {
-  return [this,
-          line = events_->report().line.value_or(instant::max())](client_stream::buffer_type::session_type& session) {
+auto partition::handing_to(auto take) {
+  const instant line = events_->report().line.value_or(instant::max());
+  return [this, line, take](client_stream::buffer_type::session_type& session) {
+    const std::size_t kept =
+        session.reason() == seriate::close_reason::max_age ? ledger_.undecided(session.events()) : 0;
+    const auto decided = std::span<const record>(session.events()).first(session.events().size() - kept);
     const duration offset = options_.max_delay ? events_->clock_offset(session.key()).value_or(duration{}) : duration{};
-    session.keep_last(ledger_.enter(session.events(), session, line, offset));
+    take(decided, closing{session.reason(), session.forced_by() == seriate::close_reason::capacity,
+                          offset > duration::zero() || decided.back().time > line, offset});
+    session.keep_last(kept);
   };
+}
+
+auto partition::judging() {
+  return handing_to([this](std::span<const record> session, const closing& how) { ledger_.enter(session, how); });
 }
 
 // The buffer and the names take up to twice their `bytes()`, and the last quarter of the limit is for verdicts. A new
@@ -122,6 +132,11 @@ void partition::judge_due(std::optional<seriate::processing_time> now) {
     more = (now ? events_->tick(*now, judging(), sessions_a_turn) : events_->poll(judging(), sessions_a_turn)).more;
     ledger_.history.tidy(watermark().value_or(instant::max()));
   }
+}
+
+void partition::prefetch(const event& parsed) const {
+  __builtin_prefetch(parsed.ap.data());
+  if (parsed.mac == no_mac) ledger_.names.prefetch(parsed.client);
 }
 
 void partition::take(const parsed_line& line, const origin& from) {
@@ -155,8 +170,8 @@ void partition::take(const event& parsed, const origin& from) {
   if (!options_.max_delay || distance(front_, parsed.time) <= *options_.max_delay)
     front_ = std::max(front_, parsed.time);
 
-  const bool is_mac = ledger_.reads_macs && parsed.mac;
-  const auto address = static_cast<std::uint64_t>(parsed.mac.value_or(mac_address{}));
+  const bool is_mac = ledger_.reads_macs && parsed.mac != no_mac;
+  const auto address = static_cast<std::uint64_t>(parsed.mac);
   const auto arrival = static_cast<std::uint32_t>(counts.events);
   const auto past = ledger_.history.reaches(parsed.time)
                         ? ledger_.history.recall(is_mac ? address : hash_of(parsed.client), parsed.time)
@@ -170,13 +185,12 @@ void partition::take(const event& parsed, const origin& from) {
     may_be_late_[arrival] = std::move(late);
   }
   ++counts.events;
-  ledger_.end.note(arrival, parsed.time);
   counts.with_result += parsed.has_result ? 1 : 0;
   counts.stragglers += past >= after_cut ? 1 : 0;
 
   const auto hold = [&](step_index step) {
-    record& held =
-        batch_.emplace_back(record{.time = parsed.time, .client = {address}, .arrival = arrival, .step = step});
+    record& held = batch_.emplace_back();
+    std::tie(held.time, held.client.bits, held.arrival, held.step) = std::tuple(parsed.time, address, arrival, step);
     held.ok = parsed.ok || step == ending_step;
     held.after_cut = past >= after_cut;
     held.may_repeat = past >= may_repeat;
@@ -189,6 +203,7 @@ void partition::take(const event& parsed, const origin& from) {
     hold(static_cast<step_index>(std::countr_zero(rest)));
   }
   if (parsed.ends) hold(ending_step);
+  ledger_.end.note(batch_.back());
   // The stream takes a batch to have come at one moment, so in sparse traffic a full one would hold verdicts up.
   const bool spans_delay = options_.max_delay && batch_.size() % 16 == 0 &&
                            distance(line(from.source).value_or(instant::min()), parsed.time) > *options_.max_delay;
@@ -218,15 +233,36 @@ void partition::push_batch() {
   front_ = line(batch_source_).value_or(front_);
 }
 
-bool partition::end_input() {
+void partition::begin_flush() {
   push_batch();
-  client_stream& events = *events_;
   if (!ledger_.end.is_found())
-    ledger_.end.find(events, static_cast<std::uint32_t>(tallies().events), options_.max_delay);
+    ledger_.end.find(*events_, static_cast<std::uint32_t>(tallies().events), options_.max_delay);
   // A held run's verdicts are sorted, so they must all fit in memory. Unused room costs only address space.
-  const std::size_t allocated = 2 * bytes_held();
-  if (!options_.max_delay) outbox().reserve(events.size());
-  while (events.flush(judging(), sessions_a_turn).more) {
+  if (!options_.max_delay) outbox().reserve(events_->size());
+  // The outbox may pass its size by one batch, in which each event may bring two names of 64 KiB.
+  const std::size_t most = std::min(memory_limit_ >> 20, batch_bytes / sizeof(record));
+  const auto fill = [this, most](flushed& into) {
+    into.events.clear();
+    into.sessions.clear();
+    const auto copy = handing_to([&](std::span<const record> session, const closing& how) {
+      into.events.insert(into.events.end(), session.begin(), session.end());
+      into.sessions.emplace_back(session.size(), how);
+    });
+    bool more = true;
+    while (more && into.events.size() <= most) more = events_->flush(copy, sessions_a_turn).more;
+    return more;
+  };
+  // A checkpoint between two outboxes must find each session either in the stream or judged.
+  flush_.emplace(fill, most >= 512 && !(options_.max_delay && options_.checkpoint_dir));
+}
+
+bool partition::end_input() {
+  const std::size_t allocated = options_.max_delay ? 0 : 2 * (bytes_held() + batch_bytes_);
+  if (!flush_) begin_flush();
+  while (const flushed* some = flush_->next()) {
+    for (const record* next = some->events.data(); const auto& [size, how] : some->sessions) {
+      ledger_.enter({std::exchange(next, next + size), size}, how);
+    }
     if (!options_.max_delay) refuse_if_over_limit(allocated + outbox().bytes());
     if (options_.max_delay && outbox_is_full()) return false;
   }
@@ -278,7 +314,11 @@ std::unique_ptr<seriate::checkpointer> partition::keep_in(
       folder, seriate::checkpoint_options{std::move(run_in_background), migrate}, mark, events, ledger_);
   ledger_.names.reindex();
   events_->visit([&](auto& /*client*/, const auto& held, const auto&... /*state*/) {
-    for (const record& event : held) ledger_.names.use(event.client.name()), ledger_.names.use(event.ap);
+    for (const record& event : held) {
+      ledger_.names.use(event.client.name());
+      ledger_.names.use(event.ap);
+      ledger_.end.note_held(event);
+    }
   });
   // Whatever was so when it was saved, a backlog may have built up since.
   for (std::size_t source = 0; source < events.source_count(); ++source) {

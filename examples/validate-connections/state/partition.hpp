@@ -14,6 +14,7 @@
 
 #include "checkpoints/bookmark.hpp"
 #include "parsing/event_parser.hpp"
+#include "program/relay.hpp"
 #include "program/settings.hpp"
 #include "state/ledger.hpp"
 
@@ -43,6 +44,8 @@ class partition {
 
   /// Throws `std::runtime_error` if everything is to be held and the memory limit does not allow that.
   void take(const parsed_line& line, const origin& from);
+  /// Brings into the cache what `take` will need. Done for a few dozen events in a row, the waits overlap.
+  void prefetch(const event& parsed) const;
   /// Takes a line that could not be read at all.
   void reject(std::string_view cause, const origin& from);
 
@@ -55,7 +58,8 @@ class partition {
   void hold_watermark(bool held) { held_ = held; }
   /// Judges what is due, until the outbox is full. Call it every few milliseconds, whether or not lines have come.
   void tick(seriate::processing_time now) { judge_due(now); }
-  /// Judges everything that is held. False if the outbox is full: have that published, and call again.
+  /// Judges everything that is held. False if the outbox is full: have that published, and call again. A
+  /// second thread empties the stream meanwhile, so until it returns true only the outbox and the tallies may be used.
   [[nodiscard]] bool end_input();
 
   [[nodiscard]] validator::outbox& outbox() { return ledger_.outbox; }
@@ -79,9 +83,17 @@ class partition {
  private:
   struct sorter;  // The library's stream, whose type is long to spell and to compile.
 
+  /// Sessions that have left the stream, and wait to be judged.
+  struct flushed {
+    std::vector<record> events;
+    std::vector<std::pair<std::size_t, closing>> sessions;  // With their sizes.
+  };
+
   void take(const event& parsed, const origin& from);
   void reject_as_late(rejected_line line, instant time);
+  auto handing_to(auto take);
   auto judging();
+  void begin_flush();
   void fit_capacity();
   void judge_due(std::optional<seriate::processing_time> now);
   void refuse_if_over_limit(std::size_t bytes) const;
@@ -99,6 +111,7 @@ class partition {
   std::map<std::uint32_t, rejected_line> may_be_late_;  // Of the batch, by arrival.
   instant front_ = instant::min();                      // The newest time of its source, leaving strays aside.
   instant previous_ = instant::min();
+  std::optional<relay<flushed>> flush_;  // It is last, so that its thread ends first.
 };
 
 }  // namespace validator

@@ -29,7 +29,7 @@ bool names_client(std::string_view key, const event& found) {
   if (key == found.client) return true;
   key = input::trim(key);
   if (key.size() > 2 && key.front() == '"' && key.back() == '"') key = key.substr(1, key.size() - 2);  // as JSON
-  return found.mac ? parse_mac(key) == found.mac : key == found.client;
+  return found.mac != no_mac ? parse_mac(key) == found.mac : key == found.client;
 }
 
 }  // namespace
@@ -52,7 +52,7 @@ std::string_view key_check::objection(const event& found, std::string_view key, 
 std::string_view key_check::compare_with_earlier(const event& found, std::string_view key,
                                                  kafka::partition_id partition, std::size_t partition_count) {
   const std::hash<std::string_view> hash;
-  const std::uint64_t client = found.mac ? static_cast<std::uint64_t>(*found.mac) : hash(found.client);
+  const std::uint64_t client = found.mac != no_mac ? static_cast<std::uint64_t>(found.mac) : hash(found.client);
   const std::uint64_t mixed = client * 0x9e37'79b9'7f4a'7c15;
   const std::size_t slot = mixed >> (64 - sample_bits);
   const auto tag = static_cast<std::uint8_t>(mixed >> (56 - sample_bits) | 1U);
