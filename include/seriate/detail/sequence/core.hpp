@@ -76,31 +76,15 @@ class core {
   std::size_t bytes() const noexcept { return window().bytes() + (strays_ ? strays_->bytes() : 0); }
 
   sequence_stats stats() const noexcept {
-    const auto& [delivered, duplicates, late, too_far, lost, restarts] = window().counts;
+    const auto& [duplicates, late, too_far, lost, restarts] = window().counts;
+    const std::uint64_t delivered = window().delivered();
     return {delivered + size() + duplicates + late + too_far, delivered, duplicates, late, too_far, lost, restarts};
   }
 
   template <class Source, class OnEvents>
   SERIATE_INLINE sequence_result push(Source&& event, OnEvents& on_events) {
-    // Only this part sees the callback, so that the compiler can keep what the callback refers to in registers. And it
-    // is short, with one loop for all held events, so that the caller can still be inlined into its own caller.
-    // NOLINTBEGIN(bugprone-use-after-move): an event is not moved from unless there is a result
-    for (;;) {
-      const bool in_turn = run_.push_if_in_turn(event, on_events);
-      if (!in_turn) {
-        const sequence_result result = push_out_of_turn(std::forward<Source>(event));
-        if (result != try_again) [[likely]] {
-          return result;
-        }
-      } else if (!window().needs_take()) [[likely]] {
-        return sequence_result::delivered;
-      }
-      run_.release(on_events);
-      if (in_turn) [[likely]] {
-        return sequence_result::delivered;
-      }
-    }
-    // NOLINTEND(bugprone-use-after-move)
+    if (run_.push_if_in_turn(event, on_events)) return sequence_result::delivered;
+    return push_out_of_turn(std::forward<Source>(event), on_events);
   }
 
   template <class Range, class OnEvents, class OnRefused>
@@ -269,21 +253,24 @@ class core {
     if (strays_ && strays_->size() == 0) strays_.reset();
   }
 
-  /// Stands for no result: held events whose turn has come must leave first.
-  static constexpr sequence_result try_again = sequence_result::delivered;
+  /// Not forced inline, so that the compiler may inline it after its caller has been inlined.
+  template <class Source, class OnEvents>
+  sequence_result push_out_of_turn(Source&& event, OnEvents& on_events) {
+    if (window().state.get() != call_state::ready) [[unlikely]] {
+      return push_when_not_ready(std::forward<Source>(event), on_events);
+    }
+    return run_.push_if_near(std::forward<Source>(event),
+                             [&]() SERIATE_INLINE_LAMBDA { return push_far(std::forward<Source>(event)); });
+  }
 
-  /// Not forced inline, for the same reason as `run::take`.
-  template <class Source>
-  sequence_result push_out_of_turn(Source&& event) {
-    const auto otherwise = [&]() SERIATE_INLINE_LAMBDA { return push_far(std::forward<Source>(event)); };
-    if (window().state.get() != call_state::ready) return otherwise();
-    return run_.push_if_near(std::forward<Source>(event), otherwise);
+  template <class Source, class OnEvents>
+  SERIATE_NOINLINE sequence_result push_when_not_ready(Source&& event, OnEvents& on_events) {
+    settle(on_events);
+    return run_.push_if_in_turn(event, on_events) ? sequence_result::delivered : push_far(std::forward<Source>(event));
   }
 
   template <class Source>
   SERIATE_NOINLINE sequence_result push_far(Source&& event) {
-    refuse_in_callback();
-    if (window().state.get() == call_state::unsettled) return try_again;
     const std::uint64_t number = numbers().number_of(event);
     const std::uint64_t count = numbers().count_of(event);
     if (count == 0 && run_.is_started()) run_.window().expect_before(number);

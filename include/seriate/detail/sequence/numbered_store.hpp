@@ -11,7 +11,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -32,8 +31,8 @@ class heap_tally {
   void add([[maybe_unused]] const Event& event) noexcept {
     if constexpr (needed) total_ += detail::heap_bytes_of_one(event);
   }
-  void remove([[maybe_unused]] std::span<const Event> events) noexcept {
-    if constexpr (needed) total_ -= detail::heap_bytes_of(events);
+  void remove([[maybe_unused]] const Event& event) noexcept {
+    if constexpr (needed) total_ -= detail::heap_bytes_of_one(event);
   }
   std::size_t total() const noexcept {
     if constexpr (needed) return total_;
@@ -45,15 +44,18 @@ class heap_tally {
   [[no_unique_address]] only_if<needed, std::size_t> total_{};
 };
 
-/// Each call is given `next`, the position whose turn it is. After that has moved, `take_in_turn` must have come
-/// back empty before the next `hold_near`.
+/// After `next()` has moved, `has_sparse_work` must be false or `take_sparse` have come back null before the next
+/// `hold_near`.
 template <class Event, bool Counted, class Allocator>
 class numbered_store : pinned {
  public:
-  explicit numbered_store(const Allocator& allocator) : ring_(allocator), sparse_(allocator) {}
+  numbered_store(std::uint64_t window, const Allocator& allocator)
+      : ring_(allocator),
+        window_(static_cast<std::uint32_t>(lesser<std::uint64_t>(window, most_places))),
+        sparse_(allocator) {}
   ~numbered_store() {
     if constexpr (!std::is_trivially_destructible_v<Event>) {
-      for_each_in_ring(0, [](position /*at*/, Event& event) { std::destroy_at(std::addressof(event)); });
+      for_each_in_ring([](position /*at*/, Event& event) { std::destroy_at(std::addressof(event)); });
     }
   }
 
@@ -61,7 +63,10 @@ class numbered_store : pinned {
   void swap(numbered_store& other) noexcept {
     ring_.swap(other.ring_);
     sparse_.swap(other.sparse_);
+    std::swap(next_, other.next_);
     std::swap(in_ring_, other.in_ring_);
+    note_reach();
+    other.note_reach();
     std::swap(peak_, other.peak_);
     std::swap(heap_bytes_, other.heap_bytes_);
   }
@@ -70,9 +75,17 @@ class numbered_store : pinned {
   std::size_t size() const noexcept { return in_ring_ + sparse_size(); }
   std::size_t bytes() const noexcept { return size() * (sizeof(Event) + bookkeeping) + heap_bytes_.total(); }
 
+  /// The position whose turn it is.
+  SERIATE_INLINE position next() const noexcept { return next_; }
+
+  /// It must pass no event of the ring.
+  SERIATE_INLINE void move_on(std::uint64_t distance) noexcept { next_ += distance; }
+
+  /// Whether the position this far ahead is both near and in the window.
+  SERIATE_INLINE bool can_hold_near(std::uint64_t ahead) const noexcept { return !Counted && ahead < quick_reach_; }
+
   /// How many positions, from the next one on, are near: the ring has a place for them.
   std::size_t reach() const noexcept { return ring_.places(); }
-  position end_of_last_near(position from, position end) const noexcept { return ring_.end_of_last(from, end); }
 
   template <class Source>
   SERIATE_INLINE bool hold_near(position at, Source&& event) {
@@ -86,65 +99,58 @@ class numbered_store : pinned {
   /// Holds the event and returns true, unless `covers(at, event)` says so of the nearest one that is not after it.
   /// If this throws, the same events are held as before.
   template <class Source>
-  SERIATE_INLINE bool hold(position next, position at, Source&& event, auto covers) {
+  SERIATE_INLINE bool hold(position at, Source&& event, auto covers) {
     if constexpr (!Counted) {
-      if (sparse_size() != 0) fill_ring(next);
-      if (is_near(at - next) || grow_to_reach(next, at)) return hold_near(at, std::forward<Source>(event));
+      if (sparse_size() != 0) fill_ring();
+      if (is_near(at - next_) || grow_to_reach(at)) return hold_near(at, std::forward<Source>(event));
     }
     const Event* const held = need_sparse().add(at, std::forward<Source>(event), covers);
     if (held == nullptr) return false;
     heap_bytes_.add(*held);
     // The ring's events may have gone since it grew, and left no room for both parts. Two events never get both.
     if (!Counted && reach() != 0 && (recent_peak() <= 2 || allocated() > budget_for(recent_peak()))) {
-      sequence::unless_out_of_memory([&] { give_up_ring(next); });
+      sequence::unless_out_of_memory([&] { give_up_ring(); });
     }
     return true;
   }
 
-  /// Whether there is a ring, and it has all the events.
-  SERIATE_INLINE bool is_all_near() const noexcept { return !Counted && ring_.places() != 0 && sparse_size() == 0; }
-  SERIATE_INLINE std::size_t near_size() const noexcept { return in_ring_; }
-  /// Whether `take_near` may have stopped here for another reason than a hole.
-  SERIATE_INLINE bool may_go_on_at(position next) const noexcept { return ring_.starts_word(next); }
+  SERIATE_INLINE bool has_near(position at) const noexcept { return !Counted && ring_.has(at); }
 
-  /// For events that cover several numbers: whether `take_in_turn` would give one.
-  SERIATE_INLINE bool has_in_turn(position next) const noexcept {
-    return sparse_size() != 0 && !precedes(next, sparse_->front_position());
+  /// Whether `take_sparse` has work: an event to give, or maybe some to move into the ring.
+  SERIATE_INLINE bool has_sparse_work() const noexcept {
+    return sparse_size() != 0 && !precedes(next_ + (Counted ? 0 : reach()), sparse_->front_position());
   }
 
-  /// `take_in_turn`, for when all are near.
-  SERIATE_INLINE std::span<Event> take_near(position next) noexcept {
-    peak_ = greater<std::size_t>(peak_, in_ring_);
-    const std::span<Event> taken = ring_.take_from(next);
-    in_ring_ -= static_cast<std::uint32_t>(taken.size());
+  /// Removes the event at `at`, which is `next()`, if `has_near(at)`, and moves on. The caller must destroy it.
+  SERIATE_INLINE Event& take_near(position at) noexcept {
+    Event& taken = ring_[at];
+    ring_.mark_vacant(at);
+    next_ = at + 1;
+    --in_ring_;
     heap_bytes_.remove(taken);
     return taken;
   }
 
-  /// Removes events that start at `next` or before, and sets `at` to where. The caller must destroy them before
-  /// anything else changes here. It is empty if there are none.
-  SERIATE_INLINE std::span<Event> take_in_turn(position next, position& at) noexcept {
-    peak_ = recent_peak();
-    at = next;
-    if (!Counted && in_ring_ != 0) {
-      if (const std::span<Event> taken = take_near(next); !taken.empty()) return taken;
-    }
-    if (sparse_size() == 0) return {};
+  /// Removes an event of the sparse part that starts at `next()` or before, and sets `at` to where. The caller must
+  /// destroy it before anything else changes here. If there is none it gives null, and fills the ring.
+  SERIATE_INLINE Event* take_sparse(position& at) noexcept {
+    peak_ = static_cast<std::uint32_t>(recent_peak());
+    if (sparse_size() == 0) return nullptr;
     at = sparse_->front_position();
-    if (precedes(next, at)) {
-      if constexpr (!Counted) fill_ring(next);
-      return {};
+    if (precedes(next_, at)) {
+      if constexpr (!Counted) fill_ring();
+      return nullptr;
     }
-    const std::span<Event> taken(sparse_->take_front(), 1);
-    heap_bytes_.remove(taken);
+    Event* const taken = sparse_->take_front();
+    heap_bytes_.remove(*taken);
     return taken;
   }
 
   /// Calls `visit(at, event)` for the events from `from` on and before `to`, in order, while it returns true.
-  void scan(position next, position from, position to, auto visit) const {
+  void scan(position from, position to, auto visit) const {
     if (in_ring_ != 0) {
-      const position end = precedes(to, next + ring_.places()) ? to : next + ring_.places();
-      for (position at = ring_.find(latest(from, next), end); at != end; at = ring_.find(at + 1, end)) {
+      const position end = precedes(to, next_ + ring_.places()) ? to : next_ + ring_.places();
+      for (position at = ring_.find(latest(from, next_), end); at != end; at = ring_.find(at + 1, end)) {
         if (!visit(at, ring_[at])) return;
       }
     }
@@ -158,10 +164,10 @@ class numbered_store : pinned {
   }
 
   /// Moves its events to the sparse part. The ring then grows again as far as the events warrant.
-  void give_up_ring(position next) {
+  void give_up_ring() {
     // If this throws, the events that have been moved must go back: nothing in the sparse part may be near.
-    const scope_exit refill([&] { fill_ring(next); });
-    for_each_in_ring(next, [&](position at, Event& event) {
+    const scope_exit refill([&] { fill_ring(); });
+    for_each_in_ring([&](position at, Event& event) {
       need_sparse().add(at, std::move(event), [](position /*at*/, const Event& /*held*/) { return false; });
       std::destroy_at(std::addressof(event));
       ring_.mark_vacant(at);
@@ -169,6 +175,7 @@ class numbered_store : pinned {
     });
     event_ring<Event, Allocator> none(allocator());
     ring_.swap(none);
+    note_reach();
   }
 
   /// How many events should be delivered between two calls of `trim`: enough to pay for it, and for growing again.
@@ -180,15 +187,17 @@ class numbered_store : pinned {
   bool has_memory() const noexcept { return ring_.places() != 0 || sparse_; }
 
   /// Gives back the memory that has not been needed since the last call. If this throws, the events are all still held.
-  void trim(position next) {
-    const std::size_t needed = greater(std::exchange(peak_, size()), size());
+  void trim() {
+    const std::size_t needed = recent_peak();
+    peak_ = static_cast<std::uint32_t>(size());
     const std::size_t budget = needed == 0 ? 0 : budget_for(needed);
-    if (ring_bytes(ring_.places()) > budget) give_up_ring(next);
-    if (!sparse_ || allocated() <= budget) return;
-    if (sparse_size() == 0) return sparse_.reset();
-    sparse_->compact();
+    if (ring_bytes(ring_.places()) > budget) give_up_ring();
+    if (sparse_size() == 0 && (reach() != 0 || allocated() > budget)) sparse_.reset();
+    if (sparse_ && allocated() > budget) sparse_->compact();
   }
 
+  /// Call it before a run of `take_near`, or the ring may seem larger than is needed.
+  SERIATE_INLINE void note_peak() noexcept { peak_ = greater(peak_, in_ring_); }
   void forget_peak() noexcept { peak_ = 0; }
 
  private:
@@ -197,58 +206,66 @@ class numbered_store : pinned {
   /// So much is not worth the work of giving it back.
   static constexpr std::size_t small_bytes = 1024;
 
-  static constexpr std::size_t ring_bytes(std::size_t places) noexcept { return places * sizeof(Event) + places / 8; }
+  static constexpr std::size_t ring_bytes(std::size_t places) noexcept {
+    return event_ring<Event, Allocator>::bytes_for(places);
+  }
   static constexpr std::size_t budget_for(std::size_t events) noexcept {
     return 2 * events * (sizeof(Event) + index_share) + small_bytes;
   }
   std::size_t allocated() const noexcept { return ring_bytes(reach()) + sparse_bytes(); }
-  std::size_t recent_peak() const noexcept { return greater(peak_, size()); }
+  std::size_t recent_peak() const noexcept { return greater<std::size_t>(peak_, size()); }
   bool is_near(std::uint64_t ahead) const noexcept { return ahead < reach(); }
   std::size_t sparse_bytes() const noexcept { return sparse_ ? sparse_->allocated() : 0; }
   SERIATE_INLINE std::size_t sparse_size() const noexcept { return sparse_ ? sparse_->size() : 0; }
   auto& need_sparse() { return sparse_.get(allocator()); }
 
-  void for_each_in_ring(position from, auto visit) {
-    const position end = from + ring_.places();
-    for (position at = ring_.find(from, end); at != end; at = ring_.find(at + 1, end)) visit(at, ring_[at]);
+  void note_reach() noexcept { quick_reach_ = lesser(static_cast<std::uint32_t>(reach()), window_); }
+
+  void for_each_in_ring(auto visit) {
+    const position end = next_ + ring_.places();
+    for (position at = ring_.find(next_, end); at != end; at = ring_.find(at + 1, end)) visit(at, ring_[at]);
   }
 
   /// Moves into the ring whatever it now reaches.
-  SERIATE_NOINLINE void fill_ring(position next) noexcept {
-    while (sparse_size() != 0 && is_near(sparse_->front_position() - next)) {
+  SERIATE_NOINLINE void fill_ring() noexcept {
+    while (sparse_size() != 0 && is_near(sparse_->front_position() - next_)) {
       const position at = sparse_->front_position();
       ring_.add(at, [&](Event* place) { detail::relocate(sparse_->take_front(), place); });
       ++in_ring_;
     }
   }
 
-  bool deserves_ring(std::size_t places, position next, position at) const noexcept {
+  bool deserves_ring(std::size_t places, position at) const noexcept {
     if (ring_bytes(places) + sparse_bytes() > budget_for(recent_peak()) - small_bytes / 2) return false;
     if (places != least_places) return recent_peak() >= 2 && in_ring_ >= places / 8 && places <= most_places;
     // For the first two events, the ring is the smaller part only if its spare places are small.
-    if (size() == 0) return at - next < places && sizeof(Event) <= index_share;
-    return size() >= 2 && sparse_->front_position() - next < places;
+    if (size() == 0) return at - next_ < places && sizeof(Event) <= index_share;
+    return size() >= 2 && sparse_->front_position() - next_ < places;
   }
 
-  SERIATE_NOINLINE bool grow_to_reach(position next, position at) {
-    while (!is_near(at - next)) {
+  SERIATE_NOINLINE bool grow_to_reach(position at) {
+    while (!is_near(at - next_)) {
       const std::size_t places = greater(least_places, 2 * ring_.places());
-      if (!deserves_ring(places, next, at)) return false;
+      if (!deserves_ring(places, at)) return false;
       event_ring<Event, Allocator> larger(places, allocator());
-      for_each_in_ring(next, [&](position each, Event& event) {
+      for_each_in_ring([&](position each, Event& event) {
         larger.add(each, [&](Event* place) { detail::relocate(std::addressof(event), place); });
       });
       ring_.swap(larger);
+      note_reach();
       if (size() == 0) sparse_.reset();
-      fill_ring(next);
+      fill_ring();
     }
     return true;
   }
 
   [[no_unique_address]] event_ring<Event, Allocator> ring_;
+  position next_ = 0;
   std::uint32_t in_ring_ = 0;
+  std::uint32_t peak_ = 0;
+  std::uint32_t quick_reach_ = 0;  // the lesser of `reach()` and `window_`
+  std::uint32_t window_;           // cut to the largest ring
   on_demand<sparse_events<Event, Allocator>, Allocator> sparse_;
-  std::size_t peak_ = 0;
   [[no_unique_address]] heap_tally<Event> heap_bytes_;
 };
 

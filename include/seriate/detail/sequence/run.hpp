@@ -54,14 +54,19 @@ class run {
 
   // Pushing.
 
-  /// Delivers the event if it is in its turn and the state is `ready`. Then `release` must follow if it is needed.
+  /// If the event is in its turn and the state is `ready`, delivers it and those that it lets out.
   template <class Element, class OnEvents>
   SERIATE_INLINE bool push_if_in_turn(Element& event, OnEvents& on_events) {
+    const std::uint64_t number = numbers().number_of(event);
     const std::uint64_t count = numbers().count_of(event);
-    const std::uint64_t overlap = window_.behind(numbers().number_of(event));
-    if (overlap >= count || !numbers().is_usable(count) || window_.state.get() != call_state::ready) return false;
+    const std::uint64_t overlap = counted ? window_.behind(number) : 0;
+    if (counted ? overlap >= count || !numbers().is_usable(count) : window_.ahead(number) != 0) return false;
+    if (window_.state.get() != call_state::ready) return false;
     window_.pass(count - overlap, 1);
     window_.state.call(on_events, std::span(std::addressof(event), 1), overlap);
+    if (window_.may_need_release()) [[unlikely]] {
+      release_quickly(on_events);
+    }
     return true;
   }
 
@@ -95,15 +100,14 @@ class run {
   /// `otherwise()` gives the result for the rest.
   template <class Source>
   SERIATE_INLINE sequence_result push_if_near(Source&& event, auto otherwise) {
+    // Events mostly come from an array, and mispredictions leave the processor too busy to read far enough ahead in it.
+    detail::prefetch(std::addressof(event), read_ahead);
     const std::uint64_t number = numbers().number_of(event);
-    if (const std::uint64_t ahead = window_.ahead(number); ahead < numbers().window()) {
-      if (!window_.can_hold_quickly(ahead)) return otherwise();
-      // Events mostly come from an array, and copying them leaves the processor too busy to read far enough ahead in
-      // it.
-      detail::prefetch(std::addressof(event), read_ahead);
-      return held_if(window_.hold_quickly(number, std::forward<Source>(event)));
+    if (const std::uint64_t ahead = window_.ahead(number); window_.can_hold_quickly(ahead)) [[likely]] {
+      return held_if(window_.hold_quickly(number, ahead, std::forward<Source>(event)));
     }
-    const bool is_recent = window_.behind(number) <= lesser(numbers().window(), next() - unbroken_from_);
+    const std::uint64_t behind = window_.behind(number);
+    const bool is_recent = behind <= numbers().window() && behind <= next() - unbroken_from_;
     return is_recent && numbers().is_usable(numbers().count_of(event)) ? held_if(false) : otherwise();
   }
 
@@ -149,19 +153,16 @@ class run {
 
   /// Delivers the held events whose turn has come.
   template <class OnEvents>
-  SERIATE_INLINE void release(OnEvents& on_events) {
-    for (;;) {
-      const taken_events<Event> taken = take();
-      if (counted ? taken.first == nullptr : taken.amount == 0) return;
-      const std::span events(taken.first, counted ? 1 : std::size_t{taken.amount});
-      const scope_exit destroy([&]() SERIATE_INLINE_LAMBDA {
-        if constexpr (!std::is_trivially_destructible_v<Event>) std::destroy(events.begin(), events.end());
-      });
-      window_.state.call(on_events, std::span(events), std::uint64_t{counted ? taken.amount : 0});
-      if (!taken.more) [[likely]] {
-        return;
+  SERIATE_NOINLINE void release(OnEvents& on_events) {
+    window_.state.during_callbacks([&] {
+      for (;;) {
+        if (window_.has_near(next())) release_near(on_events);
+        const taken_event<Event> taken = window_.take();
+        if (taken.event == nullptr) return;
+        hand_over(*taken.event, taken.overlap, on_events);
       }
-    }
+    });
+    if (window_.is_trim_due()) trim();
   }
 
   /// Delivers the events before `end`, and reports each hole among them.
@@ -229,8 +230,9 @@ class run {
     require(saved.next || numbers().is_timed(), "seriate: a sequence that has not started needs a max_wait");
     require(saved.listed <= saved.known && saved.known <= 2 * longest_distance, "seriate: holes lie out of reach");
     const sequence_stats& stats = saved.stats;
-    window_.counts = {stats.delivered, stats.duplicates, stats.late, stats.too_far, stats.lost, stats.restarts};
+    window_.counts = {stats.duplicates, stats.late, stats.too_far, stats.lost, stats.restarts};
     start(saved.next);
+    window_.restore_delivered(stats.delivered);
     if (!saved.next) return;
     window_.start(*saved.next, saved.known, saved.listed);
     unbroken_from_ -= saved.remembered;
@@ -262,16 +264,32 @@ class run {
   SERIATE_INLINE position next() const noexcept { return window_.next(); }
   auto& need_clock() { return clock_.get(window_.allocator()); }
 
-  /// Not forced inline, so that the compiler may inline it after its caller has been inlined.
-  taken_events<Event> take() {
-    window_.state.set(call_state::ready);
-    return window_.can_take_quickly() ? window_.take_quickly() : take_slowly();
+  /// `release`, with no call in the usual case. Not forced inline, like `core::push_out_of_turn`.
+  template <class OnEvents>
+  void release_quickly(OnEvents& on_events) {
+    if (window_.has_near(next()))
+      window_.state.during_callbacks([&]() SERIATE_INLINE_LAMBDA { release_near(on_events); });
+    if (window_.has_slow_work()) [[unlikely]] {
+      release(on_events);
+    }
   }
 
-  SERIATE_NOINLINE taken_events<Event> take_slowly() {
-    const taken_events<Event> taken = window_.take();
-    if (taken.first == nullptr && window_.is_trim_due()) trim();
-    return taken;
+  /// Delivers the ring's event at `next()`, and those that follow it there.
+  template <class OnEvents>
+  SERIATE_INLINE void release_near(OnEvents& on_events) {
+    position at = next();
+    window_.note_peak();
+    do {
+      hand_over(window_.take_near(at), 0, on_events);
+    } while (window_.has_near(++at));
+  }
+
+  template <class OnEvents>
+  SERIATE_INLINE static void hand_over(Event& event, std::uint64_t overlap, OnEvents& on_events) {
+    const scope_exit destroy([&]() SERIATE_INLINE_LAMBDA {
+      if constexpr (!std::is_trivially_destructible_v<Event>) std::destroy_at(std::addressof(event));
+    });
+    call_state::invoke(on_events, std::span(std::addressof(event), 1), overlap);
   }
 
   SERIATE_NOINLINE void trim() {

@@ -110,7 +110,7 @@ class strays : pinned {
       Event& event = present->second.room.value;
       // Reckoned first, since `visit` may move from the event.
       heap_tally<Event> without = heap_bytes_;
-      without.remove(std::span(std::addressof(event), 1));
+      without.remove(event);
       std::optional<typename tree::node_type> gone;  // libc++ can't assign a node whose allocator can't be assigned
       visit(event, present->second.seen, [&] {
         gone.emplace(held_.extract(present));
