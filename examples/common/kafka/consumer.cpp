@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <tuple>
+#include <future>
+#include <thread>
 #include <utility>
 
 namespace kafka {
@@ -27,28 +28,26 @@ consumer::consumer(cluster cluster, std::string topic, const std::string& group)
                                        {"enable.auto.offset.store", "false"},
                                        {"enable.partition.eof", "true"}},
                           .set_callbacks = [](auto* conf) { rd_kafka_conf_set_rebalance_cb(conf, on_rebalance); },
-                          .owner = this};
+                          .owner = hooks_.get()};
   client_ = std::make_unique<client>(std::move(cluster), part);
   rd_kafka_poll_set_consumer(client_->get());
 }
 
+// librdkafka may wait for ever here: with a commit under way and no broker, or in the answer to a rebalance that began
+// just before. So another thread closes the client, and if that is left behind the group times this member out.
 consumer::~consumer() {
-  listener_ = {};
-  rd_kafka_t* const member = client_->get();
-  const owned<rd_kafka_queue_t, rd_kafka_queue_destroy> queue{rd_kafka_queue_new(member)};
-  const owned<rd_kafka_error_t, rd_kafka_error_destroy> refusal{rd_kafka_consumer_close_queue(member, queue.get())};
-  if (refusal) return;
-  const auto deadline = clock::now() + std::chrono::seconds{5};
-  while (rd_kafka_consumer_closed(member) == 0 && clock::now() < deadline) {
-    rd_kafka_queue_poll_callback(queue.get(), 1);
-  }
-  // With a commit under way and no broker, librdkafka would wait for ever. Its threads are left the client that they
-  // log through, and the group times this member out.
-  if (rd_kafka_consumer_closed(member) == 0) std::ignore = client_.release();
+  hooks_->changes = {};
+  std::packaged_task<void()> close([kept = std::move(hooks_), member = std::move(client_)]() mutable {
+    rd_kafka_consumer_close(member->get());
+    member.reset();
+  });
+  const std::future<void> closed = close.get_future();
+  std::thread(std::move(close)).detach();
+  closed.wait_for(std::chrono::seconds{5});
 }
 
 void consumer::join(listener changes) {
-  listener_ = std::move(changes);
+  hooks_->changes = std::move(changes);
   const partition_list topics = list_of(topic_, RD_KAFKA_PARTITION_UA, RD_KAFKA_OFFSET_INVALID);
   client_->check(rd_kafka_subscribe(client_->get(), topics.get()), doing_);
 }
@@ -56,7 +55,7 @@ void consumer::join(listener changes) {
 void consumer::poll(std::chrono::milliseconds patience) {
   const owned<rd_kafka_message_t, rd_kafka_message_destroy> notice{
       rd_kafka_consumer_poll(client_->get(), static_cast<int>(patience.count()))};
-  if (failure_) std::rethrow_exception(failure_);
+  if (hooks_->failure) std::rethrow_exception(hooks_->failure);
   client_->check_refusals(doing_);
   if (!notice) return;
   if (notice->err == RD_KAFKA_RESP_ERR_NO_ERROR) client_->fail("a Kafka partition was assigned without a queue");
@@ -69,13 +68,13 @@ void consumer::poll(std::chrono::milliseconds patience) {
 
 void consumer::on_rebalance(rd_kafka_t* member, rd_kafka_resp_err_t change, rd_kafka_topic_partition_list_t* partitions,
                             void* opaque) noexcept {
-  auto& self = client::owner_of<consumer>(opaque);
+  auto& self = client::owner_of<hooks>(opaque);
   const bool assigned = change == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
   try {
     const std::span changed{partitions->elems, static_cast<std::size_t>(partitions->cnt)};
-    if (self.listener_ && !self.failure_) self.listener_(assigned, changed);
+    if (self.changes && !self.failure) self.changes(assigned, changed);
   } catch (...) {
-    self.failure_ = std::current_exception();
+    self.failure = std::current_exception();
   }
   // The group waits for this answer, even from a member that is about to end.
   bool refused = false;
@@ -85,7 +84,7 @@ void consumer::on_rebalance(rd_kafka_t* member, rd_kafka_resp_err_t change, rd_k
   } else {
     refused = rd_kafka_assign(member, assigned ? partitions : nullptr) != RD_KAFKA_RESP_ERR_NO_ERROR;
   }
-  if (refused && !self.failure_) self.failure_ = std::make_exception_ptr(error{"librdkafka refused an assignment"});
+  if (refused && !self.failure) self.failure = std::make_exception_ptr(error{"librdkafka refused an assignment"});
 }
 
 partition_list list_of(const std::string& topic, partition_id partition, offset position) {

@@ -38,13 +38,18 @@ class consumer {
   [[nodiscard]] const std::string& topic() const { return topic_; }
 
  private:
+  /// What `on_rebalance` uses. It lives as long as the client does.
+  struct hooks {
+    listener changes;
+    std::exception_ptr failure;  // it can't be thrown through librdkafka's frames
+  };
+
   static void on_rebalance(rd_kafka_t* member, rd_kafka_resp_err_t change, rd_kafka_topic_partition_list_t* partitions,
                            void* opaque) noexcept;
 
   std::string topic_;
   std::string doing_;
-  listener listener_;
-  std::exception_ptr failure_;  // it can't be thrown through librdkafka's frames
+  std::unique_ptr<hooks> hooks_ = std::make_unique<hooks>();
   std::unique_ptr<client> client_;
 };
 
