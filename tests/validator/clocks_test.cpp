@@ -116,6 +116,11 @@ TEST_F(clocks, a_site_an_hour_off_gets_its_verdicts_and_is_named) {
   }
 }
 
+TEST_F(clocks, that_are_right_are_not_named_where_traffic_thins_out) {
+  generate({"--events=60000", "--rate=2000", "--csv", "-o", "in"});
+  EXPECT_THAT(validate({"in", "--max-delay=20s"}).err, AllOf(HasSubstr("Judged"), Not(HasSubstr("ahead of"))));
+}
+
 TEST_F(clocks, a_file_an_hour_fast_gets_its_verdicts_and_is_named) {
   std::string site = header;
   for (long second = 0; second < 2000; ++second) site += attempt("s", second, second + 3600);

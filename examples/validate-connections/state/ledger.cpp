@@ -62,11 +62,13 @@ void ledger::enter(std::span<const record> session, const closing& how) {
 }
 
 void ledger::note_wrong_clock(std::span<const record> session, std::string_view client, duration offset) {
-  // The last to speak after a silence need not have a wrong clock.
-  const bool others_went_on = static_cast<std::uint32_t>(tallies.events) - session.back().arrival > 16;
-  if (offset == duration::zero() && others_went_on && end.is_found() &&
-      distance(end.time(), session.back().time) > default_max_delay) {
-    offset = distance(end.time(), session.back().time);
+  if (end.is_found() && offset >= duration::zero()) {
+    // Where traffic thins out the stream's line trails, so the end says better who is ahead. And the last to speak
+    // after a silence need not have a wrong clock.
+    const duration past_end = distance(end.time(), session.back().time);
+    const bool others_went_on = static_cast<std::uint32_t>(tallies.events) - session.back().arrival > 16;
+    if (past_end <= default_max_delay) return;
+    if (offset == duration::zero() && others_went_on) offset = past_end;
   }
   if (offset != duration::zero()) {
     tallies.doubted += session.size();
