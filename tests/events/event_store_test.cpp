@@ -15,17 +15,34 @@ namespace {
 
 using namespace seriate::detail;
 
-std::size_t room_after(auto size_of_sample) {
+auto sizer_after(auto size_of_sample) {
   block_sizer<std::array<char, 32>> sizer;
   for (std::size_t i = 0; i < 1000; ++i) sizer.learn(size_of_sample(i));
-  return capacity_of_class[sizer.size_class()];
+  return sizer;
 }
+
+std::size_t room_after(auto size_of_sample) { return capacity_of_class[sizer_after(size_of_sample).first_class()]; }
 
 TEST(block_sizer, gives_new_keys_the_room_that_most_will_need) {
   EXPECT_EQ(room_after([](std::size_t /*i*/) { return 1U; }), 1U);
   EXPECT_EQ(room_after([](std::size_t /*i*/) { return 9U; }), 10U);
   EXPECT_EQ(room_after([](std::size_t i) { return 4 + i % 5; }), 8U);
   EXPECT_EQ(room_after([](std::size_t i) { return i % 20 == 0 ? 200U : 2U; }), 2U) << "a few long keys don't count";
+}
+
+TEST(block_sizer, takes_keys_of_any_length_to_their_size_in_few_steps_with_little_to_spare) {
+  for (const std::size_t longest : {12U, 30U, 80U, 200U}) {
+    const auto sizer = sizer_after([&](std::size_t i) { return 1 + i * 37 % longest; });
+    std::size_t rooms = 0;
+    std::size_t moves = 0;
+    for (std::size_t length = 1; length <= longest; ++length) {
+      std::size_t room = capacity_of_class[sizer.first_class()];
+      for (; room < length; ++moves) room = sizer.room_after(room);
+      rooms += room;
+    }
+    EXPECT_LE(rooms, longest * (longest + 1) / 2 * 3 / 2 + 3 * longest) << longest;
+    EXPECT_LE(moves, 3 * longest) << longest;
+  }
 }
 
 struct large_event {

@@ -13,12 +13,18 @@
 
 namespace seriate::detail {
 
-/// Chooses how much room a new key gets, from samples of the keys that are held. Too much is wasted, and too little
-/// costs a move to the next power of two. It takes the size class for which the sum of the two is least.
+/// Chooses how much room a new key gets, and how much more each time that it outgrows that, from samples of the keys
+/// that are held. Too much is wasted, and too little costs a move. It takes the steps for which the sum is least.
 template <class Event>
 class block_sizer {
  public:
-  unsigned size_class() const noexcept { return size_class_; }
+  unsigned first_class() const noexcept { return next_[0]; }
+
+  /// The room for a key that has outgrown `count` events.
+  std::size_t room_after(std::size_t count) const noexcept {
+    const unsigned next = count < most ? next_[size_class_for(count + 1) - 1] : 0;
+    return next != 0 ? capacity_of_class[next] : std::bit_ceil(count + 1 + count / 8);
+  }
 
   /// Is asked once for each new key.
   bool wants_sample() noexcept { return --keys_until_sample_ == 0; }
@@ -26,7 +32,7 @@ class block_sizer {
   /// Chooses a number below `records` that is as good as random. Among many a sample is dearer, so there are fewer.
   void pick(std::size_t records) noexcept {
     sampled_ = static_cast<record_id>((scramble(++picks_) >> 32) * records >> 32);
-    const std::size_t period = 1 + 128 / capacity_of_class[size_class_];
+    const std::size_t period = 1 + 128 / capacity_of_class[first_class()];
     keys_until_sample_ =
         period + lesser<std::size_t>(records / 2048, 256) + lesser<std::size_t>(picks_ / 256, 4 * period);
   }
@@ -42,38 +48,38 @@ class block_sizer {
     for (std::uint16_t& count : samples_) count = static_cast<std::uint16_t>(count * 7 / 8);
   }
 
-  /// While memory is short, moves count for nothing.
-  void set_thrifty(bool thrifty) noexcept {
-    if (std::exchange(is_thrifty_, thrifty) != thrifty) choose();
-  }
-
  private:
   static constexpr std::size_t most = std::bit_floor(greater<std::size_t>(8, 8192 / sizeof(Event)));
   static constexpr unsigned classes = size_class_for(most) + 1;
   static constexpr std::uint16_t weight = 16;  // Of a new sample.
 
-  /// Costs are in events' worth of memory. A key that outgrows every class costs the same in each.
+  /// Costs are in events' worth of memory. A key that outgrows every class costs the same whatever comes before.
   void choose() noexcept {
-    std::uint64_t fitting = 0;
-    for (unsigned each = 0; each < classes; ++each) fitting += samples_[each];
-    std::uint64_t outgrowing = 0;  // The cost of the keys that don't fit.
-    std::uint64_t least = UINT64_MAX;
-    for (unsigned each = classes - 1; each != 0; --each) {
-      const std::uint64_t capacity = capacity_of_class[each];
-      if (const std::uint64_t cost = fitting * capacity + outgrowing; cost < least) least = cost, size_class_ = each;
-      const std::uint64_t grown = std::bit_ceil(capacity);
-      fitting -= samples_[each];
-      outgrowing += samples_[each] * (is_thrifty_ ? grown : grown + grown / 2 + 4);
+    std::array<std::uint64_t, classes> outgrowing{};  // The samples that a class is too small for,
+    std::array<std::uint64_t, classes> cost_after{};  // and what they cost once they have moved out of it.
+    for (unsigned from = classes; from-- != 0;) {
+      outgrowing[from] = samples_[from + 1] + (from + 1 < classes ? outgrowing[from + 1] : 0);
+      const unsigned habit = std::exchange(next_[from], std::uint8_t{0});
+      std::uint64_t least = UINT64_MAX;
+      for (unsigned to = from + 1; to < classes && outgrowing[from] != 0; ++to) {
+        const std::uint64_t room = capacity_of_class[to];
+        const std::uint64_t move = room / 8 + 1 + 256 / sizeof(Event);
+        const std::uint64_t cost = (outgrowing[from] - outgrowing[to]) * room + outgrowing[to] * move + cost_after[to];
+        // A change leaves free blocks of a size that nobody asks for, so it has to be worth that.
+        if (const std::uint64_t felt = to == habit ? cost - cost / 12 : cost; felt < least) {
+          least = felt;
+          cost_after[from] = cost;
+          next_[from] = static_cast<std::uint8_t>(to);
+        }
+      }
     }
-    if (least == 0) size_class_ = is_thrifty_ || samples_[classes] == 0 ? 2 : classes - 1;
   }
 
   std::size_t keys_until_sample_ = 4;
   std::size_t picks_ = 0;
-  unsigned size_class_ = 2;
   record_id sampled_ = 0;
   unsigned unweighed_ = 0;
-  bool is_thrifty_ = false;
+  std::array<std::uint8_t, classes> next_{2};         // For each class, the one to move to; 0 for none in particular.
   std::array<std::uint16_t, classes + 1> samples_{};  // By size class. Old ones fade.
 };
 

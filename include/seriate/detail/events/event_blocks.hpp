@@ -10,6 +10,7 @@
 #include <memory>
 #include <span>
 
+#include <seriate/detail/events/block_sizer.hpp>
 #include <seriate/detail/memory/block_heap.hpp>
 #include <seriate/detail/memory/fifo.hpp>
 #include <seriate/detail/sort/event_sorter.hpp>
@@ -58,7 +59,9 @@ class event_blocks : pinned {
   block_heap<Event, Allocator>& heap() noexcept { return heap_; }
   const block_heap<Event, Allocator>& heap() const noexcept { return heap_; }
 
-  /// While it is thrifty, blocks grow by an eighth. Otherwise they grow to a power of two.
+  block_sizer<Event>& sizer() noexcept { return sizer_; }
+
+  /// While it is thrifty, blocks grow by a third at most. Otherwise they grow as the sizer says.
   bool is_thrifty() const noexcept { return is_thrifty_; }
   void set_thrifty(bool thrifty) noexcept { is_thrifty_ = thrifty; }
 
@@ -116,9 +119,10 @@ class event_blocks : pinned {
   SERIATE_NOINLINE void move_to_fit(run_type& run) {
     const std::size_t count = run.end - run.begin;
     // A key whose oldest events leave moves again when the room is used up, though it does not grow.
-    const std::size_t least = count + 1 + (run.begin == 0 || is_thrifty_ ? count / 8 : count / 2);
-    const std::size_t roomy = is_thrifty_ ? least : std::bit_ceil(least);
-    const unsigned size_class = size_class_for(greater(count + 1, lesser(roomy, most_events_in_a_block)));
+    const std::size_t usual = run.begin == 0 ? sizer_.room_after(count) : std::bit_ceil(count + 1 + count / 2);
+    const std::size_t roomy = is_thrifty_ ? lesser(usual, count + 1 + count / 3) : usual;
+    const unsigned wanted = size_class_for(greater(count + 1, lesser(roomy, most_events_in_a_block)));
+    const unsigned size_class = heap_.class_like(wanted, wanted);
     const block<Event> larger = heap_.acquire_loose(size_class);
     regrowths_ += run.size_class == 0;
     move(run, larger, size_class);
@@ -217,6 +221,7 @@ class event_blocks : pinned {
   [[no_unique_address]] Allocator allocator_;
   bool is_thrifty_ = false;
   std::size_t regrowths_ = 0;
+  block_sizer<Event> sizer_;
   block_heap<Event, Allocator> heap_;
   event_sorter<Event, Order, Allocator> sorter_;
   fifo<Event, Allocator> desk_;  // Only its room is used.

@@ -12,7 +12,6 @@
 #include <span>
 
 #include <seriate/detail/events/backlog.hpp>
-#include <seriate/detail/events/block_sizer.hpp>
 #include <seriate/detail/events/packer.hpp>
 #include <seriate/detail/support/heap_bytes.hpp>
 
@@ -57,11 +56,12 @@ class event_store : pinned {
   template <class Source>
   SERIATE_INLINE void open(const auto& runs, run_type& run, Source&& event, std::size_t expected,
                            bool is_young = false) {
-    if (sizer_.wants_sample()) [[unlikely]] {
+    if (blocks_.sizer().wants_sample()) [[unlikely]] {
       sample_a_run(runs);
     }
-    count(blocks_.open(run, expected != 0 ? size_class_for(expected) : sizer_.size_class(), is_young,
-                       std::forward<Source>(event)));
+    count(blocks_.open(
+        run, expected != 0 ? size_class_for(expected) : blocks_.heap().class_like(blocks_.sizer().first_class(), 1),
+        is_young, std::forward<Source>(event)));
   }
 
   /// Comes before `open` for a run that is likely to go quiet, and then wait for long. Returns whether it `is_young`.
@@ -158,10 +158,7 @@ class event_store : pinned {
 
   bool wants_to_tidy() const noexcept { return packer_.wants_to_tidy(); }
   bool review(std::size_t leeway) const noexcept { return packer_.review(leeway, size_); }
-  void tidy(const auto& runs, std::size_t leeway, std::size_t& effort) {
-    packer_.tidy(runs, leeway, size_, effort);
-    sizer_.set_thrifty(blocks_.is_thrifty());
-  }
+  void tidy(const auto& runs, std::size_t leeway, std::size_t& effort) { packer_.tidy(runs, leeway, size_, effort); }
 
  private:
   /// So many sorted events are simply sorted again, and need no backlog.
@@ -177,12 +174,13 @@ class event_store : pinned {
 
   /// Each sample is chosen at the one before, so that it is in the cache by now.
   SERIATE_NOINLINE void sample_a_run(const auto& runs) noexcept {
-    if (runs.in_use(sizer_.sampled())) {
-      const run_type& run = runs[sizer_.sampled()];
-      sizer_.learn(run.sorted == 0 || first_use_ == 0 ? run.end : first_use_);
+    block_sizer<Event>& sizer = blocks_.sizer();
+    if (runs.in_use(sizer.sampled())) {
+      const run_type& run = runs[sizer.sampled()];
+      sizer.learn(run.sorted == 0 || first_use_ == 0 ? run.end : first_use_);
     }
-    sizer_.pick(runs.limit());
-    detail::prefetch(&runs[sizer_.sampled()]);
+    sizer.pick(runs.limit());
+    detail::prefetch(&runs[sizer.sampled()]);
   }
 
   SERIATE_NOINLINE void discard_events(run_type& run) noexcept {
@@ -240,7 +238,6 @@ class event_store : pinned {
   std::size_t heap_bytes_ = 0;
   /// How many events a run had when it was first sorted, and then stayed. It stands in for such runs in samples.
   std::size_t first_use_ = 0;
-  block_sizer<Event> sizer_;
   event_blocks<Event, Order, Allocator> blocks_;
   packer<Event, Order, Allocator> packer_;
   mutable std::map<const run_type*, backlog_type, std::less<>,

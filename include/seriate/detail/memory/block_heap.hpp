@@ -50,6 +50,17 @@ class block_heap : pinned {
   /// The bytes that it has from the allocator.
   std::size_t allocated() const noexcept { return allocated_; }
 
+  /// The class `wanted` or, if it has no free block, a near one from `least` on that has. That one's would lie idle.
+  SERIATE_INLINE unsigned class_like(unsigned wanted, unsigned least) const noexcept {
+    if (wanted >= pooled_classes || free_[wanted].events != nullptr) [[likely]] {
+      return wanted;
+    }
+    for (unsigned each = lesser(wanted + 2, pooled_classes - 1); each >= least && each + 2 >= wanted; --each) {
+      if (free_[each].events != nullptr) return each;
+    }
+    return wanted;
+  }
+
   SERIATE_INLINE block<Event> acquire_loose(unsigned size_class) {
     if (size_class >= pooled_classes || free_[size_class].events == nullptr) [[unlikely]] {
       return create_loose(size_class);
@@ -125,6 +136,7 @@ class block_heap : pinned {
         close(static_cast<segment_id>(id));
       }
     }
+    if (std::ranges::find(segments_, state::recycling, &segment::status) == segments_.end()) unsifted_.fill({});
   }
 
   /// Takes the blocks of closed segments off the free lists, one for each of `effort`. Returns whether it has finished.
@@ -171,7 +183,7 @@ class block_heap : pinned {
   };
 
   /// A larger block takes so many events that a call of the allocator hardly counts, and that can join free pieces.
-  static constexpr std::size_t largest_pooled = greater<std::size_t>(1024, 8 * sizeof(Event));
+  static constexpr std::size_t largest_pooled = greater<std::size_t>(8192, 8 * sizeof(Event));
   static constexpr unsigned pooled_classes = size_class_for(std::bit_floor(largest_pooled / sizeof(Event))) + 1;
   static constexpr unsigned fullest_to_close = 13;
 
