@@ -76,6 +76,17 @@ TEST(fold_buffer, only_an_event_before_one_that_its_key_has_folded_is_late) {
   EXPECT_EQ(c.advance(100), "b@1 b{1-1}x1:inactivity");
 }
 
+TEST(fold_buffer, shows_waiting_events_of_equal_time_in_their_order_however_many_there_are) {
+  counter c;
+  for (int count = 1; count <= 600; ++count) {
+    c.push({{"a", 900, count}, {"a", count}, {"b", 900}});  // Between those that wait lie others, and some that left.
+    c.advance(count + 1);
+    int seen = 0;
+    for (const event& waiting : c.folds.events("a")) ASSERT_EQ(waiting.number, ++seen);
+    ASSERT_EQ(seen, count);
+  }
+}
+
 TEST(fold_buffer, a_callback_may_not_change_the_buffer) {
   counter c;
   c.push({{"a", 1}});

@@ -128,7 +128,7 @@ void search_for_waste(trial& dice) {
   const auto scale = dice.pick<std::uint64_t>({12'000, 120'000});
   const std::size_t cap = dice.one_in(2) ? no_limit : static_cast<std::size_t>(scale * 8);
   subject<Folds> held({.gap = static_cast<std::int64_t>(scale), .capacity = cap});
-  constexpr std::size_t constant = std::size_t{Folds ? 640 : 384} << 10;
+  constexpr std::size_t constant = std::size_t{Folds ? 1024 : 384} << 10;
   std::int64_t now = 0;
   std::uint64_t first_key = 0;
   std::deque<std::size_t> recent;  // The peak of bytes() in each of the last few stretches.
@@ -174,6 +174,15 @@ TEST(bounds, one_remaining_event_does_not_keep_the_block_of_a_burst) {
   }
   EXPECT_EQ(held.buffer.size(), 400U);
   EXPECT_LT(held.memory.in_use(), std::size_t{400} << 10);
+}
+
+TEST(bounds, events_that_are_erased_before_their_time_leave_nothing_behind) {
+  subject<true> held({});
+  for (std::uint64_t key = 0; key < 200'000; ++key) {
+    held.push({key, forever / 2});
+    if (key >= 1000) held.buffer.erase(static_cast<std::uint32_t>(key - 1000));
+  }
+  EXPECT_LT(held.memory.in_use(), 2 * held.buffer.bytes() + (std::size_t{1} << 20));
 }
 
 TEST(bounds, a_spike_goes_back_in_the_call_that_delivers_it_though_some_keys_stay) {

@@ -1,145 +1,161 @@
 // One line, in time order, for the waiting events of all keys of a `fold_buffer`.
 //
-// Taking events from one sorted line costs half as much as a timer and a sort for each key. An event lies in a node,
-// which never moves, and a small ticket stands for it in the line. The nodes of one key are also chained in the order
-// of their arrival, so that a key can be looked at, or be taken out to be served alone. Its nodes are then dead, and
-// are freed when their tickets come up.
+// Taking events from one sorted line costs less than a timer and a sort for each key. The events stay in the log, and
+// a small *ticket* stands for each in the line. Tickets are made many at a time, when one of them may be due. That of
+// an event which has left in another way stays until it comes up.
 #pragma once
 
+#include <array>
 #include <cstddef>
-#include <memory>
+#include <cstdint>
+#include <optional>
 #include <span>
+#include <utility>
 
 #include <seriate/arrival_order.hpp>
-#include <seriate/detail/memory/record_pool.hpp>
+#include <seriate/detail/fold/event_log.hpp>
 #include <seriate/detail/reorder/ordered_queue.hpp>
-#include <seriate/detail/support/heap_bytes.hpp>
 #include <seriate/member.hpp>
 
 namespace seriate::detail {
 
-/// A chain is named by its newest node.
-template <class Event, class Allocator>
+template <class Event, class Order, class Allocator>
 class event_line : pinned {
  public:
-  struct node {
-    uninitialized<Event> event;
-    record_id owner;  // The key's record, or `no_record` if the node is dead.
-    record_id older;
-    record_id newer;
-    record_id id;
-  };
+  using log_type = event_log<Event, Allocator>;
+  using place = typename log_type::place;
 
-  struct ticket {
-    ticks time;
-    node* held;
-  };
+  event_line(const Allocator& allocator, const Order& order)
+      : order_(order), log_(allocator), queue_(std::in_place, ticket_order{}, allocator) {}
 
-  explicit event_line(const Allocator& allocator) : nodes_(allocator), queue_({}, allocator) {}
+  log_type& log() noexcept { return log_; }
+  const log_type& log() const noexcept { return log_; }
 
-  std::size_t size() const noexcept { return size_; }
-  std::size_t heap_bytes() const noexcept { return heap_bytes_; }
-  const record_pool<node, Allocator>& nodes() const noexcept { return nodes_; }
+  /// No event is before this.
+  SERIATE_INLINE ticks earliest() const noexcept { return lesser(queue_->earliest(), earliest_unfiled_); }
 
-  /// No ticket is before this.
-  SERIATE_INLINE ticks earliest() const noexcept { return queue_.earliest(); }
-
-  /// Whether most of its memory holds no event. Nodes can't move, so it must then be emptied and made anew.
-  bool is_sparse() const noexcept {
-    constexpr std::size_t tolerated = (std::size_t{96} << 10) / (sizeof(node) + sizeof(ticket));
-    return nodes_.limit() > size_ + size_ / 2 + tolerated + records_per_page;
-  }
-
-  /// Adds an event to a chain, which may be `no_record`, and returns the new chain. Or it throws and adds nothing.
+  /// As the log's.
   template <class Source>
-  SERIATE_INLINE record_id push(record_id owner, record_id chain, ticks time, Source&& event) {
-    const record_id id = nodes_.vacant();
-    node& fresh = nodes_[id];
-    node& older = neighbour(chain);
-    const auto make = [&](ticket* place) SERIATE_INLINE_LAMBDA {
-      detail::construct(queue_.allocator(), std::addressof(fresh.event.value), std::forward<Source>(event));
-      *place = {time, &fresh};
-    };
-    if (queue_.is_all_at_front() && queue_.try_insert_at_front(time, {time, &fresh}, make)) {
-      // It is in its place already.
-    } else if (time > queue_.guarded()) [[likely]] {
-      queue_.insert_unguarded(time, make);
-    } else {
-      queue_.insert(time, {time, &fresh}, 0, make);
+  SERIATE_INLINE node_id push(record_id owner, node_id older, ticks time, Source&& event) {
+    if (log_.is_full()) [[unlikely]] {
+      make_room();
     }
-    fresh.id = id;
-    fresh.owner = owner;
-    fresh.older = chain;
-    fresh.newer = no_record;
-    older.newer = id;
-    nodes_.acquire();
-    ++size_;
-    heap_bytes_ += detail::heap_bytes_of_one(fresh.event.value);
-    detail::prefetch_bytes<lesser<std::size_t>(sizeof(node), 256)>(&fresh, 32 * sizeof(node));
-    return id;
+    earliest_unfiled_ = lesser(earliest_unfiled_, time);
+    return log_.push(owner, older, std::forward<Source>(event));
   }
 
-  /// Destroys a node's event, which owned `heap_bytes`, and returns what is left of its chain.
-  SERIATE_INLINE record_id remove(node& gone, record_id chain, std::size_t heap_bytes) noexcept {
-    const record_id older = gone.older;
-    const record_id newer = gone.newer;
-    node& before = neighbour(older);
-    node& after = neighbour(newer);
-    before.newer = newer;
-    after.older = older;
-    std::destroy_at(std::addressof(gone.event.value));
-    gone.owner = no_record;
-    --size_;
-    heap_bytes_ -= heap_bytes;
-    return detail::choose(newer == no_record, older, chain);
-  }
-
-  void recount(std::size_t heap_bytes_before, std::size_t heap_bytes) noexcept {
-    heap_bytes_ += heap_bytes - heap_bytes_before;
-  }
-
-  /// Calls `visit(node)` from the newest to the oldest.
-  void for_each(record_id chain, auto&& visit) const {
-    while (chain != no_record) visit(nodes_[std::exchange(chain, nodes_[chain].older)]);
-  }
-
-  /// Calls `take(node, time, may_tie)` for the live nodes before `until`, in order. It returns whether it is done with
-  /// the node, which is then dead. `may_tie` is false if no later node has the same time. Returns true if it stopped
-  /// early: at a node that is still live, or for lack of `effort`.
-  SERIATE_INLINE bool take_before(ticks until, std::size_t& effort, auto&& prefetch_owner, auto&& take) {
-    while (earliest() < until) {
+  /// Calls `take(place, record, time, may_tie)` for the live nodes before `until`, in order, each with its owner among
+  /// the `records`. It returns whether it is done with the node, which is then dead. `may_tie` is false if no later
+  /// node has the same time. Returns true if it stopped early: at a node that is still live, or for lack of `effort`.
+  SERIATE_INLINE bool take_before(ticks until, std::size_t& effort, const auto& records, auto&& take) {
+    if (earliest_unfiled_ < until) file_tickets();
+    auto& queue = *queue_;
+    while (queue.earliest() < until) {
       if (effort == 0) return true;
-      if (queue_.needs_sorting()) {
-        queue_.sort_before(until, effort);
+      if (queue.needs_sorting()) {
+        queue.sort_before(until, effort);
         continue;
       }
-      const std::span<ticket> oldest = queue_.oldest();
-      if (oldest.empty()) [[unlikely]] {
-        if (!take_one(queue_.first_overtaker(), true, effort, take)) return true;
-        ticket gone{};
-        queue_.pop_overtaker_to(&gone);
-        nodes_.release(gone.held->id);
-        continue;
-      }
-      const std::span<const ticket> batch = due_among(oldest, until);
-      if (size_ > few) prefetch_for(batch, prefetch_owner);
-      const ticket* next = batch.data();
-      const ticket* const last = &oldest.back();
-      const scope_exit pop([&] { queue_.pop(static_cast<std::size_t>(next - batch.data())); });
-      for (const ticket* const end = next + batch.size(); next != end; ++next) {
-        if (!take_one(*next, next == last || next[1].time == next->time, effort, take)) return true;
-        nodes_.release(next->held->id);
-      }
+      const bool is_overtaken = queue.oldest().empty();
+      const std::span<const ticket> sorted = is_overtaken ? std::span(&queue.first_overtaker(), 1) : queue.oldest();
+      const std::span<const ticket> due = first_due(sorted, until);
+      std::size_t taken = 0;
+      const scope_exit pop([&] {
+        if (ticket gone{}; is_overtaken && taken != 0) queue.pop_overtaker_to(&gone);
+        if (!is_overtaken) queue.pop(taken);
+        log_.drop_dead(2 * batch_size);
+      });
+      take_batch(due, &sorted.back(), taken, effort, records, take);
+      if (taken != due.size()) return true;
+    }
+    if (queue.size() < most_tickets_ / 2) [[unlikely]] {
+      queue.trim();
+      most_tickets_ = 0;
     }
     return false;
   }
 
- private:
-  /// So many nodes and their keys' records stay in the second-level cache, and a batch's in the first.
-  static constexpr std::size_t few = 4096;
-  static constexpr std::size_t batch_size = 128;
+  /// Whether much of its memory holds no event.
+  SERIATE_INLINE bool is_sparse() const noexcept {
+    return has_stale_tickets() || log_.end() - log_.first() > most_nodes();
+  }
 
-  SERIATE_INLINE static std::span<const ticket> due_among(std::span<const ticket> sorted, ticks until) noexcept {
+  /// Gives that memory back. Nodes can't move, so `evict(owner)` has to take the oldest events elsewhere.
+  void tidy(std::size_t& effort, auto&& evict) {
+    for (; effort != 0 && is_sparse(); detail::spend(effort, log_type::page_size)) {
+      if (log_.size() == 0 && has_stale_tickets()) {
+        const Allocator allocator = queue_->allocator();
+        queue_.emplace(ticket_order{}, allocator);
+      }
+      const std::uint64_t end = lesser<std::uint64_t>(log_.first() + log_type::page_size, log_.end());
+      for (std::uint64_t number = log_.first(); number != end; ++number) {
+        if (const record_id owner = log_[number].held->owner; owner != no_record) evict(owner);
+      }
+      log_.drop_dead(1);
+    }
+  }
+
+ private:
+  struct ticket {
+    ticks time;
+    std::uint64_t number;  // Of its node.
+  };
+
+  using ticket_order = event_order<ticket, member<&ticket::time>, arrival_order>;
+
+  /// So many nodes are still in the cache when they get their tickets.
+  static constexpr std::size_t most_unfiled = 8 * log_type::page_size;
+  /// So many nodes and their keys' records fit the first-level cache.
+  static constexpr std::size_t batch_size = 256;
+
+  SERIATE_INLINE std::size_t most_nodes() const noexcept {
+    constexpr std::size_t tolerated = (std::size_t{96} << 10) / (sizeof(typename log_type::node) + sizeof(ticket));
+    return log_.size() + log_.size() / 4 * 3 + tolerated + 2 * log_type::page_size;
+  }
+
+  SERIATE_INLINE bool has_stale_tickets() const noexcept { return queue_->size() > most_nodes(); }
+
+  SERIATE_NOINLINE void make_room() {
+    if (log_.end() - filed_ > most_unfiled) file_tickets();
+    log_.add_page();
+  }
+
+  SERIATE_NOINLINE void file_tickets() {
+    constexpr std::size_t worth_sorting = 32;
+    auto& queue = *queue_;
+    filed_ = greater(filed_, log_.first());
+    const auto count = static_cast<std::size_t>(log_.end() - filed_);
+    if (!queue.is_all_at_front()) {
+      for_each_unfiled([&](ticket next, auto make) SERIATE_INLINE_LAMBDA {
+        next.time > queue.guarded() ? queue.insert_unguarded(next.time, make) : queue.insert(next.time, next, 0, make);
+      });
+    } else if (count >= worth_sorting && queue.try_make_room_at_front(earliest_unfiled_, count)) {
+      for_each_unfiled([&](ticket /*next*/, auto make) SERIATE_INLINE_LAMBDA { queue.append_at_front(make); });
+    } else {
+      for_each_unfiled([&](ticket next, auto make) {
+        if (!queue.is_all_at_front() || !queue.try_insert_at_front(next.time, next, make))
+          queue.insert(next.time, next, 0, make);
+      });
+    }
+    earliest_unfiled_ = last_tick;
+    most_tickets_ = greater(most_tickets_, queue.size());
+  }
+
+  SERIATE_INLINE void for_each_unfiled(auto file) {
+    std::uint64_t number = filed_;
+    const scope_exit note([&] { filed_ = number; });
+    while (number != log_.end()) {
+      const std::uint64_t page_end = lesser<std::uint64_t>(log_.end(), (number | (log_type::page_size - 1)) + 1);
+      for (const auto* each = log_[number].held; number != page_end; ++number, ++each) {
+        if (each->owner == no_record) continue;
+        const ticket next{order_(each->event.value), number};
+        file(next, [next](ticket* to) SERIATE_INLINE_LAMBDA { *to = {next.time, next.number}; });
+      }
+    }
+  }
+
+  /// Up to a batch of the tickets before `until`, of which there is one.
+  SERIATE_INLINE static std::span<const ticket> first_due(std::span<const ticket> sorted, ticks until) noexcept {
     std::size_t count = lesser(sorted.size(), batch_size);
     if (sorted[count - 1].time >= until) {
       for (count = 1; sorted[count].time < until;) ++count;
@@ -147,33 +163,44 @@ class event_line : pinned {
     return sorted.first(count);
   }
 
-  SERIATE_INLINE void prefetch_for(std::span<const ticket> batch, auto& prefetch_owner) {
-    for (const ticket& each : batch) {
-      detail::prefetch_bytes<lesser<std::size_t>(sizeof(node), 256)>(each.held);
-      detail::prefetch(&each.held->id);
+  /// Each pass prefetches what the next one reads. Whether the `last` ticket has a tie is not known.
+  SERIATE_INLINE void take_batch(std::span<const ticket> due, const ticket* last, std::size_t& taken,
+                                 std::size_t& effort, const auto& records, auto& take) {
+    struct found {
+      place at;
+      decltype(&records[0]) owner;
+    };
+    std::array<found, batch_size> all;  // NOLINT(*-member-init): each pass sets what the next one reads
+    const auto batch = std::span(all).first(due.size());
+    for (const ticket* next = due.data(); found & each : batch) {
+      const std::uint64_t number = (next++)->number;
+      each.at = number >= log_.first() ? log_[number] : place{&dropped_, nullptr};
+      detail::prefetch_bytes<lesser<std::size_t>(sizeof(*each.at.held), 256)>(each.at.held);
+      detail::prefetch(&each.at.held->owner);
     }
-    for (const ticket& each : batch) prefetch_owner(each.held->owner);
-  }
-
-  SERIATE_INLINE bool take_one(const ticket& next, bool may_tie, std::size_t& effort, auto& take) {
-    node& held = *next.held;
-    if (held.owner != no_record) [[likely]] {
-      return take(held, next.time, may_tie);
+    for (found& each : batch) {
+      each.owner = &records.nearest(each.at.held->owner);
+      each.owner->prefetch_self();
     }
-    detail::spend(effort, 1);
-    return true;
+    const ticket* next = due.data();
+    const scope_exit count([&] { taken = static_cast<std::size_t>(next - due.data()); });
+    for (const found& each : batch) {
+      if (each.at.held->owner == no_record) [[unlikely]] {
+        detail::spend(effort, 1);
+      } else if (!take(each.at, *each.owner, next->time, next == last || next[1].time == next->time)) {
+        return;
+      }
+      ++next;
+    }
   }
 
-  /// A chain's ends have a dummy for a neighbour, which spares a branch that would often be mispredicted.
-  SERIATE_INLINE node& neighbour(record_id id) noexcept {
-    return *detail::choose(id == no_record, &dummy_, &nodes_.nearest(id));
-  }
-
-  record_pool<node, Allocator> nodes_;
-  ordered_queue<ticket, event_order<ticket, member<&ticket::time>, arrival_order>, Allocator> queue_;
-  std::size_t size_ = 0;
-  std::size_t heap_bytes_ = 0;
-  node dummy_{};
+  [[no_unique_address]] Order order_;
+  log_type log_;
+  std::uint64_t filed_ = 0;  // The nodes from here on have no tickets yet.
+  ticks earliest_unfiled_ = last_tick;
+  std::size_t most_tickets_ = 0;                                         // Since the queue was last trimmed.
+  typename log_type::node dropped_{{}, no_record, 0};                    // Stands for the nodes that no longer exist.
+  std::optional<ordered_queue<ticket, ticket_order, Allocator>> queue_;  // It is always there, and can be made anew.
 };
 
 }  // namespace seriate::detail

@@ -5,7 +5,11 @@
 //
 // Under one watermark, events wait in the `event_line`, and the key's timer is only for the end of its session. A key
 // that has to be served alone has its events in a run instead, and a timer for its next step of either kind. That is
-// any key with a clock of its own, and one that is forced out, or watched by a checkpoint.
+// any key with a clock of its own, and one that is forced out, is watched by a checkpoint, or has
+// very many events waiting.
+//
+// A new key in the line has no session yet, but gets its timer at once, since new keys can share one. Until a session
+// opens, the key's `first` says when that timer is due.
 #pragma once
 
 #include <cstddef>
@@ -29,20 +33,21 @@ class fold_contents : pinned {
   using order_type = typename Settings::order_type;
   using has = typename Settings::rule_type::has;
   using machine_type = fold_machine<Settings, State>;
-  using line_type = event_line<event_type, allocator_type>;
+  using line_type = event_line<event_type, order_type, allocator_type>;
+  using place = typename line_type::place;
   using runs_type = waiting_runs<event_type, order_type, allocator_type>;
   template <class Element>
-  using range = waiting_range<Element, typename runs_type::template range<Element>,
-                              record_pool<typename line_type::node, allocator_type>>;
+  using range = waiting_range<Element, typename runs_type::template range<Element>, typename line_type::log_type>;
+
+  static constexpr std::uint8_t in_a_run = UINT8_MAX;
 
  public:
   static constexpr bool has_timers = true;
   static constexpr bool has_line = !PerKeyClocks;
 
   struct held : machine_type::fields {
-    record_id waiting = no_record;  // Its chain in the line, or its run.
-    [[no_unique_address]] only_if<has_line && has::capacity, std::uint32_t> chain_size{};
-    bool is_in_line : 1 = false;
+    std::uint32_t waiting = 0;  // Its chain in the line, or its run.
+    std::uint8_t in_line = 0;   // The size of that chain, or `in_a_run`.
     bool is_open : 1 = false;
     bool has_deadline : 1 = false;
     bool had_stragglers : 1 = false;
@@ -55,33 +60,30 @@ class fold_contents : pinned {
         observer_(&observer),
         machine_(allocator, rule),
         runs_(allocator, order),
-        line_(std::in_place, allocator) {}
+        line_(allocator, order) {}
 
-  std::size_t size() const noexcept { return runs_.store().size() + line_->size(); }
+  std::size_t size() const noexcept { return runs_.store().size() + line_.log().size(); }
   /// An event's node and ticket, or its share of a run, count for 48 bytes.
   std::size_t bytes() const noexcept {
-    return runs_.store().bytes() + line_->size() * sizeof(event_type) + line_->heap_bytes() + 48 * size() +
+    return runs_.store().bytes() + line_.log().size() * sizeof(event_type) + line_.log().heap_bytes() + 48 * size() +
            machine_.heap_bytes();
   }
 
   std::size_t size(const held& key) const noexcept {
-    if constexpr (has_line && has::capacity) {
-      if (key.is_in_line) return key.chain_size;
-    }
-    return has_run(key) ? runs_.store().size(runs_[key.waiting]) : events_of(key).size();
+    return has_run(key) ? runs_.store().size(runs_[key.waiting]) : key.in_line;
   }
 
   template <class Element = const event_type>
   range<Element> events_of(const held& key) const noexcept {
     if (has_run(key)) return range<Element>(runs_.store().template all_events<Element>(runs_[key.waiting]));
-    return {line_->nodes(), key.waiting};
+    return {line_.log(), key.waiting, key.in_line};
   }
 
   static const State* state_of(const held& key) noexcept {
     return key.is_open ? std::addressof(key.state.value) : nullptr;
   }
   void show(record_id id, const held& key, auto&& visit) const { visit(machine_.progress_of(id, key), state_of(key)); }
-  SERIATE_INLINE static bool is_spent(const held& key) noexcept { return !key.is_open && key.waiting == no_record; }
+  SERIATE_INLINE static bool is_spent(const held& key) noexcept { return !key.is_open && key.in_line == 0; }
 
   SERIATE_INLINE static bool precedes_delivered(const held& key, ticks time) noexcept { return time < key.last; }
   static bool is_too_old(const held* /*key*/, ticks /*time*/, ticks /*watermark*/) noexcept { return false; }
@@ -89,12 +91,15 @@ class fold_contents : pinned {
   /// A new key's first event.
   struct start {
     ticks time;
+    ticks due;
     bool joins_line;
   };
-  SERIATE_INLINE start start_with(ticks time, const event_type& /*event*/) const noexcept {
-    return {time, line_is_open()};
+  SERIATE_INLINE start start_with(ticks time, const event_type& /*event*/) const {
+    if (!line_is_open()) return {time, time, false};
+    return {time, greater(time, machine_.soonest_deadline(folded_until_)), true};
   }
-  SERIATE_INLINE static due_at due(start first) noexcept { return due_for(first.joins_line ? last_tick : first.time); }
+
+  SERIATE_INLINE static due_at due(start first) noexcept { return due_for(first.due); }
   SERIATE_INLINE due_at due(record_id id, const held& key) const { return next_step(id, key).due; }
 
   template <class Source>
@@ -103,21 +108,21 @@ class fold_contents : pinned {
     if (first.joins_line) {
       join_line(id, key, first.time, std::forward<Source>(event));
     } else {
-      key.waiting = runs_.open(id, first.time, std::forward<Source>(event), expected);
+      take_run(key, runs_.open(id, first.time, std::forward<Source>(event), expected));
     }
+    key.first = first.joins_line ? first.due : last_tick;
     key.last = 0;
   }
 
   template <class Source>
   SERIATE_INLINE void append(record_id id, held& key, ticks time, Source&& event, auto&& rearm) {
-    if (line_is_open() && !has_run(key)) [[likely]] {
+    if (line_is_open() && key.in_line < in_a_run - 1) [[likely]] {
       return join_line(id, key, time, std::forward<Source>(event));
     }
     leave_line(id, key, rearm);
-    if ((key.waiting == no_record || time < runs_[key.waiting].next) && time < due(id, key).deadline)
-      rearm(due_for(time));
-    if (key.waiting == no_record) {
-      key.waiting = runs_.open(id, time, std::forward<Source>(event), 0);
+    if ((!has_run(key) || time < runs_[key.waiting].next) && time < due(id, key).deadline) rearm(due_for(time));
+    if (!has_run(key)) {
+      take_run(key, runs_.open(id, time, std::forward<Source>(event), 0));
     } else {
       runs_.append(runs_[key.waiting], time, std::forward<Source>(event));
     }
@@ -125,7 +130,7 @@ class fold_contents : pinned {
 
   /// Moves a key's events from the line to a run, if they are not there already.
   SERIATE_INLINE void leave_line(record_id id, held& key, auto&& rearm) {
-    if (has_line && key.is_in_line) [[unlikely]] {
+    if (has_chain(key)) [[unlikely]] {
       move_to_run(id, key, rearm);
     }
   }
@@ -133,10 +138,10 @@ class fold_contents : pinned {
   SERIATE_INLINE void close(record_id id, held& key) noexcept {
     machine_.close(key);
     if (unarmed_ == id) unarmed_ = no_record;
-    if (key.is_in_line) [[unlikely]] {
-      line_->for_each(key.waiting, [&](auto& node) { remove(key, node, detail::heap_bytes_of_one(node.event.value)); });
+    if (has_chain(key)) [[unlikely]] {
+      for_each_node(key, [&](place at) { remove(key, at, detail::heap_bytes_of_one(at.held->event.value)); });
     }
-    if (key.waiting != no_record) runs_.close(std::exchange(key.waiting, no_record));
+    if (has_run(key)) close_run(key);
   }
 
   void reserve_to_move(record_id from, record_id to) { machine_.reserve_like(to, machine_, from); }
@@ -144,11 +149,9 @@ class fold_contents : pinned {
   void move(record_id from, held& old, record_id id, held& moved) noexcept {
     machine_.relocate(old, moved);
     moved.had_stragglers = old.had_stragglers;
-    moved.chain_size = old.chain_size;
-    moved.is_in_line = old.is_in_line;
-    moved.waiting = std::exchange(old.waiting, no_record);
-    old.is_in_line = false;
-    if (moved.is_in_line) line_->for_each(moved.waiting, [id](auto& node) { node.owner = id; });
+    moved.waiting = old.waiting;
+    moved.in_line = std::exchange(old.in_line, 0);
+    if (has_chain(moved)) for_each_node(moved, [id](place at) { at.held->owner = id; });
     if (has_run(moved)) runs_[moved.waiting].owner = id;
     if (unarmed_ == from) unarmed_ = no_record;
   }
@@ -157,15 +160,14 @@ class fold_contents : pinned {
   template <class Other>
   void open_like(record_id id, held& key, const Other& other, record_id model_id, const typename Other::held& model) {
     machine_.reserve_like(id, other.machine(), model_id);
-    if (model.waiting != no_record)
-      key.waiting = runs_.open_for(id, other.runs()[model.waiting].next, other.size(model));
+    if (model.in_line != 0) take_run(key, runs_.open_for(id, other.runs()[model.waiting].next, other.size(model)));
     key.last = model.last;
   }
 
   template <class Other>
   void take_from(held& key, Other& other, typename Other::held& source) {
     machine_.take_from(key, source);
-    if (key.waiting != no_record) runs_.store().fill(runs_[key.waiting], other.template events_of<event_type>(source));
+    if (has_run(key)) runs_.store().fill(runs_[key.waiting], other.template events_of<event_type>(source));
   }
 
   const machine_type& machine() const noexcept { return machine_; }
@@ -183,11 +185,11 @@ class fold_contents : pinned {
   void reconsider(held& key) noexcept { machine_.reconsider(key); }
 
   bool wants_to_tidy() const noexcept { return runs_.store().wants_to_tidy(); }
-  bool review(std::size_t leeway) const noexcept { return runs_.review(leeway) || line_->is_sparse(); }
+  bool review(std::size_t leeway) const noexcept { return runs_.review(leeway) || line_.is_sparse(); }
 
   void tidy(auto& table, std::size_t& effort) {
     machine_.cut_to(table.records().limit());
-    if (line_->is_sparse()) renew_line(table, effort);
+    line_.tidy(effort, [&](record_id owner) { table.serve_alone(owner); });
     runs_.tidy(table.leeway(), effort, [&](record_id owner, record_id run) { table.records()[owner].waiting = run; });
   }
 
@@ -196,51 +198,21 @@ class fold_contents : pinned {
   }
 
   SERIATE_INLINE void prefetch_for_appends(const auto& hints) const noexcept {
-    if (line_->size() != 0) {
-      for (const auto& hint : hints) detail::prefetch(&line_->nodes().nearest(hint.record->waiting).newer);
-    }
-    if (runs_.store().size() <= line_->size()) return;
+    if (runs_.store().size() <= line_.log().size()) return;
     for (const auto& hint : hints) detail::prefetch(&runs_.nearest(hint.record->waiting));
     for (const auto& hint : hints) runs_.nearest(hint.record->waiting).prefetch_end();
   }
 
   /// No watermark up to this would make `deliver_line` do anything.
-  SERIATE_INLINE ticks line_earliest() const noexcept { return unarmed_ != no_record ? 0 : line_->earliest(); }
+  SERIATE_INLINE ticks line_earliest() const noexcept { return unarmed_ != no_record ? 0 : line_.earliest(); }
 
   /// Folds the line's events before `until`. It comes before any timer fires. Returns true if it stopped early.
   SERIATE_INLINE bool deliver_line(auto& table, ticks until, auto& to) {
     if (unarmed_ != no_record) arm(table);
-    const auto prefetch_owner = [&](record_id id)
-                                    SERIATE_INLINE_LAMBDA { table.records().nearest(id).prefetch_self(); };
-    return line_->take_before(
-        until, to.effort, prefetch_owner, [&](auto& node, ticks time, bool may_tie) SERIATE_INLINE_LAMBDA {
-          const record_id id = node.owner;
-          auto& key = table.records()[id];
-          // The line knows nothing of `Compare`, or of checkpoints.
-          if (*observer_ || (order_type::breaks_ties && may_tie && (node.older & node.newer) != no_record))
-              [[unlikely]] {
-            return detail::spend(to.effort, 1), table.serve_alone(id), true;
-          }
-          if (to.room == 0) return false;
-          ticks deadline = last_tick;
-          if (key.is_open) {
-            deadline = machine_.deadline(id, key);
-            const bool is_over = key.ended_by != 0 || time > deadline;
-            if (const cause* why = is_over ? machine_.cause_of_end(id, key) : machine_.overflow(key, node.event.value))
-                [[unlikely]] {
-              machine_.end_session(key, why, nullptr, to);
-              if (to.room == 0) return false;
-              deadline = last_tick;
-            }
-          }
-          remove(key, node, fold(id, key, node.event.value, time, to, *line_));
-          if (deadline == last_tick || key.ended_by != 0 ||
-              (key.has_deadline && machine_.deadline(id, key) < deadline)) {
-            unarmed_ = id;
-            arm(table);
-          }
-          return true;
-        });
+    folded_until_ = until;
+    return line_.take_before(until, to.effort, table.records(),
+                             [&](place at, auto& key, ticks time, bool may_tie)
+                                 SERIATE_INLINE_LAMBDA { return fold_from_line(table, at, key, time, may_tie, to); });
   }
 
   /// Takes a key's steps until it is spent, or the next is neither due nor `forced`.
@@ -253,8 +225,10 @@ class fold_contents : pinned {
       const cause* const early = is_due ? nullptr : forced;
       if (next.folds) {
         fold_from_run(id, key, early, to);
+      } else if (!key.is_open) {
+        key.first = last_tick;
       } else {
-        const bool is_cut = key.ended_by != 0 || key.waiting != no_record;
+        const bool is_cut = key.ended_by != 0 || key.in_line != 0;
         machine_.end_session(key, is_due || is_cut ? machine_.cause_of_end(id, key) : forced, early, to);
       }
     } while (!is_spent(key));
@@ -268,35 +242,46 @@ class fold_contents : pinned {
   };
 
   static constexpr due_at due_for(ticks event) noexcept { return {event, event, event}; }
-  SERIATE_INLINE static bool has_run(const held& key) noexcept { return !key.is_in_line && key.waiting != no_record; }
-  SERIATE_INLINE bool line_is_open() const noexcept { return has_line && emptied_to_ == no_record && !*observer_; }
+  SERIATE_INLINE static bool has_run(const held& key) noexcept { return key.in_line == in_a_run; }
+  SERIATE_INLINE static bool has_chain(const held& key) noexcept {
+    return has_line && key.in_line != 0 && !has_run(key);
+  }
+  SERIATE_INLINE bool line_is_open() const noexcept { return has_line && !*observer_; }
+
+  SERIATE_INLINE static void take_run(held& key, record_id run) noexcept {
+    key.waiting = run;
+    key.in_line = in_a_run;
+  }
+
+  SERIATE_INLINE void close_run(held& key) noexcept {
+    runs_.close(key.waiting);
+    key.in_line = 0;
+  }
+
+  void for_each_node(const held& key, auto&& visit) const { line_.log().for_each(key.waiting, key.in_line, visit); }
 
   /// Events in the line don't count: those before the watermark are folded before any timer fires.
   SERIATE_INLINE step next_step(record_id id, const held& key) const {
     if (key.ended_by != 0) return {due_for(key.last), false};
     const ticks deadline = key.is_open ? machine_.deadline(id, key) : last_tick;
     if (has_run(key) && runs_[key.waiting].next <= deadline) return {due_for(runs_[key.waiting].next), true};
-    return {{deadline, key.last, key.last}, false};
+    return {{key.is_open || !has_chain(key) ? deadline : key.first, key.last, key.last}, false};
   }
 
   template <class Source>
   SERIATE_INLINE void join_line(record_id id, held& key, ticks time, Source&& event) {
     if constexpr (has_line) {
-      const record_id chain = key.waiting;
-      key.waiting = line_->push(id, chain, time, std::forward<Source>(event));
-      key.is_in_line = true;
-      if constexpr (has::capacity) key.chain_size = chain == no_record ? 1 : key.chain_size + 1;
+      key.waiting = line_.push(id, key.waiting, time, std::forward<Source>(event));
+      ++key.in_line;
     }
   }
 
-  SERIATE_INLINE void remove(held& key, typename line_type::node& node, std::size_t heap_bytes) noexcept {
-    const record_id chain = line_->remove(node, key.waiting, heap_bytes);
-    key.waiting = chain;
-    key.is_in_line = chain != no_record;
-    if constexpr (has_line && has::capacity) --key.chain_size;
+  SERIATE_INLINE void remove(held& key, place at, std::size_t heap_bytes) noexcept {
+    line_.log().remove(at, heap_bytes);
+    --key.in_line;
   }
 
-  SERIATE_NOINLINE void move_to_run(record_id id, held& key, auto&& rearm) {
+  SERIATE_NOINLINE void move_to_run(record_id id, held& key, auto rearm) {
     const range<event_type> events = events_of<event_type>(key);
     ticks oldest = last_tick;
     std::size_t heap_bytes = 0;
@@ -307,19 +292,42 @@ class fold_contents : pinned {
     rearm(due_for(lesser(oldest, due(id, key).deadline)));
     const record_id run = runs_.open_for(id, oldest, events.size());
     runs_.store().fill(runs_[run], events);
-    line_->for_each(key.waiting, [&](auto& node) { remove(key, node, std::exchange(heap_bytes, 0)); });
-    key.waiting = run;
+    for_each_node(key, [&](place at) { remove(key, at, std::exchange(heap_bytes, 0)); });
+    take_run(key, run);
   }
 
-  void renew_line(auto& table, std::size_t& effort) {
-    if (emptied_to_ == no_record) emptied_to_ = 0;
-    for (; line_->size() != 0; ++emptied_to_, detail::spend(effort, 1)) {
-      if (effort == 0) return;
-      emptied_to_ = line_->nodes().next(emptied_to_);
-      if (const record_id owner = line_->nodes()[emptied_to_].owner; owner != no_record) table.serve_alone(owner);
+  /// Returns false if it has no room to fold the event.
+  SERIATE_INLINE bool fold_from_line(auto& table, place at, auto& key, ticks time, bool may_tie, auto& to) {
+    const record_id id = at.held->owner;
+    event_type& event = at.held->event.value;
+    // The line knows nothing of `Compare`, or of checkpoints.
+    if (table.observer() || (order_type::breaks_ties && may_tie && key.in_line > 1)) [[unlikely]] {
+      return detail::spend(to.effort, 1), table.serve_alone(id), true;
     }
-    line_.emplace(allocator_);
-    emptied_to_ = no_record;
+    if (to.room == 0) return false;
+    ticks armed = key.first;  // Its timer is no later.
+    if (key.is_open) {
+      armed = machine_.deadline(id, key);
+      const bool is_over = key.ended_by != 0 || time > armed;
+      const cause* const why = is_over ? machine_.cause_of_end(id, key) : machine_.overflow(key, event);
+      if (why == nullptr && !key.has_deadline) [[likely]] {
+        // The policy's deadline can only move later.
+        remove(key, at, fold(id, key, event, time, to, line_.log()));
+        if (key.ended_by != 0 || key.has_deadline) arm_if_before(armed, table, id, key);
+        return true;
+      }
+      if (why != nullptr) machine_.end_session(key, why, nullptr, to);
+      if (to.room == 0) return false;
+    }
+    remove(key, at, fold(id, key, event, time, to, line_.log()));
+    arm_if_before(armed, table, id, key);
+    return true;
+  }
+
+  SERIATE_INLINE void arm_if_before(ticks armed, auto& table, record_id id, const held& key) {
+    if (key.ended_by == 0 && machine_.deadline(id, key) >= armed) return;
+    unarmed_ = id;
+    arm(table);
   }
 
   /// If this throws, the next call tries again.
@@ -343,17 +351,16 @@ class fold_contents : pinned {
     event_type& event = runs_.front(run);
     if (const cause* why = key.is_open ? machine_.overflow(key, event) : nullptr)
       return machine_.end_session(key, why, forced, to);
-    if (!runs_.pop_front(run, fold(id, key, event, run.next, to, runs_.store())))
-      runs_.close(std::exchange(key.waiting, no_record));
+    if (!runs_.pop_front(run, fold(id, key, event, run.next, to, runs_.store()))) close_run(key);
   }
 
   [[no_unique_address]] allocator_type allocator_;
   const observed_by<key_observer>* observer_;
-  record_id unarmed_ = no_record;     // A key whose session has begun or ends sooner, and has no timer for that yet.
-  record_id emptied_to_ = no_record;  // While the line is being emptied, the node that this has come to.
+  record_id unarmed_ = no_record;  // A key whose session has begun or ends sooner, and has no timer for that yet.
+  ticks folded_until_ = 0;
   machine_type machine_;
   runs_type runs_;
-  std::optional<line_type> line_;  // It is always there, and can be made anew.
+  line_type line_;
 };
 
 /// Names `fold_contents` to a `keyed_core`.

@@ -34,8 +34,8 @@ class fold_machine : pinned {
 
  public:
   struct fields {
-    ticks first = 0;
-    ticks last = 0;  // Of the last event that was folded, whose session may be over.
+    ticks first = last_tick;  // Between sessions its owner may use it.
+    ticks last = 0;           // Of the last event that was folded, whose session may be over.
     [[no_unique_address]] only_if<has::count, amount> total{};
     uninitialized<State> state;  // While it `is_open`.
   };
@@ -53,6 +53,9 @@ class fold_machine : pinned {
     const ticks* const own = key.has_deadline ? deadlines_.find(id) : nullptr;
     return greater(key.last, own != nullptr ? lesser(by_rule, *own) : by_rule);
   }
+
+  /// No session that starts at `time` or later has an earlier deadline, unless it is given one of its own.
+  SERIATE_INLINE ticks soonest_deadline(ticks time) const { return rule_->deadline(time, time); }
 
   /// Why the open session ends, if no event joins it any more.
   SERIATE_INLINE const cause* cause_of_end(record_id id, const auto& key) const {
@@ -226,6 +229,7 @@ class fold_machine : pinned {
     std::destroy_at(std::addressof(key.state.value));
     key.is_open = key.has_deadline = false;
     key.ended_by = 0;
+    key.first = last_tick;
   }
 
   const rule_type* rule_;

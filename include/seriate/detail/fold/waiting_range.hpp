@@ -1,18 +1,19 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <iterator>
 #include <memory>
 #include <ranges>
 #include <type_traits>
 
-#include <seriate/detail/support/record_id.hpp>
+#include <seriate/detail/fold/event_log.hpp>
 
 namespace seriate::detail {
 
-/// One key's waiting events as a forward range: those of its run, which are `Held`, or those of its chain of `Nodes`.
-template <class Event, class Held, class Nodes>
-class waiting_range : public std::ranges::view_interface<waiting_range<Event, Held, Nodes>> {
+/// One key's waiting events as a forward range: those of its run, which are `Held`, or those of its chain in a `Log`.
+template <class Event, class Held, class Log>
+class waiting_range : public std::ranges::view_interface<waiting_range<Event, Held, Log>> {
  public:
   class iterator {
    public:
@@ -23,17 +24,19 @@ class waiting_range : public std::ranges::view_interface<waiting_range<Event, He
     using iterator_category = std::forward_iterator_tag;
 
     iterator() = default;
-    iterator(typename Held::iterator in_run, const Nodes* nodes, record_id node) noexcept
-        : in_run_(in_run), nodes_(nodes), node_(node) {}
+    iterator(typename Held::iterator in_run, const Log* log, node_id newest, std::size_t in_chain) noexcept
+        : in_run_(in_run), log_(log), newest_(newest), left_(in_chain) {
+      if (left_ != 0) look_ahead();
+    }
 
-    Event& operator*() const noexcept { return node_ == no_record ? *in_run_ : (*nodes_)[node_].event.value; }
+    Event& operator*() const noexcept { return left_ == 0 ? *in_run_ : *ahead_[(left_ - 1) % ahead_.size()]; }
     Event* operator->() const noexcept { return std::addressof(**this); }
 
     iterator& operator++() noexcept {
-      if (node_ == no_record) {
+      if (left_ == 0) {
         ++in_run_;
-      } else {
-        node_ = (*nodes_)[node_].newer;
+      } else if (--left_ % ahead_.size() == 0) {
+        look_ahead();
       }
       return *this;
     }
@@ -45,22 +48,29 @@ class waiting_range : public std::ranges::view_interface<waiting_range<Event, He
     }
 
     friend bool operator==(const iterator& a, const iterator& b) noexcept {
-      return a.in_run_ == b.in_run_ && a.node_ == b.node_;
+      return a.in_run_ == b.in_run_ && a.left_ == b.left_;
     }
 
    private:
+    /// A chain is short, and leads from the newest to the oldest. So each walk notes the last few that it meets.
+    void look_ahead() noexcept {
+      std::size_t place = 0;
+      log_->for_each(newest_, left_,
+                     [&](auto at) { ahead_[place++ % ahead_.size()] = std::addressof(at.held->event.value); });
+    }
+
     typename Held::iterator in_run_;
-    const Nodes* nodes_ = nullptr;
-    record_id node_ = no_record;
+    const Log* log_ = nullptr;
+    node_id newest_ = 0;
+    std::size_t left_ = 0;
+    std::array<Event*, 8> ahead_{};
   };
 
   waiting_range() = default;
   explicit waiting_range(Held run) noexcept : run_(run), size_(run.size()) {}
-  waiting_range(const Nodes& nodes, record_id newest) noexcept : nodes_(&nodes) {
-    for (record_id id = newest; id != no_record; id = nodes[id].older) oldest_ = id, ++size_;
-  }
+  waiting_range(const Log& log, node_id newest, std::size_t size) noexcept : log_(&log), newest_(newest), size_(size) {}
 
-  iterator begin() const noexcept { return {run_.begin(), nodes_, oldest_}; }
+  iterator begin() const noexcept { return {run_.begin(), log_, newest_, log_ != nullptr ? size_ : 0}; }
   iterator end() const noexcept { return {}; }
   std::size_t size() const noexcept { return size_; }
   /// As for `held_events`.
@@ -68,12 +78,12 @@ class waiting_range : public std::ranges::view_interface<waiting_range<Event, He
 
  private:
   Held run_;
-  const Nodes* nodes_ = nullptr;
-  record_id oldest_ = no_record;
+  const Log* log_ = nullptr;
+  node_id newest_ = 0;
   std::size_t size_ = 0;
 };
 
 }  // namespace seriate::detail
 
-template <class Event, class Held, class Nodes>
-inline constexpr bool std::ranges::enable_borrowed_range<seriate::detail::waiting_range<Event, Held, Nodes>> = true;
+template <class Event, class Held, class Log>
+inline constexpr bool std::ranges::enable_borrowed_range<seriate::detail::waiting_range<Event, Held, Log>> = true;

@@ -54,9 +54,9 @@ class key_intake : pinned {
   SERIATE_INLINE static void append(Table& table, record_id id, record& held, ticks time, const clock_state& own,
                                     Source&& event) {
     table.reserve_for_push(id);
-    table.contents().append(id, held, time, std::forward<Source>(event), [&](const due_at& due) SERIATE_INLINE_LAMBDA {
-      table.rearm(id, table.clocks().position(own, due));
-    });
+    table.contents().append(id, held, time, std::forward<Source>(event),
+                            [&table, id, own](const due_at& due)
+                                SERIATE_INLINE_LAMBDA { table.rearm(id, table.clocks().position(own, due)); });
     held.clock = own;
     table.note_push(id, held);
   }

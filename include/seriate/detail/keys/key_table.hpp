@@ -126,13 +126,11 @@ class key_table : pinned {
     const record_id id = records_.vacant();
     record& held = records_[id];
     reserve_for_push(id);
-    arm(id, position, [&]() SERIATE_INLINE_LAMBDA -> record& {
+    arm_new(id, held, position, [&]() SERIATE_INLINE_LAMBDA {
       detail::construct(allocator_, std::addressof(held.key.value), key);
       scope_exit undo([&] { std::destroy_at(std::addressof(held.key.value)); });
       fill(id, held);
       undo.dismiss();
-      ++held.generation;
-      return held;
     });
     if constexpr (Settings::stores_digest) held.digest = digest;
     if constexpr (has::capacity) recency_.add(id);
@@ -218,11 +216,11 @@ class key_table : pinned {
     records_.for_each([&](record_id id) { contents_.reconsider(records_[id]); });
   }
 
-  /// By how many bytes the records, the index and the timers stay under 15/8 of what `bytes` counts for them.
+  /// By how many bytes the records, the index and the timers stay under 7/4 of what `bytes` counts for them.
   SERIATE_INLINE std::size_t leeway() const noexcept {
     std::size_t used = std::size_t{records_.limit()} * (sizeof(record) + sizeof(record) / 8) + index_.bytes();
     if constexpr (Contents::has_timers) used += timers_.size() * (sizeof(timer) + 4);
-    const std::size_t allowed = key_count() * ((sizeof(record) + sizeof(timer) + 16) * 15 / 8);
+    const std::size_t allowed = key_count() * ((sizeof(record) + sizeof(timer) + 16) * 7 / 4);
     return allowed - lesser(allowed, used);
   }
 
@@ -241,7 +239,7 @@ class key_table : pinned {
     }
     index_.shrink(records_, digests(), effort);
     contents_.tidy(*this, effort);
-    if constexpr (Contents::has_timers) timers_.tidy(effort);
+    if constexpr (Contents::has_timers) timers_.shrink(effort);
     return shrunk;
   }
 
@@ -299,6 +297,15 @@ class key_table : pinned {
     } else {
       return 0;
     }
+  }
+
+  /// Puts a record in use, with a timer. `fill` is called once there is room for that.
+  SERIATE_INLINE void arm_new([[maybe_unused]] record_id id, record& held, [[maybe_unused]] ticks position,
+                              auto&& fill) {
+    auto generation = static_cast<std::uint8_t>(held.generation + 1);
+    if constexpr (Contents::has_timers) generation = timers_.prepare_new(id, position, generation);
+    fill();
+    held.generation = generation;
   }
 
   /// Replaces the timer of the record that `prepare` returns, which is called once there is room for the new one.

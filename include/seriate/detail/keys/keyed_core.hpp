@@ -146,7 +146,7 @@ class keyed_core : pinned {
   }
 
   delivery flush(auto& callbacks, std::size_t limit) {
-    return run(callbacks, limit, [&](auto& to) {
+    return run<true>(callbacks, limit, [&](auto& to) {
       const auto& records = table_.records();
       while (key_count() != 0) {
         const record_id id = records.next(flushed_);
@@ -233,14 +233,15 @@ class keyed_core : pinned {
     return due;
   }
 
-  /// Runs `work`, which delivers to an outlet and returns whether it finished.
-  template <class Callbacks>
+  /// Runs `work`, which delivers to an outlet and returns whether it finished. Work that `Empties` the table
+  /// moves no keys together that it is about to deliver.
+  template <bool Empties = false, class Callbacks>
   SERIATE_INLINE delivery run(Callbacks& callbacks, std::size_t limit, auto work) {
     outlet<Callbacks> to{callbacks, stats_, limit, effort_for(limit)};
     const std::uint64_t events_before = stats_.delivered;
     const auto calling = in_callback_.raise();
     const bool finished = work(to);
-    if (review()) [[unlikely]] {
+    if (review() && (finished || !Empties)) [[unlikely]] {
       const std::uint64_t earned = (limit - to.room + 4) * std::uint64_t{effort_per_delivery} +
                                    (stats_.delivered - events_before) * effort_per_push;
       tidy(static_cast<std::size_t>(lesser<std::uint64_t>(earned, no_limit)));

@@ -96,7 +96,7 @@ class ordered_queue : pinned {
         wheel_.take_oldest(wheel_.size(), front_.unsorted(), effort);
       } else {
         // A leaf with a large share of all events has a range that new ones would often fall into.
-        const look_ahead ahead{suspended_ == 0 ? lesser(batch, wheel_.size() / 8) : 0};
+        const look_ahead ahead{suspended_ == 0 ? lesser(most_at_front / 4, wheel_.size() / 8) : 0};
         wheel_.take_before(until, front_.unsorted(), batch, effort, ahead);
       }
     });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <span>
 #include <type_traits>
@@ -9,13 +10,16 @@
 #include <seriate/detail/memory/memory.hpp>
 #include <seriate/detail/support/hints.hpp>
 #include <seriate/detail/support/lifetime.hpp>
+#include <seriate/detail/timers/timer.hpp>
 
 namespace seriate::detail {
 
 template <class Entry>
 struct chunk {
-  /// With the link and the allocator's header, 31 entries of 16 bytes fill 512.
-  static constexpr std::size_t capacity = std::clamp<std::size_t>(2048 / sizeof(Entry), 4, 31);
+  /// With the link and the allocator's header it fills 2 KiB, so that following the links is a small part of reading a
+  /// large wheel. Timers are often few, and take a quarter of that.
+  static constexpr std::size_t capacity =
+      greater<std::size_t>((std::same_as<Entry, timer> ? 496 : 2032) / sizeof(Entry), 4);
 
   Entry* begin() noexcept { return reinterpret_cast<Entry*>(storage); }
   Entry* end() noexcept { return begin() + capacity; }
