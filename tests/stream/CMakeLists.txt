@@ -1,3 +1,3 @@
 seriate_add_test(stream_test stream_test.cpp)
-seriate_add_test(stream_model_test subject.cpp story.cpp rough_test.cpp promises_test.cpp fleet_test.cpp)
+seriate_add_test(stream_model_test subject.cpp story.cpp rough_test.cpp promises_test.cpp cases_test.cpp fleet_test.cpp)
 target_link_libraries(stream_model_test PRIVATE seriate::snapshot seriate_seeds)

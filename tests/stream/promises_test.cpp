@@ -38,8 +38,10 @@ class schedule {
   void add_honest_traffic(std::uint64_t fewest_keys = 3) {
     const auto key_count = dice_.pick<std::uint64_t>({0, 0, fewest_keys, 20, 150});
     dice_.note("keys", key_count);
+    key_count_ = static_cast<std::size_t>(key_count);
     told.sessions(between, 0s, length, key_count);
-    if (dice_.one_in(4)) told.sessions(between, length + 20 * chosen.gap, length * 3 / 2 + 20 * chosen.gap, key_count);
+    has_night = dice_.one_in(4);
+    if (has_night) told.sessions(between, length + 20 * chosen.gap, length * 3 / 2 + 20 * chosen.gap, key_count);
     for (auto left = chosen.max_age == forever ? 0 : dice_.below(3); left > 0; --left) {
       const std::int64_t key = told.new_key();
       for (span time = 0s; time < length; time += 1ms + told.below(chosen.gap / 2)) told.happen(key, time);
@@ -52,6 +54,8 @@ class schedule {
   void spread_over_sources() {
     told.sources = dice_.pick<std::size_t>({1, 1, 2, 5});
     const bool by_key = dice_.one_in(2);
+    // In a replay, a source that has no keys for now holds the others back, as it must.
+    if (by_key && !is_live() && key_count_ != 0) told.sources = std::min(told.sources, key_count_);
     const span lag = is_live() ? 0s : chosen.gap * dice_.pick({0, 3});
     how.finishes_sources = !is_live() && dice_.one_in(2);
     dice_.note("sources", told.sources, "by key", by_key, "lag", lag.count());
@@ -63,7 +67,8 @@ class schedule {
   }
 
   span wrong_offset() {
-    const span size = dice_.pick<span>({9 * chosen.delay, 4min, 1h, 24h * 39, 24h * 365 * 50}) + told.below(1min);
+    span size = dice_.pick<span>({9 * chosen.delay, 4min, 1h, 24h * 39, 24h * 365 * 50});
+    size += told.below(1min);  // Within one expression, compilers would draw the two in different orders.
     return dice_.one_in(2) ? size : -size;
   }
 
@@ -140,10 +145,13 @@ class schedule {
   }
 
   /// No more than if each session stayed for some `gaps` after its last arrival, and what it takes for a sparse
-  /// stream's keys to agree.
-  void check_memory(int gaps) const {
+  /// stream's keys to agree. A replay can't tell a night from wrong clocks, so there a night counts for no time.
+  void check_memory(int gaps, std::size_t in_doubt = 0) const {
     std::vector<span> arrived(told.arrivals.size());
-    for (const arrival& each : told.arrivals) arrived[static_cast<std::size_t>(each.what.id)] = each.at;
+    for (const arrival& each : told.arrivals) {
+      const bool is_next_day = has_night && !is_live() && each.at >= length + 20 * chosen.gap;
+      arrived[static_cast<std::size_t>(each.what.id)] = each.at - (is_next_day ? 20 * chosen.gap : 0s);
+    }
     std::map<span, std::ptrdiff_t> changes;
     for (const auto& [key, sessions] : true_sessions(told, chosen)) {
       for (const auto& session : sessions) {
@@ -157,7 +165,8 @@ class schedule {
     for (const auto& [at, change] : changes)
       share = std::max(share, static_cast<std::size_t>(std::max<std::ptrdiff_t>(held += change, 0)));
     dice_.note("peak", got.peak, "of", told.arrivals.size(), "share", share);
-    check(got.peak <= share + 400 + 400 * told.sources + 3 * how.batch + 600 * unruly.size(), "memory is bounded");
+    check(got.peak <= share + in_doubt + 400 + 400 * told.sources + 3 * how.batch + 600 * unruly.size(),
+          "memory is bounded");
   }
 
   /// Notes a key's events around the one numbered `near`.
@@ -183,6 +192,7 @@ class schedule {
 
   trial& dice_;
   span lag_{};
+  std::size_t key_count_ = 0;
 
  public:
   settings chosen;
@@ -192,6 +202,7 @@ class schedule {
   span length;
   std::set<std::int64_t> unruly;  // keys whose clocks disagree with themselves
   bool has_strays = false;        // each waits for as long as its key is heard from
+  bool has_night = false;
   outcome got;
 };
 
@@ -340,7 +351,7 @@ TEST(ordered_promises, honest_traffic_is_never_late_and_waits_little) {
     run.add_honest_traffic();
     run.spread_over_sources();
     check_ordered(run, dice);
-    run.check_memory(1);
+    run.check_memory(1, run.has_night && !run.is_live() ? 1024 * run.told.sources : 0);
   };
   EXPECT_EQ(model::first_failure(2 * seeds, test), "");
 }
@@ -356,7 +367,7 @@ TEST(ordered_promises, a_minority_of_wrong_clocks_makes_nothing_honest_late) {
     });
     if (dice.one_in(2)) run.add_runaway(false);
     run.keep_wrong_clocks_a_minority();
-    if (dice.one_in(2)) run.told.device(run.length / 2, 500, run.chosen.delay / 600, 24h, 0s);
+    if (dice.one_in(2)) run.told.device(run.length / 2, 500, run.chosen.delay / dice.pick({600, 10}), 24h, 0s);
     check_ordered(run, dice);
   };
   EXPECT_EQ(model::first_failure(2 * seeds, test), "");

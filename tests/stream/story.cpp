@@ -113,6 +113,7 @@ class driver {
       ++next;
     } while (next != told_.arrivals.end() && batch_.size() < how_.batch && next->source == source && next->at <= until);
     stream_->push(source, batch_);
+    has_read_ = true;
     unread_[source] -= batch_.size();
     if (how_.finishes_sources && unread_[source] == 0) stream_->finish(source);
     return next;
@@ -129,13 +130,13 @@ class driver {
   }
 
   void tick() {
-    catch_up();
+    if (how_.style != loop::busy || !std::exchange(has_read_, false)) catch_up();
     stream_->tick(now_);
     ++result_.ticks;
   }
 
   void tick_until(span end) {
-    for (; how_.style == loop::polling && next_poll_ <= end; next_poll_ += 1s) {
+    for (; (how_.style == loop::polling || how_.style == loop::busy) && next_poll_ <= end; next_poll_ += 1s) {
       now_ = next_poll_;
       tick();
     }
@@ -171,6 +172,7 @@ class driver {
   std::vector<event> batch_;
   span now_{};
   span next_poll_{};
+  bool has_read_ = false;
   outcome result_;
 };
 

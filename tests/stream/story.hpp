@@ -55,9 +55,10 @@ class story {
 };
 
 enum class loop {
-  replay,    ///< It never ticks.
-  polling,   ///< It says that all are caught up, and ticks, once a second.
-  on_demand  ///< It does so only at `next_tick()`.
+  replay,     ///< It never ticks.
+  polling,    ///< It says that all are caught up, and ticks, once a second.
+  on_demand,  ///< It does so only at `next_tick()`.
+  busy        ///< It ticks once a second, but is caught up only if nothing has come in that second.
 };
 
 struct driving {

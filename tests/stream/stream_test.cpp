@@ -133,6 +133,11 @@ TEST_F(keyed_stream, names_the_keys_that_are_on_their_own_clocks) {
   EXPECT_EQ(stream.clock_offset(519), std::nullopt);
 }
 
+TEST_F(keyed_stream, a_wrong_clock_that_is_always_sending_does_not_discredit_the_others) {
+  for (int time = 0; time < 10'000; time += 5) push({{time / 15, time}, {-1, time - 1'000'000}});
+  EXPECT_NEAR(stream.watermark(), 10'000, 400);
+}
+
 TEST_F(keyed_stream, does_not_name_the_first_key_to_speak_after_a_pause) {
   push({{1, 1}, {2, 2}, {3, 3}, {4, 4}, {1, 5000}});
   EXPECT_EQ(stream.clock_offset(1), std::nullopt);
@@ -178,6 +183,39 @@ TEST_F(keyed_stream, a_source_that_has_not_spoken_holds_everything_until_it_fini
   stream.finish(silent);
   stream.poll(out);
   EXPECT_GT(out.sessions.size(), 350U);
+}
+
+TEST_F(keyed_stream, a_source_that_is_caught_up_and_has_never_had_an_event_holds_the_others_for_one_second) {
+  stream.add_source();
+  stream.caught_up(stream.add_source());
+  push(traffic(0, 500));
+  for (const auto now : {0ms, 999ms}) stream.tick(at(now), out);
+  EXPECT_TRUE(out.sessions.empty()) << "its writer may be just starting";
+  stream.tick(at(1s), out);
+  EXPECT_GT(out.sessions.size(), 350U);
+}
+
+TEST_F(keyed_stream, a_replay_that_reads_the_slowest_source_holds_little_however_far_apart_they_are) {
+  std::vector next{0, 3'000'000};
+  const std::vector end{2000, 3'002'000};
+  for (int i = 0; i < 2; ++i) stream.add_source();
+  while (const auto source = stream.report().slowest) {
+    push(traffic(next[*source], next[*source] + 50), *source);
+    if ((next[*source] += 50) == end[*source]) stream.finish(*source);
+    ASSERT_LT(stream.size(), 700U);
+  }
+  stream.flush(out);
+  EXPECT_EQ(out.sessions.size(), 2U * 2001);
+}
+
+TEST_F(keyed_stream, a_fast_replay_that_is_live_delivers_wrong_clocks_by_pace_even_if_only_ticks_deliver) {
+  for (int time = 0; time < 10'000; time += 100) {
+    stream.push_range(traffic(time, time + 100), out, out, 0);
+    stream.push_range(steps{{-1 - time, time + 1'000'000}}, out, out, 0);
+    stream.caught_up();
+    stream.tick(at(time * 1us), out);
+  }
+  EXPECT_LT(stream.key_count(), 120U);
 }
 
 TEST_F(keyed_stream, next_tick_is_all_that_a_loop_needs) {
@@ -270,6 +308,15 @@ TEST(ordered_stream, under_a_size_limit_strays_are_handed_back) {
   EXPECT_THAT(out.late, testing::Each(testing::Gt(1'000'000)));
   EXPECT_EQ(stream.stats().late, out.late.size());
   EXPECT_GT(out.ordered.back(), 2950);
+}
+
+TEST(ordered_stream, under_a_size_limit_a_true_jump_is_believed_before_its_room_is_used_up) {
+  for (const std::size_t limit : {100U, 1000U}) {
+    auto stream = make_ordered(limit);
+    recorder out;
+    for (const int day : {0, 100'000}) stream.push_range(traffic(day, day + 1000), out, out);
+    EXPECT_THAT(out.late, testing::IsEmpty());
+  }
 }
 
 TEST(ordered_stream, says_when_time_has_stepped_back_for_good_and_can_start_anew) {

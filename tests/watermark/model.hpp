@@ -35,7 +35,7 @@ class watermark_model {
   void observe(std::size_t id, std::int64_t time) {
     sources_[id].newest = std::max(sources_[id].newest, time);
     newest_ = std::max(newest_.value_or(time), time);
-    last_ = time;
+    has_news_ = true;
     set_status(id, status::reading);
   }
 
@@ -56,11 +56,9 @@ class watermark_model {
     if (!std::exchange(has_ticked_, true)) elapsed = 0;
     if (std::exchange(was_live_, all_caught_up()) && all_caught_up()) {
       lived_ += elapsed;
-      quiet_ += elapsed;
+      for (arrival& each : arrivals_) each.age += elapsed;
     }
-    if (last_ && (newest_ != ticked_newest_ || last_ == newest_)) quiet_ = 0;
-    ticked_newest_ = newest_;
-    last_.reset();
+    if (std::exchange(has_news_, false)) arrivals_.push_back({.newest = *newest_, .age = 0});
     for (source& each : sources_) {
       if (each.state != status::caught_up) continue;
       each.quiet = each.quiet ? *each.quiet + elapsed : 0;
@@ -76,6 +74,12 @@ class watermark_model {
     std::optional<std::int64_t> quiet;
   };
 
+  /// The newest time at a tick that followed events, and the live time since.
+  struct arrival {
+    std::int64_t newest;
+    std::int64_t age;
+  };
+
   bool any(status state) const { return std::ranges::count(sources_, state, &source::state) != 0; }
   bool all_caught_up() const { return !any(status::reading) && (any(status::caught_up) || any(status::idle)); }
 
@@ -86,18 +90,18 @@ class watermark_model {
       if (each.state == status::reading || each.state == status::caught_up) slowest = std::min(slowest, each.newest);
     }
     value_ = std::max(value_, slowest - delay_);
-    if (!was_live_ || !all_caught_up() || last_ || lived_ < idle_after_) return;
-    value_ = std::max(value_, std::min({*newest_ + quiet_ - idle_after_ - delay_, *newest_ + 1, highest}));
+    if (!was_live_ || !all_caught_up() || has_news_ || lived_ < idle_after_) return;
+    for (const arrival& each : arrivals_)
+      value_ = std::max(value_, std::min({each.newest + each.age - idle_after_ - delay_, each.newest + 1, highest}));
   }
 
   std::int64_t delay_;
   std::int64_t idle_after_;
   std::int64_t value_ = lowest;
   std::optional<std::int64_t> newest_;
-  std::optional<std::int64_t> ticked_newest_;
-  std::optional<std::int64_t> last_;  // since the last tick
+  std::vector<arrival> arrivals_;
+  bool has_news_ = false;  // since the last tick
   std::int64_t lived_ = 0;
-  std::int64_t quiet_ = 0;
   bool was_live_ = false;
   bool has_ticked_ = false;
   std::vector<source> sources_;

@@ -25,9 +25,9 @@ constexpr int quorum = 32;
 
 seriate::processing_time at(seriate::processing_span since_boot) { return seriate::processing_time(since_boot); }
 
-/// Ten events a second up to `time`, and enough to be believed whatever came before.
+/// A hundred events a second up to `time`, and enough to be believed whatever came before.
 void insist(clock_mark& mark, source_id source, instant time) {
-  for (int i = 100; i >= 0; --i) mark.observe(source, time - i * 100ms);
+  for (int i = 1200; i >= 0; --i) mark.observe(source, time - i * 10ms);
 }
 
 /// The default options with a delay of 5 s, and sources that have reached these times.
@@ -87,9 +87,9 @@ int late_among_strays(std::chrono::milliseconds ahead, int burst, int first_burs
     }
     mark.observe(time);
     late += time < mark.value() ? 1 : 0;
+    // The newest honest time is up to 2 s before the true one, and the delay is 5 s.
+    EXPECT_TRUE(i < quorum || mark.value() >= noon + i * 1s - 7s) << "the strays held the watermark back at " << i;
   }
-  // From bursts of five, strays are about half of some 32 events in a row, and only then may it trail by as many.
-  EXPECT_GE(mark.value(), noon + count * 1s - (burst < 5 ? 10s : quorum * 1s)) << "the strays stalled the watermark";
   return late;
 }
 
@@ -100,6 +100,41 @@ TEST(watermark_jumps, bursts_of_strays_make_nothing_late_even_at_the_start) {
         EXPECT_EQ(late_among_strays(ahead, burst, first_burst), 0) << burst << " strays from event " << first_burst;
       }
     }
+  }
+}
+
+TEST(watermark_jumps, strays_that_outnumber_the_honest_events_do_not_hold_it_back) {
+  for (const int burst : {7, 10, 20}) EXPECT_EQ(late_among_strays(1h, burst, 16), 0) << burst;
+}
+
+TEST(watermark_jumps, a_jump_is_believed_when_it_has_gone_on_for_as_long_as_it_skipped_or_for_a_thousand_events) {
+  for (const auto& [skipped, needed] : {std::pair(100s, 100), std::pair(86'400s, 1000)}) {
+    auto mark = mark_at({noon});
+    int doubted = 0;
+    while (doubted < 2000 && mark.observe(noon + skipped + doubted * 1s) == observe_result::jumped) ++doubted;
+    EXPECT_GE(doubted, needed);
+    EXPECT_LE(doubted, needed + 3 * quorum);
+  }
+}
+
+TEST(watermark_jumps, a_burst_does_not_inherit_the_doubt_of_a_true_jump) {
+  auto mark = mark_at({noon});
+  for (int i = 0; i < 900; ++i) mark.observe(noon + 1h + i * 1s);
+  for (int i = 0; i < 900; ++i) mark.observe(noon + 24h + i * 1s);
+  EXPECT_LT(mark.value(), noon + 2h);
+}
+
+TEST(watermark_jumps, while_live_a_jump_must_keep_coming_for_idle_after) {
+  for (const bool keeps_coming : {false, true}) {
+    auto mark = mark_at({noon});
+    for (auto now = 0s; now < 15s; ++now) {
+      for (int i = 0; i < (now == 1s ? 200 : 0); ++i) mark.observe(noon + 24h - (200 - i) * 1s);
+      if (now > 1s && keeps_coming) mark.observe(noon + 24h + now);
+      mark.caught_up();
+      mark.tick(at(now));
+    }
+    for (int i = 0; i < 8; ++i) mark.observe(noon + 15s + (keeps_coming ? 24h : 0h));
+    EXPECT_EQ(mark.value(), noon + 10s + (keeps_coming ? 24h : 0h));
   }
 }
 
@@ -143,8 +178,8 @@ TEST(watermark_jumps, a_clock_that_creeps_ahead_does_not_take_it_along) {
 
 TEST(watermark_jumps, a_stray_inside_a_true_jump_is_not_believed_with_it) {
   auto mark = mark_at({noon});
-  for (int i = 0; i <= 2 * quorum; ++i) mark.observe(i % 9 == 5 ? noon + 9000h : noon + 8h + i * 1s);
-  EXPECT_EQ(mark.value(), noon + 8h + 2 * quorum * 1s - 5s);
+  for (int i = 0; i <= 1100; ++i) mark.observe(i % 9 == 5 ? noon + 9000h : noon + 8h + i * 1s);
+  EXPECT_EQ(mark.value(), noon + 8h + 1100s - 5s);
 }
 
 TEST(watermark_jumps, a_sparse_stream_is_not_doubted) {
@@ -332,8 +367,41 @@ TEST(watermark_silence, does_not_believe_a_stray_that_a_later_event_refuted) {
   clock_mark mark{{.max_delay = 5s, .idle_after = 0s}};
   for (const instant time : {noon + 9000h, noon + 1s, noon}) mark.observe(time);
   mark.caught_up();
-  mark.tick(at(0s));
-  EXPECT_EQ(mark.value(), noon - 4s);
+  for (const auto now : {0s, 6s}) mark.tick(at(now));
+  EXPECT_EQ(mark.value(), noon + 1s + 1ms);
+}
+
+TEST(watermark_silence, a_first_event_waits_for_those_that_are_as_late_as_the_delay) {
+  clock_mark mark{{.max_delay = 30s}};
+  mark.observe(noon + 9000h);
+  for (auto now = 0s; now < 100s; ++now) {
+    if (now >= 30s) mark.observe(noon + now - 30s);
+    mark.caught_up();
+    mark.tick(at(now));
+  }
+  EXPECT_EQ(mark.value(), noon + 39s);
+}
+
+TEST(watermark_silence, a_slow_clock_does_not_make_an_earlier_event_wait_longer) {
+  auto mark = mark_at({noon});
+  for (auto now = 0s; now <= 16s; ++now) {
+    if (now > 8s) mark.observe(noon + now / 1s * 1ms);
+    mark.caught_up();
+    mark.tick(at(now));
+  }
+  EXPECT_GT(mark.value(), noon);
+}
+
+TEST(watermark_silence, each_jump_in_a_backlog_waits_for_itself_alone) {
+  auto mark = mark_at({noon});
+  mark.caught_up();
+  for (const auto now : {0s, 3600s}) mark.tick(at(now));
+  for (auto since = 0s; since <= 20s; ++since) {
+    if (since < 10s) mark.observe(noon + 10min + since * 60);
+    mark.caught_up();
+    mark.tick(at(1h + since));
+    EXPECT_TRUE(since < 16s || mark.value() > noon + 10min + (since - 16s) * 60) << since.count();
+  }
 }
 
 TEST(watermark_silence, invents_no_time_when_there_was_never_an_event) {

@@ -47,6 +47,9 @@ class drift {
     cast(voter, add_ticks(seat.pace, time - seat.time - delay));
   }
 
+  /// The pace that has been earned, and is being paid out.
+  ticks target() const noexcept { return target_; }
+
   /// The pace after the events noted so far.
   ticks pace_after(ticks pace) noexcept {
     const std::uint64_t passed = events_ - paid_at_;
@@ -125,7 +128,7 @@ class drift {
   void raise_target(ticks pace) noexcept {
     if (pace <= target_) return;
     target_ = pace;
-    due_at_ = greater(due_at_, events_ + (events_ - raised_at_));
+    due_at_ = greater(due_at_, events_ + greater(events_ - raised_at_, longest_absence_ / 2));
     raised_at_ = events_;
   }
 

@@ -8,7 +8,7 @@ namespace seriate::detail {
 struct frame {
   /// Event time that has surely passed. It never decreases, and starts high enough for a position before it to be told.
   ticks pace = ticks{1} << 62;
-  /// Pace that a source has made and the stream has not, since another is behind it.
+  /// Pace that has been made, and is not the stream's yet: another source is behind, or it is being paid out.
   ticks banked = 0;
   /// The slowest line among those of the sources that hold time back, if there is one.
   bool has_line = false;
@@ -28,6 +28,10 @@ struct frame {
   ticks loudest = 0;
   /// No source has a majority of clocks that agree, so pace has to come from the keys' own clocks.
   bool adrift = false;
+  /// While live, the pace that twice the speed of processing time would have reached. Beyond it, this is a fast replay.
+  ticks real_time_until = 0;
+
+  bool is_real_time() const noexcept { return pace < real_time_until; }
 
   friend bool operator==(const frame&, const frame&) = default;
 };

@@ -6,6 +6,7 @@
 //   - By pace. The table's timers run along the pace. A session that the sources' lines are still passing is *guarded*:
 //     it waits for them, or for its key's own later events, so that no honest event can come too late for it.
 //   - By processing time. An `arrival_clock` counts the live time since the key's last arrival in the place of pace.
+//     Pace comes late and in lumps, so in real time this is the only rule for a key that is not in step with the line.
 //
 // Both also take the session's own last event for an anchor, so a key that falls quiet leaves whole, whatever its
 // times.
@@ -182,7 +183,7 @@ class key_clocks : pinned {
     const ticks heard = add_ticks(frame_.pace, margin_);
     doubted_ += frame_.adrift || is_behind || (frame_.has_line && time > line_until_) ? 1 : 0;
     if (own == nullptr) return {{time, heard, time}, is_behind, is_behind && settings_.refuses_late};
-    const ticks expected = add_ticks(own->anchor, sub_ticks(heard, own->heard));
+    const ticks expected = add_ticks(own->anchor, sub_ticks(frame_.pace, own->heard));
     return {{lesser(time, greater(own->previous, own->previous == 0 ? own->anchor : expected)), heard, time},
             is_behind && add_ticks(time, settings_.delay) < expected,
             is_behind && settings_.refuses_late};
@@ -316,21 +317,24 @@ class key_clocks : pinned {
 
   SERIATE_NOINLINE ticks position_by_own_clock(const state& own, due_at due) const noexcept {
     const ticks unguarded = own_position(own, due);
-    if (!may_be_guarded(own, due.first) || due.deadline < guard_of(own)) return unguarded;
-    // The line may yet move without adding pace, so the key is looked at again, ever less often.
     const ticks usual = add_ticks(add_ticks(due.deadline - due.last, settings_.delay), near_margin_);
     const ticks longest = greater(usual, sub_ticks(frame_.pace, own.heard));
+    // A key that waits for something else than pace is looked at again, ever less often.
+    if (frame_.is_real_time() && unguarded != 0) return greater(unguarded, add_ticks(frame_.pace, longest));
+    if (!may_be_guarded(own, due.first) || due.deadline < guard_of(own)) return unguarded;
     return greater(unguarded, add_ticks(frame_.pace, lesser(due.deadline - watermark_, longest)));
   }
 
   SERIATE_NOINLINE ticks horizon(reading of, ticks first) const noexcept {
-    const ticks now = of.is_live ? quiet_.now() : frame_.pace;
+    const ticks now = of.is_live ? quiet_.now() : pace_for_own_clocks();
     const ticks final_at = add_ticks(of.is_live ? of.stamp : of.own->heard, settings_.delay);
     const ticks own = now > final_at
                           ? last_tick
                           : greater(shifted(of.own->anchor, now, final_at), sub_ticks(of.own->anchor, settings_.delay));
     return !of.is_live && may_be_guarded(*of.own, first) ? lesser(own, guard_of(*of.own)) : own;
   }
+
+  ticks pace_for_own_clocks() const noexcept { return frame_.is_real_time() ? 0 : frame_.pace; }
 
   /// The limit can come back from where it was when a key was last on the line.
   bool may_be_guarded(const state& own, ticks first) const noexcept {

@@ -235,6 +235,7 @@ class keyed_engine {
   static judge_rules with_gap(judge_rules rules, const Buffer& buffer) {
     const ticks little = gap_of(buffer.eviction()) / 8;
     rules.tolerance = greater(rules.tolerance, little);
+    if (little != 0) rules.grain = lesser(rules.grain, 2 * little);
     if (!folds && has::separable && !has::count) rules.grain = greater(rules.grain, little);
     if (rules.trusts_clocks()) rules.grain = 0;
     return rules;
@@ -384,6 +385,7 @@ class keyed_engine {
         if (now.adrift) note_adrift(*each);
       }
       now.pace = judge_.now().pace;
+      now.banked = judge_.now().banked;
     }
     clocks().set_frame(now, start);
     if constexpr (expiring_container<Range>) {

@@ -123,9 +123,13 @@ class keyed_line : public line {
     const ticks from = sub_ticks(lesser(last.time, next.time), rules.tolerance);
     const ticks width = add_ticks(greater(last.time, next.time), rules.tolerance) - from;
     std::size_t agreeing = 0;
-    for (const vote& each : between) agreeing += each.time - from <= width ? 1 : 0;
-    const accord found = 2 * agreeing < between.size() ? accord::disagrees : accord::agrees;
-    next.clock = between.empty() ? last.clock : found;
+    std::size_t accusing = 0;  // One wrong clock that is always sending must not discredit all the others.
+    for (const vote& each : between) {
+      agreeing += each.time - from <= width ? 1 : 0;
+      accusing += each.time - from > width && !each.is_discordant() ? 1 : 0;
+    }
+    next.clock = accusing > agreeing ? accord::disagrees : last.clock;
+    if (!between.empty() && 2 * agreeing >= between.size()) next.clock = accord::agrees;
     has_return_ = has_return_ || !next.is_discordant();
     has_overlap_ = has_overlap_ || next.clock == accord::agrees;
     ballot_.withdraw(*place);

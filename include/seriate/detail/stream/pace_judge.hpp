@@ -19,9 +19,11 @@ namespace seriate::detail {
 
 class pace_judge {
  public:
-  static constexpr std::uint64_t evidence_tag = 0x200;
+  static constexpr std::uint64_t evidence_tag = 0x201;
 
-  explicit pace_judge(const judge_rules& rules) noexcept : rules_(rules), sources_(rules.idle_after) {}
+  /// A source that has never had an event is soon idle, since all that the others read meanwhile has to be held.
+  explicit pace_judge(const judge_rules& rules) noexcept
+      : rules_(rules), sources_(rules.idle_after, rules.idle_after - rules.idle_after / 10) {}
 
   const judge_rules& rules() const noexcept { return rules_; }
   source_set& sources() noexcept { return sources_; }
@@ -76,6 +78,7 @@ class pace_judge {
     if (sources_.was_live()) return;  // Processing time is the better guide.
     drift_.note(voter, time, frame_.pace, rules_, 2 * std::uint64_t{held} + ballot::capacity);
     frame_.pace = drift_.pace_after(frame_.pace);
+    frame_.banked = banked();
   }
 
   void reading(source_id source) noexcept { set_status(source, source_status::reading); }
@@ -88,6 +91,7 @@ class pace_judge {
 
   void fell_behind(source_id source) noexcept {
     sources_.fell_behind(source);
+    frame_.real_time_until = 0;
     update(source);
   }
 
@@ -96,7 +100,13 @@ class pace_judge {
       samples(idle).sample_all();
       update(idle);
     });
-    lived_ = add_ticks(lived_, passed.live ? passed.elapsed : 0);
+    const ticks before = in_event_time(lived_, rules_.unit);
+    lived_ = add_ticks(lived_, passed.lived);
+    const ticks units = in_event_time(lived_, rules_.unit) - before;
+    // What a fast replay has made due may take more ticks to deliver, so real time needs a while to catch up.
+    const ticks behind = sub_ticks(frame_.pace, add_ticks(in_event_time(rules_.idle_after, rules_.unit), 1));
+    const ticks reached = greater(add_ticks(frame_.real_time_until, add_ticks(units, units)), behind);
+    frame_.real_time_until = sources_.was_lately_live() ? reached : 0;
   }
 
   /// Forgets all times. The sources stay, and so does the pace, which is no time of any event.
@@ -138,6 +148,7 @@ class pace_judge {
     }
     io(self.strain_, self.frame_.high_front, self.finished_front_, self.frame_.in_step, self.frame_.calm_since,
        self.frame_.pace, self.frame_.has_line, self.frame_.line, self.frame_.adrift, self.most_pace_, self.lived_);
+    io(self.frame_.near_front, self.frame_.real_time_until);
     drift::fields(self.drift_, io);
     io(self.counts_.doubted, self.counts_.over_ceiling, self.counts_.moves);
   }
@@ -212,6 +223,10 @@ class pace_judge {
     join();
   }
 
+  ticks banked() const noexcept {
+    return sub_ticks(greater(sources_.size() == 1 ? 0 : most_pace_, frame_.adrift ? drift_.target() : 0), frame_.pace);
+  }
+
   /// O(sources), when the stream's line begins.
   ticks least_pace() const noexcept {
     ticks least = most_pace_;
@@ -229,13 +244,15 @@ class pace_judge {
     }
     if (sources_.any_holding()) {
       const ticks slowest = sources_.slowest();
-      if (frame_.adrift && slowest != last_tick) drift_ = {};
+      if (frame_.adrift != (slowest == last_tick)) drift_ = {};
       frame_.adrift = slowest == last_tick;
       if (frame_.adrift) {
         frame_.has_line = false;
       } else if (frame_.has_line) {
         const ticks rise = sub_ticks(slowest, frame_.line);
-        const ticks earned = lesser(rise, sub_ticks(most_pace_, frame_.pace));
+        // When the slowest source becomes idle, the next may be one whose clocks are all fast.
+        const bool is_move = frame_.is_real_time() && sources_.size() > 1 && slowest > frame_.near_front;
+        const ticks earned = is_move ? 0 : lesser(rise, sub_ticks(most_pace_, frame_.pace));
         frame_.pace += earned;
         if (earned != rise) frame_.calm_since = frame_.pace;
         if (rise != 0) frame_.in_step = earned != 0;
@@ -249,7 +266,7 @@ class pace_judge {
       }
     }
     frame_.front = greater(~limits_.least(), add_ticks(frame_.line, rules_.delay));
-    frame_.banked = sources_.size() == 1 ? 0 : sub_ticks(most_pace_, frame_.pace);
+    frame_.banked = banked();
     frame_.high_front = greater(frame_.high_front, frame_.front);
     const bool has_slowest = sources_.any_holding() && !frame_.adrift;
     const line* const slowest = has_slowest ? &line_of(sources_.slowest_source()) : nullptr;

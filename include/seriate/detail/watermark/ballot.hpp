@@ -77,27 +77,36 @@ class ballot {
     }
   }
 
-  /// The majority by time alone. There must be a vote. Of two middle ones it is the earlier, unless only that is before
-  /// `unset`.
-  majority median(ticks unset = 0) const noexcept {
-    ladder times{};
-    std::ranges::transform(votes_, times.rend() - static_cast<std::ptrdiff_t>(size()), &vote::time);
-    std::ranges::sort(std::span(times).first(size()), std::greater{});
-    const std::size_t half = size() / 2;
-    const bool takes_later = size() % 2 == 0 && times[half] < unset && times[half - 1] >= unset;
-    return summarize(times, takes_later ? half : half + 1);
+  /// The time that more than half of `times` have reached; 0 if there are none. It reorders them.
+  static ticks middle_of(std::span<ticks> times) noexcept {
+    if (times.empty()) return 0;
+    std::ranges::nth_element(times, times.begin() + static_cast<std::ptrdiff_t>(times.size() / 2), std::greater{});
+    return times[times.size() / 2];
   }
 
-  /// The time that more than half of the votes have reached without passing `limit`; 0 if there is none.
-  ticks median_within(ticks limit) const noexcept {
+  /// The majority by time alone, among the votes from `from` on. There must be one. A tie goes to the earlier time.
+  majority median(ticks from = 0) const noexcept {
+    ladder times{};
+    std::size_t count = 0;
+    for (const vote& each : votes_) {
+      if (each.time >= from) times[count++] = each.time;
+    }
+    std::ranges::sort(std::span(times).first(count), std::greater{});
+    return summarize(times, count / 2 + 1);
+  }
+
+  /// The time that more than `count` of the votes have reached without passing `limit`; 0 if there is none.
+  ticks reached_by(std::size_t count, ticks limit = last_tick) const noexcept {
     ladder times{};
     std::ranges::transform(votes_, times.begin(), [&](const vote& each) { return each.time <= limit ? each.time : 0; });
-    std::ranges::nth_element(times, times.begin() + static_cast<std::ptrdiff_t>(size() / 2), std::greater{});
-    return times[size() / 2];
+    std::ranges::nth_element(times, times.begin() + static_cast<std::ptrdiff_t>(count), std::greater{});
+    return times[count];
   }
 
+  ticks median_within(ticks limit) const noexcept { return reached_by(size() / 2, limit); }
+
   /// The newest `quorum` votes, if none is discordant and none came after one that is more than `disorder` later. This
-  /// is quick, and at most `disorder` before the best majority.
+  /// is quick, but the oldest of them may be a slow clock's.
   std::optional<majority> newest_in_order(ticks disorder) const noexcept {
     if (size() < quorum) return std::nullopt;
     const std::span<const vote> newest = votes().last(quorum);
@@ -116,9 +125,9 @@ class ballot {
 
   /// A *chain* is `quorum` votes, with any others between them, of which none is discordant and none came after one
   /// that is more than `tolerance` later. Right clocks make one however sparse their events are, and unrelated clocks
-  /// don't. This is the one that starts latest.
-  std::optional<majority> best_chain(ticks tolerance) const noexcept {
-    if (size() < quorum) return std::nullopt;
+  /// don't. This is the one that starts latest. With a lower `fewest`, it is the nearest that there is to a majority.
+  std::optional<majority> best_chain(ticks tolerance, std::size_t fewest = quorum) const noexcept {
+    if (size() < fewest) return std::nullopt;
     ladder starts{};  // starts[n] is the latest start of a chain of n + 1 of the votes seen so far
     std::size_t longest = 0;
     for (std::size_t index = size(); index-- != 0;) {
@@ -130,8 +139,8 @@ class ballot {
       for (; length != 0; --length) starts[length] = greater(starts[length], lesser(starts[length - 1], time));
       starts[0] = greater(starts[0], time);
     }
-    if (longest < quorum) return std::nullopt;
-    return summarize(starts, quorum);
+    if (longest < fewest) return std::nullopt;
+    return summarize(starts, lesser(longest, size() / 2 + 1));
   }
 
   static void fields(auto& self, auto& io) {

@@ -1,10 +1,12 @@
 // The line of a source whose events have no keys, and whose output can't go back.
 //
 // Believing a wrong time makes every later event late, while doubting a right one only makes them wait. So a jump must
-// outvote the events that are still on the line, and go on for as long as the delay: one device's burst does neither.
+// outvote the events that are still on the line, and go on for as long as the delay. Unless it has kept coming while
+// live, it must also go on for as long as it skipped, or for about a thousand votes: one device's burst does neither.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -19,7 +21,8 @@ class forward_line : public line {
 
   /// What the caller knows, and the line does not.
   struct setting {
-    bool may_jump = true;
+    bool is_live = false;
+    bool has_kept_coming = false;  ///< While live, the jump's events have arrived for `idle_after`.
     bool may_go_back = false;
   };
 
@@ -54,6 +57,7 @@ class forward_line : public line {
     // A wider stride in a batch would widen the allowance too, and let more wrong clocks in.
     sampler_.note_vote(believed && !is_behind, firm_, rules.grain, 1);
     if (believed) {
+      remember(time);
       widest_ = greater(widest_ - widest_ / (2 * ballot::capacity), newest_ - lesser(newest_, voted_newest_));
       voted_newest_ = newest_;
       limit_ = limit_under(rules);
@@ -81,13 +85,20 @@ class forward_line : public line {
     limit_ = limit_under(rules);
   }
 
+  /// The votes before this have no say in where a line starts: clocks that were never set, if any other has voted.
+  ticks earliest_to_count(const judge_rules& rules) const noexcept {
+    const auto is_set = [&](const vote& each) { return each.time >= rules.unset; };
+    return std::ranges::any_of(ballot_.votes(), is_set) ? rules.unset : 0;
+  }
+
   /// Whether so few events bear the line out that the majority of all that came is beyond it.
   bool is_outvoted(const judge_rules& rules) const noexcept {
-    return ballot_.size() != 0 && (!exists_ || (support_ < first_quorum && ballot_.median(rules.unset).time > top()));
+    if (ballot_.size() == 0 || !exists_) return ballot_.size() != 0;
+    return support_ < first_quorum && ballot_.median(earliest_to_count(rules)).time > top();
   }
 
   /// Starts from the majority of what there is. A tie goes to the earlier time, which makes nothing late.
-  void settle(const judge_rules& rules) noexcept { move_to(ballot_.median(rules.unset), rules); }
+  void settle(const judge_rules& rules) noexcept { move_to(ballot_.median(earliest_to_count(rules)), rules); }
 
   /// Starts from a time that was believed before.
   void resume(ticks time, const judge_rules& rules) noexcept {
@@ -103,7 +114,8 @@ class forward_line : public line {
   static void fields(auto& self, auto& io) {
     line::fields(self, io);
     io(self.explained_, self.doubt_from_, self.lead_, self.refuted_, self.behind_, self.support_);
-    io(self.widest_, self.voted_newest_, self.candidate_, self.steady_);
+    io(self.widest_, self.voted_newest_, self.candidate_, self.skipped_, self.steady_, self.believed_count_);
+    for (auto& time : self.believed_) io(time);
   }
 
  private:
@@ -126,7 +138,7 @@ class forward_line : public line {
   bool count(const judge_rules& rules, const setting& now) noexcept {
     if (ballot_.size() < first_quorum) return false;
     const auto chain = ballot_.newest_in_order(rules.grain / 2);
-    const majority found = chain ? *chain : ballot_.median();
+    majority found = chain && exists_ ? *chain : ballot_.median();
     if (now.may_go_back && behind_ >= ballot::capacity) {
       newest_ = explained_ = 0;
       move_to(found, rules);
@@ -137,43 +149,69 @@ class forward_line : public line {
       // A burst of jumps does not help a few slightly fast clocks to a majority.
       const bool has_jumps =
           ballot_.any_suspect() && (std::ranges::max)(ballot_.votes(), {}, &vote::time).time > furthest;
-      step_to(has_jumps ? majority{ballot_.median_within(furthest), 0, reach_} : found, rules);
+      has_jumps ? step_without_jumps(furthest, rules) : step_to(found, rules);
+      doubt_from_ = steady_ = 0;
       return false;
     }
-    follow_candidate(found, allowance(chain || !exists_ ? found.reach : reach_, rules));
-    if (is_contested(found, rules)) return false;
+    if (exists_) step_without_jumps(top(), rules);
+    // Where nearly half of the votes are further ahead still, the median would go back and forth between the two.
+    if (const ticks most = ballot_.reached_by(ballot_.size() * 5 / 8); exists_ && !chain && most > top())
+      found.time = most;
+    const ticks before = candidate_;
+    follow_candidate(found.time, allowance(chain || !exists_ ? found.reach : reach_, rules));
+    // Among so few events, wrong clocks can be the majority by chance. So a contested time has to stay theirs for long.
+    if (steady_ < ballot::capacity && is_contested(found.time, rules)) return false;
     // Among votes that are out of order, several wrong clocks can make up the span.
     const ticks lasted = greater(chain || !exists_ ? found.span : 0, found.time - doubt_from_);
     if (!confirms(lasted, rules, now)) return false;
     const bool existed = exists_;
-    move_to(found, rules);
+    // A further leap bears out the time before it, but not its own.
+    const bool has_leapt = existed && steady_ == 0 && found.time != doubt_from_;
+    move_to({.time = has_leapt ? lesser(before, found.time) : found.time, .span = 0, .reach = found.reach}, rules);
     return existed;
   }
 
-  /// A majority that leaps on as soon as it has formed is another wrong clock's, and has not lasted.
-  void follow_candidate(const majority& found, ticks longest_step) noexcept {
-    const ticks change = greater(found.time, candidate_) - lesser(found.time, candidate_);
-    const bool leaps = change > longest_step;
-    if (doubt_from_ == 0 || found.time < doubt_from_ || (leaps && steady_ < memory / 2)) doubt_from_ = found.time;
+  /// The doubt is about the majority's longest leap, and begins again with a longer one.
+  void follow_candidate(ticks time, ticks longest_step) noexcept {
+    const ticks step = greater(time, candidate_) - lesser(time, candidate_);
+    const bool leaps = step > longest_step;
+    if (doubt_from_ == 0 || time < doubt_from_ || (leaps && step > skipped_)) {
+      skipped_ = doubt_from_ == 0 || time < doubt_from_ ? sub_ticks(time, exists_ ? newest_ : time) : step;
+      doubt_from_ = time;
+      lead_ = lesser<std::uint32_t>(lead_, ballot::capacity);
+    }
     steady_ = leaps ? 0 : lesser(steady_ + 1, overwhelming);
-    candidate_ = found.time;
+    candidate_ = time;
   }
 
-  /// Among so few events, wrong clocks can be the majority by chance. So while recent votes lie between the line and a
-  /// new time, that has to stay the majority's for long.
-  bool is_contested(const majority& found, const judge_rules& rules) const noexcept {
+  /// Jumps that are not believed don't hold the line back, however many they are.
+  void step_without_jumps(ticks furthest, const judge_rules& rules) noexcept {
+    auto times = believed_;
+    const auto count = static_cast<std::size_t>(lesser<std::uint64_t>(believed_count_, ballot::capacity));
+    const ticks time = greater(ballot_.median_within(furthest), ballot::middle_of(std::span(times).first(count)));
+    if (time > firm_) step_to({.time = time, .span = 0, .reach = reach_}, rules);
+  }
+
+  void remember(ticks time) noexcept {
+    believed_[static_cast<std::size_t>(believed_count_++ % ballot::capacity)] = time;
+  }
+
+  /// Whether recent votes lie between the line and `time`.
+  bool is_contested(ticks time, const judge_rules& rules) const noexcept {
     const auto is_between = [&](const vote& each) {
       const ticks latest = add_ticks(each.time, rules.delay);
-      return latest >= firm_ && latest < found.time;
+      return latest >= firm_ && latest < time;
     };
-    return steady_ < ballot::capacity && std::ranges::any_of(ballot_.votes().last(ballot_.size() / 2), is_between);
+    return std::ranges::any_of(ballot_.votes().last(ballot_.size() / 2), is_between);
   }
 
   bool confirms(ticks lasted, const judge_rules& rules, const setting& now) const noexcept {
     if (lasted < rules.delay) return false;
     if (!exists_ || lead_ == overwhelming) return true;
     // Each vote on the line raises the bar, so that a large minority does not clear it by a run of luck.
-    return now.may_jump && lasted >= reach_ / 4 && lead_ >= ballot::capacity + 2 * std::size_t{refuted_};
+    if (lasted < reach_ / 4 || lead_ < ballot::capacity + 2 * std::size_t{refuted_}) return false;
+    if (now.is_live) return now.has_kept_coming && !is_contested(candidate_, rules);
+    return lasted >= skipped_ || lead_ >= rules.room_for_doubt;
   }
 
   void step_to(const majority& found, const judge_rules& rules) noexcept {
@@ -185,7 +223,6 @@ class forward_line : public line {
       reach_ = sure_reach(found, rules);
     }
     firm_ += step;
-    doubt_from_ = steady_ = 0;
     if (firm_ > newest_) newest_ = unrefuted(by_pace(rules), ballot::capacity, rules);
     set_limit(limit_under(rules), rules);
   }
@@ -200,6 +237,10 @@ class forward_line : public line {
     widest_ = reach_ / 4;
     set_limit(rules.max_jump ? add_ticks(firm_, *rules.max_jump) : by_pace(rules), rules, true);
     voted_newest_ = newest_;
+    believed_count_ = 0;
+    for (const vote& each : ballot_.votes()) {
+      if (each.time <= newest_) remember(each.time);
+    }
     set_limit(limit_under(rules), rules);
   }
 
@@ -207,7 +248,7 @@ class forward_line : public line {
   ticks sure_reach(const majority& found, const judge_rules& rules) const noexcept {
     const auto is_disorder = [&](const vote& a, const vote& b) { return a.time > add_ticks(b.time, rules.delay); };
     if (std::ranges::adjacent_find(ballot_.votes(), is_disorder) == ballot_.votes().end()) return found.reach;
-    const auto chain = ballot_.best_chain(rules.delay);
+    const auto chain = ballot_.best_chain(rules.delay, first_quorum / 2 + 1);
     return chain ? chain->reach : 0;
   }
 
@@ -229,8 +270,12 @@ class forward_line : public line {
   std::uint32_t behind_ = 0;
   std::uint32_t support_ = 0;  // the votes that bear the line out, up to `first_quorum`
 
-  // While in doubt: the majority's last time, and for how many counts it has not leapt.
+  std::array<ticks, ballot::capacity> believed_{};  // the last votes that were believed, in a ring
+  std::uint64_t believed_count_ = 0;
+
+  // While in doubt: the majority's last time, its longest leap, and for how many counts it has not leapt.
   ticks candidate_ = 0;
+  ticks skipped_ = 0;
   std::uint32_t steady_ = 0;
 };
 

@@ -28,7 +28,7 @@ struct judge_counts {
 
 class judge {
  public:
-  static constexpr std::uint64_t evidence_tag = 0x100;
+  static constexpr std::uint64_t evidence_tag = 0x101;
 
   enum class manner {
     prompt,         ///< A source is at its newest believed time.
@@ -39,6 +39,7 @@ class judge {
   judge(const judge_rules& rules, manner how) noexcept : rules_(rules), manner_(how), sources_(rules.idle_after) {}
 
   const judge_rules& rules() const noexcept { return rules_; }
+  void set_room_for_doubt(std::size_t events) noexcept { rules_.room_for_doubt = events; }
   source_set& sources() noexcept { return sources_; }
   const source_set& sources() const noexcept { return sources_; }
   const judge_counts& counts() const noexcept { return counts_; }
@@ -89,7 +90,8 @@ class judge {
     const ticks head = whole_.newest();
     newest_ = greater(newest_, head);  // The whole line may go back.
     bool moved = whole_.observe(time, rules_,
-                                {.may_jump = !live || clock_.allows_jump(rules_),
+                                {.is_live = live,
+                                 .has_kept_coming = clock_.has_kept_coming(rules_),
                                  .may_go_back = live && !lines_.empty() && !rules_.trusts_clocks()});
     const bool whole_believes = whole_.exists() && time <= whole_.newest();
     whole_believes ? clock_.note_belief(time) : clock_.note_doubt(time, rules_);
@@ -155,8 +157,8 @@ class judge {
     if (!sources_.all_caught_up()) return change;
     ticks wait = clock_.until_belief(whole_, rules_);
     if (whole_.exists() && time <= whole_.newest()) {
-      const ticks goal = add_ticks(add_ticks(time, 1), rules_.delay);
-      const ticks missing = sub_ticks(add_ticks(goal, idle_units()), clock_reading());
+      const ticks goal = add_ticks(add_ticks(time, 1), live_clock::wait(rules_));
+      const ticks missing = sub_ticks(goal, lesser(clock_.believed().reading_for(time), latest_reading()));
       wait = lesser(wait, greater(in_processing_time(missing, rules_.unit), sub_ticks(rules_.idle_after, lived_)));
     }
     return lesser(wait, change);
@@ -186,7 +188,7 @@ class judge {
   void resume(source_id source, ticks time) noexcept {
     if (!lines_.empty()) lines_[source].resume(time, rules_);
     if (time >= whole_.newest()) whole_.resume(time, rules_);
-    clock_.resume(whole_);
+    clock_.resume(whole_, rules_);
   }
 
   void resume_doubt(source_id source, ticks time) noexcept {
@@ -222,7 +224,6 @@ class judge {
   }
 
  private:
-  ticks idle_units() const noexcept { return in_event_time(rules_.idle_after, rules_.unit); }
   ticks position(const line& of) const noexcept { return manner_ == manner::firm ? of.firm() : of.newest(); }
 
   void place(source_id source) noexcept {
@@ -236,10 +237,8 @@ class judge {
     update();
   }
 
-  ticks clock_reading() const noexcept {
-    const ticks own = clock_.reading(whole_, rules_);
-    return manner_ == manner::firm ? lesser(own, clock_.present_time()) : own;
-  }
+  /// A clock that is slightly fast is believed, but its events wait for the present.
+  ticks latest_reading() const noexcept { return manner_ == manner::firm ? clock_.present_time() : last_tick; }
 
   ticks by_the_sources() const noexcept {
     const ticks whole = position(whole_);
@@ -255,9 +254,10 @@ class judge {
   ticks by_the_clock() const noexcept {
     if (!whole_.exists() || !sources_.was_live() || !sources_.all_caught_up() || lived_ < rules_.idle_after) return 0;
     if (clock_.has_news()) return 0;
-    const ticks passed = sub_ticks(clock_reading(), add_ticks(idle_units(), rules_.delay));
+    const ticks wait = live_clock::wait(rules_);
+    const ticks ripe = lesser(clock_.believed().ripe_until(wait), sub_ticks(latest_reading(), wait));
     const bool runs_on = manner_ == manner::follows_clock && !sources_.any_holding();
-    return runs_on ? passed : lesser(passed, add_ticks(whole_.newest(), 1));
+    return runs_on ? greater(ripe, sub_ticks(clock_.believed().reading_for(whole_.newest()), wait)) : ripe;
   }
 
   /// Moves the value to where the sources and the clock now put it. Every change but `try_pass` ends here.

@@ -21,12 +21,13 @@ namespace seriate::detail {
 /// The options that judging needs, in ticks of event time.
 struct judge_rules {
   ticks delay = 0;
-  std::optional<ticks> max_jump{};  ///< A time is also believed if it is no further ahead of the newest.
-  ticks grain = 0;                  ///< How far the firm time may lag for the sake of speed.
-  ticks tolerance = 0;              ///< Clocks that differ by no more than this agree. It is at least the delay.
-  ticks unset = 0;                  ///< An earlier time looks like that of a clock that was never set.
-  ticks idle_after = 0;             ///< In processing time, as is the next.
-  double unit = 1;                  ///< How long one tick of event time lasts.
+  std::optional<ticks> max_jump{};   ///< A time is also believed if it is no further ahead of the newest.
+  ticks grain = 0;                   ///< How far the firm time may lag for the sake of speed.
+  ticks tolerance = 0;               ///< Clocks that differ by no more than this agree. It is at least the delay.
+  ticks unset = 0;                   ///< An earlier time looks like that of a clock that was never set.
+  ticks room_for_doubt = last_tick;  ///< In events. With too little, a jump has to be believed sooner.
+  ticks idle_after = 0;              ///< In processing time, as is the next.
+  double unit = 1;                   ///< How long one tick of event time lasts.
 
   bool trusts_clocks() const noexcept { return max_jump == last_tick; }
 };

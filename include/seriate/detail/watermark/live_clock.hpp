@@ -7,9 +7,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <utility>
 
+#include <seriate/detail/watermark/countdowns.hpp>
 #include <seriate/detail/watermark/forward_line.hpp>
+#include <seriate/detail/watermark/pending_jumps.hpp>
 #include <seriate/detail/watermark/present.hpp>
 #include <seriate/detail/watermark/source_set.hpp>
 #include <seriate/time.hpp>
@@ -22,7 +23,7 @@ class live_clock {
   SERIATE_INLINE void note_belief(ticks time) noexcept { last_believed_ = time; }
   void note_doubt(ticks time, const judge_rules& rules) noexcept {
     if (time <= plausible(rules)) newest_doubted_ = greater(newest_doubted_, time);
-    last_doubted_ = time;
+    has_doubted_ = true;
   }
   /// Whether any event has come since the last tick.
   bool has_news() const noexcept { return arrived_; }
@@ -31,13 +32,15 @@ class live_clock {
   ticks quiet() const noexcept { return quiet_; }
   void resume_quiet(ticks quiet) noexcept { quiet_ = quiet; }
 
-  /// While live, the majority must stay beyond the limit for `idle_after`. A burst does not, whatever its times span.
-  bool allows_jump(const judge_rules& rules) const noexcept { return doubt_age_ >= rules.idle_after; }
+  /// Whether a doubted majority's events have arrived for `idle_after`. A burst's don't, whatever their times span.
+  bool has_kept_coming(const judge_rules& rules) const noexcept { return doubt_fed_for_ >= rules.idle_after; }
 
-  /// The newest believed time, as it would be now.
-  ticks reading(const forward_line& whole, const judge_rules& rules) const noexcept {
-    return add_ticks(whole.newest(), in_event_time(quiet_, rules.unit));
+  /// How long a believed time waits for earlier ones, in event time.
+  static ticks wait(const judge_rules& rules) noexcept {
+    return add_ticks(rules.delay, in_event_time(rules.idle_after, rules.unit));
   }
+
+  const countdowns& believed() const noexcept { return countdowns_; }
   ticks present_time() const noexcept { return present_.time(); }
 
   /// `is_live` is of this moment, and `passed.live` of all the time since the last tick.
@@ -45,154 +48,176 @@ class live_clock {
     pass(passed, rules);
     const bool doubts = whole.in_doubt() || whole.is_outvoted(rules);
     doubt_age_ = doubts && was_doubting_ ? add_ticks(doubt_age_, passed.live ? passed.elapsed : 0) : 0;
+    doubt_fed_for_ = has_doubted_ ? doubt_age_ : lesser(doubt_fed_for_, doubt_age_);
     was_doubting_ = doubts;
 
-    if (arrived_ && last_believed_ == 0 && whole.is_outvoted(rules)) present_.note(last_doubted_);
-    if (whole.exists() && arrived_) review_arrivals(whole, passed.live, rules);
-    const bool has_waited = allows_jump(rules) || (whole.exists() && whole.newest() < rules.unset);
-    if (is_live && has_waited && whole.is_outvoted(rules)) settle(whole, rules);
+    if (arrived_) review_arrivals(whole, passed.live, rules);
+    if (is_live && until_settled(whole, rules) == 0) {
+      whole.settle(rules);
+      doubt_age_ = doubt_fed_for_ = 0;
+      start(whole, rules);
+    }
     if (whole.exists()) review_pending(whole, rules);
     if (whole.exists()) whole.explain(explained(rules), 0, rules);
     if (!arrived_) whole.samples().sample_all();
-    resume(whole);
+    note_tick(whole);
   }
 
   /// How much more live time would make it believe something; `last_tick` if none would.
   ticks until_belief(const forward_line& whole, const judge_rules& rules) const noexcept {
-    const ticks settling = whole.is_outvoted(rules) ? sub_ticks(rules.idle_after, doubt_age_) : last_tick;
-    if (pending_ == 0) return settling;
-    const ticks explaining = in_processing_time(sub_ticks(pending_, explained(rules)), rules.unit);
-    return lesser(settling, lesser(explaining, sub_ticks(rules.idle_after, pending_age_)));
+    const ticks settling = until_settled(whole, rules);
+    if (pending_.empty()) return settling;
+    const ticks explaining = in_processing_time(sub_ticks(pending_.front().time, explained(rules)), rules.unit);
+    return lesser(settling, lesser(explaining, sub_ticks(rules.idle_after, pending_.front().age)));
   }
 
-  /// Takes the line as it is for the state at the last tick.
-  void resume(const forward_line& whole) noexcept {
-    arrived_ = false;
-    last_believed_ = last_doubted_ = newest_doubted_ = 0;
+  /// Goes on from a line that was restored with no evidence.
+  void resume(const forward_line& whole, const judge_rules& rules) noexcept {
+    note_tick(whole);
+    present_.read(whole.newest());
+    countdowns_.start(whole.newest(), in_event_time(quiet_, rules.unit));
+  }
+
+  static void fields(auto& self, auto& io) {
+    present::fields(self.present_, io);
+    countdowns::fields(self.countdowns_, io);
+    pending_jumps::fields(self.pending_, io);
+    io(self.last_believed_, self.newest_doubted_, self.arrived_, self.has_doubted_);
+    io(self.was_doubting_, self.has_outrun_, self.ticked_votes_, self.ticked_newest_, self.projected_);
+    io(self.elapsed_, self.live_elapsed_, self.quiet_, self.doubt_age_, self.doubt_fed_for_);
+  }
+
+ private:
+  void note_tick(const forward_line& whole) noexcept {
+    arrived_ = has_doubted_ = false;
+    last_believed_ = newest_doubted_ = 0;
     ticked_newest_ = whole.newest();
     ticked_votes_ = whole.samples().votes();
     projected_ = greater(projected_, whole.newest());
   }
 
-  static void fields(auto& self, auto& io) {
-    present::fields(self.present_, io);
-    io(self.last_believed_, self.arrived_, self.was_doubting_, self.ticked_votes_, self.ticked_newest_);
-    io(self.last_doubted_, self.newest_doubted_, self.projected_, self.pending_, self.next_pending_);
-    io(self.elapsed_, self.quiet_, self.doubt_age_, self.pending_age_, self.next_pending_age_);
+  /// The first events of a quiet stream are believed once any that happened with them would have come.
+  ticks until_settled(const forward_line& whole, const judge_rules& rules) const noexcept {
+    if (!whole.is_outvoted(rules)) return last_tick;
+    if (whole.exists() && whole.newest() < rules.unset) return 0;
+    return sub_ticks(add_ticks(rules.idle_after, in_processing_time(rules.delay, rules.unit)), doubt_age_);
   }
 
- private:
   ticks explained(const judge_rules& rules) const noexcept {
     return add_ticks(lesser(present_.time(), projected_), rules.delay);
   }
 
   /// Ticks tell an arrival's time only roughly, for which `idle_after` is the margin.
-  ticks plausible(const judge_rules& rules) const noexcept {
-    return add_ticks(present_.time(), add_ticks(rules.delay, in_event_time(rules.idle_after, rules.unit)));
-  }
+  ticks plausible(const judge_rules& rules) const noexcept { return add_ticks(present_.time(), wait(rules)); }
 
   void put_pending(const forward_line& whole, std::size_t votes, const judge_rules& rules) noexcept {
     const ticks jump = greater(whole.unrefuted(plausible(rules), votes, rules), newest_doubted_);
-    if (jump <= greater(whole.newest(), next_pending_)) return;
-    next_pending_ = jump;
-    next_pending_age_ = 0;
+    if (jump > whole.newest()) pending_.add(jump, rules.idle_after);
+  }
+
+  /// Adds to a total of processing time, and returns the whole units of event time that this makes.
+  static ticks count_units(ticks& total, ticks elapsed, const judge_rules& rules) noexcept {
+    const ticks before = in_event_time(total, rules.unit);
+    total = add_ticks(total, elapsed);
+    return in_event_time(total, rules.unit) - before;
   }
 
   void pass(source_set::interval passed, const judge_rules& rules) noexcept {
-    const ticks before = in_event_time(elapsed_, rules.unit);
-    elapsed_ = add_ticks(elapsed_, passed.elapsed);
-    const ticks units = in_event_time(elapsed_, rules.unit) - before;
+    const ticks units = count_units(elapsed_, passed.elapsed, rules);
     present_.pass(units);
     projected_ = add_ticks(projected_, units);
     if (!passed.live) return;
-    for (ticks* age : {&quiet_, &pending_age_, &next_pending_age_}) *age = add_ticks(*age, passed.elapsed);
+    countdowns_.pass(count_units(live_elapsed_, passed.elapsed, rules), wait(rules));
+    pending_.pass(passed.elapsed);
+    quiet_ = add_ticks(quiet_, passed.elapsed);
   }
 
   void review_arrivals(forward_line& whole, bool live, const judge_rules& rules) noexcept {
-    if (last_believed_ != 0 && add_ticks(last_believed_, rules.delay) >= whole.firm()) {
-      for (ticks* time : {&pending_, &next_pending_})
-        *time = add_ticks(last_believed_, rules.delay) < *time ? 0 : *time;
-    }
     const std::size_t votes = whole.samples().votes() - ticked_votes_;
-    const ticks before = whole.newest();
-    whole.explain(explained(rules), votes, rules);
-    if (whole.newest() != before) last_believed_ = whole.newest();
-
-    put_pending(whole, votes, rules);
-    if (live && ticked_newest_ == 0 && last_believed_ == 0) {
-      start(whole, rules.idle_after, rules);
+    present_.stamp(votes);
+    const ticks foreseen = add_ticks(present_.time(), rules.delay);
+    if (ticked_newest_ == 0) {
+      has_outrun_ = !live || whole.recent().median_within(last_tick) > foreseen;
+      present_.set(present_.majority_reading(whole.recent(), 0, last_tick));
+      if (whole.exists()) start(whole, rules);
       return;
     }
 
-    const ticks foreseen = add_ticks(present_.time(), rules.delay);
-    if (last_believed_ != 0) present_.read(last_believed_);
-    present_.raise(whole.firm());
-    // In a backlog or a fast replay, processing time is no guide.
-    if (!live || whole.firm() > foreseen || rules.trusts_clocks()) present_.raise(whole.newest());
+    if (const ticks latest = add_ticks(last_believed_, rules.delay); last_believed_ != 0 && latest >= whole.firm())
+      pending_.refute_after(latest);
+    whole.explain(explained(rules), votes, rules);
+    put_pending(whole, votes, rules);
 
-    if (whole.newest() != ticked_newest_ || last_believed_ == whole.newest()) {
-      quiet_ = 0;
-      projected_ = whole.newest();
-    }
+    has_outrun_ = !live || whole.firm() > foreseen;
+    read_present(whole, present_.majority_reading(whole.recent(), 0, whole.newest()), rules);
+    if (whole.newest() != ticked_newest_ || last_believed_ == whole.newest()) count_down(whole.newest(), 0, rules);
+  }
+
+  /// In a backlog or a fast replay, processing time is no guide.
+  void read_present(const forward_line& whole, ticks reading, const judge_rules& rules) noexcept {
+    if (has_outrun_) reading = greater(reading, whole.unrefuted(whole.newest(), ballot::capacity, rules));
+    present_.read(greater(reading, rules.trusts_clocks() ? whole.newest() : whole.firm()));
+  }
+
+  /// For the newest believed time, which came `age` ago in processing time.
+  void count_down(ticks time, ticks age, const judge_rules& rules) noexcept {
+    quiet_ = age;
+    projected_ = add_ticks(time, in_event_time(age, rules.unit));
+    countdowns_.start(time, in_event_time(age, rules.unit));
   }
 
   void review_pending(forward_line& whole, const judge_rules& rules) noexcept {
-    for (int both = 0; both < 2; ++both) {
-      if (pending_ <= whole.newest()) {
-        pending_ = std::exchange(next_pending_, 0);
-        pending_age_ = next_pending_age_;
-      }
-      if (pending_ > whole.newest() && pending_ > explained(rules) && pending_age_ < rules.idle_after) return;
-      if (pending_ > whole.newest()) {
-        whole.believe(pending_);
-        quiet_ = pending_age_;
-        projected_ = greater(projected_, add_ticks(pending_, in_event_time(pending_age_, rules.unit)));
-        present_.read(projected_);
-      }
-      pending_ = 0;
+    for (; !pending_.empty(); pending_.pop_front()) {
+      const auto [time, age] = pending_.front();
+      if (time <= whole.newest()) continue;
+      if (time > explained(rules) && age < rules.idle_after) return;
+      whole.believe(time);
+      count_down(time, age, rules);
     }
   }
 
-  /// The first events of a quiet stream have had their time to be refuted.
-  void settle(forward_line& whole, const judge_rules& rules) noexcept {
-    whole.settle(rules);
-    start(whole, std::exchange(doubt_age_, 0), rules);
-  }
-
-  /// Finds the present for a first line, whose events came within `age`.
-  void start(forward_line& whole, ticks age, const judge_rules& rules) noexcept {
-    const ticks longest = add_ticks(in_event_time(add_ticks(age, rules.idle_after), rules.unit), rules.delay);
-    present_.start(whole.firm(), add_ticks(whole.newest(), longest));
-    present_.raise(whole.newest());
+  /// Finds the present for a first line, and counts down from when each of its votes came.
+  void start(forward_line& whole, const judge_rules& rules) noexcept {
+    const ballot& recent = whole.recent();
+    present_.set(present_.majority_reading(recent, whole.earliest_to_count(rules), last_tick));
     projected_ = present_.time();
     whole.explain(explained(rules), ballot::capacity, rules);
-    quiet_ = in_processing_time(sub_ticks(present_.time(), whole.newest()), rules.unit);
-    quiet_ = lesser(quiet_, age);
+    ticks counted = 0;
+    for (std::size_t index = 0; index < recent.size(); ++index) {
+      const ticks time = recent.votes()[index].time;
+      if (time < counted || time > whole.newest()) continue;
+      counted = time;
+      const ticks age = lesser(present_.age(recent, index), in_event_time(live_elapsed_, rules.unit));
+      count_down(time, in_processing_time(age, rules.unit), rules);
+    }
+    if (counted != whole.newest()) count_down(whole.newest(), 0, rules);
+    read_present(whole, greater(present_.time(), has_outrun_ ? projected_ : 0), rules);
     put_pending(whole, ballot::capacity, rules);
   }
 
   // Of the events since the last tick; 0 if there is none.
   ticks last_believed_ = 0;
-  ticks last_doubted_ = 0;
   ticks newest_doubted_ = 0;  // of those that are plausible
   bool arrived_ = false;
+  bool has_doubted_ = false;
 
   // As of the last tick.
   bool was_doubting_ = false;
+  bool has_outrun_ = false;  // the last events to come were not live, or their majority was ahead of the present
   std::uint32_t ticked_votes_ = 0;
   ticks ticked_newest_ = 0;
 
   present present_;
-  ticks projected_ = 0;     // the newest believed time, plus all processing time since it came
-  ticks pending_ = 0;       // 0 if none
-  ticks next_pending_ = 0;  // the latest that has come after it
+  countdowns countdowns_;
+  pending_jumps pending_;
+  ticks projected_ = 0;  // the newest believed time, plus all processing time since it came
 
   // Spans of processing time. All but the first count only while live.
   ticks elapsed_ = 0;
+  ticks live_elapsed_ = 0;
   ticks quiet_ = 0;
-  ticks doubt_age_ = 0;  // since the majority has been doubted
-  ticks pending_age_ = 0;
-  ticks next_pending_age_ = 0;
+  ticks doubt_age_ = 0;      // since the majority has been doubted
+  ticks doubt_fed_for_ = 0;  // that age, when a doubted event last came
 };
 
 }  // namespace seriate::detail

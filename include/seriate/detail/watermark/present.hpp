@@ -1,67 +1,72 @@
 // The event time that an event would have if it happened now, estimated from processing time.
 //
-// Each tick gives one reading: the last event believed before it. Readings grow older with processing time, and the
-// present is the highest that their median has been. So one clock can't hurry it, and a backlog does not set it back.
+// Each vote gives a *reading*: its time, plus the processing time since it came. The present is the highest that the
+// majority's reading has been, so a minority of clocks can't hurry it, and a backlog does not set it back. That record
+// runs a little slow, or a processing clock that gains on the events' clocks would take it ever further ahead.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
-
-#include <boost/container/static_vector.hpp>
+#include <span>
+#include <utility>
 
 #include <seriate/detail/support/hints.hpp>
+#include <seriate/detail/watermark/ballot.hpp>
 #include <seriate/time.hpp>
 
 namespace seriate::detail {
 
 class present {
  public:
-  ticks time() const noexcept { return time_; }
+  ticks time() const noexcept { return greater(record_, latest_); }
+  void set(ticks time) noexcept { record_ = latest_ = time; }
+
+  /// Takes the majority's latest reading, or a time that is known to have come.
+  void read(ticks time) noexcept {
+    latest_ = time;
+    record_ = greater(record_, time);
+  }
 
   void pass(ticks elapsed) noexcept {
-    time_ = add_ticks(time_, elapsed);
-    for (ticks& reading : readings_) reading = add_ticks(reading, elapsed);
+    constexpr ticks slow_by_one_in = 8192;  // Quartz is better than that.
+    const ticks before = std::exchange(now_, add_ticks(now_, elapsed));
+    record_ = add_ticks(record_, elapsed - (now_ / slow_by_one_in - before / slow_by_one_in));
+    latest_ = add_ticks(latest_, elapsed);
   }
 
-  void raise(ticks time) noexcept { time_ = greater(time_, time); }
-
-  /// Keeps a reading for `start`.
-  void note(ticks time) noexcept {
-    if (readings_.size() == capacity) readings_.erase(readings_.begin());
-    readings_.push_back(time);
+  /// Notes that the newest `count` votes have come now.
+  void stamp(std::size_t count) noexcept {
+    count = lesser(count, ballot::capacity);
+    std::fill(std::shift_left(stamps_.begin(), stamps_.end(), static_cast<std::ptrdiff_t>(count)), stamps_.end(), now_);
   }
 
-  void read(ticks time) noexcept {
-    note(time);
-    if (time > time_ && readings_.size() >= fewest) raise(median());
+  /// How long ago the vote at `index` came.
+  ticks age(const ballot& recent, std::size_t index) const noexcept {
+    return sub_ticks(now_, stamps_[ballot::capacity - recent.size() + index]);
   }
 
-  /// Starts from those of the readings so far that are between two times, or else from the first of these.
-  void start(ticks from, ticks until) noexcept {
-    const auto is_outside = [&](ticks reading) { return reading < from || reading > until; };
-    readings_.erase(std::ranges::remove_if(readings_, is_outside).begin(), readings_.end());
-    time_ = readings_.empty() ? from : median();
+  /// What more than half of the votes read. Those before `from` are left out, and those after `until` read 0.
+  ticks majority_reading(const ballot& recent, ticks from, ticks until) const noexcept {
+    std::array<ticks, ballot::capacity> readings{};
+    std::size_t count = 0;
+    for (std::size_t index = 0; index < recent.size(); ++index) {
+      const ticks time = recent.votes()[index].time;
+      if (time >= from) readings[count++] = time <= until ? add_ticks(time, age(recent, index)) : 0;
+    }
+    return ballot::middle_of(std::span(readings).first(count));
   }
 
   static void fields(auto& self, auto& io) {
-    io(self.time_);
-    io.length(self.readings_, capacity);
-    for (auto& reading : self.readings_) io(reading);
+    io(self.now_, self.record_, self.latest_);
+    for (auto& stamp : self.stamps_) io(stamp);
   }
 
  private:
-  static constexpr std::size_t capacity = 31;
-  static constexpr std::size_t fewest = 3;
-
-  ticks median() const noexcept {
-    auto sorted = readings_;
-    const auto middle = sorted.begin() + static_cast<std::ptrdiff_t>((sorted.size() - 1) / 2);
-    std::nth_element(sorted.begin(), middle, sorted.end());
-    return *middle;
-  }
-
-  ticks time_ = 0;
-  boost::container::static_vector<ticks, capacity> readings_;
+  ticks now_ = 0;  // processing time so far, in units of event time
+  ticks record_ = 0;
+  ticks latest_ = 0;
+  std::array<ticks, ballot::capacity> stamps_{};  // `now_` when each vote came, the newest last
 };
 
 }  // namespace seriate::detail

@@ -39,9 +39,12 @@ class source_set {
   struct interval {
     ticks elapsed;
     bool live;
+    ticks lived;  ///< `elapsed` if it was live. A spell of reading counts too when it ends, if within `idle_after`.
   };
 
-  explicit source_set(ticks idle_after) noexcept : idle_after_(idle_after) {}
+  /// A source that is still at position 0 becomes idle sooner by `head_start`.
+  explicit source_set(ticks idle_after, ticks head_start = 0) noexcept
+      : idle_after_(idle_after), head_start_(head_start) {}
 
   std::size_t size() const noexcept { return sources_.size(); }
 
@@ -65,6 +68,8 @@ class source_set {
   }
   /// Whether all were caught up at the last tick, and none has fallen behind.
   bool was_live() const noexcept { return was_live_; }
+  /// The same, but for a spell of reading that has lasted no longer than `idle_after`.
+  bool was_lately_live() const noexcept { return reading_for_ <= idle_after_; }
 
   /// The least position of the sources that hold time back, and whose it is. There must be one.
   ticks slowest() const noexcept { return holding_.least(); }
@@ -109,6 +114,7 @@ class source_set {
   void fell_behind(source_id source) noexcept {
     set_status(source, source_status::reading);
     was_live_ = false;
+    reading_for_ = last_tick;
   }
 
   /// Says how far a source has come.
@@ -122,10 +128,16 @@ class source_set {
   interval tick(processing_time now, auto on_idle) noexcept {
     const ticks before = last_tick_.value_or(to_ticks(now));
     last_tick_ = greater(before, to_ticks(now));
-    const interval passed{.elapsed = *last_tick_ - before, .live = was_live_ && all_caught_up()};
+    interval passed{.elapsed = *last_tick_ - before, .live = was_live_ && all_caught_up(), .lived = 0};
     was_live_ = all_caught_up();
+    reading_for_ = add_ticks(reading_for_, passed.elapsed);
+    if (passed.live || (was_live_ && was_lately_live())) passed.lived = reading_for_;
+    if (was_live_) reading_for_ = 0;
     now_ = add_ticks(now_, passed.elapsed);
-    while (idle_at_.least() == unstamped) set_quiet_for(idle_at_.index_of_least(), 0);
+    while (idle_at_.least() == unstamped) {
+      const source_id source = idle_at_.index_of_least();
+      set_quiet_for(source, sources_[source].position == 0 ? head_start_ : 0);
+    }
     while (idle_at_.least() <= now_ && idle_at_.least() != last_tick) {
       const source_id source = idle_at_.index_of_least();
       set_status(source, source_status::idle);
@@ -157,7 +169,7 @@ class source_set {
     idle_at_.set(source, add_ticks(now_, idle_after_ - lesser(used, idle_after_)));
   }
 
-  static void fields(auto& self, auto& io) { io(self.was_live_); }
+  static void fields(auto& self, auto& io) { io(self.was_live_, self.reading_for_); }
 
  private:
   struct entry {
@@ -177,6 +189,8 @@ class source_set {
   min_tree free_;     // 0 for each finished source
   std::array<std::size_t, 4> counts_{};
   ticks idle_after_;
+  ticks head_start_;
+  ticks reading_for_ = last_tick;  // since all were last caught up; `last_tick` if one has fallen behind
   ticks now_ = unstamped + 1;
   std::optional<ticks> last_tick_;
   bool was_live_ = false;
