@@ -211,11 +211,11 @@ TEST_F(keyed_stream, a_replay_that_reads_the_slowest_source_holds_little_however
 TEST_F(keyed_stream, a_fast_replay_that_is_live_delivers_wrong_clocks_by_pace_even_if_only_ticks_deliver) {
   for (int time = 0; time < 10'000; time += 100) {
     stream.push_range(traffic(time, time + 100), out, out, 0);
-    stream.push_range(steps{{-1 - time, time + 1'000'000}}, out, out, 0);
+    stream.push_range(steps{{-2 - time, time + 1'000'000}}, out, out, 0);
     stream.caught_up();
     stream.tick(at(time * 1us), out);
   }
-  EXPECT_LT(stream.key_count(), 120U);
+  for (int time = 0; time < 9'500; time += 100) EXPECT_FALSE(stream.contains(-2 - time)) << time;
 }
 
 TEST_F(keyed_stream, next_tick_is_all_that_a_loop_needs) {
