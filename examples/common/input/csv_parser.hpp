@@ -30,7 +30,7 @@ class csv_parser {
   /// For rows with no header: the columns are the fields, and the separator is the first one in `row`.
   void use_field_order(std::string_view row);
 
-  /// False if the row is bad.
+  /// `row` must be padded. False if it is bad.
   [[nodiscard]] bool parse(std::string_view row);
   /// Whether the last row was bad because it ended inside quotes, so that it may go on in the next line.
   [[nodiscard]] bool ended_in_quotes() const noexcept { return ended_in_quotes_; }

@@ -37,14 +37,14 @@ class time_parser {
     instant result;
     return parse(text, result) ? std::optional{result} : std::nullopt;
   }
+  /// The same without a `std::optional`, which GCC copies in a way that stalls the processor.
+  [[nodiscard]] bool parse(std::string_view text, instant& result);
   /// Why the last `parse` gave nothing, such as `time "1.74E+12" has been rounded ...`.
   [[nodiscard]] std::string_view problem() const noexcept { return problem_; }
   /// The end of the twelve months in which times with no year are put.
   [[nodiscard]] std::optional<std::chrono::sys_days> last_day() const noexcept;
 
  private:
-  bool parse(std::string_view text, instant& result);
-
   class state;
   std::unique_ptr<state> state_;
   std::string problem_;

@@ -114,9 +114,7 @@ parsed_line::kind event_parser::fill(std::span<const std::string_view> values, p
   parsed.steps = step->steps;
   parsed.ends = step->ends;
 
-  std::optional<instant> time = times_.parse(values[time_column]);
-  if (!time) return refuse(malformed, times_.problem());
-  parsed.time = *time;
+  if (!times_.parse(values[time_column], parsed.time)) return refuse(malformed, times_.problem());
 
   const std::string_view client = values[client_column];
   if (std::max(client.size(), values[ap_column].size()) > max_name_bytes) {

@@ -50,7 +50,7 @@ bool input_file::fill(batch& into) {
   auto& texts = into.texts.emplace(into.room.data(), into.room.size());
   std::size_t bytes = 0;
   const auto keep = [&](std::string_view text) {
-    if (text.empty()) return text;
+    if (text.empty()) return std::string_view();
     bytes += text.size();
     char* const copy = static_cast<char*>(texts.allocate(text.size(), 1));
     return std::string_view(copy, text.copy(copy, text.size()));

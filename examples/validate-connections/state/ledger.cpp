@@ -76,7 +76,7 @@ void ledger::note_wrong_clock(std::span<const record> session, std::string_view 
   }
 }
 
-void ledger::judge_events(std::span<const record> session, seriate::close_reason reason, named_verdict common) {
+void ledger::judge_events(std::span<const record> session, seriate::close_reason reason, const named_verdict& common) {
   const rules& by = options_.rules;
   // What comes before this time may have come before. It must not take a newer attempt for its own retry, or the id
   // of a verdict whose events are no longer known.

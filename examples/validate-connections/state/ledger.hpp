@@ -58,7 +58,7 @@ class ledger {
  private:
   void spell_out(std::span<const record> session, std::vector<step_event>& events) const;
   void note_wrong_clock(std::span<const record> session, std::string_view client, duration offset);
-  void judge_events(std::span<const record> session, seriate::close_reason reason, named_verdict common);
+  void judge_events(std::span<const record> session, seriate::close_reason reason, const named_verdict& common);
   void add_verdict(const named_verdict& judged, step_set met);
   void judge_in_arrival_order(std::span<const record> session);
 

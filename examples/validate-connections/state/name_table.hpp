@@ -25,6 +25,7 @@ struct name_row {
   mutable std::uint32_t hash = 0;
 
   [[nodiscard]] std::string_view text() const { return {letters.data(), letters.size()}; }
+  void prefetch() const { __builtin_prefetch(this), __builtin_prefetch(&hash); }
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
@@ -42,11 +43,14 @@ class name_table {
 
   /// Counts one more use of a name. The empty name is `none`.
   [[nodiscard]] name_id acquire(std::string_view name);
-  void prefetch(std::string_view name) const;
   void release(name_id id, std::size_t uses = 1);
 
   /// Valid until the name is forgotten.
   [[nodiscard]] std::string_view operator[](name_id id) const { return rows_[static_cast<std::size_t>(id)].text(); }
+
+  /// These bring a name into the cache.
+  void prefetch(std::string_view name) const;
+  void prefetch(name_id id) const { rows_[static_cast<std::size_t>(id)].prefetch(); }
 
   /// What the names take, with their share of the table.
   [[nodiscard]] std::size_t bytes() const { return text_bytes_ + index_.size() * 96; }
@@ -84,8 +88,8 @@ class name_table {
     std::size_t operator()(const auto* name) const { return name->hash; }
     bool operator()(const name_row* a, const name_row* b) const { return a == b; }
     bool operator()(const sought* a, const name_row* b) const {
-      __builtin_prefetch(b);
-      return a->name.empty() ? (__builtin_prefetch(&b->hash), true) : a->name == b->text();
+      b->prefetch();
+      return a->name.empty() || a->name == b->text();
     }
   };
 

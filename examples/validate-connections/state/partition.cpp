@@ -91,21 +91,26 @@ partition::~partition() = default;
 
 std::size_t partition::bytes_held() const { return events_->bytes() + ledger_.names.bytes(); }
 
-auto partition::handing_to(auto take) {
+auto partition::copying_to(departures& into) {
   const instant line = events_->report().line.value_or(instant::max());
-  return [this, line, take](client_stream::buffer_type::session_type& session) {
-    const std::size_t kept =
-        session.reason() == seriate::close_reason::max_age ? ledger_.undecided(session.events()) : 0;
-    const auto decided = std::span<const record>(session.events()).first(session.events().size() - kept);
+  return [this, line, &into](client_stream::buffer_type::session_type& session) {
+    using enum seriate::close_reason;
+    const std::span<const record> all = session.events();
+    const auto decided = all.first(all.size() - (session.reason() == max_age ? ledger_.undecided(all) : 0));
     const duration offset = options_.max_delay ? events_->clock_offset(session.key()).value_or(duration{}) : duration{};
-    take(decided, closing{session.reason(), session.forced_by() == seriate::close_reason::capacity,
-                          offset > duration::zero() || decided.back().time > line, offset});
-    session.keep_last(kept);
+    const bool ahead = offset > duration::zero() || decided.back().time > line;
+    into.events.insert(into.events.end(), decided.begin(), decided.end());
+    into.sessions.emplace_back(decided.size(),
+                               closing{session.reason(), session.forced_by() == capacity, ahead, offset});
+    session.keep_last(all.size() - decided.size());
   };
 }
 
-auto partition::judging() {
-  return handing_to([this](std::span<const record> session, const closing& how) { ledger_.enter(session, how); });
+void partition::judge(const departures& some) {
+  for (const record& each : some.events) ledger_.names.prefetch(each.client.name());
+  for (const record* next = some.events.data(); const auto& [size, how] : some.sessions) {
+    ledger_.enter({std::exchange(next, next + size), size}, how);
+  }
 }
 
 // The buffer and the names take up to twice their `bytes()`, and the last quarter of the limit is for verdicts. A new
@@ -129,7 +134,10 @@ void partition::judge_due(std::optional<seriate::processing_time> now) {
   for (bool more = true; more;) {
     fit_capacity();
     if ((held_ || outbox_is_full()) && events_->bytes() <= capacity_) break;
-    more = (now ? events_->tick(*now, judging(), sessions_a_turn) : events_->poll(judging(), sessions_a_turn)).more;
+    const auto copy = copying_to(due_);
+    more = (now ? events_->tick(*now, copy, sessions_a_turn) : events_->poll(copy, sessions_a_turn)).more;
+    judge(due_);
+    due_.clear();
     ledger_.history.tidy(watermark().value_or(instant::max()));
   }
 }
@@ -226,7 +234,7 @@ void partition::push_batch() {
     --ledger_.tallies.events;
     reject_as_late(std::move(may_be_late_[event.arrival]), event.time);
   };
-  events_->push_range(batch_source_, batch_, judging(), on_late, 0);
+  events_->push_range(batch_source_, batch_, copying_to(due_), on_late, 0);
   batch_.clear();
   batch_bytes_ = 0;
   may_be_late_.clear();
@@ -241,13 +249,9 @@ void partition::begin_flush() {
   if (!options_.max_delay) outbox().reserve(events_->size());
   // The outbox may pass its size by one batch, in which each event may bring two names of 64 KiB.
   const std::size_t most = std::min(memory_limit_ >> 20, batch_bytes / sizeof(record));
-  const auto fill = [this, most](flushed& into) {
-    into.events.clear();
-    into.sessions.clear();
-    const auto copy = handing_to([&](std::span<const record> session, const closing& how) {
-      into.events.insert(into.events.end(), session.begin(), session.end());
-      into.sessions.emplace_back(session.size(), how);
-    });
+  const auto fill = [this, most](departures& into) {
+    into.clear();
+    const auto copy = copying_to(into);
     bool more = true;
     while (more && into.events.size() <= most) more = events_->flush(copy, sessions_a_turn).more;
     return more;
@@ -259,10 +263,8 @@ void partition::begin_flush() {
 bool partition::end_input() {
   const std::size_t allocated = options_.max_delay ? 0 : 2 * (bytes_held() + batch_bytes_);
   if (!flush_) begin_flush();
-  while (const flushed* some = flush_->next()) {
-    for (const record* next = some->events.data(); const auto& [size, how] : some->sessions) {
-      ledger_.enter({std::exchange(next, next + size), size}, how);
-    }
+  while (const departures* some = flush_->next()) {
+    judge(*some);
     if (!options_.max_delay) refuse_if_over_limit(allocated + outbox().bytes());
     if (options_.max_delay && outbox_is_full()) return false;
   }

@@ -84,15 +84,18 @@ class partition {
   struct sorter;  // The library's stream, whose type is long to spell and to compile.
 
   /// Sessions that have left the stream, and wait to be judged.
-  struct flushed {
+  struct departures {
     std::vector<record> events;
     std::vector<std::pair<std::size_t, closing>> sessions;  // With their sizes.
+
+    /// It keeps its memory, unless a long session has made that large.
+    void clear() { events.capacity() > 8192 ? void(*this = {}) : (events.clear(), sessions.clear()); }
   };
 
   void take(const event& parsed, const origin& from);
   void reject_as_late(rejected_line line, instant time);
-  auto handing_to(auto take);
-  auto judging();
+  auto copying_to(departures& into);
+  void judge(const departures& some);
   void begin_flush();
   void fit_capacity();
   void judge_due(std::optional<seriate::processing_time> now);
@@ -111,7 +114,8 @@ class partition {
   std::map<std::uint32_t, rejected_line> may_be_late_;  // Of the batch, by arrival.
   instant front_ = instant::min();                      // The newest time of its source, leaving strays aside.
   instant previous_ = instant::min();
-  std::optional<relay<flushed>> flush_;  // It is last, so that its thread ends first.
+  departures due_;
+  std::optional<relay<departures>> flush_;  // It is last, so that its thread ends first.
 };
 
 }  // namespace validator
