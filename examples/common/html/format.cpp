@@ -24,8 +24,8 @@ std::string escape(std::string_view text) {
 
 std::string format_count(std::uint64_t count) { return fmt::to_string(fmt::group_digits(count)); }
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+std::string counted(std::uint64_t count, std::string_view noun, std::string_view plural_ending) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : plural_ending);
 }
 
 std::string format_share(double share) {

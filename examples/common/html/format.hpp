@@ -12,7 +12,7 @@ namespace html {
 /// "53,615"
 [[nodiscard]] std::string format_count(std::uint64_t count);
 /// "1 event", "53,615 events"
-[[nodiscard]] std::string counted(std::uint64_t count, std::string_view noun);
+[[nodiscard]] std::string counted(std::uint64_t count, std::string_view noun, std::string_view plural_ending = "s");
 /// A share from 0 to 1: "0%", "0.0019%", "24.3%". Only none is "0%", and only all is "100%".
 [[nodiscard]] std::string format_share(double share);
 /// "512 B", "1.5 MiB"

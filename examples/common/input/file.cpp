@@ -36,9 +36,11 @@ std::optional<file_status> status_of(const std::string& path) {
 
 // Without O_NONBLOCK, opening a named pipe would wait for its writer.
 file::file(const std::string& path)
-    : name_{path == "-" ? "standard input" : path},
-      descriptor_{path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                              : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)} {
+    : file{path == "-" ? "standard input" : path, path == "-"
+                                                      ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                                      : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)} {}
+
+file::file(std::string name, int descriptor) : name_{std::move(name)}, descriptor_{descriptor} {
   if (descriptor_ < 0) fail("open");
 }
 

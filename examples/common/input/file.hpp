@@ -40,7 +40,9 @@ class file {
   /// Whether `read` would give something, after waiting for that for up to `patience`.
   bool ready(std::chrono::milliseconds patience) const;
 
- private:
+ protected:
+  /// Takes what `open` returned.
+  file(std::string name, int descriptor);
   [[noreturn]] void fail(std::string_view action) const;
 
   std::string name_;

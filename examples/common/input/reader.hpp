@@ -48,8 +48,6 @@ class reader {
   [[nodiscard]] std::string place() const { return name() + ":" + std::to_string(line_number_); }
   /// The path, or "standard input".
   [[nodiscard]] const std::string& name() const noexcept { return lines_.name(); }
-  /// The CSV header as it was written, once a record has been read. Empty for JSON Lines.
-  [[nodiscard]] std::string_view header() const noexcept { return layout_.header(); }
 
   /// A line past `max_line_bytes` is handed to `keep` in pieces as it is skipped, the last of them ending in "\n".
   /// `next` then reports it as a bad line for which `overlong()` is true.

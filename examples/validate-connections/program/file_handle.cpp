@@ -1,21 +1,13 @@
 #include "program/file_handle.hpp"
 
 #include <cerrno>
-#include <system_error>
-#include <utility>
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <poll.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 namespace validator {
-
-file_handle::file_handle(std::string name, int descriptor) : name_(std::move(name)), descriptor_(descriptor) {
-  if (descriptor_ < 0) fail("open");
-}
 
 file_handle file_handle::for_appending(const std::filesystem::path& path) {
   return {path.string(), ::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666)};
@@ -26,13 +18,6 @@ file_handle file_handle::for_reading(const std::filesystem::path& path) {
 }
 
 file_handle file_handle::standard_output() { return {"standard output", ::dup(STDOUT_FILENO)}; }
-
-file_handle::file_handle(file_handle&& other) noexcept
-    : name_(std::move(other.name_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
-
-file_handle::~file_handle() {
-  if (descriptor_ >= 0) ::close(descriptor_);
-}
 
 void file_handle::write(std::string_view bytes) {
   while (!bytes.empty()) {
@@ -62,16 +47,9 @@ void file_handle::sync() {
   if (::fsync(descriptor_) != 0) fail("write to");
 }
 
-std::uint64_t file_handle::size() const {
-  struct stat status{};
-  if (::fstat(descriptor_, &status) != 0) fail("measure");
-  return static_cast<std::uint64_t>(status.st_size);
-}
-
 bool file_handle::is_at(const std::filesystem::path& path) const {
-  struct stat own{};
-  struct stat named{};
-  return ::fstat(descriptor_, &own) == 0 && ::stat(path.c_str(), &named) == 0 && own.st_ino == named.st_ino;
+  const auto named = input::status_of(path);
+  return named && named->inode == status().value().inode;
 }
 
 bool file_handle::try_lock() {
@@ -81,11 +59,6 @@ bool file_handle::try_lock() {
 }
 
 void file_handle::unlock() const noexcept { ::flock(descriptor_, LOCK_UN); }
-
-void file_handle::fail(std::string_view action) const {
-  const std::error_code cause(errno, std::generic_category());
-  throw std::system_error(cause, fmt::format("cannot {} {}", action, name_));
-}
 
 void sync_folder(const std::filesystem::path& folder) { file_handle::for_reading(folder).sync(); }
 

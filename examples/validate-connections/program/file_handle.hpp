@@ -4,8 +4,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <stdexcept>
-#include <string>
 #include <string_view>
+
+#include "input/file.hpp"
 
 namespace validator {
 
@@ -15,17 +16,13 @@ class output_closed : public std::runtime_error {
   output_closed() : std::runtime_error("the output was closed") {}
 };
 
-/// An open file. Failures throw `std::system_error` with its name.
-class file_handle {
+/// A file to write, or a folder.
+class file_handle : public input::file {
  public:
   /// Creates it if need be, and keeps what it holds.
   [[nodiscard]] static file_handle for_appending(const std::filesystem::path& path);
   [[nodiscard]] static file_handle for_reading(const std::filesystem::path& path);
   [[nodiscard]] static file_handle standard_output();
-
-  file_handle(file_handle&& other) noexcept;
-  file_handle& operator=(file_handle&&) = delete;
-  ~file_handle();
 
   /// Throws `output_closed` if it is a pipe without a reader.
   void write(std::string_view bytes);
@@ -33,7 +30,7 @@ class file_handle {
   void check_for_reader() const;
   void cut_to(std::uint64_t length);
   void sync();
-  [[nodiscard]] std::uint64_t size() const;
+  [[nodiscard]] std::uint64_t size() const { return status().value().size; }
   /// Whether `path` still leads to this file.
   [[nodiscard]] bool is_at(const std::filesystem::path& path) const;
 
@@ -41,14 +38,8 @@ class file_handle {
   [[nodiscard]] bool try_lock();
   void unlock() const noexcept;
 
-  [[nodiscard]] const std::string& name() const { return name_; }
-
  private:
-  file_handle(std::string name, int descriptor);
-  [[noreturn]] void fail(std::string_view action) const;
-
-  std::string name_;
-  int descriptor_;
+  using file::file;
 };
 
 /// Makes the names in the folder durable.

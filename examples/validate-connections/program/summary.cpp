@@ -11,11 +11,8 @@
 namespace validator {
 namespace {
 
+using html::counted;
 using html::format_count;
-
-std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
-  return fmt::format("{} {}", format_count(count), count == 1 ? one : many);
-}
 
 std::string share_of(std::uint64_t part, std::uint64_t whole) {
   return html::format_share(static_cast<double>(part) / static_cast<double>(whole));
@@ -32,8 +29,8 @@ std::string describe_lines(const tallies& totals, const settings& options) {
   for (std::string& name : other_steps) name = input::quote(name);
   const std::string kept = options.rejects ? "kept in " + options.rejects->string() : "";
 
-  std::string text = fmt::format("Read {}, with {}.\n", counted(totals.lines(), "line", "lines"),
-                                 counted(totals.events, "event", "events"));
+  std::string text =
+      fmt::format("Read {}, with {}.\n", counted(totals.lines(), "line"), counted(totals.events, "event"));
   text += row(totals.malformed, "malformed", kept);
   text += row(totals.late, "late", kept);
   text +=
@@ -69,7 +66,7 @@ std::string describe_steps(const verdict_counts& verdicts, outcome result, const
 
 std::string describe_verdicts(const tallies& totals, const step_plan& steps) {
   const std::uint64_t attempts = totals.verdicts.total();
-  std::string text = fmt::format("Judged {}.\n", counted(attempts, "attempt", "attempts"));
+  std::string text = fmt::format("Judged {}.\n", counted(attempts, "attempt"));
   for (const outcome result : all_outcomes) {
     const std::uint64_t count = totals.verdicts.of(result);
     if (count == 0) continue;
@@ -88,8 +85,8 @@ std::string summarize(const tallies& totals, const settings& options) {
   std::string text = describe_lines(totals, options) + describe_verdicts(totals, options.rules.steps);
   if (options.shadow) {
     text += fmt::format("Against judging in arrival order, sorting prevented {} and {}.\n",
-                        counted(totals.shadow.false_successes, "false success", "false successes"),
-                        counted(totals.shadow.false_failures, "false failure", "false failures"));
+                        counted(totals.shadow.false_successes, "false success", "es"),
+                        counted(totals.shadow.false_failures, "false failure"));
   }
   return text;
 }
