@@ -69,6 +69,8 @@ class bit_set {
   [[nodiscard]] std::size_t count() const noexcept { return count_; }
   [[nodiscard]] std::size_t size() const noexcept { return words_.size() * 64; }
 
+  [[nodiscard]] const std::vector<std::uint64_t>& words() const noexcept { return words_; }
+
   [[nodiscard]] SERIATE_INLINE bool has(std::size_t index) const noexcept {
     return index / 64 < words_.size() && (words_[index / 64] >> index % 64 & 1) != 0;
   }

@@ -70,8 +70,10 @@ class byte_buffer {
   SERIATE_INLINE void prefetch_beyond(std::size_t start) const noexcept {
     constexpr std::size_t lead = 2048;
     const std::size_t end = (std::min)(size(), start + lead) + lead;
-    for (std::size_t at = start + lead; at < end; at += 4 * cache_line)
-      detail::prefetch_bytes<4 * cache_line>(begin_, at);
+    for (std::size_t at = start + lead; at < end; at += 4 * cache_line) {
+      SERIATE_UNROLL
+      for (std::size_t line = 0; line < 4; ++line) detail::prefetch_to_write(begin_, at + line * cache_line);
+    }
   }
 
   /// Seven bits a byte, the lowest first. All bytes but the last have their top bit set.

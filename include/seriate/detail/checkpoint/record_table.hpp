@@ -17,7 +17,9 @@ template <class Core, class Observer>
 class ledger_table : public observing_table<Core, Observer> {
  public:
   ledger_table(store& files, std::uint64_t number) noexcept
-      : observing_table<Core, Observer>(files, number), ledger_(files, number) {}
+      : observing_table<Core, Observer>(files, number), ledger_(files, number) {
+    this->share_notes(ledger_.changed.words(), this->changes_);
+  }
 
   [[nodiscard]] std::uint64_t live_bytes() const noexcept final { return ledger_.live_bytes(); }
   [[nodiscard]] std::uint64_t live_bytes_in(std::uint64_t file) const noexcept final {

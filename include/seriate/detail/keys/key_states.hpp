@@ -13,7 +13,7 @@
 namespace seriate::detail {
 
 template <class Settings, class Contents, template <class, class> class Clocks>
-key_state state_of(const key_table<Settings, Contents, Clocks>& table, record_id id) noexcept {
+SERIATE_INLINE key_state state_of(const key_table<Settings, Contents, Clocks>& table, record_id id) noexcept {
   using has = typename Settings::rule_type::has;
   const auto& held = table.records()[id];
   key_state state{.had_stragglers = held.had_stragglers};

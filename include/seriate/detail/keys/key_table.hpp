@@ -181,7 +181,7 @@ class key_table : pinned {
     if constexpr (has::capacity) recency_.touch(id, contents_.size(held));
     clocks_.note_push(id);
     if (observer_) [[unlikely]] {
-      has::capacity ? observer_->touched(id) : observer_->changed(id);
+      has::capacity ? observer_->touched(id) : observer_->changed_again(id);
     }
   }
 

@@ -70,12 +70,13 @@ class keyed_core : pinned {
   }
 
   /// Calls `visitor(key, events, state)`, with whatever else the contents show.
-  void visit_key(record_id id, auto&& visitor) const {
+  SERIATE_INLINE void visit_key(record_id id, auto&& visitor) const {
     const record& held = table_.records()[id];
     const auto events = table_.contents().events_of(held);
     const key_state state = detail::state_of(table_, id);
-    table_.contents().show(id, held,
-                           [&](const auto&... more) { std::invoke(visitor, held.key.value, events, state, more...); });
+    table_.contents().show(id, held, [&](const auto&... more) SERIATE_INLINE_LAMBDA {
+      std::invoke(visitor, held.key.value, events, state, more...);
+    });
   }
 
   void visit(auto&& visitor) const {

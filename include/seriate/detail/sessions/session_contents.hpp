@@ -50,7 +50,9 @@ class session_contents : pinned {
   std::size_t size() const noexcept { return store_.size(); }
   std::size_t bytes() const noexcept { return store_.bytes(); }
   SERIATE_INLINE std::size_t size(const held& key) const noexcept { return store_.size(key); }
-  auto events_of(const held& key) const noexcept { return store_.template all_events<const event_type>(key); }
+  SERIATE_INLINE auto events_of(const held& key) const noexcept {
+    return store_.template all_events<const event_type>(key);
+  }
   /// It has nothing to show beside its events.
   static void show(record_id /*id*/, const held& /*key*/, auto&& visit) { visit(); }
   SERIATE_INLINE bool is_spent(const held& key) const noexcept { return key.begin == key.end && !key.has_backlog; }

@@ -21,7 +21,7 @@ enum key_flag : unsigned {
 };
 
 template <class Archive>
-void write_key_state(Archive& archive, const key_state& state) {
+SERIATE_INLINE void write_key_state(Archive& archive, const key_state& state) {
   const unsigned flags = (state.had_stragglers ? had_stragglers : 0U) | (state.evicting ? evicting : 0U) |
                          (state.waited ? has_waited : 0U) | (state.idle ? has_idle : 0U) |
                          (state.clock ? has_clock : 0U);
