@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <numeric>
 #include <type_traits>
 
 #include <seriate/detail/memory/memory.hpp>
@@ -32,7 +33,8 @@ class paged_array : pinned {
 
   SERIATE_NOINLINE void add_run() {
     const std::size_t first = pages_.size();
-    const std::size_t count = first / 2 + 1;
+    std::size_t count = first / 2 + 1;
+    if (count >= fills_huge_pages) count -= count % fills_huge_pages;
     detail::reserve_one(run_starts_);
     pages_.reserve(first + count);
     T* const run = detail::allocate<T>(pages_.get_allocator(), count * PageSize);
@@ -52,6 +54,9 @@ class paged_array : pinned {
   void trim_table() { detail::trim(pages_); }
 
  private:
+  /// So many pages make a whole number of huge pages, which `allocate` then aligns.
+  static constexpr std::size_t fills_huge_pages = huge_page / std::gcd(huge_page, PageSize * sizeof(T));
+
   vector<T*, Allocator> pages_;
   vector<std::size_t, Allocator> run_starts_;  // In pages.
 };
