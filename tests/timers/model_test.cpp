@@ -1,4 +1,10 @@
 // Seeded random schedules, each compared step by step with a naive model. model/seeded.hpp says how to replay one.
+#include <cstdint>
+#include <set>
+#include <span>
+#include <utility>
+#include <vector>
+
 #include <gtest/gtest.h>
 
 #include "model/timer_schedule.hpp"
@@ -15,6 +21,40 @@ void check_small_and_large() {
 TEST(timer_wheel_model, unsigned_times) { check_small_and_large<timer_schedule<plain_event<std::uint64_t>>>(); }
 TEST(timer_wheel_model, small_times) { check_small_and_large<timer_schedule<plain_event<std::int16_t>>>(); }
 TEST(timer_wheel_model, owning_payloads) { check_small_and_large<timer_schedule<owning_event<instant>>>(); }
+
+/// More timers than the calendar takes, and small steps: they leave the wheel early, and are changed while they wait.
+void run_a_crowd(trial& dice) {
+  constexpr std::size_t count = 20'000;
+  const auto spread = dice.pick<std::uint64_t>({50'000, 1'000'000, 30'000'000});
+  seriate::timer_wheel<std::size_t, std::uint64_t> wheel;
+  std::vector<std::pair<seriate::timer_handle, std::uint64_t>> timers(count);
+  std::set<std::pair<std::uint64_t, std::size_t>> by_deadline;
+  std::uint64_t now = 0;
+  const auto set = [&](std::size_t id, std::uint64_t reach) {
+    auto& [handle, deadline] = timers[id];
+    by_deadline.erase({deadline, id});
+    by_deadline.emplace(deadline = now + dice.below(reach), id);
+    if (dice.one_in(2) && wheel.reschedule(handle, deadline)) return;
+    wheel.cancel(handle);
+    handle = wheel.schedule(deadline, id);
+  };
+  const auto fire = [&](std::span<std::size_t> due) {
+    for (const std::size_t id : due) check(timers[id].second < now, "only what is due fires");
+    for (const std::size_t id : due) set(id, spread);
+  };
+  for (std::size_t id = 0; id < count; ++id) set(id, spread);
+  for (int step = 0; step < 3'000; ++step) {
+    const auto soon = by_deadline.lower_bound({now + dice.below(spread / 100), 0});
+    set(soon->second, dice.one_in(2) ? spread : spread / 100);
+    check(wheel.next_advance() <= by_deadline.begin()->first + 1, "next_advance is not late");
+    now += dice.below(8 * spread / count);
+    while (wheel.advance(now, fire, dice.one_in(4) ? 2 : seriate::no_limit).more) {
+    }
+    check(by_deadline.begin()->first >= now && wheel.size() == count, "all that is due has fired");
+  }
+}
+
+TEST(timer_wheel_model, a_crowd_in_small_steps) { EXPECT_EQ(first_failure(4, run_a_crowd), ""); }
 
 }  // namespace
 }  // namespace model

@@ -11,7 +11,7 @@
 #include <gtest/gtest.h>
 
 #include <seriate/detail/timers/deadlines.hpp>
-#include <seriate/detail/timers/timer_records.hpp>
+#include <seriate/detail/timers/timer_core.hpp>
 #include <seriate/detail/timers/wheel.hpp>
 
 #include "model/scarce_memory.hpp"
@@ -147,7 +147,9 @@ TEST(timer_records, hovering_at_half_full_does_not_search_them_again_and_again) 
   records_type records({});
   std::vector<record_id> held;
   const auto acquire = [&] {
-    held.push_back(records.acquire([](record_id /*id*/, auto& record) { record.serial = 1; }));
+    const auto taken = records.take_any();
+    taken.held->serial = 1;
+    held.push_back(taken.id);
   };
   const auto release = [&] { records.release(held.back(), records[held.back()]), held.pop_back(); };
   while (held.size() < 50'000) acquire();
@@ -166,6 +168,23 @@ TEST(timer_records, hovering_at_half_full_does_not_search_them_again_and_again) 
     std::sort(held.end() - 300, held.end());
   }
   EXPECT_EQ(searches, 1);
+}
+
+TEST(timer_core, an_observer_hears_of_a_timer_in_the_record_of_one_cancelled_before_it_came) {
+  struct listener final : seriate::detail::record_observer {
+    void abandoned() noexcept override {}
+    void changed(record_id id) noexcept override { last = id; }
+
+    record_id last = seriate::detail::no_record;
+  } heard;
+  seriate::detail::timer_core<int, int, std::allocator<int>> core({}, {});
+  const seriate::timer_handle cancelled = core.schedule(10, 0);
+  core.cancel(cancelled);
+  EXPECT_EQ(core.size(), 0U);
+  core.observer().set(&heard);
+  EXPECT_EQ(core.schedule(20, 1).index, cancelled.index);
+  EXPECT_EQ(heard.last, cancelled.index);
+  EXPECT_EQ(core.size(), 1U);
 }
 
 class deadlines : public testing::Test {

@@ -90,15 +90,27 @@ class calendar : pinned {
     record_id* const first = opened_.begin();
     record_id* next = first;
     record_id* end = opened_.end();
-    for (const record_id* const last = first + lesser(most, size()); next != end && next != last; ++next) {
+    const auto step = [&]() SERIATE_INLINE_LAMBDA {
       const record_id id = *next;
       auto& held = records.in_array(id);
       const record_id following = *end = std::exchange(held.link, unlinked);
       if (!visit(id, held)) [[unlikely]] {
         held.link = following;
-        break;
+        return false;
       }
       end += following != no_record;
+      ++next;
+      return true;
+    };
+    // The second loop reads what the steps before it have just written, and the processor learns to make it wait for
+    // them. The first need not wait.
+    const record_id* const listed_end = first + lesser(most, opened_.size());
+    while (next != listed_end && step()) {
+    }
+    if (next == listed_end) {
+      const record_id* const last = first + lesser(most, size());
+      while (next != end && next != last && step()) {
+      }
     }
     const auto passed = static_cast<std::size_t>(next - first);
     opened_.extend(static_cast<std::size_t>(end - opened_.end()));

@@ -21,13 +21,19 @@ struct no_settings {};
 template <class Payload, class Time, class Allocator>
 class timer_core : pinned {
   using record = timer_record<Payload>;
+  using vacancy = typename timer_records<Payload, Allocator>::vacancy;
 
  public:
   timer_core(no_settings /*none*/, const Allocator& allocator)
       : allocator_(allocator), queue_(allocator), batch_(allocator), lined_up_(allocator) {}
 
   bool in_callback() const noexcept { return static_cast<bool>(in_callback_); }
-  observed_by<record_observer>& observer() noexcept { return observer_; }
+  /// No record is set aside while there is an observer, which spares `schedule` a test.
+  observed_by<record_observer>& observer() noexcept {
+    records().put_back_set_aside();
+    return observer_;
+  }
+
   std::size_t size() const noexcept { return records().size(); }
   timer_progress<Time> progress() const noexcept { return {from_ticks<Time>(now_), next_serial_}; }
 
@@ -78,31 +84,52 @@ class timer_core : pinned {
     });
   }
 
+  // The next three have inline only what a time-out needs, which is no new entry. So their callers stay small enough to
+  // be inlined, and the processor sees enough changes at once to overlap their cache misses.
+
   template <class Source>
-  SERIATE_INLINE timer_handle schedule(Time deadline, Source&& payload) {
+  SERIATE_INLINE timer_handle schedule(Time time, Source&& payload) {
+    const ticks deadline = detail::to_ticks(time);
+    const record* const last_cancelled = records().set_aside();
+    vacancy taken;
+    if (last_cancelled != nullptr && needs_no_entry(*last_cancelled, deadline)) [[likely]] {
+      taken = records().take_set_aside();
+      taken.held->deadline = deadline;
+    } else {
+      taken = take_record(deadline);
+    }
     const std::uint64_t serial = next_serial_;
-    const record_id index = records().acquire([&](record_id id, record& held) SERIATE_INLINE_LAMBDA {
-      set_deadline(id, held, detail::to_ticks(deadline));
-      fill(held, serial, std::forward<Source>(payload));
-    });
+    scope_exit undo([&]() SERIATE_INLINE_LAMBDA { records().put_back(taken); });
+    fill(*taken.held, serial, std::forward<Source>(payload));
+    undo.dismiss();
     next_serial_ = serial + 1;
-    return {serial, index};
+    return {serial, taken.id};
   }
 
   SERIATE_INLINE bool cancel(timer_handle handle) noexcept {
-    record& held = records()[handle.index];
-    if (!names(handle, held)) return false;
-    note_change(handle.index);
+    if (!records().can_set_aside(handle.index) || observer_) [[unlikely]] {
+      return cancel_any(handle);
+    }
+    record& held = records().in_array(handle.index);
+    if (!names(handle, held)) [[unlikely]] {
+      return false;
+    }
     std::destroy_at(held.payload());
     records().release_for_next(handle.index, held);
     return true;
   }
 
-  SERIATE_INLINE bool reschedule(timer_handle handle, Time deadline) {
-    record& held = records()[handle.index];
-    if (!names(handle, held)) return false;
-    set_deadline(handle.index, held, detail::to_ticks(deadline));
-    return true;
+  SERIATE_INLINE bool reschedule(timer_handle handle, Time time) {
+    const ticks deadline = detail::to_ticks(time);
+    if (records().is_in_array(handle.index)) [[likely]] {
+      record& held = records().in_array(handle.index);
+      if (!names(handle, held)) return false;
+      if (needs_no_entry(held, deadline) && !observer_) [[likely]] {
+        held.deadline = deadline;
+        return true;
+      }
+    }
+    return reschedule_any(handle, deadline);
   }
 
   SERIATE_INLINE delivery advance(Time now, auto& on_batch, std::size_t limit) {
@@ -171,6 +198,49 @@ class timer_core : pinned {
     if (observer_) [[unlikely]] {
       observer_->changed(id);
     }
+  }
+
+  /// Whether the record's entry serves this deadline too.
+  SERIATE_INLINE bool needs_no_entry(const record& held, ticks deadline) const noexcept {
+    return deadline >= held.deadline && deadline >= now_;
+  }
+
+  /// A free record, with this deadline. The usual cases call nothing.
+  SERIATE_NOINLINE vacancy take_record(ticks deadline) {
+    if (!records().has_listed() || records().set_aside() != nullptr || deadline < now_ || observer_) [[unlikely]] {
+      return take_any_record(deadline);
+    }
+    const vacancy taken = records().take_listed();
+    if (deadline < taken.held->deadline && !queue_.try_enter(taken.id, *taken.held, deadline)) [[unlikely]] {
+      return give_deadline(taken, deadline);
+    }
+    taken.held->deadline = deadline;
+    return taken;
+  }
+
+  SERIATE_NOINLINE vacancy take_any_record(ticks deadline) { return give_deadline(records().take_any(), deadline); }
+
+  SERIATE_NOINLINE vacancy give_deadline(vacancy taken, ticks deadline) {
+    scope_exit undo([&] { records().put_back(taken); });
+    set_deadline(taken.id, *taken.held, deadline);
+    undo.dismiss();
+    return taken;
+  }
+
+  SERIATE_NOINLINE bool cancel_any(timer_handle handle) noexcept {
+    record& held = records()[handle.index];
+    if (!names(handle, held)) return false;
+    note_change(handle.index);
+    std::destroy_at(held.payload());
+    records().release(handle.index, held);
+    return true;
+  }
+
+  SERIATE_NOINLINE bool reschedule_any(timer_handle handle, ticks deadline) {
+    record& held = records()[handle.index];
+    if (!names(handle, held)) return false;
+    set_deadline(handle.index, held, deadline);
+    return true;
   }
 
   /// If this throws, nothing has changed.

@@ -6,12 +6,15 @@
 // - a `timer` with the record's generation, in the wheel or on its way in or out. Any other `timer` is stale.
 //
 // Timers on their way in collect in an inbox, so that their cache misses overlap. On the way out, a whole leaf of the
-// wheel moves to the calendar ahead of time, for the same reason.
+// wheel is taken ahead of time and sorted, so that each record can be prefetched shortly before its turn.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
+#include <seriate/detail/sort/event_sorter.hpp>
 #include <seriate/detail/support/effort.hpp>
 #include <seriate/detail/timers/calendar.hpp>
 #include <seriate/detail/timers/timer.hpp>
@@ -34,20 +37,31 @@ class timer_queue : pinned {
         inbox_(allocator),
         held_back_(allocator),
         fired_(allocator),
+        upcoming_(allocator),
+        sorter_({}, allocator),
         wheel_(allocator, {}) {}
 
   timer_records<Payload, Allocator>& records() noexcept { return records_; }
   const timer_records<Payload, Allocator>& records() const noexcept { return records_; }
 
   /// No deadline is before this.
-  SERIATE_INLINE ticks earliest() const noexcept { return lesser(calendar_.earliest(), earliest_elsewhere_); }
+  SERIATE_INLINE ticks earliest() const noexcept { return lesser(calendar_.earliest(), earliest_elsewhere()); }
 
   /// The latest `until` of `take_due`.
   ticks taken_until() const noexcept { return taken_until_; }
 
   /// Gives a record a new entry, which is not before `taken_until`. If this throws, nothing has changed.
   SERIATE_INLINE void enter(record_id id, record& held, ticks deadline) {
-    if (!try_calendar(id, held, deadline)) enter_at_any_time(id, held, deadline);
+    if (!try_enter(id, held, deadline)) enter_at_any_time(id, held, deadline);
+  }
+
+  /// The usual cases of `enter`.
+  SERIATE_INLINE bool try_enter(record_id id, record& held, ticks deadline) noexcept {
+    if (held.link != unlinked) return false;
+    if (calendar_.try_insert(deadline, id, held)) return true;
+    if (inbox_.is_full()) return false;
+    queue(inbox_, id, held, deadline);
+    return true;
   }
 
   SERIATE_NOINLINE void enter_at_any_time(record_id id, record& held, ticks deadline) {
@@ -99,7 +113,7 @@ class timer_queue : pinned {
       if (calendar_.is_open()) earliest_elsewhere_ = 0;
     });
     while (find_entries(until, effort) && effort != 0) {
-      const std::size_t passed = calendar_.is_open() ? walk_calendar(visit) : walk_fired(until, visit);
+      const std::size_t passed = calendar_.is_open() ? walk_calendar(visit) : walk_taken(until, visit);
       renewed_in_a_row_ = room == most ? lesser(renewed_in_a_row_ + passed, batch) : 0;
       detail::spend(effort, passed - (most - room));
       if (is_full || room != most) return is_full || calendar_.is_open() || earliest() < until;
@@ -129,11 +143,13 @@ class timer_queue : pinned {
   static constexpr std::size_t look_ahead = 1024;
   /// So many records are likely in the cache.
   static constexpr std::size_t few_records = 2048;
+  /// How many timers before its turn a record is prefetched.
+  static constexpr std::size_t lead = 16;
 
-  /// Returns whether the calendar or `fired_` has entries to look at. Then the inbox has room to renew a batch.
+  /// Returns whether there are entries to look at. Then the inbox has room to renew a batch.
   SERIATE_INLINE bool find_entries(ticks until, std::size_t& effort) {
     if (!calendar_.is_open()) calendar_.open(until - 1, renewed_in_a_row_ / 2);
-    if (!calendar_.is_open() && (earliest_elsewhere_ >= until || !fetch(until, effort))) return false;
+    if (!calendar_.is_open() && (earliest_elsewhere() >= until || !fetch(until, effort))) return false;
     if (inbox_.room() < batch) empty_inbox();
     return true;
   }
@@ -183,18 +199,37 @@ class timer_queue : pinned {
     return held_back_.empty();
   }
 
-  /// Returns whether any timers have left the wheel, or some are still to come.
-  SERIATE_NOINLINE bool fetch(ticks until, std::size_t& effort) {
-    if (!fired_.empty()) return true;
+  /// Returns whether any timers before `until` have left the wheel, or some are still to come.
+  SERIATE_INLINE bool fetch(ticks until, std::size_t& effort) {
+    return !fired_.empty() || first_upcoming_ < until || fetch_from_wheel(until, effort);
+  }
+
+  SERIATE_NOINLINE bool fetch_from_wheel(ticks until, std::size_t& effort) {
     empty_inbox();
-    suspended_ -= suspended_ != 0;
-    const std::size_t ahead = suspended_ == 0 ? lesser(look_ahead, calendar_.room()) : 0;
-    wheel_.take_before(until, fired_, batch, effort, {ahead, calendar_.reach()});
-    if (records_.size() > few_records) {
-      for (const timer& each : fired_) records_.prefetch(each.id);
+    const bool looks_ahead = upcoming_.empty();
+    wheel_.take_before(until, fired_, batch, effort, {looks_ahead ? look_ahead : 0, calendar_.reach()});
+    // The last leaf is the one that may have been taken early.
+    const auto is_early = [&](const timer& each) { return each.deadline >= until; };
+    if (looks_ahead && std::ranges::any_of(fired_.items().last(lesser(fired_.size(), look_ahead)), is_early)) {
+      sorter_.sort(fired_.items(), upcoming_.make_room(fired_.size()));
+      upcoming_.extend(fired_.size());
+      fired_.forget_all();
+      note_first_upcoming();
+      prefetch(upcoming_.items().first(lesser(upcoming_.size(), lead)));
     }
+    prefetch(fired_.items());
     earliest_elsewhere_ = fired_.empty() && held_back_.empty() ? wheel_.earliest() : 0;
-    return !fired_.empty() || wheel_.earliest() < until;
+    return !fired_.empty() || lesser(first_upcoming_, wheel_.earliest()) < until;
+  }
+
+  SERIATE_INLINE ticks earliest_elsewhere() const noexcept { return lesser(earliest_elsewhere_, first_upcoming_); }
+  SERIATE_INLINE void note_first_upcoming() noexcept {
+    first_upcoming_ = upcoming_.empty() ? last_tick : upcoming_.begin()->deadline;
+  }
+
+  void prefetch(std::span<const timer> timers) const noexcept {
+    if (records_.size() <= few_records) return;
+    for (const timer& each : timers) records_.prefetch(each.id);
   }
 
   SERIATE_INLINE std::size_t walk_calendar(auto& visit) noexcept {
@@ -203,20 +238,25 @@ class timer_queue : pinned {
     });
   }
 
-  SERIATE_INLINE std::size_t walk_fired(ticks until, auto& visit) noexcept {
-    // For so many fetches it does not look ahead, once a timer that was taken early has had to go back.
-    constexpr unsigned suspension = 256;
+  /// Visits the fired timers or, if there are none, the upcoming ones before `until`.
+  SERIATE_INLINE std::size_t walk_taken(ticks until, auto& visit) noexcept {
+    fifo<timer, Allocator>& from = fired_.empty() ? upcoming_ : fired_;
     const std::size_t room_before = calendar_.room();
-    const timer* next = fired_.begin();
-    for (const timer* const end = next + lesser(batch, fired_.size()); next != end; ++next) {
+    const timer* const end = from.end();
+    const timer* next = from.begin();
+    const timer* const early_end = next + lesser(renewed_in_a_row_ / 2, from.size());
+    const bool is_sorted = fired_.empty();
+    for (const timer* const last = next + lesser(batch, from.size()); next != last; ++next) {
+      if (next->deadline >= until && is_sorted && next >= early_end) break;
+      if (static_cast<std::size_t>(end - next) > lead) records_.prefetch(next[lead].id);
       record& held = records_[next->id];
       if (held.generation != next->generation) continue;
       SERIATE_ASSERT(next->deadline <= held.deadline, "seriate: a timer's entry is after its deadline");
-      if (next->deadline >= until && held.link != unlinked) suspended_ = suspension;
       if (!visit(next->id, held)) break;
     }
-    const auto passed = static_cast<std::size_t>(next - fired_.begin());
-    fired_.pop_front(passed);
+    const auto passed = static_cast<std::size_t>(next - from.begin());
+    from.pop_front(passed);
+    note_first_upcoming();
     calendar_.count(passed - (room_before - calendar_.room()));
     return passed;
   }
@@ -242,17 +282,19 @@ class timer_queue : pinned {
   }
 
   timer_records<Payload, Allocator> records_;
-  ticks earliest_elsewhere_ = last_tick;  // No entry outside the calendar's slots is before this.
+  ticks earliest_elsewhere_ = last_tick;  // No entry outside the calendar's slots and `upcoming_` is before this.
+  ticks first_upcoming_ = last_tick;
   ticks taken_until_ = 0;
   std::uint32_t last_generation_ = 1;
   // While timers come up only to be renewed, as time-outs do, the next ones are renewed early, many in one call.
   std::size_t renewed_in_a_row_ = 0;
-  unsigned suspended_ = 0;
   bool is_sweeping_ = false;  // `keep_up` has left too many stale timers.
   calendar<Allocator> calendar_;
   fifo<timer, Allocator> inbox_;
   fifo<timer, Allocator> held_back_;
-  fifo<timer, Allocator> fired_;
+  fifo<timer, Allocator> fired_;     // Taken from the wheel.
+  fifo<timer, Allocator> upcoming_;  // Taken from it ahead of time, and sorted.
+  event_sorter<timer, timer_order, Allocator> sorter_;
   wheel<timer, timer_order, taking::in_any_order, Allocator> wheel_;
 };
 

@@ -57,7 +57,7 @@ class timer_records : pinned {
   }
 
   /// How many records are in use, and how many exist.
-  std::size_t size() const noexcept { return size_; }
+  std::size_t size() const noexcept { return size_ - (set_aside_ != nullptr); }
   std::size_t extent() const noexcept { return dense_end_ + outliers_.size(); }
 
   /// The record, which may be free. If none exists, a free one that must not be changed.
@@ -68,6 +68,7 @@ class timer_records : pinned {
     return outlier(id);
   }
 
+  SERIATE_INLINE bool is_in_array(record_id id) const noexcept { return id < dense_end_; }
   SERIATE_INLINE record& in_array(record_id id) const noexcept { return dense_[id]; }
 
   record_id id_limit() const noexcept { return outliers_.empty() ? dense_end_ : outliers_.rbegin()->first + 1; }
@@ -93,27 +94,39 @@ class timer_records : pinned {
     }
   }
 
-  /// Has `fill(id, record)` put a free record to use, and returns its index. That is the last one freed, which is
-  /// likely still in the cache. If `fill` throws, the record stays free.
-  SERIATE_INLINE record_id acquire(auto&& fill) {
-    record* held = set_aside_;
-    record_id id = set_aside_id_;
-    if (held != nullptr) {
-      set_aside_ = nullptr;
-    } else {
-      if (first_free_ == no_record) [[unlikely]] {
-        find_free();
-      }
-      id = first_free_;
-      held = &dense_[id];
-      first_free_ = held->next_free;
-    }
-    SERIATE_ASSERT(held->is_free(), "seriate: a timer's record was given out twice");
+  /// A free record that is in no list, and counts as used. Its taker must fill it, or pass it to `put_back`.
+  struct vacancy {
+    record* held = nullptr;
+    record_id id = 0;
+  };
+
+  /// The record of the last cancelled timer, or null if that has been taken.
+  SERIATE_INLINE const record* set_aside() const noexcept { return set_aside_; }
+  SERIATE_INLINE vacancy take_set_aside() noexcept { return {std::exchange(set_aside_, nullptr), set_aside_id_}; }
+
+  SERIATE_INLINE bool has_listed() const noexcept { return first_free_ != no_record; }
+
+  /// The last one freed, which is likely still in the cache. It needs `has_listed`.
+  SERIATE_INLINE vacancy take_listed() noexcept {
+    record& held = dense_[first_free_];
+    SERIATE_ASSERT(held.is_free(), "seriate: a timer's record was given out twice");
     ++size_;
-    scope_exit undo([&] { release(id, *held); });
-    fill(id, *held);
-    undo.dismiss();
-    return id;
+    return {&held, std::exchange(first_free_, held.next_free)};
+  }
+
+  vacancy take_any() {
+    if (set_aside_ != nullptr) return take_set_aside();
+    if (!has_listed()) find_free();
+    return take_listed();
+  }
+
+  SERIATE_INLINE void put_back(vacancy unused) noexcept {
+    unused.held->next_free = std::exchange(first_free_, unused.id);
+    --size_;
+  }
+
+  void put_back_set_aside() noexcept {
+    if (set_aside_ != nullptr) put_back(take_set_aside());
   }
 
   /// Makes the record `id` exist, in the array if about `expected` timers would fill half of it.
@@ -143,11 +156,11 @@ class timer_records : pinned {
     }
   }
 
-  /// The same, for a timer that is likely to be replaced at once. The next `acquire` needs no look-up.
+  SERIATE_INLINE bool can_set_aside(record_id id) const noexcept { return id < searched_ && set_aside_ == nullptr; }
+
+  /// `release`, for a timer that is likely to be replaced at once. Taking the record again needs no look-up.
   SERIATE_INLINE void release_for_next(record_id id, record& held) noexcept {
-    if (set_aside_ != nullptr || id >= searched_) return release(id, held);
     held.serial = 0;
-    --size_;
     set_aside_ = &held;
     set_aside_id_ = id;
   }
@@ -215,9 +228,9 @@ class timer_records : pinned {
   }
 
   void forget_free_list() noexcept {
+    put_back_set_aside();
     first_free_ = no_record;
     searched_ = 0;
-    set_aside_ = nullptr;
   }
 
   /// Lists the free records of the next page that has some.
@@ -272,7 +285,7 @@ class timer_records : pinned {
   record_id first_free_ = no_record;
   record_id set_aside_id_ = 0;
   record* set_aside_ = nullptr;  // A free record that is left out of that list.
-  std::size_t size_ = 0;
+  std::size_t size_ = 0;         // With that one.
   std::size_t sparse_below_ = 0;
   paged_array<record, Allocator, page_size> dense_;
   std::size_t turns_waited_ = 0;  // `no_limit` while the array is being cut back.
