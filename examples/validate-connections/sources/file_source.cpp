@@ -123,16 +123,9 @@ class file_run {
       std::ranges::sort(open_, {}, [&](auto* file) { return std::pair(state_.line(file->source), file->source); });
     }
     bool gave_lines = false;
-    const input_file* timeless = nullptr;
     for (input_file* file : open_) {
-      // At the start, a file that has shown no time yet stops the stream's clock until it counts as idle.
-      if (timeless != nullptr && file->line != instant::min()) return gave_lines ? nullptr : timeless;
       gave_lines |= file->read_some(state_, now);
       if (state_.is_finished(file->source)) return std::erase(open_, file), nullptr;
-      if (options_.max_delay && file->dry_since && file->line == instant::min()) {
-        if (now - *file->dry_since < std::chrono::seconds(11)) timeless = file;
-        continue;
-      }
       if (!file->dry_since || now - *file->dry_since < std::chrono::seconds(1)) return gave_lines ? nullptr : file;
     }
     return gave_lines ? nullptr : *std::ranges::max_element(open_, {}, &input_file::dry_since);

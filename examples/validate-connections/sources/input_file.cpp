@@ -93,7 +93,7 @@ bool input_file::read_some(partition& state, seriate::processing_time now) {
   size = current.size;
 
   const bool dry = current.stopped_at == input::status::waiting;
-  state.set_caught_up(dry, source);
+  dry ? state.set_caught_up(true, source) : state.push_batch();
   line = state.line(source).value_or(line);
   if (current.stopped_at == input::status::end) state.finish(source);
   if ((!dry && line != instant::min()) || distance(line_when_dry_, line) > std::chrono::seconds(5)) dry_since.reset();

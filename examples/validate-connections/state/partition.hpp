@@ -49,7 +49,8 @@ class partition {
   /// Takes a line that could not be read at all.
   void reject(std::string_view cause, const origin& from);
 
-  /// Whether a source has given all that it has for now. Only then does its silence count as time.
+  /// Whether a source has given all that it has for now, or else may have been cut off. Only the first lets its
+  /// silence count as time, until its next event.
   void set_caught_up(bool caught_up, std::size_t source = 0);
   /// The source has ended for good.
   void finish(std::size_t source);

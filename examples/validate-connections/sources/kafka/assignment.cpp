@@ -80,7 +80,8 @@ std::size_t assignment::work() {
     asked_ = now;
     answer_ = queue_.ask_for_end();
   }
-  claim_->state.set_caught_up(contact_.caught_up());
+  // Merely being behind is no trouble, and the clock stands still meanwhile.
+  if (contact_.caught_up() || contact_.recovering()) claim_->state.set_caught_up(contact_.caught_up());
   claim_->state.tick(contact_.clock());
   if (claim_->journal.due(now)) checkpoint(now);
   return count;
