@@ -62,7 +62,9 @@ class line_source {
   }
 
   /// From the start of a line that `peek` gave to the end of what has been read.
-  [[nodiscard]] std::string_view ahead(std::string_view line) const noexcept { return {line.data(), &buffer_[end_]}; }
+  [[nodiscard]] std::string_view ahead(std::string_view line) const noexcept {
+    return {line.data(), static_cast<std::size_t>(&buffer_[end_] - line.data())};
+  }
 
   void consume(std::size_t next, std::uint64_t lines) noexcept {
     begin_ += next;

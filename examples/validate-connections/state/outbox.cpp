@@ -26,7 +26,7 @@ void outbox::add(rejected_line line) {
 
 // Sessions are flushed roughly in the order in which they began, so the middle entry splits the work well.
 void outbox::sort() {
-  if (entries_.size() < 10'000) return sort(entries_);
+  if (entries_.empty()) return;
   const instant middle = floor<std::chrono::milliseconds>(entries_[entries_.size() / 2].verdict.start);
   const auto later = std::ranges::partition(entries_, [&](const entry& e) { return e.verdict.start < middle; });
   auto other_half = std::async(std::launch::async, [&] { sort(later); });

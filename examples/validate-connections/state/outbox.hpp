@@ -34,7 +34,7 @@ class outbox {
 
   void add(const named_verdict& judged);
   void add(rejected_line line);
-  void reserve(std::size_t verdicts) { entries_.reserve(entries_.size() + verdicts); }
+  void reserve(std::size_t verdicts) { entries_.reserve(verdicts), text_.reserve(16 * verdicts); }
   /// Sorts the verdicts by their start, as it is printed, then by client.
   void sort();
 
