@@ -57,6 +57,8 @@ class run {
   /// If the event is in its turn and the state is `ready`, delivers it and those that it lets out.
   template <class Element, class OnEvents>
   SERIATE_INLINE bool push_if_in_turn(Element& event, OnEvents& on_events) {
+    // Events mostly come from an array, and mispredictions leave the processor too busy to read far enough ahead in it.
+    detail::prefetch(std::addressof(event), read_ahead);
     const std::uint64_t number = numbers().number_of(event);
     const std::uint64_t count = numbers().count_of(event);
     const std::uint64_t overlap = counted ? window_.behind(number) : 0;
@@ -100,8 +102,6 @@ class run {
   /// `otherwise()` gives the result for the rest.
   template <class Source>
   SERIATE_INLINE sequence_result push_if_near(Source&& event, auto otherwise) {
-    // Events mostly come from an array, and mispredictions leave the processor too busy to read far enough ahead in it.
-    detail::prefetch(std::addressof(event), read_ahead);
     const std::uint64_t number = numbers().number_of(event);
     if (const std::uint64_t ahead = window_.ahead(number); window_.can_hold_quickly(ahead)) [[likely]] {
       return held_if(window_.hold_quickly(number, ahead, std::forward<Source>(event)));

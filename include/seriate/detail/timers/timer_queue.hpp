@@ -6,13 +6,12 @@
 // - a `timer` with the record's generation, in the wheel or on its way in or out. Any other `timer` is stale.
 //
 // Timers on their way in collect in an inbox, so that their cache misses overlap. On the way out, a whole leaf of the
-// wheel is taken ahead of time and sorted, so that each record can be prefetched shortly before its turn.
+// wheel is taken ahead of time, for the same reason, and sorted.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include <seriate/detail/sort/event_sorter.hpp>
 #include <seriate/detail/support/effort.hpp>
@@ -143,8 +142,6 @@ class timer_queue : pinned {
   static constexpr std::size_t look_ahead = 1024;
   /// So many records are likely in the cache.
   static constexpr std::size_t few_records = 2048;
-  /// How many timers before its turn a record is prefetched.
-  static constexpr std::size_t lead = 16;
 
   /// Returns whether there are entries to look at. Then the inbox has room to renew a batch.
   SERIATE_INLINE bool find_entries(ticks until, std::size_t& effort) {
@@ -208,6 +205,9 @@ class timer_queue : pinned {
     empty_inbox();
     const bool looks_ahead = upcoming_.empty();
     wheel_.take_before(until, fired_, batch, effort, {looks_ahead ? look_ahead : 0, calendar_.reach()});
+    if (records_.size() > few_records) {
+      for (const timer& each : fired_) records_.prefetch(each.id);
+    }
     // The last leaf is the one that may have been taken early.
     const auto is_early = [&](const timer& each) { return each.deadline >= until; };
     if (looks_ahead && std::ranges::any_of(fired_.items().last(lesser(fired_.size(), look_ahead)), is_early)) {
@@ -215,9 +215,7 @@ class timer_queue : pinned {
       upcoming_.extend(fired_.size());
       fired_.forget_all();
       note_first_upcoming();
-      prefetch(upcoming_.items().first(lesser(upcoming_.size(), lead)));
     }
-    prefetch(fired_.items());
     earliest_elsewhere_ = fired_.empty() && held_back_.empty() ? wheel_.earliest() : 0;
     return !fired_.empty() || lesser(first_upcoming_, wheel_.earliest()) < until;
   }
@@ -225,11 +223,6 @@ class timer_queue : pinned {
   SERIATE_INLINE ticks earliest_elsewhere() const noexcept { return lesser(earliest_elsewhere_, first_upcoming_); }
   SERIATE_INLINE void note_first_upcoming() noexcept {
     first_upcoming_ = upcoming_.empty() ? last_tick : upcoming_.begin()->deadline;
-  }
-
-  void prefetch(std::span<const timer> timers) const noexcept {
-    if (records_.size() <= few_records) return;
-    for (const timer& each : timers) records_.prefetch(each.id);
   }
 
   SERIATE_INLINE std::size_t walk_calendar(auto& visit) noexcept {
@@ -242,13 +235,11 @@ class timer_queue : pinned {
   SERIATE_INLINE std::size_t walk_taken(ticks until, auto& visit) noexcept {
     fifo<timer, Allocator>& from = fired_.empty() ? upcoming_ : fired_;
     const std::size_t room_before = calendar_.room();
-    const timer* const end = from.end();
     const timer* next = from.begin();
     const timer* const early_end = next + lesser(renewed_in_a_row_ / 2, from.size());
     const bool is_sorted = fired_.empty();
     for (const timer* const last = next + lesser(batch, from.size()); next != last; ++next) {
       if (next->deadline >= until && is_sorted && next >= early_end) break;
-      if (static_cast<std::size_t>(end - next) > lead) records_.prefetch(next[lead].id);
       record& held = records_[next->id];
       if (held.generation != next->generation) continue;
       SERIATE_ASSERT(next->deadline <= held.deadline, "seriate: a timer's entry is after its deadline");
