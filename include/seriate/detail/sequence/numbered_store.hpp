@@ -181,7 +181,7 @@ class numbered_store : pinned {
   /// How many events should be delivered between two calls of `trim`: enough to pay for it, and for growing again.
   std::uint64_t trim_interval() const noexcept {
     const std::uint64_t room = lesser(reach() + (sparse_ ? sparse_->capacity() : 0), most_places);
-    return 1024 + room + lesser<std::uint64_t>(7 * room, 32768);
+    return 1024 + room + lesser<std::uint64_t>(15 * room, 32768);
   }
 
   bool has_memory() const noexcept { return ring_.places() != 0 || sparse_; }
