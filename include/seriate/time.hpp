@@ -100,7 +100,7 @@ constexpr Time from_ticks(ticks distance) noexcept {
       static_cast<typename traits::rep>(distance + static_cast<ticks>(traits::count(traits::lowest()))));
 }
 
-constexpr ticks add_ticks(ticks a, ticks b) noexcept { return a + b < a ? last_tick : a + b; }
+constexpr ticks add_ticks(ticks a, ticks b) noexcept { return (a + b) | (ticks{0} - (a + b < a ? 1U : 0U)); }
 
 constexpr ticks sub_ticks(ticks a, ticks b) noexcept { return a > b ? a - b : 0; }
 
@@ -123,8 +123,9 @@ constexpr ticks span_ticks(Span span) noexcept {
 
 template <time_type Time>
 constexpr Time later_by(Time time, ticks length) noexcept {
-  const ticks room = detail::to_ticks(time_traits<Time>::highest()) - detail::to_ticks(time);
-  return from_ticks<Time>(detail::to_ticks(time) + (length < room ? length : room));
+  constexpr ticks highest = detail::to_ticks(time_traits<Time>::highest());
+  const ticks sum = add_ticks(detail::to_ticks(time), length);
+  return from_ticks<Time>(highest == last_tick || sum < highest ? sum : highest);
 }
 
 template <time_type Time>

@@ -56,7 +56,11 @@ class batch_hints {
   /// Choosing a note by the bits that are already its offset saves a shift.
   static constexpr key_digest stride = 16;
 
-  SERIATE_INLINE hint& note_for(key_digest digest) noexcept { return noted_[digest / stride % noted_.size()]; }
+  SERIATE_INLINE hint& note_for(key_digest digest) noexcept {
+    // Spelt with an index, it is shifted down and up again.
+    const std::size_t offset = (digest & (noted_.size() - 1) * stride) / stride * sizeof(hint);
+    return *reinterpret_cast<hint*>(reinterpret_cast<std::byte*>(noted_.data()) + offset);
+  }
 
   std::array<hint, capacity> batch_;
   std::array<hint, 4 * capacity> noted_;

@@ -139,29 +139,23 @@ class session_contents : pinned {
     for (const auto& hint : hints) hint.record->prefetch_end();
   }
 
-  /// Delivers a key's sessions until it is spent, or the next is neither due nor `forced`.
+  /// Delivers a key's sessions until it is spent, or the next is neither due nor `forced`. Its bound is one of the two.
   SERIATE_INLINE fate deliver(record_id /*id*/, auto& key, const auto& now, const cause* forced, auto& to) {
     if (forced != nullptr && to.room == 0) return fate::still_due;
     const std::size_t arrivals = key.end - key.sorted;
-    first_session first;
-    bool is_due = false;
+    std::size_t steps = 0;
+    fate result = fate::freed;
     {
       const auto sorted = store_.sort_to_deliver(key);
-      for (;;) {
-        first = key.has_backlog ? recall_first_session(key, now, forced != nullptr, to.room)
-                                : walk_block(key, forced != nullptr ? last_tick : now.horizon(key.bound.first()));
-        is_due = now.has_passed(due(key));
-        if ((!is_due && forced == nullptr) || to.room == 0) break;
-        hand_over(key, first.size, first.is_cut || is_due ? first.end.why : forced, is_due ? nullptr : forced, to);
-        if (is_spent(key)) [[likely]] {
-          return fate::freed;
-        }
-        if (forced != nullptr && to.room == 0) return fate::still_due;
-        store_.sort(key);
+      SERIATE_ASSERT(forced != nullptr || now.has_passed(due(key)), "seriate: a key was served before its time");
+      if (is_one_session(key) && to.room != 0 && (forced == nullptr || now.has_passed(due(key)))) [[likely]] {
+        hand_over(key, key.end - key.begin, rule_->ending_of(key.bound.first(), key.bound.reach()).why, nullptr, to);
+        if (is_spent(key)) return fate::freed;
       }
+      result = deliver_sorted(key, now, forced, to, steps);
     }
-    store_.put_back(key, first.size - first.skipped, arrivals);
-    return is_due || forced != nullptr ? fate::still_due : fate::later;
+    if (result != fate::freed) store_.put_back(key, steps, arrivals);
+    return result;
   }
 
  private:
@@ -176,6 +170,29 @@ class session_contents : pinned {
       for (const event_type& event : events) bytes += rule_->amount_of(event).bytes;
     }
     return bytes;
+  }
+
+  /// The usual key, once it is sorted: its bound has reached its last event, and nothing but time can cut it.
+  SERIATE_INLINE bool is_one_session(const held& key) const {
+    return !has::count && !key.has_backlog && store_.order()(key.block[key.end - 1]) == key.bound.reach();
+  }
+
+  /// Sets how many `steps` it took over the session that it stopped at.
+  SERIATE_NOINLINE fate deliver_sorted(auto& key, auto now, const cause* forced, auto& to, std::size_t& steps) {
+    for (;;) {
+      const first_session first = key.has_backlog
+                                      ? recall_first_session(key, now, forced != nullptr, to.room)
+                                      : walk_block(key, forced != nullptr ? last_tick : now.horizon(key.bound.first()));
+      steps = first.size - first.skipped;
+      const bool is_due = now.has_passed(due(key));
+      if (!is_due && forced == nullptr) return fate::later;
+      if (to.room == 0) return fate::still_due;
+      hand_over(key, first.size, first.is_cut || is_due ? first.end.why : forced, is_due ? nullptr : forced, to);
+      if (is_spent(key)) return fate::freed;
+      steps = 0;
+      if (forced != nullptr && to.room == 0) return fate::still_due;
+      store_.sort(key);
+    }
   }
 
   SERIATE_INLINE first_session walk_block(held& key, ticks horizon) {

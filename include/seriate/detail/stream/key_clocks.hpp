@@ -315,7 +315,7 @@ class key_clocks : pinned {
     return of.is_live ? live_position(*of.own, of.stamp, due) < quiet_.now() : position(*of.own, due) < frame_.pace;
   }
 
-  SERIATE_NOINLINE ticks position_by_own_clock(const state& own, due_at due) const noexcept {
+  SERIATE_NOINLINE ticks position_by_own_clock(state own, due_at due) const noexcept {
     const ticks unguarded = own_position(own, due);
     const ticks usual = add_ticks(add_ticks(due.deadline - due.last, settings_.delay), near_margin_);
     const ticks longest = greater(usual, sub_ticks(frame_.pace, own.heard));
