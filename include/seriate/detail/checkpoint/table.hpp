@@ -94,7 +94,7 @@ class table : pinned {
 
 /// A table that observes a container's core for as long as both exist.
 template <class Core, class Observer>
-class observing_table : public Observer, public table {
+class observing_table : public Observer, public table {  // NOLINT(misc-multiple-inheritance): two interfaces
  public:
   using table::table;
 

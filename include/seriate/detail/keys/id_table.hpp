@@ -109,6 +109,7 @@ class id_table {
   SERIATE_INLINE record_id guess(key_digest digest) const noexcept {
     const id_bucket& bucket = buckets_[home(digest)];
     const unsigned places = bucket.places_with(id_bucket::tag_of(digest));
+    detail::prefetch(&bucket, bucket.passed != 0 ? sizeof bucket : 0);  // A `find` would go on there.
     const record_id id = bucket.ids[id_bucket::first_of(places | 1U << (id_bucket::width - 1))];
     return id | (record_id{0} - (places == 0));
   }

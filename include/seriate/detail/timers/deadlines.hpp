@@ -106,7 +106,7 @@ class deadlines {
   static constexpr std::size_t batch = 192;
   static constexpr std::size_t few_records = 2048;
   /// How many timers ahead the contents of records are prefetched.
-  static constexpr std::ptrdiff_t lead = 8;
+  static constexpr std::ptrdiff_t lead = 16;
   static constexpr bool delivery_is_dear = requires(const Records& records) { records.prefetch_contents(0); };
 
   /// A step that fires fewer timers than this is small. Then a leaf of up to `most_ahead` is taken ahead of time.
