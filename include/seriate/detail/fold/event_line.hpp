@@ -87,7 +87,7 @@ class event_line : pinned {
         const Allocator allocator = queue_->allocator();
         queue_.emplace(ticket_order{}, allocator);
       }
-      const std::uint64_t end = lesser<std::uint64_t>(log_.first() + log_type::page_size, log_.end());
+      const auto end = lesser<std::uint64_t>(log_.first() + log_type::page_size, log_.end());
       for (std::uint64_t number = log_.first(); number != end; ++number) {
         if (const record_id owner = log_[number].held->owner; owner != no_record) evict(owner);
       }
@@ -145,7 +145,7 @@ class event_line : pinned {
     std::uint64_t number = filed_;
     const scope_exit note([&] { filed_ = number; });
     while (number != log_.end()) {
-      const std::uint64_t page_end = lesser<std::uint64_t>(log_.end(), (number | (log_type::page_size - 1)) + 1);
+      const auto page_end = lesser<std::uint64_t>(log_.end(), (number | (log_type::page_size - 1)) + 1);
       for (const auto* each = log_[number].held; number != page_end; ++number, ++each) {
         if (each->owner == no_record) continue;
         const ticket next{order_(each->event.value), number};
