@@ -356,6 +356,19 @@ TEST(ordered_promises, honest_traffic_is_never_late_and_waits_little) {
   EXPECT_EQ(model::first_failure(2 * seeds, test), "");
 }
 
+TEST(ordered_promises, a_night_with_wrong_clocks_and_several_sources_makes_nothing_honest_late) {
+  const auto test = [](trial& dice) {
+    schedule run(dice, {kind::ordered});
+    run.told.sessions(run.between, 0s, run.length / 2);
+    run.told.sessions(run.between, run.length / 2 + 2h, run.length + 2h);
+    run.shift_clocks([&](std::int64_t key) { return key % 8 == 5 ? run.wrong_offset() : 0s; });
+    run.keep_wrong_clocks_a_minority();
+    if (run.is_live()) run.spread_over_sources();
+    check_ordered(run, dice);
+  };
+  EXPECT_EQ(model::first_failure(seeds / 2, test), "");
+}
+
 TEST(ordered_promises, a_minority_of_wrong_clocks_makes_nothing_honest_late) {
   const auto test = [](trial& dice) {
     schedule run(dice, {kind::ordered});

@@ -19,7 +19,7 @@ namespace seriate::detail {
 
 class pace_judge {
  public:
-  static constexpr std::uint64_t evidence_tag = 0x201;
+  static constexpr std::uint64_t evidence_tag = 0x202;
 
   /// A source that has never had an event is soon idle, since all that the others read meanwhile has to be held.
   explicit pace_judge(const judge_rules& rules) noexcept
@@ -105,8 +105,8 @@ class pace_judge {
     const ticks units = in_event_time(lived_, rules_.unit) - before;
     // What a fast replay has made due may take more ticks to deliver, so real time needs a while to catch up.
     const ticks behind = sub_ticks(frame_.pace, add_ticks(in_event_time(rules_.idle_after, rules_.unit), 1));
-    const ticks reached = greater(add_ticks(frame_.real_time_until, add_ticks(units, units)), behind);
-    frame_.real_time_until = sources_.was_lately_live() ? reached : 0;
+    real_time_until_ = greater(add_ticks(real_time_until_, add_ticks(units, units)), behind);
+    frame_.real_time_until = sources_.was_lately_live() ? real_time_until_ : 0;
   }
 
   /// Forgets all times. The sources stay, and so does the pace, which is no time of any event.
@@ -148,7 +148,7 @@ class pace_judge {
     }
     io(self.strain_, self.frame_.high_front, self.finished_front_, self.frame_.in_step, self.frame_.calm_since,
        self.frame_.pace, self.frame_.has_line, self.frame_.line, self.frame_.adrift, self.most_pace_, self.lived_);
-    io(self.frame_.near_front, self.frame_.real_time_until);
+    io(self.frame_.near_front, self.frame_.real_time_until, self.real_time_until_);
     drift::fields(self.drift_, io);
     io(self.counts_.doubted, self.counts_.over_ceiling, self.counts_.moves);
   }
@@ -194,7 +194,8 @@ class pace_judge {
       frame_.line = made.moved ? own.line.firm() : present;
       finished_front_ = frame_.high_front = 0;
     }
-    update(source);
+    index(source);
+    join(made.moved);
     // One source's pace needs no other's line to pass it.
     if (sources_.size() == 1) frame_.pace = own.pace;
     if (made.moved || frame_.pace - frame_.line != offset) frame_.calm_since = frame_.pace;
@@ -236,8 +237,16 @@ class pace_judge {
     return least;
   }
 
+  /// Whether a rise of the line to `slowest` may be a change of clocks, as when the only source that is not idle is
+  /// fast. In real time no long rise is needed as pace, since live time delivers too.
+  bool may_be_another_clock(ticks slowest, bool has_moved) const noexcept {
+    if (sources_.size() == 1) return false;
+    if (frame_.is_real_time() && slowest > add_ticks(frame_.line, rules_.tolerance)) return true;
+    return (has_moved || frame_.is_real_time() || sources_.any_idle()) && slowest > frame_.near_front;
+  }
+
   /// A source that joins or wakes behind the line holds it where it is.
-  void join() noexcept {
+  void join(bool has_moved = false) noexcept {
     if (sources_.size() > 1) {
       frame_.heard = heard_.least();
       frame_.loudest = add_ticks(greater(~loudest_.least(), finished_front_), rules_.delay);
@@ -250,9 +259,8 @@ class pace_judge {
         frame_.has_line = false;
       } else if (frame_.has_line) {
         const ticks rise = sub_ticks(slowest, frame_.line);
-        // When the slowest source becomes idle, the next may be one whose clocks are all fast.
-        const bool is_move = frame_.is_real_time() && sources_.size() > 1 && slowest > frame_.near_front;
-        const ticks earned = is_move ? 0 : lesser(rise, sub_ticks(most_pace_, frame_.pace));
+        const ticks earned =
+            may_be_another_clock(slowest, has_moved) ? 0 : lesser(rise, sub_ticks(most_pace_, frame_.pace));
         frame_.pace += earned;
         if (earned != rise) frame_.calm_since = frame_.pace;
         if (rise != 0) frame_.in_step = earned != 0;
@@ -286,6 +294,7 @@ class pace_judge {
   ticks finished_front_ = 0;  // how far the sources that have finished had come
   unsigned strain_ = 0;       // votes beyond the limit of the slowest line, since it last rose
   ticks lived_ = 0;
+  ticks real_time_until_ = 0;  // as the frame's, but kept through a spell that is not live
   judge_counts counts_;
 };
 

@@ -143,8 +143,11 @@ class live_clock {
       return;
     }
 
-    if (const ticks latest = add_ticks(last_believed_, rules.delay); last_believed_ != 0 && latest >= whole.firm())
-      pending_.refute_after(latest);
+    if (last_believed_ != 0 && add_ticks(last_believed_, rules.delay) >= whole.firm()) {
+      // A few slow clocks do not refute the majority.
+      const ticks reached = greater(last_believed_, whole.recent().median_within(plausible(rules)));
+      pending_.refute_after(add_ticks(reached, rules.delay));
+    }
     whole.explain(explained(rules), votes, rules);
     put_pending(whole, votes, rules);
 
