@@ -38,7 +38,8 @@ class present {
   /// Notes that the newest `count` votes have come now.
   void stamp(std::size_t count) noexcept {
     count = lesser(count, ballot::capacity);
-    std::fill(std::shift_left(stamps_.begin(), stamps_.end(), static_cast<std::ptrdiff_t>(count)), stamps_.end(), now_);
+    std::ranges::rotate(stamps_, stamps_.begin() + static_cast<std::ptrdiff_t>(count));
+    std::ranges::fill(std::span(stamps_).last(count), now_);
   }
 
   /// How long ago the vote at `index` came.
