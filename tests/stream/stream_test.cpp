@@ -201,7 +201,8 @@ TEST_F(keyed_stream, a_replay_that_reads_the_slowest_source_holds_little_however
   for (int i = 0; i < 2; ++i) stream.add_source();
   while (const auto source = stream.report().slowest) {
     push(traffic(next[*source], next[*source] + 50), *source);
-    if ((next[*source] += 50) == end[*source]) stream.finish(*source);
+    next[*source] += 50;
+    if (next[*source] == end[*source]) stream.finish(*source);
     ASSERT_LT(stream.size(), 700U);
   }
   stream.flush(out);
