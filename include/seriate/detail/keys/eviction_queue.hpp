@@ -81,15 +81,24 @@ class eviction_queue {
     return may_evict(events, bytes) ? oldest_ : no_record;
   }
 
-  /// Prefetches for the keys that will likely leave soon after `id`. Keys leave in about the order of their numbers, so
-  /// this brings each record into the cache well before the order leads to it.
-  SERIATE_INLINE void prefetch_successors(record_id id, auto prefetch_contents) const noexcept {
-    const std::size_t ahead = std::size_t{id} + keys_->size() / 64;
-    keys_->nearest(static_cast<record_id>(ahead < keys_->limit() ? ahead : ahead - keys_->limit())).prefetch_self();
-    for (int step = 0; step < 6; ++step) {
-      if (id = links(id).newer; id == no_record) return;
+  /// Prefetches for the keys that will likely leave soon after `id`, for many at a time so that their misses overlap.
+  /// Keys leave in about the order of their numbers, so a sweep that keeps ahead of them brings each record into the
+  /// cache before the links lead to it.
+  SERIATE_INLINE void prefetch_successors(record_id id, auto prefetch_contents) noexcept {
+    constexpr unsigned group = 16;
+    if (++victims_ % group != 0) return;
+    const std::size_t limit = keys_->limit();
+    const std::size_t lead = (swept_ + limit - id) % limit;
+    if (lead > limit / 16 && lead < limit - limit / 16) swept_ = id;
+    if (lead < limit / 64 || lead > limit / 16) {
+      for (unsigned step = 0; step < 2 * group; ++step) {
+        swept_ = swept_ + 1 < limit ? swept_ + 1 : 0;
+        (*keys_)[swept_].prefetch_self();
+      }
     }
-    prefetch_contents(id);
+    for (unsigned step = 0; step < group + group / 2 && (id = links(id).newer) != no_record; ++step) {
+      if (step >= group / 2) prefetch_contents(id);
+    }
   }
 
  private:
@@ -105,6 +114,8 @@ class eviction_queue {
   evict::limits limits_;
   record_id oldest_ = no_record;
   record_id newest_ = no_record;
+  unsigned victims_ = 0;
+  record_id swept_ = 0;  // The last record that was prefetched by its number.
   vector<record_id, Allocator> suspects_;
 };
 

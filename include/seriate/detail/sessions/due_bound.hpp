@@ -33,9 +33,13 @@ class due_bound {
   ticks walked() const noexcept { return lesser(reach_, stop()); }
 
   /// Takes in an event. Returns whether that may have brought the first session's deadline forward.
-  SERIATE_INLINE bool add(const Rule& rule, ticks time, bool may_end) {
+  SERIATE_INLINE bool add(const Rule& rule, ticks time, [[maybe_unused]] bool may_end) {
+    bool stops_sooner = false;
     if constexpr (Rule::has::count) {
-      if (may_end) stop_ = lesser(stop_, time);
+      // Whether an event may end a session is hard to predict, but it is seldom the earliest that may.
+      const ticks stop = opaque(time | (ticks{0} - !may_end));
+      stops_sooner = stop < stop_;
+      stop_ = lesser(stop_, stop);
     }
     if (time < first_) [[unlikely]] {
       prepend(rule, time);
@@ -44,7 +48,7 @@ class due_bound {
     if (time <= rule.deadline(first_, reach_)) [[likely]] {
       reach_ = opaque(greater(reach_, time));
     }
-    return may_end;
+    return stops_sooner;
   }
 
   /// Records that a walk came to `last` without a cut, and that no event before `stop` ends the session.
