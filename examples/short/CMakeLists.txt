@@ -4,6 +4,9 @@ foreach(example IN ITEMS csv-sessions device-clocks event-loop
                          market-feed merge-sources own-policy parallel-map reshard
                          rtp-packets running-totals sample-traces shard-by-key time-outs)
   seriate_add_program(${example} ${example}.cpp)
+  if(NOT MSVC)
+    target_compile_options(${example} PRIVATE $<$<CONFIG:Release>:-O1>)  # They run for less time than they compile.
+  endif()
 endforeach()
 target_link_libraries(csv-sessions PRIVATE seriate_input)
 target_link_libraries(event-loop PRIVATE Threads::Threads)

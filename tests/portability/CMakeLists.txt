@@ -3,7 +3,7 @@
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/include/*.hpp")
 set(macros "#include \"${CMAKE_CURRENT_SOURCE_DIR}/foreign_macros.hpp\"\n")
 
-# Each header compiles alone.
+# Each header compiles alone. That takes a minute, so it is built only when asked for, as by `toolchains headers`.
 set(public_sources "")
 set(private_sources "")
 set(dependencies "")
@@ -25,8 +25,8 @@ list(REMOVE_DUPLICATES dependencies)
 list(JOIN dependencies "\n" dependencies)
 file(CONFIGURE OUTPUT together.cpp CONTENT "${dependencies}\n${macros}${everything}")
 
-add_library(headers OBJECT ${public_sources} "${CMAKE_CURRENT_BINARY_DIR}/together.cpp")
-add_library(private-headers OBJECT ${private_sources})
+add_library(headers OBJECT EXCLUDE_FROM_ALL ${public_sources} "${CMAKE_CURRENT_BINARY_DIR}/together.cpp")
+add_library(private-headers OBJECT EXCLUDE_FROM_ALL ${private_sources})
 foreach(target IN ITEMS headers private-headers)
   target_link_libraries(${target} PRIVATE seriate::snapshot)
   seriate_set_build_flags(${target})

@@ -63,7 +63,7 @@ class line_source {
 
   /// From the start of a line that `peek` gave to the end of what has been read.
   [[nodiscard]] std::string_view ahead(std::string_view line) const noexcept {
-    return {line.data(), static_cast<std::size_t>(&buffer_[end_] - line.data())};
+    return {std::to_address(line.begin()), &buffer_[end_]};
   }
 
   void consume(std::size_t next, std::uint64_t lines) noexcept {
