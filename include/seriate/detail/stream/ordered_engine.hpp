@@ -148,7 +148,7 @@ class ordered_engine {
   SERIATE_NOINLINE push_result hold_doubted(source_id source, ticks time, Source&& event) {
     review_strays();
     // A true jump has to be believed before its events have used up their room, with some votes to spare.
-    judge_.set_room_for_doubt(sub_ticks(most_events() / 2, ballot::capacity));
+    judge_.set_room_for_doubt(most_events() / 2 - lesser(most_events() / 2, ballot::capacity));
     // With no line yet, nothing tells a stray from the first events of a stream that is denser than the limit allows.
     const bool has_room = strays_.size() < most_events() / 2;
     if (!has_room && judge_.line_of(source).exists()) {
