@@ -1,8 +1,8 @@
 // seriate-bench-checkpoint [WORKLOAD] [sessions|ordered] [EVENTS]
 //
 // Runs a stream through a buffer without checkpoints, and with one for each 10 s of event time: written by a second
-// thread, and by the stream's own. Those figures are medians of 3 rounds. Then it recovers the last, beside load_file
-// of the same state. The folder is in the one for temporary files (TMPDIR).
+// thread, and by the stream's own. Then it recovers the last, beside load_file of the same state. Times are medians of 3
+// rounds. The folder is in the one for temporary files (TMPDIR).
 #include <algorithm>
 #include <array>
 #include <cstdio>
@@ -184,14 +184,19 @@ void compare(const bench::workload& load) {
               static_cast<double>(last.largest_folder) / snapshot_size, last.most_held, snapshot_size / 1e6);
 
   const std::uint64_t digest = engine->digest();
-  const auto time_to = [&](auto load_parts) {
-    engine.emplace(load);
-    warm_free_memory(warm_bytes);
-    const double seconds = seconds_of(load_parts);
-    if (engine->digest() != digest) throw std::logic_error("what was loaded is not what was saved");
-    return seconds;
-  };
   std::optional<seriate::checkpointer> recovered;
+  const auto time_to = [&](auto load_parts) {
+    std::array<double, rounds> times{};
+    for (double& seconds : times) {
+      recovered.reset();
+      engine.emplace(load);
+      warm_free_memory(warm_bytes);
+      seconds = seconds_of(load_parts);
+      if (engine->digest() != digest) throw std::logic_error("what was loaded is not what was saved");
+    }
+    std::ranges::sort(times);
+    return times[rounds / 2];
+  };
   const double loading = time_to([&] { seriate::load_file(snapshot.path(), engine->buffer, engine->delivered); });
   const double recovery = time_to([&] { recovered.emplace(folder.path(), engine->buffer, engine->delivered); });
   std::printf("recovery: %.2f s, %.2f times load_file's %.2f s\n", recovery, recovery / loading, loading);
