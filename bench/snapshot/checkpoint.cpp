@@ -1,8 +1,8 @@
 // seriate-bench-checkpoint [WORKLOAD] [sessions|ordered] [EVENTS]
 //
 // Runs a stream through a buffer without checkpoints, and with one for each 10 s of event time: written by a second
-// thread, and by the stream's own. Then it recovers the last, beside load_file of the same state. Times are medians of 3
-// rounds. The folder is in the one for temporary files (TMPDIR).
+// thread, and by the stream's own. Then it recovers the last, beside load_file of the same state. Times are medians of
+// 3 rounds. The folder is in the one for temporary files (TMPDIR).
 #include <algorithm>
 #include <array>
 #include <cstdio>

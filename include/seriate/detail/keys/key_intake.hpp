@@ -51,12 +51,14 @@ class key_intake : pinned {
 
   /// Adds an event, whatever its time, to a key that is held. The key's clock then has the state `own`.
   template <class Source>
-  SERIATE_INLINE static void append(Table& table, record_id id, record& held, ticks time, const clock_state& own,
+  SERIATE_INLINE static void append(Table& table, record_id id, record& held, ticks time, clock_state own,
                                     Source&& event) {
     table.reserve_for_push(id);
     table.contents().append(id, held, time, std::forward<Source>(event),
                             [&table, id, own](const due_at& due)
-                                SERIATE_INLINE_LAMBDA { table.rearm(id, table.clocks().position(own, due)); });
+                                SERIATE_INLINE_LAMBDA {  // A copy, so that the usual path need not put it in memory.
+                                  table.rearm(id, table.clocks().position(clock_state(own), due));
+                                });
     held.clock = own;
     table.note_push(id, held);
   }

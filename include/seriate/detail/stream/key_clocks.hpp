@@ -210,13 +210,15 @@ class key_clocks : pinned {
   }
 
   SERIATE_INLINE void reserve(record_id id) {
-    if (!is_ticked_) return;
+    if (!is_ticked_) [[likely]]
+      return;
     stamps_.reserve(id);
     quiet_.reserve();
   }
 
   SERIATE_INLINE void note_push(record_id id) noexcept {
-    if (!is_ticked_) return;
+    if (!is_ticked_) [[likely]]
+      return;
     stamps_[id].has_arrived = true;
     quiet_.note_arrival(id, stamps_[id]);
   }

@@ -126,7 +126,7 @@ class deadlines {
   SERIATE_INLINE void prefetch_ahead([[maybe_unused]] const timer* next,
                                      [[maybe_unused]] const timer* end) const noexcept {
     if constexpr (delivery_is_dear) {
-      if (is_cold_ && end - next > lead) records_.prefetch_contents(next[lead].id);
+      if (end - next > lead) records_.prefetch_contents(next[lead].id);
     }
   }
 
@@ -173,7 +173,6 @@ class deadlines {
 
   SERIATE_NOINLINE void fetch_cohort(ticks until, std::size_t& effort) {
     detail::spend(effort, 1);
-    if constexpr (delivery_is_dear) is_cold_ = records_.is_cold();
     cohorts_.release_first([&](const timer& member) SERIATE_INLINE_LAMBDA {
       if (!records_.is_current(member)) return;
       if (const timer own = renewed(member); own.deadline >= until) {
@@ -210,8 +209,7 @@ class deadlines {
     }
     if (looks_ahead) set_aside_upcoming(until);
     if constexpr (delivery_is_dear) {
-      is_cold_ = records_.is_cold();
-      if (is_cold_) detail::spend(effort, renew_all_but_the_due(until));
+      if (records_.is_cold()) detail::spend(effort, renew_all_but_the_due(until));
     }
   }
 
@@ -266,7 +264,6 @@ class deadlines {
   fifo<timer, Allocator> upcoming_;  // Taken ahead of time, and sorted.
   ticks first_upcoming_ = last_tick;
   std::size_t pace_ = 0;  // Eight times the number of timers that a step fires, as a moving average.
-  bool is_cold_ = false;  // What the records said at the last take from the wheel.
   fifo<timer, Allocator> scratch_;
   event_sorter<timer, timer_order, Allocator> sorter_;
 };
