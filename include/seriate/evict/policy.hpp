@@ -85,6 +85,11 @@ std::size_t bytes_under([[maybe_unused]] const Policy& policy, const Event& even
 }
 
 template <class Policy>
+inline constexpr bool is_inactivity = false;
+template <class Span>
+inline constexpr bool is_inactivity<evict::inactivity<Span>> = true;
+
+template <class Policy>
 inline constexpr bool is_span_policy = false;
 template <class Span>
 inline constexpr bool is_span_policy<evict::inactivity<Span>> = true;
@@ -104,6 +109,8 @@ struct hooks {
 
   /// The deadline is the earlier of one that follows from `first` alone and one that follows from `last` alone.
   static constexpr bool separable = !deadline || is_span_policy<Policy>;
+  /// The deadline follows from `last` alone.
+  static constexpr bool only_pauses = !deadline || is_inactivity<Policy>;
 
   /// A hook that is there by name but can't be called, for lack of `const` say, would silently do nothing.
   static constexpr bool well_formed = (deadline || count || clock || capacity) &&
@@ -128,6 +135,7 @@ struct hooks<evict::any_of<Policies...>, Event, Time> {
   static constexpr bool clock = (hooks<Policies, Event, Time>::clock || ...);
   static constexpr bool capacity = (hooks<Policies, Event, Time>::capacity || ...);
   static constexpr bool separable = (hooks<Policies, Event, Time>::separable && ...);
+  static constexpr bool only_pauses = (hooks<Policies, Event, Time>::only_pauses && ...);
   static constexpr bool well_formed = sizeof...(Policies) > 0 && (hooks<Policies, Event, Time>::well_formed && ...);
   static constexpr bool units_agree = (hooks<Policies, Event, Time>::units_agree && ...);
 };

@@ -26,11 +26,12 @@ struct event_run {
     detail::prefetch_bytes<lesser<std::size_t>(sizeof(Event), 256)>(block, end * sizeof(Event));
   }
 
-  /// The first events, from which the processor's own prefetching goes on.
+  /// The first events. The rest are left to the sorter, if it is told to `expect` them.
   SERIATE_INLINE void prefetch_events() const noexcept {
-    constexpr auto first = lesser<std::size_t>(8 * sizeof(Event), 1536);
+    constexpr std::size_t most = 1536;
+    constexpr auto first = lesser<std::size_t>(8 * sizeof(Event), most);
     detail::prefetch_bytes<first>(block, begin * sizeof(Event));
-    const auto bytes = lesser<std::size_t>((end - begin) * sizeof(Event), 4096);
+    const auto bytes = lesser<std::size_t>((end - begin) * sizeof(Event), most);
     for (std::size_t at = first; at < bytes; at += 512) detail::prefetch_bytes<512>(block, begin * sizeof(Event) + at);
   }
 
@@ -51,6 +52,7 @@ struct event_run {
 template <class Event, class Order, class Allocator>
 class event_blocks : pinned {
   using run_type = event_run<Event>;
+  using sorter_type = event_sorter<Event, Order, Allocator>;
 
  public:
   event_blocks(const Allocator& allocator, const Order& order)
@@ -182,6 +184,11 @@ class event_blocks : pinned {
     run.sorted = run.end;
   }
 
+  /// Comes before `run` is sorted. `following()` is the run that will likely be next, and may have been closed.
+  SERIATE_INLINE void expect_after(const run_type& run, auto following) noexcept {
+    if (run.end > sorter_type::handful) sorter_.expect(following().events());
+  }
+
   void sort_out(std::span<Event> events, Event* out) { sorter_.sort(events, out); }
 
  private:
@@ -223,7 +230,7 @@ class event_blocks : pinned {
   std::size_t regrowths_ = 0;
   block_sizer<Event> sizer_;
   block_heap<Event, Allocator> heap_;
-  event_sorter<Event, Order, Allocator> sorter_;
+  sorter_type sorter_;
   fifo<Event, Allocator> desk_;  // Only its room is used.
 };
 

@@ -156,6 +156,10 @@ class event_store : pinned {
     drop_backlog(run);
   }
 
+  SERIATE_INLINE void expect_after(const run_type& run, auto following) noexcept {
+    blocks_.expect_after(run, following);
+  }
+
   bool wants_to_tidy() const noexcept { return packer_.wants_to_tidy(); }
   bool review(std::size_t leeway) const noexcept { return packer_.review(leeway, size_); }
   void tidy(const auto& runs, std::size_t leeway, std::size_t& effort) { packer_.tidy(runs, leeway, size_, effort); }

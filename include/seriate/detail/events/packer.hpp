@@ -86,13 +86,13 @@ class packer : pinned {
     length_ = lesser(length_ + packs_for_each_regrowth * blocks_->take_regrowths(), longest);
     const std::size_t excess = nursery_.size() - (is_packing_ ? lesser(length_, nursery_.size()) : 0);
     if (excess < worth_packing && is_packing_) return;
-    for (std::size_t left = lesser(excess, 4 * worth_packing); left != 0 && effort != 0;
-         --left, nursery_.pop_front(1)) {
+    for (std::size_t left = excess; left != 0 && effort != 0; --left, nursery_.pop_front(1)) {
       const record_id* const next = nursery_.begin();
       if (nursery_.size() > 2 * lead) {
         detail::prefetch(&runs.nearest(next[2 * lead]));
         runs.nearest(next[lead]).prefetch_events();
       }
+      detail::spend(effort, 2);
       if (!runs.in_use(*next)) continue;
       event_run<Event>& run = runs[*next];
       if (run.size_class == 0 || run.has_backlog) continue;

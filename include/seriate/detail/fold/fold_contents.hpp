@@ -197,11 +197,13 @@ class fold_contents : pinned {
     if (has_run(key)) runs_.prefetch_events(key.waiting);
   }
 
-  SERIATE_INLINE void prefetch_for_appends(const auto& hints) const noexcept {
-    if (runs_.store().size() <= line_.log().size()) return;
-    for (const auto& hint : hints) detail::prefetch(&runs_.nearest(hint.record->waiting));
-    for (const auto& hint : hints) runs_.nearest(hint.record->waiting).prefetch_end();
+  SERIATE_INLINE void with_append_stages(auto run) const {
+    const bool has_runs = !has_line || runs_.store().size() > line_.log().size();
+    run([=, this](const held& key) SERIATE_INLINE_LAMBDA { has_runs ? runs_.prefetch(key.waiting) : void(); },
+        [=, this](const held& key) SERIATE_INLINE_LAMBDA { has_runs ? runs_.prefetch_end(key.waiting) : void(); });
   }
+  static void expect_after(const held& /*key*/, auto /*following*/) noexcept {}
+  static unsigned shape(const held& /*key*/) noexcept { return 0; }
 
   /// No watermark up to this would make `deliver_line` do anything.
   SERIATE_INLINE ticks line_earliest() const noexcept { return unarmed_ != no_record ? 0 : line_.earliest(); }

@@ -27,7 +27,6 @@ class waiting_runs : pinned {
   waiting_runs(const Allocator& allocator, const Order& order) : runs_(allocator), store_(allocator, order) {}
 
   SERIATE_INLINE run& operator[](record_id id) const noexcept { return runs_[id]; }
-  SERIATE_INLINE run& nearest(record_id id) const noexcept { return runs_.nearest(id); }
   store_type& store() noexcept { return store_; }
   const store_type& store() const noexcept { return store_; }
 
@@ -41,6 +40,14 @@ class waiting_runs : pinned {
   /// A run with room for `count` events, which the store's `fill` then supplies.
   record_id open_for(record_id owner, ticks oldest, std::size_t count) {
     return add(owner, oldest, [&](run& fresh) { store_.open_for(fresh, count); });
+  }
+
+  // These two take any number.
+  SERIATE_INLINE void prefetch(record_id id) const noexcept {
+    if (id < runs_.limit()) detail::prefetch(&runs_[id]);
+  }
+  SERIATE_INLINE void prefetch_end(record_id id) const noexcept {
+    if (id < runs_.limit()) runs_[id].prefetch_end();
   }
 
   SERIATE_INLINE void prefetch_events(record_id id) const noexcept {

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <utility>
 
 #if defined(__SSE2__) || defined(_M_X64)
@@ -88,6 +89,18 @@ struct alignas(cache_line) id_bucket {
     return static_cast<unsigned>(std::countr_zero(places));
   }
 
+  static constexpr unsigned last_of(unsigned places) noexcept {
+    return 31 ^ static_cast<unsigned>(std::countl_zero(places | 1));
+  }
+
+  /// The number in the last of these places or, without any, `passed`, which lies just before the numbers.
+  SERIATE_INLINE record_id id_or_count(unsigned places) const noexcept {
+    const std::size_t offset = offsetof(id_bucket, passed) + sizeof(record_id) * last_of(2 * places + 1);
+    record_id found = 0;
+    std::memcpy(&found, reinterpret_cast<const std::byte*>(this) + offset, sizeof found);
+    return found;
+  }
+
   std::array<tag, width> tags;
   std::uint32_t passed;
   std::array<record_id, width> ids;
@@ -105,13 +118,13 @@ class id_table {
 
   SERIATE_INLINE void prefetch(key_digest digest) const noexcept { detail::prefetch(&buckets_[home(digest)]); }
 
-  /// A record that probably has this digest, or `no_record`. It reads no record and takes no branch.
+  /// The newest record that may have this digest. If there is none, it returns some number below the count of the
+  /// records, of which there are some. It reads no record and takes no branch.
   SERIATE_INLINE record_id guess(key_digest digest) const noexcept {
     const id_bucket& bucket = buckets_[home(digest)];
     const unsigned places = bucket.places_with(id_bucket::tag_of(digest));
     detail::prefetch(&bucket, bucket.passed != 0 ? sizeof bucket : 0);  // A `find` would go on there.
-    const record_id id = bucket.ids[id_bucket::first_of(places | 1U << (id_bucket::width - 1))];
-    return id | (record_id{0} - (places == 0));
+    return bucket.id_or_count(places);
   }
 
   SERIATE_INLINE record_id find(key_digest digest, auto&& matches) const {
@@ -131,13 +144,24 @@ class id_table {
     }
   }
 
+  /// New keys get nearly all events, so a new record goes where `guess` finds it: in its home bucket, and after any
+  /// other with its tag.
   SERIATE_INLINE void insert(key_digest digest, record_id id) noexcept {
+    id_bucket::tag tag = id_bucket::tag_of(digest);
     for (std::size_t at = home(digest);; at = (at + 1) & last_) {
       id_bucket& bucket = buckets_[at];
-      if (const unsigned places = bucket.places_with(id_bucket::tag::vacant); places != 0) [[likely]] {
-        bucket.tags[id_bucket::first_of(places)] = id_bucket::tag_of(digest);
-        bucket.ids[id_bucket::first_of(places)] = id;
+      if (const unsigned vacant = bucket.places_with(id_bucket::tag::vacant); vacant != 0) [[likely]] {
+        const unsigned place = id_bucket::last_of(vacant);
+        const unsigned last = id_bucket::last_of(vacant | bucket.places_with(tag));
+        bucket.tags[place] = tag;
+        bucket.ids[place] = bucket.ids[last];
+        bucket.ids[last] = id;
         return;
+      }
+      if (at == home(digest) && last_ >= too_far_round) {
+        const unsigned place = id % id_bucket::width;
+        std::swap(tag, bucket.tags[place]);
+        std::swap(id, bucket.ids[place]);
       }
       ++bucket.passed;
     }
@@ -154,6 +178,9 @@ class id_table {
   }
 
  private:
+  /// Among fewer buckets, a record that makes way again and again could come round to its home, and stay counted.
+  static constexpr std::size_t too_far_round = 64;
+
   std::size_t home(key_digest digest) const noexcept {
     return static_cast<std::size_t>(std::uint64_t{digest} >> shift_);
   }

@@ -18,6 +18,8 @@ namespace seriate::detail {
 ///     open(id, held, time, event)             Gives a new key its first event. If it throws, the key holds nothing.
 ///     append(id, held, time, event, rearm)    First calls `rearm(due_at)` if that makes the key due sooner.
 ///     deliver(id, record, now, forced, to)    Delivers what is due at `now`, or all if a cause is `forced`.
+///     with_append_stages(run)                 Calls `run` with the stages that prefetch for an `append`, given `held`.
+///     expect_after(held, following)           As for `deadlines`.
 ///     tidy(table, effort)                     Gives memory back.
 ///
 /// Contents that have a line of their own keep events there without timers. They also have `line_earliest()`,
@@ -32,6 +34,7 @@ concept key_contents = requires(Contents& contents, typename Contents::held& hel
   { contents.due(id, held) } -> std::same_as<due_at>;  // It may be asked of a free record.
   { contents.precedes_delivered(held, time) } -> std::same_as<bool>;
   { contents.is_too_old(&held, time, time) } -> std::same_as<bool>;
+  { Contents::shape(held) } -> std::same_as<unsigned>;
   { contents.is_spent(held) } -> std::same_as<bool>;
   { contents.wants_to_tidy() } -> std::same_as<bool>;
   contents.close(id, held);

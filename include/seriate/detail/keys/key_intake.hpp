@@ -1,16 +1,18 @@
 // How events enter a keyed table, one at a time or in batches.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <functional>
 #include <memory>
 #include <ranges>
 #include <utility>
 
-#include <seriate/detail/keys/batch_hints.hpp>
+#include <seriate/detail/keys/recent_keys.hpp>
 #include <seriate/detail/memory/memory.hpp>
 #include <seriate/detail/rule/rule.hpp>
 #include <seriate/detail/support/ranges.hpp>
+#include <seriate/detail/support/stages.hpp>
 #include <seriate/stats.hpp>
 
 namespace seriate::detail {
@@ -21,16 +23,17 @@ class key_intake : pinned {
   using lookup_type = typename Settings::lookup_type;
   using record = typename Table::record;
   using clock_state = typename Table::clock_state;
-  using hint_table = batch_hints<record>;
+  using hint = record_hint<record>;
+  using recent_type = recent_keys<record>;
 
  public:
-  static constexpr std::size_t batch_size = hint_table::capacity;
+  static constexpr std::size_t batch_size = 1024;
 
   explicit key_intake(const typename Settings::allocator_type& allocator) : allocator_(allocator) {}
   ~key_intake() { forget_records(); }
 
-  /// Its notes point to records, so this must follow whatever frees some.
-  void forget_records() noexcept { detail::deallocate(allocator_, std::exchange(hints_, nullptr), 1); }
+  /// Its hints point to records, so this must follow whatever frees some.
+  void forget_records() noexcept { detail::deallocate(allocator_, std::exchange(recent_, nullptr), 1); }
 
   /// Returns the record that took the event, or `no_record` if it is late. If it throws, nothing has changed.
   template <class Source>
@@ -42,11 +45,12 @@ class key_intake : pinned {
   /// Pushes up to `batch_size` events, and returns where it stopped.
   template <class Range, class Iterator>
   SERIATE_INLINE Iterator push_batch(Table& table, stats& counts, Iterator next, const auto& end, auto& on_late) {
-    if (hints_ == nullptr) hints_ = ::new (static_cast<void*>(detail::allocate<hint_table>(allocator_, 1))) hint_table;
-    // While only a few keys are active, the hints' own notes are enough.
+    if (recent_ == nullptr)
+      recent_ = ::new (static_cast<void*>(detail::allocate<recent_type>(allocator_, 1))) recent_type;
+    // While only a few keys are active, the recent ones are enough.
     const bool ask_index = table.key_count() != 0 && (table.is_cold() || batches_with_index_ != 0);
-    return ask_index ? push_in_passes<Range, true>(table, counts, next, end, *hints_, on_late)
-                     : push_in_passes<Range, false>(table, counts, next, end, *hints_, on_late);
+    return ask_index ? push_in_stages<Range, true>(table, counts, next, end, *recent_, on_late)
+                     : push_in_stages<Range, false>(table, counts, next, end, *recent_, on_late);
   }
 
   /// Adds an event, whatever its time, to a key that is held. The key's clock then has the state `own`.
@@ -76,8 +80,8 @@ class key_intake : pinned {
   }
 
  private:
-  /// After the hints alone have missed too many held keys, so many batches ask the index.
-  static constexpr unsigned retry_without_index = 256;
+  /// After the recent keys alone have missed too many held keys, so many batches ask the index.
+  static constexpr unsigned retry_without_index = 32;
 
   template <class Source>
   SERIATE_INLINE static record_id place(Table& table, stats& counts, const lookup_type& key, key_digest digest,
@@ -95,11 +99,14 @@ class key_intake : pinned {
     return place_after_judging(table, counts, key, digest, id, std::forward<Source>(event));
   }
 
-  /// Keeps the loop of `push_in_passes` small enough for the registers.
+  /// For an event of a batch whose record was not guessed. Returns false if it is late.
   template <class Source>
-  SERIATE_NOINLINE static record_id place_out_of_line(Table& table, stats& counts, const lookup_type& key,
-                                                      key_digest digest, Source&& event) {
-    return place(table, counts, key, digest, std::forward<Source>(event));
+  SERIATE_NOINLINE static bool place_and_note(Table& table, stats& counts, key_digest digest, hint& note,
+                                              Source&& event) {
+    const lookup_type& key = std::invoke(table.settings().key_of, std::as_const(event));
+    const record_id id = place(table, counts, key, digest, std::forward<Source>(event));
+    if (id != no_record) note = {&table.records()[id], id, digest};
+    return id != no_record;
   }
 
   /// The one place that decides what is late.
@@ -129,57 +136,78 @@ class key_intake : pinned {
     return id;
   }
 
-  /// Each pass prefetches what the next one reads.
-  template <class Range, bool AskIndex, class Iterator>
-  SERIATE_NOINLINE Iterator push_in_passes(Table& table, stats& counts, Iterator next, const auto& end,
-                                           hint_table& hints, auto& on_late) {
+  /// Adds the event if the guess is right, and nothing about the event needs a further look.
+  template <class Source>
+  SERIATE_INLINE static bool try_append(Table& table, const hint& guess, Source&& event) {
     const Settings& settings = table.settings();
-    const auto batch = hints.batch(detail::count_up_to(batch_size, next, end));
-    for (Iterator ahead = next; auto& hint : batch) {
-      const event_type& event = *ahead;
-      hint.digest = table.digest_of_key(std::invoke(settings.key_of, event));
-      if constexpr (AskIndex) table.index().prefetch(hint.digest);
-      ++ahead;
+    record& held = *guess.record;
+    const ticks time = settings.order(event);
+    if (!held.is_held() || !settings.same_key(held.key.value, std::invoke(settings.key_of, std::as_const(event))) ||
+        !table.clocks().is_plain(time) || table.contents().precedes_delivered(held, time)) [[unlikely]] {
+      return false;
     }
-    if constexpr (AskIndex) {
-      hint_table::ask_index(batch, table.index(), table.records());
-      if (table.is_cold()) table.contents().prefetch_for_appends(batch);
-    }
+    append(table, guess.id, held, time, table.clocks().plain_state(time), std::forward<Source>(event));
+    return true;
+  }
 
+  template <class Range, bool AskIndex, class Iterator>
+  SERIATE_NOINLINE Iterator push_in_stages(Table& table, stats& counts, Iterator next, const auto& end,
+                                           recent_type& recent, auto& on_late) {
+    const Settings& settings = table.settings();
+    const std::size_t count = detail::count_up_to(batch_size, next, end);
     const std::size_t keys_before = table.key_count();
     std::size_t misses = 0;
-    for (auto hint = batch.begin(); hint != batch.end(); ++hint, ++next) {
-      const event_type& event = *next;
+    std::array<hint, batch_size> hints;  // NOLINT(*-member-init): each stage sets what the next one reads
+    const std::span<hint> batch(hints.data(), count);
+
+    Iterator ahead = next;
+    const auto hash = [&](hint& each) SERIATE_INLINE_LAMBDA {
+      const event_type& event = *ahead;
       detail::prefetch_following<Range>(event);
-      const lookup_type& key = std::invoke(settings.key_of, event);
-      const key_digest digest = hint->digest;
-      if (const auto& guess = hints.template guess<AskIndex>(*hint); guess.digest == digest) [[likely]] {
-        record& held = *guess.record;
-        const ticks time = settings.order(event);
-        if (held.is_held() && settings.same_key(held.key.value, key) && table.clocks().is_plain(time) &&
-            !table.contents().precedes_delivered(held, time)) [[likely]] {
-          append(table, guess.id, held, time, table.clocks().plain_state(time), detail::forward_element<Range>(*next));
-          continue;
+      each.digest = table.digest_of_key(std::invoke(settings.key_of, event));
+      if constexpr (AskIndex) table.index().prefetch(each.digest);
+      ++ahead;
+    };
+    const auto ask_index = [&](hint& each) SERIATE_INLINE_LAMBDA {
+      each.id = table.index().guess(each.digest);
+      each.record = &table.records()[each.id];
+      each.record->prefetch_self();
+    };
+    const auto push = [&](hint& each) SERIATE_INLINE_LAMBDA {
+      const key_digest digest = each.digest;
+      if (!AskIndex || !try_append(table, each, detail::forward_element<Range>(*next))) {
+        hint& note = recent[digest];
+        if (note.digest != digest || !try_append(table, note, detail::forward_element<Range>(*next))) [[unlikely]] {
+          ++misses;
+          if (!place_and_note(table, counts, digest, note, detail::forward_element<Range>(*next)))
+            std::invoke(on_late, detail::forward_element<Range>(*next));
         }
       }
-      const record_id id = place_out_of_line(table, counts, key, digest, detail::forward_element<Range>(*next));
-      ++misses;
-      if (id == no_record) {
-        std::invoke(on_late, detail::forward_element<Range>(*next));
-      } else {
-        hints.note({&table.records()[id], id, digest});
-      }
+      ++next;
+      return true;
+    };
+
+    if constexpr (AskIndex) {
+      table.contents().with_append_stages([&](auto... prefetch) SERIATE_INLINE_LAMBDA {
+        const auto on_record = [&](auto stage) SERIATE_INLINE_LAMBDA {
+          return [stage](hint& each) SERIATE_INLINE_LAMBDA { stage(*each.record); };
+        };
+        detail::run_in_stages(batch, push, hash, ask_index, on_record(prefetch)...);
+      });
+    } else {
+      detail::run_in_stages(batch, push, hash);
     }
+
     if constexpr (AskIndex) {
       batches_with_index_ -= batches_with_index_ != 0;
-    } else if (misses - (table.key_count() - keys_before) > batch.size() / 4) {
+    } else if (misses - (table.key_count() - keys_before) > count / 4) {
       batches_with_index_ = retry_without_index;
     }
     return next;
   }
 
   [[no_unique_address]] typename Settings::allocator_type allocator_;
-  hint_table* hints_ = nullptr;  // Made by the first batch.
+  recent_type* recent_ = nullptr;  // Made by the first batch.
   unsigned batches_with_index_ = 0;
 };
 

@@ -119,6 +119,12 @@ class key_table : pinned {
     if (held.is_held()) index().prefetch(digest_of(held));
   }
 
+  /// The key is about to be delivered, and the record `following()` will likely be next.
+  SERIATE_INLINE void expect_after(record_id id, auto following) noexcept {
+    contents_.expect_after(records_[id],
+                           [&]() SERIATE_INLINE_LAMBDA -> record& { return records_.nearest(following()); });
+  }
+
   /// Adds a key with a timer at `position`, and has `fill(id, record)` give it its contents. Or it throws, and adds
   /// nothing.
   SERIATE_INLINE record_id open(const lookup_type& key, key_digest digest, ticks position, auto&& fill) {
@@ -249,7 +255,7 @@ class key_table : pinned {
       sizeof(record) + (1 + has::clock + clocks_type::per_key) * sizeof(timer) + 16;
 
   struct timed_keys {
-    const key_table* table;
+    key_table* table;
 
     const record& at(record_id id) const noexcept { return table->records_.nearest(id); }
     std::size_t size() const noexcept { return table->key_count(); }
@@ -257,6 +263,10 @@ class key_table : pinned {
       return armed.id < table->records_.limit() && table->records_[armed.id].generation == armed.generation;
     }
     ticks deadline(record_id id) const { return table->position_of(id, at(id)); }
+    SERIATE_INLINE void expect_after(record_id id, auto following) const noexcept {
+      table->expect_after(id, following);
+    }
+    unsigned shape(record_id id) const noexcept { return Contents::shape(at(id)); }
     void prefetch(record_id id) const noexcept { at(id).prefetch_self(); }
     bool is_cold() const noexcept { return table->is_cold(); }
     void prefetch_contents(record_id id) const noexcept { table->prefetch_contents(at(id)); }

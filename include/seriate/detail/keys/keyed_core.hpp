@@ -97,7 +97,7 @@ class keyed_core : pinned {
   template <class Source>
   SERIATE_INLINE push_result push(Source&& event) {
     if (table_.contents().wants_to_tidy()) [[unlikely]] {
-      tidy(effort_per_push * intake::batch_size / 8);
+      tidy(16 * effort_per_push);
     }
     return intake::push(table_, stats_, std::forward<Source>(event)) == no_record ? push_result::late
                                                                                   : push_result::accepted;
@@ -154,6 +154,7 @@ class keyed_core : pinned {
         flushed_ = id == no_record ? 0 : id;
         if (id == no_record) continue;
         table_.prefetch_contents(records.nearest(id + 8));
+        table_.expect_after(id, [id] { return id + 1; });
         if (force_out(id, &cause_of(close_reason::flush), to) != fate::freed) return false;
       }
       return true;

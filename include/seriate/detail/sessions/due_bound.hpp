@@ -41,6 +41,16 @@ class due_bound {
       stops_sooner = stop < stop_;
       stop_ = lesser(stop_, stop);
     }
+    if constexpr (Rule::has::only_pauses) {
+      // An event near the newest joins it from either side, which spares a branch that disorder would mispredict.
+      const ticks earlier = opaque(lesser(reach_, time));
+      const ticks later = opaque(greater(reach_, time));
+      if (later <= rule.deadline(earlier, earlier)) [[likely]] {
+        first_ = opaque(lesser(first_, time));
+        reach_ = later;
+        return stops_sooner;
+      }
+    }
     if (time < first_) [[unlikely]] {
       prepend(rule, time);
       return true;

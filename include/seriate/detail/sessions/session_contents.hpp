@@ -135,9 +135,12 @@ class session_contents : pinned {
   void tidy(auto& table, std::size_t& effort) { store_.tidy(table.records(), table.leeway(), effort); }
 
   SERIATE_INLINE static void prefetch_events(const held& key) noexcept { key.prefetch_events(); }
-  SERIATE_INLINE static void prefetch_for_appends(const auto& hints) noexcept {
-    for (const auto& hint : hints) hint.record->prefetch_end();
+  SERIATE_INLINE static void with_append_stages(auto run) {
+    run([](const held& key) SERIATE_INLINE_LAMBDA { key.prefetch_end(); });
   }
+  SERIATE_INLINE void expect_after(const held& key, auto following) noexcept { store_.expect_after(key, following); }
+  /// Sorting and reading its events branch on their number.
+  SERIATE_INLINE static unsigned shape(const held& key) noexcept { return key.end; }
 
   /// Delivers a key's sessions until it is spent, or the next is neither due nor `forced`. Its bound is one of the two.
   SERIATE_INLINE fate deliver(record_id /*id*/, auto& key, const auto& now, const cause* forced, auto& to) {

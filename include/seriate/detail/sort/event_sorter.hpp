@@ -1,9 +1,10 @@
 // A stable sort that makes almost no comparison that a processor could mispredict, and moves each event once.
 //
 // It sorts items, not events: a number whose high half holds the leading bits of an event's time within the range at
-// hand, and whose low half holds the event's position. A handful go through a sorting network, tens are ranked by
-// counting, and more take two passes of a radix sort. The few neighbours that those bits can't tell apart are then
-// sorted among themselves. The events move only at the end, so a comparator that throws leaves them as they were.
+// hand, and whose low half holds the event's position. A handful go through a sorting network. Of more, those that are
+// nearly in order pass through a small window, tens are ranked by counting, and others take two passes of a radix sort.
+// The few neighbours that those bits can't tell apart are then sorted among themselves. The events move only at the
+// end, so a comparator that throws leaves them as they were.
 #pragma once
 
 #include <algorithm>
@@ -24,6 +25,13 @@ template <class Event, class Order, class Allocator>
 class event_sorter {
  public:
   event_sorter(const Order& order, const Allocator& allocator) : order_(order), items_(allocator) {}
+
+  /// Up to this many events take a network, and prefetch nothing.
+  static constexpr std::size_t handful = 8;
+
+  /// Names the events that will likely be sorted after the next call's. That call then prefetches them, a little with
+  /// each of its own: a processor gains nothing from a long row of prefetches.
+  SERIATE_INLINE void expect(std::span<const Event> events) noexcept { expected_ = std::as_bytes(events); }
 
   /// Relocates `events`, in order, to `out`.
   SERIATE_NOINLINE void sort(std::span<Event> events, Event* out) {
@@ -52,6 +60,13 @@ class event_sorter {
 
  private:
   static constexpr std::size_t worth_merging = 256;
+
+  /// Prefetches a little for each step of some other work.
+  struct trickle {
+    const void* start;
+    std::size_t stride;
+    SERIATE_INLINE void operator()(std::size_t step) const noexcept { detail::prefetch(start, step * stride); }
+  };
 
   /// Here an item has the low 61 bits of a time, which decide unless the high ones differ, and 3 bits of position.
   template <std::size_t Count>
@@ -83,7 +98,7 @@ class event_sorter {
       const auto before = [&](item a, item b) {
         return a >> 3 == b >> 3 && std::invoke(order_.compare, events[a & 7], events[b & 7]);
       };
-      detail::insertion_sort(items, [&](std::size_t i) { return items[i]; }, before);
+      detail::insertion_sort(items, before);
     }
     for (const item each : items) detail::relocate(events + (each & 7), out++);
   }
@@ -96,9 +111,14 @@ class event_sorter {
     if constexpr (!Order::breaks_ties) {
       if (count >= worth_merging && try_merging_stragglers(events, items.data(), out)) return;
     }
-    sort_items(events.data(), items, items.data() + count, [](std::size_t i) { return static_cast<std::uint32_t>(i); });
+    const std::span<const std::byte> expected = std::exchange(expected_, std::as_bytes(items).first(0));
+    const trickle ahead{expected.data(), lesser(expected.size() / count / 2 + 1, cache_line)};
+    sort_items(events.data(), items, items.data() + count, position_is_index{}, ahead);
     SERIATE_UNROLL
-    for (const item each : items) detail::relocate(events.data() + position(each), out++);
+    for (std::size_t i = 0; i < count; ++i) {
+      ahead(count + i);
+      detail::relocate(events.data() + position(items[i]), out + i);
+    }
   }
 
   /// A straggler is an event that comes after a later one. If there are few, it sorts only those, and merges them with
@@ -119,7 +139,8 @@ class event_sorter {
     }
     positions[count] = events.size();
     const std::span<item> stragglers(positions + count + 1, count);
-    if (count != 0) sort_items(events.data(), stragglers, stragglers.data() + count, position_in{positions});
+    if (count != 0)
+      sort_items(events.data(), stragglers, stragglers.data() + count, position_in{positions}, {events.data(), 0});
 
     // Each straggler is older than the newest of the others, so none is left at the end.
     Event* next = events.data();
@@ -161,24 +182,29 @@ class event_sorter {
   }
 
   /// Fills `items` with the events at `position_at(0)`, `position_at(1)`, ..., which ascend, and sorts them.
-  void sort_items(const Event* events, std::span<item> items, item* scratch, auto position_at) {
+  void sort_items(const Event* events, std::span<item> items, item* scratch, auto position_at, trickle ahead) {
     const std::size_t count = items.size();
     const survey times = take_survey(events, count, position_at);
     const auto range_bits = static_cast<unsigned>(std::bit_width(times.highest - times.lowest));
     unsigned shift = 0;
     const auto with_prefixes_of = [&](unsigned bits) {
       shift = greater(range_bits, bits) - bits;
-      return [this, events, position_at, lowest = times.lowest, by = shift](std::size_t i) {
+      return [this, events, position_at, ahead, lowest = times.lowest, by = shift](std::size_t i) {
+        ahead(i);
         const std::uint32_t at = position_at(i);
         return (order_(events[at]) - lowest) >> by << 32 | at;
       };
     };
-    const bool nearly_sorted = times.overtaken <= count / 8;
-    if (!nearly_sorted || !detail::insertion_sort(items, with_prefixes_of(32), std::less<>{}, 2 * count)) {
+    const bool nearly_sorted = count >= window_size && times.overtaken <= count / 4 + count / 8;
+    if (!nearly_sorted || !detail::window_sort(items, with_prefixes_of(32))) {
       detail::sort_by_prefix(items, scratch, with_prefixes_of);
     }
     if (shift != 0 || Order::breaks_ties) sort_shared_prefixes(events, items, scratch, shift == 0);
   }
+
+  struct position_is_index {
+    std::uint32_t operator()(std::size_t i) const noexcept { return static_cast<std::uint32_t>(i); }
+  };
 
   struct position_in {
     const item* items;
@@ -199,15 +225,16 @@ class event_sorter {
       if (Order::breaks_ties && exact) {
         detail::comparison_sort(run, scratch, tie_before, 2 * static_cast<unsigned>(std::bit_width(run.size())));
       } else if (run.size() <= most_to_insert) {
-        detail::insertion_sort(run, [&](std::size_t i) { return run[i]; }, before);
+        detail::insertion_sort(run, before);
       } else {
-        sort_items(events, run, scratch, position_in{run.data()});
+        sort_items(events, run, scratch, position_in{run.data()}, {events, 0});
       }
     }
   }
 
   [[no_unique_address]] Order order_;
   fifo<item, Allocator> items_;
+  std::span<const std::byte> expected_;  // Only its addresses are used.
 };
 
 }  // namespace seriate::detail

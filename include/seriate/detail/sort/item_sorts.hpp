@@ -1,5 +1,5 @@
 // Stable sorts of items: numbers whose high half is a sort key, the prefix, and whose low half is a position.
-// Each fills `items` with `item_at(0)`, `item_at(1)`, ... in order. None has a branch that disorder would mispredict.
+// Those that take an `item_at` fill `items` with `item_at(0)`, `item_at(1)`, ... in order.
 #pragma once
 
 #include <algorithm>
@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <utility>
 
@@ -20,17 +21,47 @@ using item = std::uint64_t;
 constexpr std::uint32_t position(item of) noexcept { return static_cast<std::uint32_t>(of); }
 constexpr std::uint32_t prefix(item of) noexcept { return static_cast<std::uint32_t>(of >> 32); }
 
-/// The exception: it branches on each item that is out of place, and gives up after `patience` moves.
-SERIATE_INLINE bool insertion_sort(std::span<item> items, auto item_at, auto before, std::size_t patience = no_limit) {
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    const item next = item_at(i);
-    std::size_t hole = i;
-    for (; hole > 0 && before(next, items[hole - 1]); --hole) items[hole] = items[hole - 1];
-    items[hole] = next;
-    if (i - hole > patience) return false;
-    patience -= i - hole;
+/// Puts an item among the sorted ones before `hole`, and returns how many it has passed.
+SERIATE_INLINE std::size_t sink(std::span<item> items, const std::size_t hole, item next, auto before) {
+  std::size_t place = hole;
+  for (; place > 0 && before(next, items[place - 1]); --place) items[place] = items[place - 1];
+  items[place] = next;
+  return hole - place;
+}
+
+/// For a few items, since it branches on each that is out of place.
+SERIATE_INLINE void insertion_sort(std::span<item> items, auto before) {
+  for (std::size_t i = 0; i < items.size(); ++i) detail::sink(items, i, items[i], before);
+}
+
+inline constexpr std::size_t window_size = 3;
+
+/// For items that are nearly in order, and fill a window. The largest so far stay in that window, so it branches only
+/// on an item that is further out of place. If there are many such it gives up, with only the first items filled.
+SERIATE_INLINE bool window_sort(std::span<item> items, auto item_at) {
+  constexpr std::size_t cost_of_a_branch = 16;  // In moves.
+  std::array<item, window_size> window{};       // The largest first.
+  const auto pass_through = [&](item next) SERIATE_INLINE_LAMBDA {
+    SERIATE_UNROLL
+    for (item& held : window) held = greater(held, std::exchange(next, lesser(held, next)));
+    return next;
+  };
+  for (std::size_t i = 0; i < window_size; ++i) pass_through(item_at(i));
+
+  std::size_t passed = 0;
+  std::size_t cost = 0;
+  for (item largest = 0; passed + window_size != items.size();) {
+    const item next = pass_through(item_at(passed + window_size));
+    if (next >= largest) [[likely]] {
+      items[passed++] = largest = next;
+      continue;
+    }
+    cost += cost_of_a_branch + detail::sink(items, passed++, next, std::less<>{});
+    if (cost > 2 * passed + 4 * cost_of_a_branch) break;
   }
-  return true;
+  SERIATE_UNROLL
+  for (std::size_t i = 0; i < window_size; ++i) items[passed + i] = window[window_size - 1 - i];
+  return passed + window_size == items.size();
 }
 
 inline constexpr unsigned ranked_prefix_bits = 25;
@@ -104,12 +135,12 @@ inline constexpr std::size_t most_to_insert = 12;
 /// Sorts items in place by a comparator: a stable three-way quicksort, so few distinct values take few passes.
 void comparison_sort(std::span<item> items, item* scratch, auto& before, unsigned depth_left) {
   if (items.size() <= most_to_insert) {
-    detail::insertion_sort(items, [&](std::size_t i) { return items[i]; }, before);
+    detail::insertion_sort(items, before);
   } else if (depth_left == 0) {
     std::sort(items.begin(), items.end(), [&](item a, item b) { return a < b ? !before(b, a) : before(a, b); });
   } else {
     std::array<item, 3> sample{items[items.size() / 4], items[items.size() / 2], items[items.size() / 4 * 3]};
-    detail::insertion_sort(sample, [&](std::size_t i) { return sample[i]; }, before);
+    detail::insertion_sort(sample, before);
     // The smaller close up, the equal fill the scratch from its front, and the larger from its back.
     std::size_t smaller = 0;
     item* equal = scratch;

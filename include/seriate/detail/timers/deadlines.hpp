@@ -14,6 +14,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <span>
 
 #include <seriate/detail/sort/event_sorter.hpp>
@@ -27,6 +28,13 @@ namespace seriate::detail {
 enum class fate { freed, later, still_due };
 
 /// What `deadlines` asks about the records. `deadline` and `prefetch` may be asked of a free one.
+///
+/// Records whose delivery is dear also have these, which change no result:
+///
+///     prefetch_contents(id)          Prefetches what delivering it touches.
+///     is_cold()                      Whether that is unlikely to be in the cache.
+///     shape(id)                      A small number. Delivering records of one shape takes the same branches.
+///     expect_after(id, following)    It is about to be delivered, and `following()` will likely be next.
 template <class Records>
 concept timed_records = requires(const Records& records, const timer& armed, record_id id) {
   { records.size() } -> std::same_as<std::size_t>;
@@ -45,6 +53,7 @@ class deadlines {
         fired_(allocator),
         upcoming_(allocator),
         scratch_(allocator),
+        kinds_(allocator),
         sorter_({}, allocator) {}
 
   /// About how many timers it holds, stale ones too.
@@ -94,6 +103,7 @@ class deadlines {
   SERIATE_INLINE bool fire(ticks until, std::size_t& effort, auto&& on_due) {
     while (earliest() < until || !fired_.empty()) {
       if (effort == 0) return true;
+      are_due_ = false;
       if (fired_.empty()) fetch(until, effort);
       if (!handle_fired(until, effort, on_due)) return true;
     }
@@ -112,6 +122,10 @@ class deadlines {
   /// A step that fires fewer timers than this is small. Then a leaf of up to `most_ahead` is taken ahead of time.
   static constexpr std::size_t small_step = delivery_is_dear ? 16 : 3;
   static constexpr std::size_t most_ahead = 1024;
+  static constexpr std::size_t worth_grouping = 32;
+  static constexpr unsigned shapes = 10;  // Any others count as the last.
+
+  enum class kind : std::uint8_t {};
 
   /// Gives a member of a cohort a timer of its own.
   auto renewal() noexcept {
@@ -138,6 +152,12 @@ class deadlines {
     }
   }
 
+  /// The timer that is handled after a fired one or, if that is not known, the same.
+  SERIATE_INLINE const timer& following(const timer* fired) const noexcept {
+    if (fired + 1 != fired_.end()) return fired[1];
+    return upcoming_.empty() ? *fired : *upcoming_.begin();
+  }
+
   /// Works through the fired timers while there is effort. Returns false if it stopped at a record that is still due.
   SERIATE_INLINE bool handle_fired(ticks until, std::size_t& effort, auto& on_due) {
     // Whatever throws below, the timer in hand and those after it stay fired.
@@ -146,11 +166,15 @@ class deadlines {
     for (const timer* const end = fired_.end(); next != end; ++next) {
       prefetch_ahead(next, end);
       const bool is_current = records_.is_current(*next);
-      if (is_current && records_.deadline(next->id) < until) {
+      if (is_current && (are_due_ || records_.deadline(next->id) < until)) {
+        if constexpr (delivery_is_dear) {
+          records_.expect_after(next->id, [&]() SERIATE_INLINE_LAMBDA { return following(next).id; });
+        }
         const fate result = on_due(next->id);
         if (result == fate::still_due) return false;
         if (result == fate::freed) continue;
       }
+      are_due_ = false;  // A record can have two timers that are current.
       if (is_current) insert(renewed(*next));
       detail::spend(effort, 1);
       if (effort != 0) continue;
@@ -209,7 +233,7 @@ class deadlines {
     }
     if (looks_ahead) set_aside_upcoming(until);
     if constexpr (delivery_is_dear) {
-      if (records_.is_cold()) detail::spend(effort, renew_all_but_the_due(until));
+      if (records_.is_cold() || fired_.size() >= worth_grouping) detail::spend(effort, renew_all_but_the_due(until));
     }
   }
 
@@ -218,7 +242,8 @@ class deadlines {
     ticks horizon = 0;
     for (const timer& each : fired_) horizon = greater(horizon, each.deadline);
     if (horizon < until) return;
-    const std::span<timer> soon = move_to_back(until, horizon);
+    const std::span<timer> soon =
+        group<2>([=](const timer& each) SERIATE_INLINE_LAMBDA { return each.deadline - until <= horizon - until; });
     if (soon.empty()) return;
     sorter_.sort(soon, upcoming_.make_room(soon.size()));
     upcoming_.extend(soon.size());
@@ -227,44 +252,57 @@ class deadlines {
     prefetch_first(upcoming_.items());
   }
 
-  /// Leaves only due timers fired, and returns how many others it renewed or dropped. That makes the branches in `fire`
-  /// predictable, and spares it prefetching contents that it would not deliver.
+  /// Leaves only due timers fired, those of one shape together, and returns how many others it renewed or dropped.
+  /// That makes the branches of delivery predictable, and spares it prefetching contents that it would not deliver.
   std::size_t renew_all_but_the_due(ticks until) {
-    const std::size_t later = move_to_back(until, last_tick).size();
+    const std::size_t later =
+        group<shapes + 1>([until, records = records_](const timer& each) SERIATE_INLINE_LAMBDA {
+          return detail::choose(each.deadline < until, lesser(records.shape(each.id), shapes - 1), shapes);
+        }).size();
     const std::size_t due = fired_.size() - later;
     prefetch_first(fired_.items().first(due));
     for (; fired_.size() != due; fired_.forget_back(1)) {
       if (records_.is_current(fired_.end()[-1])) insert(fired_.end()[-1]);
     }
+    are_due_ = true;
     return later;
   }
 
-  /// Gives the fired timers their records' deadlines, moves those from `first` to `last` to the back, and returns them.
-  /// It has no branch that depends on a deadline.
-  std::span<timer> move_to_back(ticks first, ticks last) {
-    timer* const chosen = scratch_.make_room(fired_.size());
-    // A pass of its own, so that no store's address waits for a record.
-    for (timer& each : fired_) each.deadline = records_.deadline(each.id);
-    timer* chosen_end = chosen;
-    timer* others_end = fired_.begin();
-    for (const timer each : fired_) {
-      const bool is_chosen = each.deadline - first <= last - first;
-      *others_end = each;
-      *chosen_end = each;
-      chosen_end += is_chosen;
-      others_end += !is_chosen;
+  /// Gives the fired timers their records' deadlines, sorts them by `kind_of`, and returns those of the last kind. It
+  /// has no branch that depends on a record.
+  template <unsigned Kinds>
+  SERIATE_NOINLINE std::span<timer> group(auto kind_of) {
+    const std::span<timer> all = fired_.items();
+    timer* const grouped = scratch_.make_room(all.size());
+    kind* const kinds = kinds_.make_room(all.size());
+    const Records records = records_;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      const timer own{records.deadline(all[i].id), all[i].id, 0};
+      kinds[i] = static_cast<kind>(kind_of(own));
+      all[i].deadline = own.deadline;
     }
-    return {others_end, std::copy(chosen, chosen_end, others_end)};
+    // A pass of its own, so that no store's address waits for a record.
+    std::array<std::size_t, Kinds> places{};
+    for (const kind each : std::span(kinds, all.size())) ++places[static_cast<unsigned>(each)];
+    const std::size_t of_last_kind = places.back();
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), std::size_t{0});
+    for (std::size_t i = 0; i < all.size(); ++i) grouped[places[static_cast<unsigned>(kinds[i])]++] = all[i];
+    scratch_.extend(all.size());
+    fired_.swap(scratch_);
+    scratch_.forget_all();
+    return fired_.items().last(of_last_kind);
   }
 
   Records records_;
   wheel<timer, timer_order, taking::in_any_order, Allocator> wheel_;
   cohorts<Allocator> cohorts_;
   fifo<timer, Allocator> fired_;
+  bool are_due_ = false;             // The fired timers have just been compared with their records.
   fifo<timer, Allocator> upcoming_;  // Taken ahead of time, and sorted.
   ticks first_upcoming_ = last_tick;
   std::size_t pace_ = 0;  // Eight times the number of timers that a step fires, as a moving average.
   fifo<timer, Allocator> scratch_;
+  fifo<kind, Allocator> kinds_;
   event_sorter<timer, timer_order, Allocator> sorter_;
 };
 
