@@ -15,6 +15,7 @@
 #include <seriate/arrival_order.hpp>
 #include <seriate/detail/fold/event_log.hpp>
 #include <seriate/detail/reorder/ordered_queue.hpp>
+#include <seriate/detail/support/stages.hpp>
 #include <seriate/member.hpp>
 
 namespace seriate::detail {
@@ -105,8 +106,7 @@ class event_line : pinned {
 
   /// So many nodes are still in the cache when they get their tickets.
   static constexpr std::size_t most_unfiled = 8 * log_type::page_size;
-  /// So many nodes and their keys' records fit the first-level cache.
-  static constexpr std::size_t batch_size = 256;
+  static constexpr std::size_t batch_size = 1024;
 
   SERIATE_INLINE std::size_t most_nodes() const noexcept {
     constexpr std::size_t tolerated = (std::size_t{96} << 10) / (sizeof(typename log_type::node) + sizeof(ticket));
@@ -127,7 +127,11 @@ class event_line : pinned {
     const auto count = static_cast<std::size_t>(log_.end() - filed_);
     if (!queue.is_all_at_front()) {
       for_each_unfiled([&](ticket next, auto make) SERIATE_INLINE_LAMBDA {
-        next.time > queue.guarded() ? queue.insert_unguarded(next.time, make) : queue.insert(next.time, next, 0, make);
+        if (next.time > queue.guarded()) [[likely]] {
+          queue.insert_unguarded(next.time, make);
+        } else {
+          file_any(next.time, next.number);
+        }
       });
     } else if (count >= worth_sorting && queue.try_make_room_at_front(earliest_unfiled_, count)) {
       for_each_unfiled([&](ticket /*next*/, auto make) SERIATE_INLINE_LAMBDA { queue.append_at_front(make); });
@@ -139,6 +143,11 @@ class event_line : pinned {
     }
     earliest_unfiled_ = last_tick;
     most_tickets_ = greater(most_tickets_, queue.size());
+  }
+
+  SERIATE_NOINLINE void file_any(ticks time, std::uint64_t number) {
+    const ticket next{time, number};
+    queue_->insert(time, next, 0, [&](ticket* to) { *to = next; });
   }
 
   SERIATE_INLINE void for_each_unfiled(auto file) {
@@ -158,40 +167,48 @@ class event_line : pinned {
   SERIATE_INLINE static std::span<const ticket> first_due(std::span<const ticket> sorted, ticks until) noexcept {
     std::size_t count = lesser(sorted.size(), batch_size);
     if (sorted[count - 1].time >= until) {
-      for (count = 1; sorted[count].time < until;) ++count;
+      for (count = 1; count < 8 && sorted[count].time < until;) ++count;
+      if (count == 8)
+        count = static_cast<std::size_t>(std::ranges::lower_bound(sorted, until, {}, &ticket::time) - sorted.begin());
     }
     return sorted.first(count);
   }
 
-  /// Each pass prefetches what the next one reads. Whether the `last` ticket has a tie is not known.
-  SERIATE_INLINE void take_batch(std::span<const ticket> due, const ticket* last, std::size_t& taken,
-                                 std::size_t& effort, const auto& records, auto& take) {
+  /// Whether the `last` ticket has a tie is not known.
+  SERIATE_NOINLINE void take_batch(std::span<const ticket> due, const ticket* last, std::size_t& taken,
+                                   std::size_t& effort, const auto& records, auto take) {
     struct found {
       place at;
       decltype(&records[0]) owner;
     };
-    std::array<found, batch_size> all;  // NOLINT(*-member-init): each pass sets what the next one reads
-    const auto batch = std::span(all).first(due.size());
-    for (const ticket* next = due.data(); found & each : batch) {
-      const std::uint64_t number = (next++)->number;
-      each.at = number >= log_.first() ? log_[number] : place{&dropped_, nullptr};
+    std::array<found, batch_size> all;  // NOLINT(*-member-init): each stage sets what the next one reads
+    const ticket* ahead = due.data();
+    const auto find_node = [&](found& each) SERIATE_INLINE_LAMBDA {
+      const std::uint64_t number = (ahead++)->number;
+      if (number >= log_.first()) [[likely]] {
+        each.at = log_[number];
+      } else {
+        each.at = {&dropped_, nullptr};
+      }
       detail::prefetch_bytes<lesser<std::size_t>(sizeof(*each.at.held), 256)>(each.at.held);
       detail::prefetch(&each.at.held->owner);
-    }
-    for (found& each : batch) {
+    };
+    const auto find_owner = [&](found& each) SERIATE_INLINE_LAMBDA {
       each.owner = &records.nearest(each.at.held->owner);
       each.owner->prefetch_self();
-    }
+    };
     const ticket* next = due.data();
     const scope_exit count([&] { taken = static_cast<std::size_t>(next - due.data()); });
-    for (const found& each : batch) {
+    const auto take_next = [&](const found& each) SERIATE_INLINE_LAMBDA {
       if (each.at.held->owner == no_record) [[unlikely]] {
         detail::spend(effort, 1);
       } else if (!take(each.at, *each.owner, next->time, next == last || next[1].time == next->time)) {
-        return;
+        return false;
       }
       ++next;
-    }
+      return true;
+    };
+    detail::run_in_stages(std::span<found>(all.data(), due.size()), take_next, find_node, find_owner);
   }
 
   [[no_unique_address]] Order order_;

@@ -198,6 +198,7 @@ class fold_contents : pinned {
   }
 
   SERIATE_INLINE void with_append_stages(auto run) const {
+    if (has_line) return run();
     const bool has_runs = !has_line || runs_.store().size() > line_.log().size();
     run([=, this](const held& key) SERIATE_INLINE_LAMBDA { has_runs ? runs_.prefetch(key.waiting) : void(); },
         [=, this](const held& key) SERIATE_INLINE_LAMBDA { has_runs ? runs_.prefetch_end(key.waiting) : void(); });
@@ -213,7 +214,7 @@ class fold_contents : pinned {
     if (unarmed_ != no_record) arm(table);
     folded_until_ = until;
     return line_.take_before(until, to.effort, table.records(),
-                             [&](place at, auto& key, ticks time, bool may_tie)
+                             [this, &table, &to](const place& at, auto& key, ticks time, bool may_tie)
                                  SERIATE_INLINE_LAMBDA { return fold_from_line(table, at, key, time, may_tie, to); });
   }
 
@@ -299,25 +300,40 @@ class fold_contents : pinned {
   }
 
   /// Returns false if it has no room to fold the event.
-  SERIATE_INLINE bool fold_from_line(auto& table, place at, auto& key, ticks time, bool may_tie, auto& to) {
-    const record_id id = at.held->owner;
-    event_type& event = at.held->event.value;
+  SERIATE_INLINE bool fold_from_line(auto& table, const place& at, auto& key, ticks time, bool may_tie, auto& to) {
     // The line knows nothing of `Compare`, or of checkpoints.
     if (table.observer() || (order_type::breaks_ties && may_tie && key.in_line > 1)) [[unlikely]] {
-      return detail::spend(to.effort, 1), table.serve_alone(id), true;
+      return detail::spend(to.effort, 1), table.serve_alone(at.held->owner), true;
     }
+    // Usually the event joins a session, or opens one that is not due before the key's timer. The rule's deadline can
+    // then only move later.
+    event_type& event = at.held->event.value;
+    const ticks armed = key.is_open ? machine_.deadline_by_rule(key) : machine_.soonest_deadline(time);
+    const bool is_usual = key.is_open ? time <= armed && !is_special(key) && machine_.overflow(key, event) == nullptr
+                                      : key.first <= armed;
+    if (!is_usual || to.room == 0) [[unlikely]] {
+      return fold_after_looking(table, at, key, time, to);
+    }
+    const record_id id = at.held->owner;
+    remove(key, at, fold(id, key, event, time, to, line_.log()));
+    if (is_special(key)) [[unlikely]] {
+      arm_if_before(armed, table, id, key);
+    }
+    return true;
+  }
+
+  /// Whether its session does not simply last until the rule's deadline.
+  SERIATE_INLINE static bool is_special(const held& key) noexcept { return key.ended_by != 0 || key.has_deadline; }
+
+  SERIATE_NOINLINE bool fold_after_looking(auto& table, const place& at, auto& key, ticks time, auto& to) {
+    const record_id id = at.held->owner;
+    event_type& event = at.held->event.value;
     if (to.room == 0) return false;
     ticks armed = key.first;  // Its timer is no later.
     if (key.is_open) {
       armed = machine_.deadline(id, key);
       const bool is_over = key.ended_by != 0 || time > armed;
       const cause* const why = is_over ? machine_.cause_of_end(id, key) : machine_.overflow(key, event);
-      if (why == nullptr && !key.has_deadline) [[likely]] {
-        // The policy's deadline can only move later.
-        remove(key, at, fold(id, key, event, time, to, line_.log()));
-        if (key.ended_by != 0 || key.has_deadline) arm_if_before(armed, table, id, key);
-        return true;
-      }
       if (why != nullptr) machine_.end_session(key, why, nullptr, to);
       if (to.room == 0) return false;
     }

@@ -46,9 +46,11 @@ class fold_machine : pinned {
   /// What the states own on the heap.
   std::size_t heap_bytes() const noexcept { return heap_bytes_; }
 
+  SERIATE_INLINE ticks deadline_by_rule(const auto& key) const { return rule_->deadline(key.first, key.last); }
+
   /// The last time at which an event joins the open session, if it has not `ended_by` an event.
   SERIATE_INLINE ticks deadline(record_id id, const auto& key) const {
-    const ticks by_rule = rule_->deadline(key.first, key.last);
+    const ticks by_rule = deadline_by_rule(key);
     // An old timer may name a record that has gone, and another stand in for it.
     const ticks* const own = key.has_deadline ? deadlines_.find(id) : nullptr;
     return greater(key.last, own != nullptr ? lesser(by_rule, *own) : by_rule);

@@ -262,14 +262,14 @@ class key_table : pinned {
     bool is_current(const timer& armed) const noexcept {
       return armed.id < table->records_.limit() && table->records_[armed.id].generation == armed.generation;
     }
-    ticks deadline(record_id id) const { return table->position_of(id, at(id)); }
+    SERIATE_INLINE ticks deadline(record_id id) const { return table->position_of(id, at(id)); }
     SERIATE_INLINE void expect_after(record_id id, auto following) const noexcept {
       table->expect_after(id, following);
     }
     unsigned shape(record_id id) const noexcept { return Contents::shape(at(id)); }
     void prefetch(record_id id) const noexcept { at(id).prefetch_self(); }
     bool is_cold() const noexcept { return table->is_cold(); }
-    void prefetch_contents(record_id id) const noexcept { table->prefetch_contents(at(id)); }
+    SERIATE_INLINE void prefetch_contents(record_id id) const noexcept { table->prefetch_contents(at(id)); }
   };
 
   struct expiring_keys {

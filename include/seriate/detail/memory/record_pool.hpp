@@ -37,7 +37,12 @@ class record_pool : pinned {
   }
 
   /// For a number from an old note, whose record may be gone: that one if it exists, and else another. There is one.
-  SERIATE_INLINE Record& nearest(record_id id) const noexcept { return (*this)[id < limit_ ? id : 0]; }
+  SERIATE_INLINE Record& nearest(record_id id) const noexcept {
+    if (id >= limit_) [[unlikely]] {
+      id = 0;
+    }
+    return (*this)[id];
+  }
 
   bool in_use(record_id id) const noexcept { return id < limit_ && (in_use_[id / 64] & bit(id)) != 0; }
 

@@ -118,7 +118,10 @@ class chunk_list {
   /// Gives `take` the entries of one chunk after another to relocate, until at least `wanted` have gone.
   SERIATE_INLINE void drain(std::size_t wanted, auto& pool, auto&& take) noexcept {
     for (std::size_t gone = 0; head_ != nullptr && gone < wanted; gone += chunk_type::capacity) {
-      if (head_->next != nullptr) detail::prefetch_bytes<sizeof(chunk_type)>(head_->next);
+      if (head_->next != nullptr) {
+        if (gone == 0) prefetch(head_->next);
+        if (head_->next->next != nullptr) prefetch(head_->next->next);
+      }
       take(entries_of(head_));
       pool.release(std::exchange(head_, head_->next));
       --chunks_;
@@ -161,6 +164,11 @@ class chunk_list {
   }
 
  private:
+  SERIATE_INLINE static void prefetch(const chunk_type* whole) noexcept {
+    detail::prefetch(&whole->next);
+    detail::prefetch_bytes<sizeof(chunk_type)>(whole);
+  }
+
   std::span<Entry> entries_of(chunk_type* at) const noexcept {
     return {at->begin(), at->next == nullptr ? cursor_ : at->end()};
   }

@@ -242,8 +242,9 @@ class deadlines {
     ticks horizon = 0;
     for (const timer& each : fired_) horizon = greater(horizon, each.deadline);
     if (horizon < until) return;
-    const std::span<timer> soon =
-        group<2>([=](const timer& each) SERIATE_INLINE_LAMBDA { return each.deadline - until <= horizon - until; });
+    const auto is_soon = [=](const Records& /*records*/, record_id /*id*/, ticks deadline)
+                             SERIATE_INLINE_LAMBDA { return deadline - until <= horizon - until; };
+    const std::span<timer> soon = group<2>(is_soon);
     if (soon.empty()) return;
     sorter_.sort(soon, upcoming_.make_room(soon.size()));
     upcoming_.extend(soon.size());
@@ -255,10 +256,10 @@ class deadlines {
   /// Leaves only due timers fired, those of one shape together, and returns how many others it renewed or dropped.
   /// That makes the branches of delivery predictable, and spares it prefetching contents that it would not deliver.
   std::size_t renew_all_but_the_due(ticks until) {
-    const std::size_t later =
-        group<shapes + 1>([until, records = records_](const timer& each) SERIATE_INLINE_LAMBDA {
-          return detail::choose(each.deadline < until, lesser(records.shape(each.id), shapes - 1), shapes);
-        }).size();
+    const auto kind_of = [until](const Records& records, record_id id, ticks deadline) SERIATE_INLINE_LAMBDA {
+      return detail::choose(deadline < until, lesser(records.shape(id), shapes - 1), shapes);
+    };
+    const std::size_t later = group<shapes + 1>(kind_of).size();
     const std::size_t due = fired_.size() - later;
     prefetch_first(fired_.items().first(due));
     for (; fired_.size() != due; fired_.forget_back(1)) {
@@ -277,9 +278,10 @@ class deadlines {
     kind* const kinds = kinds_.make_room(all.size());
     const Records records = records_;
     for (std::size_t i = 0; i < all.size(); ++i) {
-      const timer own{records.deadline(all[i].id), all[i].id, 0};
-      kinds[i] = static_cast<kind>(kind_of(own));
-      all[i].deadline = own.deadline;
+      const record_id id = all[i].id;
+      const ticks deadline = records.deadline(id);
+      kinds[i] = static_cast<kind>(kind_of(records, id, deadline));
+      all[i].deadline = deadline;
     }
     // A pass of its own, so that no store's address waits for a record.
     std::array<std::size_t, Kinds> places{};
