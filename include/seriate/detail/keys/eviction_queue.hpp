@@ -29,14 +29,16 @@ class eviction_queue {
   record_id oldest() const noexcept { return oldest_; }
   void set_limits(evict::limits limits) noexcept { limits_ = limits; }
 
-  /// Makes the next `touch` or `suspect` unable to throw.
+  /// Makes the next `add`, `touch` or `suspect` unable to throw.
   SERIATE_INLINE void reserve() { detail::reserve_one(suspects_); }
 
-  SERIATE_INLINE void add(record_id id) noexcept {
+  /// For a key that is in no order yet, and has `size` events.
+  SERIATE_INLINE void add(record_id id, std::size_t size) noexcept {
     links(id).older = newest_;
     links(id).newer = no_record;
     (newest_ == no_record ? oldest_ : links(newest_).newer) = id;
     newest_ = id;
+    if (size > limits_.events_per_key) suspect(id);
   }
 
   SERIATE_INLINE void remove(record_id id) noexcept {
@@ -57,8 +59,7 @@ class eviction_queue {
   /// Notes a push that left the key with `size` events.
   SERIATE_INLINE void touch(record_id id, std::size_t size) noexcept {
     unlink(id);
-    add(id);
-    if (size > limits_.events_per_key) suspect(id);
+    add(id, size);
   }
 
   void suspect(record_id id) noexcept {
@@ -81,27 +82,31 @@ class eviction_queue {
     return may_evict(events, bytes) ? oldest_ : no_record;
   }
 
-  /// Prefetches for the keys that will likely leave soon after `id`, for many at a time so that their misses overlap.
-  /// Keys leave in about the order of their numbers, so a sweep that keeps ahead of them brings each record into the
-  /// cache before the links lead to it.
-  SERIATE_INLINE void prefetch_successors(record_id id, auto prefetch_contents) noexcept {
-    constexpr unsigned group = 16;
-    if (++victims_ % group != 0) return;
-    const std::size_t limit = keys_->limit();
-    const std::size_t lead = (swept_ + limit - id) % limit;
-    if (lead > limit / 16 && lead < limit - limit / 16) swept_ = id;
-    if (lead < limit / 64 || lead > limit / 16) {
-      for (unsigned step = 0; step < 2 * group; ++step) {
-        swept_ = swept_ + 1 < limit ? swept_ + 1 : 0;
-        (*keys_)[swept_].prefetch_self();
-      }
+  /// Prefetches for a key that will likely leave soon after `id`. Keys leave in about the order of their numbers, so a
+  /// sweep that keeps ahead of them brings each record into the cache before the links lead to it.
+  SERIATE_INLINE void prefetch_successor(record_id id, auto prefetch_contents) noexcept {
+    constexpr unsigned between_looks = 64;
+    if (victims_++ % between_looks == 0) look_ahead(id);
+    for (unsigned step = 0; step < sweep_rate_; ++step) {
+      swept_ = swept_ + 1 < keys_->limit() ? swept_ + 1 : 0;
+      (*keys_)[swept_].prefetch_self();
     }
-    for (unsigned step = 0; step < group + group / 2 && (id = links(id).newer) != no_record; ++step) {
-      if (step >= group / 2) prefetch_contents(id);
-    }
+    if (successor_ < keys_->limit()) successor_ = links(successor_).newer;
+    if (successor_ < keys_->limit()) prefetch_contents(successor_);
   }
 
  private:
+  /// A push can take the successor elsewhere in the order, and the sweep can lose its distance.
+  SERIATE_NOINLINE void look_ahead(record_id id) noexcept {
+    constexpr unsigned keys_ahead = 16;
+    successor_ = id;
+    for (unsigned step = 0; step < keys_ahead && successor_ != no_record; ++step) successor_ = links(successor_).newer;
+    const std::size_t limit = keys_->limit();
+    const std::size_t lead = (swept_ + limit - id) % limit;
+    if (lead > limit / 16 && lead < limit - limit / 16) swept_ = id;
+    sweep_rate_ = lead < limit / 64 || lead > limit / 16 ? 2 : lead < limit / 32 ? 1 : 0;
+  }
+
   recency_links& links(record_id id) const noexcept { return (*keys_)[id].links; }
 
   SERIATE_INLINE void unlink(record_id id) noexcept {
@@ -115,7 +120,9 @@ class eviction_queue {
   record_id oldest_ = no_record;
   record_id newest_ = no_record;
   unsigned victims_ = 0;
-  record_id swept_ = 0;  // The last record that was prefetched by its number.
+  record_id successor_ = no_record;
+  unsigned sweep_rate_ = 0;  // Records for each victim.
+  record_id swept_ = 0;      // The last record that was prefetched by its number.
   vector<record_id, Allocator> suspects_;
 };
 

@@ -139,12 +139,11 @@ class key_table : pinned {
       undo.dismiss();
     });
     if constexpr (Settings::stores_digest) held.digest = digest;
-    if constexpr (has::capacity) recency_.add(id);
     held.had_stragglers = false;
     text_bytes_ += text_bytes(held.key.value);
     records_.acquire();
     index_.insert(digest, id);
-    note_push(id, held);
+    note_push(id, held, true);
     return id;
   }
 
@@ -182,9 +181,12 @@ class key_table : pinned {
     clocks_.reserve(id);
   }
 
-  SERIATE_INLINE void note_push(record_id id, [[maybe_unused]] record& held) noexcept {
+  SERIATE_INLINE void note_push(record_id id, [[maybe_unused]] record& held,
+                                [[maybe_unused]] bool is_new = false) noexcept {
     if constexpr (has::clock) arrivals_.note_arrival(id, held.stamps);
-    if constexpr (has::capacity) recency_.touch(id, contents_.size(held));
+    if constexpr (has::capacity) {
+      is_new ? recency_.add(id, contents_.size(held)) : recency_.touch(id, contents_.size(held));
+    }
     clocks_.note_push(id);
     if (observer_) [[unlikely]] {
       has::capacity ? observer_->touched(id) : observer_->changed_again(id);

@@ -151,8 +151,10 @@ class session_contents : pinned {
     {
       const auto sorted = store_.sort_to_deliver(key);
       SERIATE_ASSERT(forced != nullptr || now.has_passed(due(key)), "seriate: a key was served before its time");
-      if (is_one_session(key) && to.room != 0 && (forced == nullptr || now.has_passed(due(key)))) [[likely]] {
-        hand_over(key, key.end - key.begin, rule_->ending_of(key.bound.first(), key.bound.reach()).why, nullptr, to);
+      if (is_one_session(key) && to.room != 0) [[likely]] {
+        const cause* const early = forced != nullptr && !now.has_passed(due(key)) ? forced : nullptr;
+        const cause* const why = early != nullptr ? early : rule_->ending_of(key.bound.first(), key.bound.reach()).why;
+        hand_over(key, key.end - key.begin, why, early, to);
         if (is_spent(key)) return fate::freed;
       }
       result = deliver_sorted(key, now, forced, to, steps);

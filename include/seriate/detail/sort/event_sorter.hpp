@@ -4,7 +4,7 @@
 // hand, and whose low half holds the event's position. A handful go through a sorting network. Of more, those that are
 // nearly in order pass through a small window, tens are ranked by counting, and others take two passes of a radix sort.
 // The few neighbours that those bits can't tell apart are then sorted among themselves. The events move only at the
-// end, so a comparator that throws leaves them as they were.
+// end, so a comparator that throws leaves them as they were. Times that lie densely are counted, and need no items.
 #pragma once
 
 #include <algorithm>
@@ -15,6 +15,7 @@
 #include <span>
 
 #include <seriate/detail/memory/fifo.hpp>
+#include <seriate/detail/sort/counting_sort.hpp>
 #include <seriate/detail/sort/event_order.hpp>
 #include <seriate/detail/sort/item_sorts.hpp>
 #include <seriate/detail/sort/sorting_network.hpp>
@@ -113,7 +114,12 @@ class event_sorter {
     }
     const std::span<const std::byte> expected = std::exchange(expected_, std::as_bytes(items).first(0));
     const trickle ahead{expected.data(), lesser(expected.size() / count / 2 + 1, cache_line)};
-    sort_items(events.data(), items, items.data() + count, position_is_index{}, ahead);
+    const survey times = take_survey(events.data(), count, position_is_index{});
+    if (!Order::breaks_ties && detail::suits_counting(count, times.highest - times.lowest)) {
+      const auto key_of = [this, lowest = times.lowest](const Event& event) { return order_(event) - lowest; };
+      return detail::counting_sort(events, out, times.highest - times.lowest, key_of, ahead);
+    }
+    sort_items(events.data(), items, items.data() + count, position_is_index{}, times, ahead);
     SERIATE_UNROLL
     for (std::size_t i = 0; i < count; ++i) {
       ahead(count + i);
@@ -139,8 +145,7 @@ class event_sorter {
     }
     positions[count] = events.size();
     const std::span<item> stragglers(positions + count + 1, count);
-    if (count != 0)
-      sort_items(events.data(), stragglers, stragglers.data() + count, position_in{positions}, {events.data(), 0});
+    if (count != 0) sort_some(events.data(), stragglers, stragglers.data() + count, positions);
 
     // Each straggler is older than the newest of the others, so none is left at the end.
     Event* next = events.data();
@@ -182,9 +187,9 @@ class event_sorter {
   }
 
   /// Fills `items` with the events at `position_at(0)`, `position_at(1)`, ..., which ascend, and sorts them.
-  void sort_items(const Event* events, std::span<item> items, item* scratch, auto position_at, trickle ahead) {
+  void sort_items(const Event* events, std::span<item> items, item* scratch, auto position_at, survey times,
+                  trickle ahead) {
     const std::size_t count = items.size();
-    const survey times = take_survey(events, count, position_at);
     const auto range_bits = static_cast<unsigned>(std::bit_width(times.highest - times.lowest));
     unsigned shift = 0;
     const auto with_prefixes_of = [&](unsigned bits) {
@@ -211,6 +216,12 @@ class event_sorter {
     std::uint32_t operator()(std::size_t i) const noexcept { return position(items[i]); }
   };
 
+  /// The same for the events that `chosen` names.
+  void sort_some(const Event* events, std::span<item> items, item* scratch, const item* chosen) {
+    const position_in position_at{chosen};
+    sort_items(events, items, scratch, position_at, take_survey(events, items.size(), position_at), {events, 0});
+  }
+
   /// Where the prefixes are `exact`, the events that share one have equal times.
   void sort_shared_prefixes(const Event* events, std::span<item> items, item* scratch, bool exact) {
     const auto share = [](item a, item b) { return prefix(a ^ b) == 0; };
@@ -227,7 +238,7 @@ class event_sorter {
       } else if (run.size() <= most_to_insert) {
         detail::insertion_sort(run, before);
       } else {
-        sort_items(events, run, scratch, position_in{run.data()}, {events, 0});
+        sort_some(events, run, scratch, run.data());
       }
     }
   }

@@ -14,7 +14,7 @@
 namespace seriate::detail {
 
 /// So many items take about as long as one read from memory.
-inline constexpr std::size_t stage_lead = 32;
+inline constexpr std::size_t stage_lead = 48;
 
 /// Calls each of the `early` stages, and then `last`, with each item. It stops if `last` returns false.
 template <class Item, class... Early>
