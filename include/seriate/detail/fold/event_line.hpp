@@ -59,7 +59,8 @@ class event_line : pinned {
       }
       const bool is_overtaken = queue.oldest().empty();
       const std::span<const ticket> sorted = is_overtaken ? std::span(&queue.first_overtaker(), 1) : queue.oldest();
-      const std::span<const ticket> due = first_due(sorted, until);
+      const std::span<const ticket> due =
+          sorted.first(queue.count_before(until, sorted.first(lesser(sorted.size(), batch_size))));
       std::size_t taken = 0;
       const scope_exit pop([&] {
         if (ticket gone{}; is_overtaken && taken != 0) queue.pop_overtaker_to(&gone);
@@ -121,36 +122,16 @@ class event_line : pinned {
   }
 
   SERIATE_NOINLINE void file_tickets() {
-    constexpr std::size_t worth_sorting = 32;
     auto& queue = *queue_;
     filed_ = greater(filed_, log_.first());
-    const auto count = static_cast<std::size_t>(log_.end() - filed_);
-    if (!queue.is_all_at_front()) {
-      for_each_unfiled([&](ticket next, auto make) SERIATE_INLINE_LAMBDA {
-        if (next.time > queue.guarded()) [[likely]] {
-          queue.insert_unguarded(next.time, make);
-        } else {
-          file_any(next.time, next.number);
-        }
-      });
-    } else if (count >= worth_sorting && queue.try_make_room_at_front(earliest_unfiled_, count)) {
-      for_each_unfiled([&](ticket /*next*/, auto make) SERIATE_INLINE_LAMBDA { queue.append_at_front(make); });
-    } else {
-      for_each_unfiled([&](ticket next, auto make) {
-        if (!queue.is_all_at_front() || !queue.try_insert_at_front(next.time, next, make))
-          queue.insert(next.time, next, 0, make);
-      });
-    }
+    queue.insert_many(
+        static_cast<std::size_t>(log_.end() - filed_), [&] { return earliest_unfiled_; }, 0,
+        [&](auto insert) SERIATE_INLINE_LAMBDA { for_each_unfiled(insert); });
     earliest_unfiled_ = last_tick;
     most_tickets_ = greater(most_tickets_, queue.size());
   }
 
-  SERIATE_NOINLINE void file_any(ticks time, std::uint64_t number) {
-    const ticket next{time, number};
-    queue_->insert(time, next, 0, [&](ticket* to) { *to = next; });
-  }
-
-  SERIATE_INLINE void for_each_unfiled(auto file) {
+  SERIATE_INLINE void for_each_unfiled(auto insert) {
     std::uint64_t number = filed_;
     const scope_exit note([&] { filed_ = number; });
     while (number != log_.end()) {
@@ -158,20 +139,9 @@ class event_line : pinned {
       for (const auto* each = log_[number].held; number != page_end; ++number, ++each) {
         if (each->owner == no_record) continue;
         const ticket next{order_(each->event.value), number};
-        file(next, [next](ticket* to) SERIATE_INLINE_LAMBDA { *to = {next.time, next.number}; });
+        insert(next.time, next, [next](ticket* to) SERIATE_INLINE_LAMBDA { *to = {next.time, next.number}; });
       }
     }
-  }
-
-  /// Up to a batch of the tickets before `until`, of which there is one.
-  SERIATE_INLINE static std::span<const ticket> first_due(std::span<const ticket> sorted, ticks until) noexcept {
-    std::size_t count = lesser(sorted.size(), batch_size);
-    if (sorted[count - 1].time >= until) {
-      for (count = 1; count < 8 && sorted[count].time < until;) ++count;
-      if (count == 8)
-        count = static_cast<std::size_t>(std::ranges::lower_bound(sorted, until, {}, &ticket::time) - sorted.begin());
-    }
-    return sorted.first(count);
   }
 
   /// Whether the `last` ticket has a tie is not known.

@@ -125,9 +125,7 @@ class event_log : pinned {
   }
 
  private:
-  struct alignas(greater(cache_line, alignof(node))) line {
-    std::byte first;
-  };
+  using line = line_for<node>;
 
   static constexpr std::size_t page_bytes = page_size * sizeof(node);
 

@@ -198,10 +198,13 @@ class fold_contents : pinned {
   }
 
   SERIATE_INLINE void with_append_stages(auto run) const {
-    if (has_line) return run();
-    const bool has_runs = !has_line || runs_.store().size() > line_.log().size();
-    run([=, this](const held& key) SERIATE_INLINE_LAMBDA { has_runs ? runs_.prefetch(key.waiting) : void(); },
-        [=, this](const held& key) SERIATE_INLINE_LAMBDA { has_runs ? runs_.prefetch_end(key.waiting) : void(); });
+    if constexpr (has_line) {
+      const bool has_runs = runs_.store().size() > line_.log().size();
+      run([=, this](const held& key) SERIATE_INLINE_LAMBDA { has_runs ? runs_.prefetch(key.waiting) : void(); });
+    } else {
+      run([this](const held& key) SERIATE_INLINE_LAMBDA { runs_.prefetch(key.waiting); },
+          [this](const held& key) SERIATE_INLINE_LAMBDA { runs_.prefetch_end(key.waiting); });
+    }
   }
   static void expect_after(const held& /*key*/, auto /*following*/) noexcept {}
   static unsigned shape(const held& /*key*/) noexcept { return 0; }

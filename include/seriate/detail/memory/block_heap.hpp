@@ -160,9 +160,7 @@ class block_heap : pinned {
   bool has_grown() const noexcept { return has_grown_; }
 
  private:
-  struct alignas(greater(cache_line, alignof(Event))) line {
-    std::byte first;
-  };
+  using line = line_for<Event>;
 
   enum class state : std::uint8_t { recycling, log, closed };
 

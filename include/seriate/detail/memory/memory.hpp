@@ -18,6 +18,12 @@ namespace seriate::detail {
 template <class T, class Allocator>
 using vector = std::vector<T, rebound<Allocator, T>>;
 
+/// The unit in which room for many `T`s is allocated, so that it starts on a cache line.
+template <class T>
+struct alignas(greater(cache_line, alignof(T))) line_for {
+  std::byte first;
+};
+
 /// Makes the next `push_back` unable to throw.
 template <class T, class Allocator>
 SERIATE_INLINE void reserve_one(std::vector<T, Allocator>& items) {

@@ -108,9 +108,7 @@ class record_pool : pinned {
   }
 
  private:
-  struct alignas(greater(cache_line, alignof(Record))) line {
-    std::byte first;
-  };
+  using line = line_for<Record>;
 
   /// One allocation, which holds the pages from `first_page` on.
   struct region {

@@ -15,12 +15,18 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <type_traits>
 
 #include <seriate/detail/reorder/overtakers.hpp>
 #include <seriate/detail/reorder/sorted_front.hpp>
 #include <seriate/detail/timers/wheel.hpp>
 
 namespace seriate::detail {
+
+/// A copy where that fits in registers, so that a call off the usual path does not make its caller keep it in memory.
+template <class T>
+using parameter =
+    std::conditional_t<std::is_trivially_copy_constructible_v<T> && sizeof(T) <= 2 * sizeof(ticks), T, const T&>;
 
 /// Whatever throws here leaves every event held. Each `make` constructs an event at the address that it is given.
 template <class Event, class Order, class Allocator>
@@ -33,8 +39,6 @@ class ordered_queue : pinned {
   std::size_t size() const noexcept { return wheel_.size() + front_.size() + overtakers_.size(); }
   std::uint64_t removed() const noexcept { return removed_; }
 
-  SERIATE_INLINE bool is_all_at_front() const noexcept { return (wheel_.size() | overtakers_.size()) == 0; }
-
   /// No event is before this. It is exact unless it `needs_sorting`.
   SERIATE_INLINE ticks earliest() const noexcept {
     ticks found = front_.ready().empty() ? earliest_unsorted() : order_(front_.ready().front());
@@ -44,33 +48,35 @@ class ordered_queue : pinned {
     return found;
   }
 
-  /// An event after this time can go to the wheel without further checks.
-  ticks guarded() const noexcept { return guarded_; }
+  /// No event before this time will be inserted. It is the `floor` of the calls below.
   void guard(ticks time) noexcept { guarded_ = greater(guarded_, time); }
 
-  SERIATE_INLINE void insert_unguarded(ticks time, auto&& make) { wheel_.insert(time, make); }
-
-  /// All are at the front. It refuses an event that would overtake many.
-  SERIATE_INLINE bool try_insert_at_front(ticks time, const Event& event, auto&& make) {
-    if (front_.size() >= most_at_front || !front_.try_insert(event, make)) return false;
-    guard(time);
-    return true;
+  /// Takes an event, or returns false if it is before `floor`.
+  SERIATE_INLINE bool insert(ticks time, const Event& event, const ticks& floor, auto make) {
+    if (is_all_at_front() && time >= floor && try_insert_at_front(time, event, make)) return true;
+    return insert_in_wheel(time, event, floor, make);
   }
 
-  /// The same for `count` events, none before `oldest`. Each is then given to `append_at_front`.
-  bool try_make_room_at_front(ticks oldest, std::size_t count) {
-    if (front_.size() + count > most_at_front || !front_.try_reopen(oldest, count)) return false;
-    guarded_ = last_tick;
-    return true;
-  }
-
-  SERIATE_INLINE void append_at_front(auto&& make) {
-    make(front_.unsorted().end());
-    front_.unsorted().extend(1);
+  /// The same for a batch. `for_each(insert)` calls `insert(time, event, make)` for each event. If they can be looked
+  /// at beforehand, there are at most `count`, and none is before `find_oldest()`. Otherwise `count` is 0.
+  SERIATE_INLINE void insert_many(std::size_t count, auto find_oldest, const ticks& floor, auto for_each) {
+    constexpr std::size_t worth_sorting = 32;
+    if (!is_all_at_front()) {
+      for_each([&](ticks time, const Event& event, auto make)
+                   SERIATE_INLINE_LAMBDA { return insert_in_wheel(time, event, floor, make); });
+    } else if (count >= worth_sorting && try_make_room_at_front(find_oldest(), floor, count)) {
+      for_each([&](ticks /*time*/, const Event& /*event*/, auto make) SERIATE_INLINE_LAMBDA {
+        make(front_.unsorted().end());
+        front_.unsorted().extend(1);
+        return true;
+      });
+    } else {
+      for_each([&](ticks time, const Event& event, auto make) { return insert(time, event, floor, make); });
+    }
   }
 
   /// Takes an event of any time. Afterwards it guards at least `floor`.
-  SERIATE_NOINLINE void insert(ticks time, const Event& event, ticks floor, auto&& make) {
+  SERIATE_NOINLINE void insert_at_any_time(ticks time, parameter<Event> event, ticks floor, auto make) {
     sort_taken();
     const scope_exit update([&] { guard_only(floor); });
     if (is_all_at_front() && overtakes(time) && removed_ >= return_after_) return_to_wheel();
@@ -119,6 +125,18 @@ class ordered_queue : pinned {
     return {ready.begin(), std::partition_point(ready.begin(), ready.end(), goes_first)};
   }
 
+  SERIATE_INLINE std::size_t count_before(ticks until, std::span<const Event> sorted) const {
+    constexpr std::size_t worth_searching = 8;
+    const auto is_due = [&](const Event& event) { return order_(event) < until; };
+    if (sorted.empty() || is_due(sorted.back())) return sorted.size();
+    if (sorted.size() > worth_searching && is_due(sorted[worth_searching])) {
+      return static_cast<std::size_t>(std::partition_point(sorted.begin(), sorted.end(), is_due) - sorted.begin());
+    }
+    std::size_t count = 0;
+    while (is_due(sorted[count])) ++count;
+    return count;
+  }
+
   /// Destroys the first of `oldest`.
   SERIATE_INLINE void pop(std::size_t count) noexcept {
     front_.pop_ready(count);
@@ -164,6 +182,33 @@ class ordered_queue : pinned {
   static constexpr std::size_t batch = lesser<std::size_t>(512, wheel_type::most_at_once);
   /// It bounds the work of moving all to the front or back.
   static constexpr std::size_t most_at_front = wheel_type::most_at_once;
+
+  SERIATE_INLINE bool is_all_at_front() const noexcept { return (wheel_.size() | overtakers_.size()) == 0; }
+
+  SERIATE_INLINE bool insert_in_wheel(ticks time, const Event& event, const ticks& floor, auto make) {
+    if (time > guarded_) [[likely]] {
+      wheel_.insert(time, make);
+    } else if (time >= floor) {
+      insert_at_any_time(time, event, floor, make);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  /// It refuses an event that would overtake many.
+  SERIATE_INLINE bool try_insert_at_front(ticks time, const Event& event, auto& make) {
+    if (front_.size() >= most_at_front || !front_.try_insert(event, make)) return false;
+    guard(time);
+    return true;
+  }
+
+  /// The same for `count` unsorted events, none before `oldest`.
+  bool try_make_room_at_front(ticks oldest, ticks floor, std::size_t count) {
+    if (oldest < floor || front_.size() + count > most_at_front || !front_.try_reopen(oldest, count)) return false;
+    guarded_ = last_tick;
+    return true;
+  }
 
   /// Whether the wheel has more events of a time, its origin, that `Compare` may put before those in the heap.
   SERIATE_INLINE bool is_parted() const noexcept { return Order::breaks_ties && wheel_.has_parted_a_tick(); }
@@ -232,7 +277,7 @@ class ordered_queue : pinned {
   }
 
   [[no_unique_address]] Order order_;
-  ticks guarded_ = 0;
+  ticks guarded_ = 0;  // A later event can go to the wheel without further checks.
   std::uint64_t removed_ = 0;
   sorted_front<Event, Order, Allocator> front_;
   overtakers<Event, Order, Allocator> overtakers_;

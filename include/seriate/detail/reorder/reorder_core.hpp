@@ -74,32 +74,36 @@ class reorder_core : pinned {
 
   template <class Source>
   SERIATE_INLINE push_result push(Source&& event) {
-    if (queue_.is_all_at_front()) {
-      const ticks time = order_(event);
-      if (time >= watermark_ && queue_.try_insert_at_front(time, event, maker<Source>(event)))
-        return push_result::accepted;
-    }
-    return push_to_wheel(std::forward<Source>(event));
+    return result_of(queue_.insert(order_(event), event, watermark_, maker<Source>(event)));
   }
 
   template <class Range>
   void push_range(Range&& events, auto& on_late) {
     const auto calling = in_callback_.raise();
-    if (!queue_.is_all_at_front()) {
-      return detail::push_each(std::forward<Range>(events), on_late, [&](auto&& event) SERIATE_INLINE_LAMBDA {
-        return push_to_wheel(std::forward<decltype(event)>(event));
+    constexpr bool can_look_ahead = rereadable<Range> && std::ranges::sized_range<Range>;
+    std::size_t count = 0;
+    if constexpr (can_look_ahead) count = static_cast<std::size_t>(std::ranges::size(events));
+    const auto find_oldest = [&] {
+      ticks oldest = last_tick;
+      if constexpr (can_look_ahead) {
+        for (const Event& event : events) {
+          detail::prefetch_following<Range>(event);
+          oldest = lesser(oldest, order_(event));
+        }
+      }
+      return oldest;
+    };
+    queue_.insert_many(count, find_oldest, watermark_, [&](auto insert) SERIATE_INLINE_LAMBDA {
+      detail::push_each(std::forward<Range>(events), on_late, [&]<class Source>(Source&& event) SERIATE_INLINE_LAMBDA {
+        return result_of(insert(order_(event), event, maker<Source>(event)));
       });
-    }
-    if constexpr (rereadable<Range> && std::ranges::sized_range<Range>) {
-      if (try_push_range_at_front<Range>(events)) return;
-    }
-    detail::push_each(std::forward<Range>(events), on_late,
-                      [&](auto&& event) { return push(std::forward<decltype(event)>(event)); });
+    });
   }
 
   template <class Range>
   void restore_events(Range&& events) {
-    for (auto&& event : events) queue_.insert(order_(event), event, watermark_, maker<element_of<Range>>(event));
+    for (auto&& event : events)
+      queue_.insert_at_any_time(order_(event), event, watermark_, maker<element_of<Range>>(event));
   }
 
   SERIATE_INLINE delivery advance(time_type watermark, auto& on_events, std::size_t limit) {
@@ -136,52 +140,18 @@ class reorder_core : pinned {
     return [this, &event](Event* place) SERIATE_INLINE_LAMBDA { emplace(place, static_cast<Source&&>(event)); };
   }
 
-  template <class Source>
-  SERIATE_INLINE push_result push_to_wheel(Source&& event) {
-    const ticks time = order_(event);
-    if (time > queue_.guarded()) [[likely]] {
-      queue_.insert_unguarded(time, maker<Source>(event));
-    } else if (time >= watermark_) {
-      queue_.insert(time, event, watermark_, maker<Source>(event));
-    } else {
-      ++late_;
-      return push_result::late;
+  SERIATE_INLINE push_result result_of(bool was_taken) noexcept {
+    if (was_taken) [[likely]] {
+      return push_result::accepted;
     }
-    return push_result::accepted;
-  }
-
-  /// Takes all of the events or, if one is late or they don't suit the front, none.
-  template <class Range>
-  SERIATE_NOINLINE bool try_push_range_at_front(Range& events) {
-    constexpr std::size_t worth_sorting = 32;
-    const auto count = static_cast<std::size_t>(std::ranges::size(events));
-    if (count < worth_sorting) return false;
-    ticks oldest = last_tick;
-    for (const Event& event : events) {
-      detail::prefetch_following<Range>(event);
-      oldest = lesser(oldest, order_(event));
-    }
-    if (oldest < watermark_ || !queue_.try_make_room_at_front(oldest, count)) return false;
-    for (auto&& event : events) queue_.append_at_front(maker<element_of<Range>>(event));
-    return true;
-  }
-
-  SERIATE_INLINE std::size_t count_due(std::span<Event> sorted) const {
-    constexpr std::size_t worth_searching = 8;
-    const auto is_due = [&](const Event& event) { return order_(event) < watermark_; };
-    if (sorted.empty() || is_due(sorted.back())) return sorted.size();
-    if (sorted.size() > worth_searching && is_due(sorted[worth_searching])) {
-      return static_cast<std::size_t>(std::partition_point(sorted.begin(), sorted.end(), is_due) - sorted.begin());
-    }
-    std::size_t count = 0;
-    while (is_due(sorted[count])) ++count;
-    return count;
+    ++late_;
+    return push_result::late;
   }
 
   SERIATE_NOINLINE delivery deliver_due(auto& on_events, std::size_t limit) {
     // While some of the oldest events are not due, no others are.
     const std::span<Event> oldest = queue_.oldest();
-    const std::size_t due = count_due(oldest);
+    const std::size_t due = queue_.count_before(watermark_, oldest);
     if (due == oldest.size() || due > limit) return release<false>(on_events, limit);
     const auto calling = in_callback_.raise();
     deliver_first(oldest.first(due), on_events);
@@ -222,7 +192,7 @@ class reorder_core : pinned {
       deliver_overtaker<Everything>(on_events);
       return 1;
     }
-    const std::size_t count = lesser(most, is_due ? count_due(oldest) : oldest.size());
+    const std::size_t count = lesser(most, is_due ? queue_.count_before(watermark_, oldest) : oldest.size());
     if (!Everything && !is_due) move_watermark_to(oldest[count - 1]);
     deliver_first(oldest.first(count), on_events);
     return count;
