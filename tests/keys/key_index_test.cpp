@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory_resource>
+#include <vector>
 
 #include <gtest/gtest.h>
 
@@ -56,5 +57,36 @@ void churn(model::trial& dice) {
 }
 
 TEST(key_index, agrees_with_a_map) { EXPECT_EQ(model::first_failure(12, churn), ""); }
+
+TEST(id_table, guesses_the_newest_record_of_a_full_bucket_and_of_a_shared_tag) {
+  std::vector<id_bucket> buckets(4);
+  id_table table(buckets.data(), buckets.size());
+  for (record_id id = 0; id < 20; ++id) {
+    const key_digest digest = 1 + id % 5;
+    table.insert(digest, id);
+    if (id < id_bucket::width) {
+      EXPECT_EQ(table.guess(digest), id);
+    }
+    EXPECT_LE(table.guess(77), id);
+  }
+  table.insert(200, 20);
+  EXPECT_EQ(table.guess(200), 20U);
+  for (record_id id = 0; id < 20; ++id)
+    EXPECT_EQ(table.find(1 + id % 5, [&](record_id each) { return each == id; }), id);
+}
+
+TEST(id_table, records_that_stay_do_not_drift_from_home) {
+  constexpr record_id staying = 224;
+  constexpr record_id passing = 224;
+  std::vector<id_bucket> buckets(64);
+  id_table table(buckets.data(), buckets.size());
+  for (record_id id = 0; id < 300'000; ++id) {
+    table.insert(mix_hash(id), id);
+    if (id >= staying + passing) table.erase(mix_hash(id - passing), id - passing);
+  }
+  std::size_t steps_from_home = 0;
+  for (const id_bucket& each : buckets) steps_from_home += each.passed;
+  EXPECT_LT(steps_from_home, staying);
+}
 
 }  // namespace

@@ -1,2 +1,2 @@
-seriate_add_test(memory_test memory_test.cpp)
+seriate_add_test(memory_test memory_test.cpp stages_test.cpp)
 target_link_libraries(memory_test PRIVATE seriate_seeds)

@@ -65,6 +65,15 @@ std::vector<event> draw_events(model::trial& dice) {
       events[late].time = events[dice.up_to(late)].time;
     }
   }
+  if (dice.one_in(4)) {
+    // Each is near its place, or only those before some point are.
+    std::ranges::sort(events, {}, &event::time);
+    const std::size_t calm_until = dice.one_in(2) ? events.size() : dice.up_to(events.size());
+    for (std::size_t i = 0; i < events.size(); ++i) {
+      const std::size_t reach = i < calm_until ? 4 : 40;
+      if (dice.one_in(4)) std::swap(events[i], events[i - dice.up_to(std::min(i, reach))]);
+    }
+  }
   for (std::uint32_t i = 0; i < events.size(); ++i) events[i].arrival = i;
   return events;
 }
@@ -87,6 +96,20 @@ TEST(event_sorter, is_stable) {
 
 TEST(event_sorter, is_stable_under_a_compare) {
   EXPECT_EQ(model::first_failure(250, compare_with_stable_sort<by_rank>), "");
+}
+
+TEST(event_sorter, counts_dense_times_up_to_the_limits_of_its_counters) {
+  for (const std::uint32_t count : {65'535U, 65'536U}) {
+    for (const std::uint64_t ticks : {2U, 4'096U, 4'097U}) {
+      std::vector<event> events(count);
+      for (std::uint32_t i = 0; i < count; ++i) events[i] = {UINT64_MAX - i * std::uint64_t{7} % ticks, 0, i};
+      std::vector<event> expected = events;
+      std::ranges::sort(expected, {}, [](const event& each) { return std::pair(each.time, each.arrival); });
+      std::vector<event> sorted(count);
+      sorter<seriate::arrival_order>({}, {}).sort(events, sorted.data());
+      EXPECT_TRUE(sorted == expected) << count << " events in " << ticks << " ticks";
+    }
+  }
 }
 
 TEST(event_sorter, moves_nothing_if_the_compare_throws) {

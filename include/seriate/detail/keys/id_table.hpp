@@ -144,8 +144,8 @@ class id_table {
     }
   }
 
-  /// New keys get nearly all events, so a new record goes where `guess` finds it: in its home bucket, and after any
-  /// other with its tag.
+  /// New keys get nearly all events, so a new record goes where `guess` finds it if it can: in its home bucket, and
+  /// after any other with its tag.
   SERIATE_INLINE void insert(key_digest digest, record_id id) noexcept {
     id_bucket::tag tag = id_bucket::tag_of(digest);
     for (std::size_t at = home(digest);; at = (at + 1) & last_) {
@@ -158,7 +158,9 @@ class id_table {
         bucket.ids[last] = id;
         return;
       }
-      if (at == home(digest) && last_ >= too_far_round) {
+      detail::prefetch(&buckets_[(at + 1) & last_]);
+      // Only a record that is at home makes way, or one that stays for long would drift ever further.
+      if (at == home(digest) && buckets_[(at - 1) & last_].passed == 0) {
         const unsigned place = id % id_bucket::width;
         std::swap(tag, bucket.tags[place]);
         std::swap(id, bucket.ids[place]);
@@ -178,9 +180,6 @@ class id_table {
   }
 
  private:
-  /// Among fewer buckets, a record that makes way again and again could come round to its home, and stay counted.
-  static constexpr std::size_t too_far_round = 64;
-
   std::size_t home(key_digest digest) const noexcept {
     return static_cast<std::size_t>(std::uint64_t{digest} >> shift_);
   }
