@@ -102,6 +102,43 @@ struct singly {
   }
 };
 
+// Pushes `Size` events to one of `Buffers` engines, taking them in turn, and then advances that one.
+template <std::size_t Size, std::size_t Buffers = 1>
+struct in_turns {
+  template <class Engine>
+  static measurement run(const trial& input) {
+    const meter cost;
+    std::vector<Engine> engines;
+    engines.reserve(Buffers);
+    while (engines.size() < Buffers) engines.emplace_back(input.load);
+    digest out;
+    std::int64_t newest = 0;
+    for (std::size_t i = 0; i < input.events.size(); i += Size) {
+      Engine& engine = engines[i / Size % Buffers];
+      const auto batch = input.events.subspan(i, std::min(Size, input.events.size() - i));
+      Size == 1 ? engine.push(batch.front()) : push_all(engine, batch);
+      for (const event& e : batch) newest = std::max(newest, e.time);
+      engine.advance(newest - input.load.max_delay, out);
+    }
+    for (Engine& engine : engines) drain(engine, out);
+    return cost.stop(out);
+  }
+};
+
+// Makes one event in a hundred older, by up to so many halves of the longest delay.
+template <class Feed, int Halves = 1>
+struct with_stragglers {
+  template <class Engine>
+  static measurement run(const trial& input) {
+    std::vector<event> events(input.events.begin(), input.events.end());
+    for (event& e : events) {
+      if (mix(e.id) % 100 == 0)
+        e.time -= static_cast<std::int64_t>(mix(~e.id) >> 1U) % (input.load.max_delay / 2 * Halves);
+    }
+    return Feed::template run<Engine>({input.load, events});
+  }
+};
+
 // Turns each batch into another type of event with the clock stopped, as a parser would hand it over, and moves it in.
 template <class Decoder>
 struct decoded {

@@ -58,6 +58,7 @@ inline constexpr workload long_sessions{.name = "long",
 inline constexpr workload typical{.name = "typical"};
 inline constexpr workload short_sessions{.name = "short", .events = 4'000'000, .shortest = 1, .longest = 3};
 inline constexpr workload tens{.name = "tens", .shortest = 20, .longest = 80};
+inline constexpr workload any_length{.name = "any-length", .shortest = 1, .longest = 200};
 inline constexpr workload nearly_ordered{.name = "nearly-ordered", .mean_delay = 20, .max_delay = second};
 inline constexpr workload disordered{
     .name = "disordered", .events = 4'000'000, .mean_delay = 15 * second, .max_delay = 120 * second};

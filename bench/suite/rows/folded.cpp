@@ -36,9 +36,10 @@ row folded(std::string_view family, const workload& load, goal target) {
 
 std::vector<row> rows() {
   using namespace workloads;
-  return {folded<in_batches>("folded/batch", cisco, {8}), folded<in_batches>("folded/batch", campus, {4}),
-          folded<in_batches>("folded/batch", office, {}), folded<in_batches>("folded/batch", long_sessions, {}),
-          folded<singly>("folded/single", campus, {})};
+  return {folded<in_batches>("folded/batch", cisco, {8}),    folded<in_batches>("folded/batch", campus, {4}),
+          folded<in_batches>("folded/batch", office, {}),    folded<in_batches>("folded/batch", long_sessions, {}),
+          folded<singly>("folded/single", campus, {}),       folded<singly>("folded/single", office, {}),
+          folded<in_turns<16>>("folded/sixteen", campus, {})};
 }
 
 const row_source source(rows);

@@ -1,59 +1,14 @@
 // reorder_buffer, against a heap and two sorters.
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
 
 #include "baselines/heaps.hpp"
-#include "baselines/impatience_sort.hpp"
-#include "baselines/pdqsort_buffer.hpp"
 #include "rows/order_engine.hpp"
 
 namespace bench {
 namespace {
-
-template <class Feed, class Compare = seriate::arrival_order, class Order = by_time>
-std::vector<contender> sorters() {
-  return {enter<Feed, order_engine<Compare>>("seriate"), enter<Feed, binary_heap<Order>>("binary_heap"),
-          enter<Feed, impatience_sort<Order>>("impatience"), enter<Feed, pdqsort_buffer<Order>>("pdqsort")};
-}
-
-// Pushes `Size` events to one of `Buffers` engines, taking them in turn, and then advances that one.
-template <std::size_t Size, std::size_t Buffers = 1>
-struct in_turns {
-  template <class Engine>
-  static measurement run(const trial& input) {
-    const meter cost;
-    std::vector<Engine> engines;
-    engines.reserve(Buffers);
-    while (engines.size() < Buffers) engines.emplace_back(input.load);
-    digest out;
-    std::int64_t newest = 0;
-    for (std::size_t i = 0; i < input.events.size(); i += Size) {
-      Engine& engine = engines[i / Size % Buffers];
-      const auto batch = input.events.subspan(i, std::min(Size, input.events.size() - i));
-      Size == 1 ? engine.push(batch.front()) : push_all(engine, batch);
-      for (const event& e : batch) newest = std::max(newest, e.time);
-      engine.advance(newest - input.load.max_delay, out);
-    }
-    for (Engine& engine : engines) drain(engine, out);
-    return cost.stop(out);
-  }
-};
-
-// Makes one event in a hundred older, by up to half of the longest delay.
-template <class Feed>
-struct with_stragglers {
-  template <class Engine>
-  static measurement run(const trial& input) {
-    std::vector<event> events(input.events.begin(), input.events.end());
-    for (event& e : events) {
-      if (mix(e.id) % 100 == 0) e.time -= static_cast<std::int64_t>(mix(~e.id) >> 1U) % (input.load.max_delay / 2);
-    }
-    return Feed::template run<Engine>({input.load, events});
-  }
-};
 
 // Holds the whole stream, and then takes it out.
 struct all_at_once {
@@ -114,7 +69,7 @@ std::vector<row> rows() {
           batch(nearly_ordered, wide_goal),
           batch(disordered, wide_goal),
           batch(ties, wide_goal),
-          {"ordered/batch/comparator", ties, sorters<in_batches, by_step, by_time_and_step>(), wide_goal},
+          {"ordered/batch/comparator", ties, sorters<in_batches, order_engine<by_step>, by_time_and_step>(), wide_goal},
           single(campus, over_heap(2)),
           single(office, {}),
           single(nearly_ordered, {}),

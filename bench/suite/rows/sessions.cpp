@@ -39,6 +39,8 @@ std::vector<row> rows() {
     return row{row_name("shapes", load), load, line_up<in_batches, session_engine<>, event, cutting_map, gap_rule>(),
                wide_goal};
   };
+  workload sparse = typical;
+  sparse.rate = 100;
   return {batch(cisco, {9}),
           batch(campus, {5.5}),
           batch(office, {2.5}),
@@ -46,9 +48,14 @@ std::vector<row> rows() {
           single(campus, {3}),
           single(office, {1.6}),
           single(long_sessions, {}),
+          {"sessions/sixteen/campus", campus, plain_line_up<in_turns<16>>()},
+          {"sessions/sixteen/office", office, plain_line_up<in_turns<16>>()},
+          {"sessions/batch/stragglers", typical, plain_line_up<with_stragglers<in_batches, 24>>()},
+          {"sessions/single/many-small", sparse, plain_line_up<in_turns<1, 1'000>>()},
           shape(typical),
           shape(short_sessions),
           shape(tens),
+          shape(any_length),
           shape(disordered),
           shape(disordered_tens),
           reused_keys(returning),

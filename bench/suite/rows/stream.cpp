@@ -1,49 +1,97 @@
-// The same sessions through a stream, which keeps time by itself. The baselines are still handed their watermark.
+// The same work through a stream or a view, which keeps time by itself. The baselines are still handed their watermark.
+#include <cstdint>
 #include <cstdlib>
 #include <span>
 #include <vector>
 
+#include <seriate/stream.hpp>
+#include <seriate/views.hpp>
+
+#include "rows/order_engine.hpp"
 #include "rows/session_engine.hpp"
 
 namespace bench {
 namespace {
 
+// `Bare` is the engine of the buffer, and `Collect(digest)` makes the callback.
+template <class Bare, auto Collect>
 class stream_engine {
  public:
-  explicit stream_engine(const workload& load)
-      : events_(buffer(after_gap<event>(load)), {.max_delay = load.max_delay}) {}
+  explicit stream_engine(const workload& load) : events_(Bare(load).buffer, {.max_delay = load.max_delay}) {}
 
   void push(const event& e) {
-    if (events_.push(e, add_to(sum_)) != seriate::push_result::accepted) std::abort();
+    if (events_.push(e, Collect(sum_)) != seriate::push_result::accepted) std::abort();
   }
 
   void push_range(std::span<const event> batch) {
-    events_.push_range(batch, add_to(sum_), [](const event& /*late*/) { std::abort(); });
+    events_.push_range(batch, Collect(sum_), [](const event& /*late*/) { std::abort(); });
   }
 
   static void advance(std::int64_t /*watermark*/, digest& /*out*/) {}
 
   void flush(digest& out) {
-    events_.flush(add_to(sum_));
+    events_.flush(Collect(sum_));
     out = sum_;
   }
 
  private:
-  using buffer = session_buffer_for<event, seriate::arrival_order, after_gap<event>>;
-
-  seriate::stream<buffer> events_;
+  seriate::stream<decltype(Bare::buffer)> events_;
   digest sum_;
 };
 
+auto extend(digest& out) {
+  return [&out](std::span<event> batch) { out.extend(batch); };
+}
+
+using session_stream = stream_engine<session_engine<>, add_to>;
+using ordered_stream = stream_engine<order_engine<>, extend>;
+
 template <class Feed>
-row stream_row(const char* name, const workload& load, goal target) {
-  return {row_name(name, load), load, line_up<Feed, stream_engine, event, map_and_heap, by_time>(), target};
+row keyed_row(const char* name, const workload& load, goal target = {}) {
+  return {name, load, line_up<Feed, session_stream, event, map_and_heap, by_time>(), target};
+}
+
+measurement view_sessions(const trial& input) {
+  const meter cost;
+  digest out;
+  const auto sessions = seriate::views::sessions(seriate::member<&event::key>{}, seriate::member<&event::time>{},
+                                                 after_gap<event>(input.load), {.max_delay = input.load.max_delay});
+  for (const auto& session : input.events | sessions) out.add(session.events());
+  return cost.stop(out);
+}
+
+measurement view_in_order(const trial& input) {
+  const meter cost;
+  digest out;
+  const auto in_order = seriate::views::reorder(seriate::member<&event::time>{}, {.max_delay = input.load.max_delay});
+  for (const event& e : input.events | in_order) out.extend({&e, 1});
+  return cost.stop(out);
+}
+
+// A view reads one event at a time, and takes the place of the stream in such a row.
+row view_row(row single, const char* name, measurement (*view)(const trial&)) {
+  single.name = name;
+  single.contenders.front().run = view;
+  return single;
 }
 
 std::vector<row> rows() {
   using namespace workloads;
-  return {stream_row<in_batches>("stream/batch", campus, {4}), stream_row<in_batches>("stream/batch", office, {2}),
-          stream_row<singly>("stream/single", campus, {3.5}), stream_row<singly>("stream/single", office, {1.6})};
+  const auto ordered_singly = [](const char* name, const workload& load) {
+    return row{name, load, sorters<singly, ordered_stream>()};
+  };
+  return {keyed_row<in_batches>("stream/batch/campus", campus, {4}),
+          keyed_row<in_batches>("stream/batch/office", office, {2}),
+          keyed_row<singly>("stream/single/campus", campus, {3.5}),
+          keyed_row<singly>("stream/single/office", office, {1.6}),
+          keyed_row<in_turns<16>>("stream/sixteen/office", office),
+          keyed_row<with_stragglers<in_batches, 24>>("stream/batch/stragglers", typical),
+          {"stream/ordered/batch/campus", campus, sorters<in_batches, ordered_stream>()},
+          ordered_singly("stream/ordered/single/campus", campus),
+          ordered_singly("stream/ordered/single/office", office),
+          view_row(keyed_row<singly>("", campus), "views/sessions/campus", view_sessions),
+          view_row(keyed_row<singly>("", office), "views/sessions/office", view_sessions),
+          view_row(ordered_singly("", campus), "views/reorder/campus", view_in_order)};
 }
 
 const row_source source(rows);

@@ -67,7 +67,11 @@ class event_line : pinned {
         if (!is_overtaken) queue.pop(taken);
         log_.drop_dead(2 * batch_size);
       });
-      take_batch(due, &sorted.back(), taken, effort, records, take);
+      if (due.size() >= worth_stages) {
+        take_many(due, &sorted.back(), taken, effort, records, take);
+      } else {
+        take_batch<false>(due, &sorted.back(), taken, effort, records, take);
+      }
       if (taken != due.size()) return true;
     }
     if (queue.size() < most_tickets_ / 2) [[unlikely]] {
@@ -108,6 +112,7 @@ class event_line : pinned {
   /// So many nodes are still in the cache when they get their tickets.
   static constexpr std::size_t most_unfiled = 8 * log_type::page_size;
   static constexpr std::size_t batch_size = 1024;
+  static constexpr std::size_t worth_stages = 8;
 
   SERIATE_INLINE std::size_t most_nodes() const noexcept {
     constexpr std::size_t tolerated = (std::size_t{96} << 10) / (sizeof(typename log_type::node) + sizeof(ticket));
@@ -144,14 +149,19 @@ class event_line : pinned {
     }
   }
 
+  SERIATE_NOINLINE void take_many(std::span<const ticket> due, const ticket* last, std::size_t& taken,
+                                  std::size_t& effort, const auto& records, auto take) {
+    take_batch<true>(due, last, taken, effort, records, take);
+  }
+
   /// Whether the `last` ticket has a tie is not known.
-  SERIATE_NOINLINE void take_batch(std::span<const ticket> due, const ticket* last, std::size_t& taken,
-                                   std::size_t& effort, const auto& records, auto take) {
+  template <bool InStages>
+  SERIATE_INLINE void take_batch(std::span<const ticket> due, const ticket* last, std::size_t& taken,
+                                 std::size_t& effort, const auto& records, auto& take) {
     struct found {
       place at;
       decltype(&records[0]) owner;
     };
-    std::array<found, batch_size> all;  // NOLINT(*-member-init): each stage sets what the next one reads
     const ticket* ahead = due.data();
     const auto find_node = [&](found& each) SERIATE_INLINE_LAMBDA {
       const std::uint64_t number = (ahead++)->number;
@@ -178,7 +188,15 @@ class event_line : pinned {
       ++next;
       return true;
     };
-    detail::run_in_stages(std::span<found>(all.data(), due.size()), take_next, find_node, find_owner);
+    if constexpr (InStages) {
+      std::array<found, batch_size> all;  // NOLINT(*-member-init): each stage sets what the next one reads
+      detail::run_in_stages(std::span<found>(all.data(), due.size()), take_next, find_node, find_owner);
+    } else {
+      for (found each{}; next != due.data() + due.size();) {
+        find_node(each), find_owner(each);
+        if (!take_next(each)) return;
+      }
+    }
   }
 
   [[no_unique_address]] Order order_;
