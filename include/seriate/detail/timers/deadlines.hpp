@@ -8,6 +8,7 @@
 //
 // Where time moves in small steps, each firing only a few timers, a whole leaf of the wheel is taken ahead of time and
 // sorted. A step then costs next to nothing, and the records' cache misses overlap as they do in a large step.
+// A few timers are all kept sorted in that way, so that a small table needs none of the wheel's memory.
 #pragma once
 
 #include <algorithm>
@@ -65,12 +66,18 @@ class deadlines {
   }
 
   SERIATE_INLINE void insert(timer fresh) {
+    if (wheel_.size() == 0 && has_room_among_few()) [[unlikely]] {
+      return add_to_few(fresh);
+    }
     wheel_.insert(fresh.deadline, [&](timer* place) { *place = fresh; });
   }
 
   /// Adds a timer that may have made another stale, and is likely near the last. It finds room, and only then asks
   /// `make` for the timer. So either all is done, or `make` threw or never ran.
   SERIATE_INLINE void arm(ticks deadline, auto&& make) {
+    if (wheel_.size() == 0 && has_room_among_few()) [[unlikely]] {
+      return add_to_few(make());
+    }
     tidy(1);
     wheel_.insert_nearby(deadline, [&](timer* place) SERIATE_INLINE_LAMBDA { *place = make(); });
   }
@@ -122,10 +129,30 @@ class deadlines {
   /// A step that fires fewer timers than this is small. Then a leaf of up to `most_ahead` is taken ahead of time.
   static constexpr std::size_t small_step = delivery_is_dear ? 16 : 3;
   static constexpr std::size_t most_ahead = 1024;
+  static constexpr std::size_t most_without_wheel = 64;
   static constexpr std::size_t worth_grouping = 32;
   static constexpr unsigned shapes = 10;  // Any others count as the last.
 
   enum class kind : std::uint8_t {};
+
+  /// While the wheel is empty. Makes room for one more upcoming timer, or moves them all to the wheel.
+  SERIATE_NOINLINE bool has_room_among_few() {
+    if (upcoming_.size() < most_without_wheel) return upcoming_.make_room(1), true;
+    for (; !upcoming_.empty(); upcoming_.forget_back(1)) {
+      const timer last = upcoming_.end()[-1];
+      wheel_.insert(last.deadline, [&](timer* place) { *place = last; });
+    }
+    first_upcoming_ = last_tick;
+    return false;
+  }
+
+  SERIATE_NOINLINE void add_to_few(timer fresh) noexcept {
+    timer* place = upcoming_.end();
+    for (; place != upcoming_.begin() && fresh.deadline < place[-1].deadline; --place) *place = place[-1];
+    *place = fresh;
+    upcoming_.extend(1);
+    first_upcoming_ = upcoming_.begin()->deadline;
+  }
 
   /// Gives a member of a cohort a timer of its own.
   auto renewal() noexcept {
@@ -300,7 +327,7 @@ class deadlines {
   cohorts<Allocator> cohorts_;
   fifo<timer, Allocator> fired_;
   bool are_due_ = false;             // The fired timers have just been compared with their records.
-  fifo<timer, Allocator> upcoming_;  // Taken ahead of time, and sorted.
+  fifo<timer, Allocator> upcoming_;  // Sorted.
   ticks first_upcoming_ = last_tick;
   std::size_t pace_ = 0;  // Eight times the number of timers that a step fires, as a moving average.
   fifo<timer, Allocator> scratch_;
