@@ -83,7 +83,7 @@ class ordered_engine {
   delivery push_range(source_id source, Range&& events, auto ceiling, auto& out, auto& on_late, std::size_t limit) {
     if constexpr (rereadable<Range>) {
       if (!is_limited()) {
-        for (const event_type& event : events) believes(source, time_of(event), ceiling);
+        observe_all(source, events, ceiling);
         buffer_.push_range(std::forward<Range>(events), on_late);
         return poll(out, limit);
       }
@@ -133,6 +133,28 @@ class ordered_engine {
 
   bool believes(source_id source, ticks time, ticks ceiling) noexcept {
     return judge_.admits(source, time, ceiling) && believes(source, time, no_ceiling{});
+  }
+
+  /// Between two votes, the judge needs only the newest time and the last, if it believes them.
+  template <class Range>
+  void observe_all(source_id source, Range& events, auto ceiling) {
+    const auto end = std::ranges::end(events);
+    for (auto next = std::ranges::begin(events); next != end;) {
+      const std::size_t unheard = std::is_same_v<decltype(ceiling), no_ceiling> ? judge_.times_before_vote() : 0;
+      auto stop = next;
+      std::size_t count = 0;
+      ticks newest = 0;
+      ticks last = 0;
+      for (; count != unheard && stop != end; ++count, ++stop) {
+        const event_type& event = *stop;
+        detail::prefetch_following<Range>(event);
+        last = time_of(event);
+        newest = greater(newest, last);
+      }
+      if (count != 0 && judge_.try_pass_many(count, newest, last)) next = stop;
+      if (stop != end) ++stop;
+      for (; next != stop; ++next) believes(source, time_of(*next), ceiling);
+    }
   }
 
   template <class Source>

@@ -11,6 +11,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include <boost/container/static_vector.hpp>
 
@@ -89,9 +90,11 @@ class ballot {
     ladder times{};
     std::size_t count = 0;
     for (const vote& each : votes_) {
-      if (each.time >= from) times[count++] = each.time;
+      if (each.time < from) continue;
+      // An insertion with no branch on the times, which a general sort would mispredict at every vote.
+      ticks next = each.time;
+      for (ticks& rung : std::span(times).first(++count)) rung = greater(rung, std::exchange(next, lesser(rung, next)));
     }
-    std::ranges::sort(std::span(times).first(count), std::greater{});
     return summarize(times, count / 2 + 1);
   }
 

@@ -31,10 +31,12 @@ class forward_line : public line {
   /// By how many the votes behind the line outnumber the others, of late.
   std::uint32_t behind() const noexcept { return behind_; }
 
-  /// Takes note of a time if that is all that there is to do: it is within the limit, and has no vote.
-  SERIATE_INLINE bool try_pass(ticks time) noexcept {
-    if (time > limit_ || sampler_.ahead() == 0) return false;
-    sampler_.pass_over(1);
+  std::size_t times_before_vote() const noexcept { return sampler_.ahead(); }
+
+  /// Takes note of the newest of `count` times if that is all there is to do: it is within the limit, and none votes.
+  SERIATE_INLINE bool try_pass(ticks time, std::size_t count) noexcept {
+    if (time > limit_ || sampler_.ahead() < count) return false;
+    sampler_.pass_over(count);
     newest_ = greater(newest_, time);
     return true;
   }

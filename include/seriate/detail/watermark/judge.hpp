@@ -75,12 +75,18 @@ class judge {
     return source;
   }
 
-  /// The short way for the only source. Returns false, with nothing done, if the time needs `observe`.
-  SERIATE_INLINE bool try_pass(ticks time) noexcept {
-    if (!unhindered_ || !whole_.try_pass(time)) return false;
-    clock_.note_belief(time);
+  /// How many times may be passed before one has to be observed.
+  std::size_t times_before_vote() const noexcept { return unhindered_ ? whole_.times_before_vote() : 0; }
+
+  /// `try_pass` for some of those at once.
+  SERIATE_INLINE bool try_pass_many(std::size_t count, ticks newest, ticks last) noexcept {
+    if (!whole_.try_pass(newest, count)) return false;
+    clock_.note_belief(last);
     return true;
   }
+
+  /// The short way for the only source. Returns false, with nothing done, if the time needs `observe`.
+  SERIATE_INLINE bool try_pass(ticks time) noexcept { return unhindered_ && try_pass_many(1, time, time); }
 
   /// Returns whether the time is believed.
   SERIATE_NOINLINE bool observe(source_id source, ticks time) noexcept {
