@@ -86,7 +86,7 @@ class watermark {
   /// Takes note of an event's time. The source is then no longer caught up. A source's first time is a jump like any
   /// other, so a stray first event does no harm.
   observe_result observe(source_id source, time_type time) {
-    if (source == 0 && judge_.try_pass(detail::to_ticks(time))) return observe_result::believed;
+    if (source == 0 && judge_.try_pass_promptly(detail::to_ticks(time))) return observe_result::believed;
     judge_.sources().require_open(source);
     if (judge_.observe(source, detail::to_ticks(time))) return observe_result::believed;
     return judge_.line_of(source).exists() ? observe_result::jumped : observe_result::unconfirmed;
@@ -103,7 +103,7 @@ class watermark {
 
   /// O(1), and in a dense stream a few comparisons.
   observe_result observe(time_type time) {
-    if (judge_.try_pass(detail::to_ticks(time))) return observe_result::believed;
+    if (judge_.try_pass_promptly(detail::to_ticks(time))) return observe_result::believed;
     return observe(detail::lone_source(judge_), time);
   }
 

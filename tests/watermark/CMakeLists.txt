@@ -1,2 +1,3 @@
-seriate_add_test(watermark_test watermark_test.cpp)
-seriate_add_test(watermark_model_test model_test.cpp)
+seriate_add_test(watermark_test watermark_test.cpp jumps_test.cpp model_test.cpp)
+set_target_properties(watermark_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_source_files_properties(watermark_test.cpp jumps_test.cpp PROPERTIES UNITY_GROUP cases)

@@ -78,6 +78,30 @@ class ballot {
     }
   }
 
+  /// Ends the doubt of the votes up to `limit`, and calls `on_each(time)` for them.
+  void acquit_those_until(ticks limit, auto on_each) noexcept {
+    if (!any_suspect()) return;
+    for (vote& each : votes_) {
+      if (!each.doubted || each.time > limit) continue;
+      each.doubted = false;
+      suspects_ -= each.is_suspect() ? 0 : 1;
+      on_each(each.time);
+    }
+  }
+
+  /// A generous guess at how long a whole ballot takes, which a minority of wrong clocks can't inflate. They can't
+  /// reach both of the quarters that are next to the middle, so it goes by the shorter of the two.
+  ticks sure_reach() const noexcept {
+    if (size() < 4) return 0;
+    ladder times{};
+    std::ranges::transform(votes_, times.begin(), &vote::time);
+    std::ranges::sort(std::span(times).first(size()));
+    const std::size_t middle = (size() - 1) / 2;
+    const std::size_t quarter = size() / 4;
+    const ticks span = lesser(times[middle] - times[middle - quarter], times[middle + quarter] - times[middle]);
+    return stretched(span, (capacity + capacity / 4) / quarter);
+  }
+
   /// The time that more than half of `times` have reached; 0 if there are none. It reorders them.
   static ticks middle_of(std::span<ticks> times) noexcept {
     if (times.empty()) return 0;
@@ -128,9 +152,9 @@ class ballot {
 
   /// A *chain* is `quorum` votes, with any others between them, of which none is discordant and none came after one
   /// that is more than `tolerance` later. Right clocks make one however sparse their events are, and unrelated clocks
-  /// don't. This is the one that starts latest. With a lower `fewest`, it is the nearest that there is to a majority.
-  std::optional<majority> best_chain(ticks tolerance, std::size_t fewest = quorum) const noexcept {
-    if (size() < fewest) return std::nullopt;
+  /// don't. This is the one that starts latest.
+  std::optional<majority> best_chain(ticks tolerance) const noexcept {
+    if (size() < quorum) return std::nullopt;
     ladder starts{};  // starts[n] is the latest start of a chain of n + 1 of the votes seen so far
     std::size_t longest = 0;
     for (std::size_t index = size(); index-- != 0;) {
@@ -142,8 +166,8 @@ class ballot {
       for (; length != 0; --length) starts[length] = greater(starts[length], lesser(starts[length - 1], time));
       starts[0] = greater(starts[0], time);
     }
-    if (longest < fewest) return std::nullopt;
-    return summarize(starts, lesser(longest, size() / 2 + 1));
+    if (longest < quorum) return std::nullopt;
+    return summarize(starts, size() / 2 + 1);
   }
 
   static void fields(auto& self, auto& io) {
@@ -160,13 +184,17 @@ class ballot {
   /// Times that never increase.
   using ladder = std::array<ticks, capacity>;
 
+  SERIATE_INLINE static ticks stretched(ticks span, ticks factor) noexcept {
+    return span > last_tick / factor ? last_tick : span * factor;
+  }
+
   SERIATE_INLINE static majority summarize(const ladder& times, std::size_t count) noexcept {
     const std::size_t top = count / 4;
     ticks widest = 0;
     for (std::size_t rung = top + 1; rung < count; ++rung) widest = greater(widest, times[rung - 1] - times[rung]);
     const ticks span = times[top] - times[count - 1] - widest;
     const ticks factor = capacity / (greater<std::size_t>(count - top, 6) - 2) + 1;  // The span has two gaps fewer.
-    return {.time = times[count - 1], .span = span, .reach = span > last_tick / factor ? last_tick : span * factor};
+    return {.time = times[count - 1], .span = span, .reach = stretched(span, factor)};
   }
 
   SERIATE_INLINE void count(const vote& counted, int change) noexcept {

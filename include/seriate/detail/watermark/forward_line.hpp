@@ -22,12 +22,16 @@ class forward_line : public line {
   /// What the caller knows, and the line does not.
   struct setting {
     bool is_live = false;
-    bool has_kept_coming = false;  ///< While live, the jump's events have arrived for `idle_after`.
+    bool has_kept_coming = false;  ///< While live, the jump's events still arrive after `idle_after`.
     bool may_go_back = false;
   };
 
   /// Whether the majority is beyond the limit, and not believed yet.
   bool in_doubt() const noexcept { return doubt_from_ != 0; }
+  /// The majority's time when that doubt began.
+  ticks doubt_from() const noexcept { return doubt_from_; }
+  /// How long the votes on the line are unlikely to pause.
+  ticks longest_pause() const noexcept { return reach_ / 4; }
   /// By how many the votes behind the line outnumber the others, of late.
   std::uint32_t behind() const noexcept { return behind_; }
 
@@ -53,17 +57,11 @@ class forward_line : public line {
       sampler_.pass_over(1);
       return false;
     }
-    const bool is_behind = add_ticks(time, rules.delay) < firm_;
     ballot_.cast({.time = time, .doubted = !believed});
-    tally(believed, is_behind);
+    tally(believed, is_behind(time, rules));
     // A wider stride in a batch would widen the allowance too, and let more wrong clocks in.
-    sampler_.note_vote(believed && !is_behind, firm_, rules.grain, 1);
-    if (believed) {
-      remember(time);
-      widest_ = greater(widest_ - widest_ / (2 * ballot::capacity), newest_ - lesser(newest_, voted_newest_));
-      voted_newest_ = newest_;
-      limit_ = limit_under(rules);
-    }
+    sampler_.note_vote(believed && !is_behind(time, rules), firm_, rules.grain, 1);
+    if (believed) note_believed_vote(time, rules);
     if (exists_ && sampler_.votes() % round != 0) return false;
     return count(rules, now);
   }
@@ -87,6 +85,16 @@ class forward_line : public line {
     limit_ = limit_under(rules);
   }
 
+  /// Counts the doubted votes that have been believed since as if they never were doubted. In a sparse stream that is
+  /// live, those can be all.
+  void review_doubts(const judge_rules& rules) noexcept {
+    ballot_.acquit_those_until(newest_, [&](ticks time) {
+      lead_ -= lesser(lead_, 1U);
+      tally(true, is_behind(time, rules));
+      note_believed_vote(time, rules);
+    });
+  }
+
   /// The votes before this have no say in where a line starts: clocks that were never set, if any other has voted.
   ticks earliest_to_count(const judge_rules& rules) const noexcept {
     const auto is_set = [&](const vote& each) { return each.time >= rules.unset; };
@@ -100,11 +108,11 @@ class forward_line : public line {
   }
 
   /// Starts from the majority of what there is. A tie goes to the earlier time, which makes nothing late.
-  void settle(const judge_rules& rules) noexcept { move_to(ballot_.median(earliest_to_count(rules)), rules); }
+  void settle(const judge_rules& rules) noexcept { move_to(ballot_.median(earliest_to_count(rules)).time, rules); }
 
   /// Starts from a time that was believed before.
   void resume(ticks time, const judge_rules& rules) noexcept {
-    move_to({.time = time, .span = 0, .reach = 0}, rules);
+    move_to(time, rules);
     support_ = first_quorum;
   }
 
@@ -123,6 +131,7 @@ class forward_line : public line {
  private:
   static constexpr std::uint32_t first_quorum = ballot::capacity / 2;
 
+  bool is_behind(ticks time, const judge_rules& rules) const noexcept { return add_ticks(time, rules.delay) < firm_; }
   ticks top() const noexcept { return greater(limit_, newest_); }
 
   /// A vote behind the line refutes no jump, or a clock that is stuck in the past would pin the line.
@@ -143,7 +152,7 @@ class forward_line : public line {
     majority found = chain && exists_ ? *chain : ballot_.median();
     if (now.may_go_back && behind_ >= ballot::capacity) {
       newest_ = explained_ = 0;
-      move_to(found, rules);
+      move_to(found.time, rules);
       return true;
     }
     if (const ticks furthest = rules.max_jump ? top() : greater(top(), by_pace(rules));
@@ -151,7 +160,7 @@ class forward_line : public line {
       // A burst of jumps does not help a few slightly fast clocks to a majority.
       const bool has_jumps =
           ballot_.any_suspect() && (std::ranges::max)(ballot_.votes(), {}, &vote::time).time > furthest;
-      has_jumps ? step_without_jumps(furthest, rules) : step_to(found, rules);
+      has_jumps ? step_without_jumps(furthest, rules) : step_to(found.time, rules);
       doubt_from_ = steady_ = 0;
       return false;
     }
@@ -160,7 +169,13 @@ class forward_line : public line {
     if (const ticks most = ballot_.reached_by(ballot_.size() * 5 / 8); exists_ && !chain && most > top())
       found.time = most;
     const ticks before = candidate_;
-    follow_candidate(found.time, allowance(chain || !exists_ ? found.reach : reach_, rules));
+    const ticks steady_from = steady_ >= first_quorum ? doubt_from_ : 0;
+    follow_candidate(found.time, chain || !exists_, rules);
+    // The first events need not span the delay once others leap past them. It is the leap that is then doubted.
+    if (!exists_ && steady_ == 0 && found.time > before && steady_from > rules.unset) {
+      move_to(steady_from, rules);
+      return false;
+    }
     // Among so few events, wrong clocks can be the majority by chance. So a contested time has to stay theirs for long.
     if (steady_ < ballot::capacity && is_contested(found.time, rules)) return false;
     // Among votes that are out of order, several wrong clocks can make up the span.
@@ -169,14 +184,15 @@ class forward_line : public line {
     const bool existed = exists_;
     // A further leap bears out the time before it, but not its own.
     const bool has_leapt = existed && steady_ == 0 && found.time != doubt_from_;
-    move_to({.time = has_leapt ? lesser(before, found.time) : found.time, .span = 0, .reach = found.reach}, rules);
+    move_to(has_leapt ? lesser(before, found.time) : found.time, rules);
     return existed;
   }
 
-  /// The doubt is about the majority's longest leap, and begins again with a longer one.
-  void follow_candidate(ticks time, ticks longest_step) noexcept {
+  /// The doubt is about the majority's longest leap, and begins again with a longer one. A step is measured by the
+  /// line's reach, unless the ballot `tells_reach` better.
+  void follow_candidate(ticks time, bool tells_reach, const judge_rules& rules) noexcept {
     const ticks step = greater(time, candidate_) - lesser(time, candidate_);
-    const bool leaps = step > longest_step;
+    const bool leaps = step > rules.delay && step > allowance(tells_reach ? ballot_.sure_reach() : reach_, rules);
     if (doubt_from_ == 0 || time < doubt_from_ || (leaps && step > skipped_)) {
       skipped_ = doubt_from_ == 0 || time < doubt_from_ ? sub_ticks(time, exists_ ? newest_ : time) : step;
       doubt_from_ = time;
@@ -191,11 +207,18 @@ class forward_line : public line {
     auto times = believed_;
     const auto count = static_cast<std::size_t>(lesser<std::uint64_t>(believed_count_, ballot::capacity));
     const ticks time = greater(ballot_.median_within(furthest), ballot::middle_of(std::span(times).first(count)));
-    if (time > firm_) step_to({.time = time, .span = 0, .reach = reach_}, rules);
+    if (time > firm_) step_to(time, rules);
   }
 
   void remember(ticks time) noexcept {
     believed_[static_cast<std::size_t>(believed_count_++ % ballot::capacity)] = time;
+  }
+
+  void note_believed_vote(ticks time, const judge_rules& rules) noexcept {
+    remember(time);
+    widest_ = greater(widest_ - widest_ / (2 * ballot::capacity), sub_ticks(newest_, voted_newest_));
+    voted_newest_ = newest_;
+    limit_ = limit_under(rules);
   }
 
   /// Whether recent votes lie between the line and `time`.
@@ -211,28 +234,28 @@ class forward_line : public line {
     if (lasted < rules.delay) return false;
     if (!exists_ || lead_ == overwhelming) return true;
     // Each vote on the line raises the bar, so that a large minority does not clear it by a run of luck.
-    if (lasted < reach_ / 4 || lead_ < ballot::capacity + 2 * std::size_t{refuted_}) return false;
+    if (lasted < longest_pause() || lead_ < ballot::capacity + 2 * std::size_t{refuted_}) return false;
     if (now.is_live) return now.has_kept_coming && !is_contested(candidate_, rules);
     return lasted >= skipped_ || lead_ >= rules.room_for_doubt;
   }
 
-  void step_to(const majority& found, const judge_rules& rules) noexcept {
-    const ticks step = sub_ticks(found.time, firm_);
+  void step_to(ticks time, const judge_rules& rules) noexcept {
+    const ticks step = sub_ticks(time, firm_);
     // A longer step was believed for the caller's reasons. It may be a night, or the stream may have thinned out.
     if (step <= allowance(reach_, rules)) {
       learn(step);
     } else {
-      reach_ = sure_reach(found, rules);
+      reach_ = ballot_.sure_reach();
     }
     firm_ += step;
     if (firm_ > newest_) newest_ = unrefuted(by_pace(rules), ballot::capacity, rules);
     set_limit(limit_under(rules), rules);
   }
 
-  void move_to(const majority& found, const judge_rules& rules) noexcept {
+  void move_to(ticks time, const judge_rules& rules) noexcept {
     exists_ = true;
-    firm_ = found.time;
-    reach_ = sure_reach(found, rules);
+    firm_ = time;
+    reach_ = ballot_.sure_reach();
     doubt_from_ = 0;
     lead_ = refuted_ = behind_ = 0;
     support_ = static_cast<std::uint32_t>(lesser<std::size_t>(ballot_.size(), first_quorum));
@@ -240,18 +263,11 @@ class forward_line : public line {
     set_limit(rules.max_jump ? add_ticks(firm_, *rules.max_jump) : by_pace(rules), rules, true);
     voted_newest_ = newest_;
     believed_count_ = 0;
+    ballot_.acquit_those_until(newest_, [](ticks /*time*/) {});
     for (const vote& each : ballot_.votes()) {
       if (each.time <= newest_) remember(each.time);
     }
     set_limit(limit_under(rules), rules);
-  }
-
-  /// Several wrong clocks in a ballot make it look sparse, unless only the votes that are in order count.
-  ticks sure_reach(const majority& found, const judge_rules& rules) const noexcept {
-    const auto is_disorder = [&](const vote& a, const vote& b) { return a.time > add_ticks(b.time, rules.delay); };
-    if (std::ranges::adjacent_find(ballot_.votes(), is_disorder) == ballot_.votes().end()) return found.reach;
-    const auto chain = ballot_.best_chain(rules.delay, first_quorum / 2 + 1);
-    return chain ? chain->reach : 0;
   }
 
   ticks by_pace(const judge_rules& rules) const noexcept { return add_ticks(firm_, allowance(reach_, rules)); }

@@ -28,15 +28,16 @@ struct judge_counts {
 
 class judge {
  public:
-  static constexpr std::uint64_t evidence_tag = 0x101;
+  static constexpr std::uint64_t evidence_tag = 0x102;
 
   enum class manner {
-    prompt,         ///< A source is at its newest believed time.
+    prompt,         ///< A source is at its newest believed time, until that has misled it. Then it turns firm.
     follows_clock,  ///< The same, and in silence the value runs on with processing time.
     firm            ///< A source is at its majority's time, which not even a slightly fast clock can move.
   };
 
-  judge(const judge_rules& rules, manner how) noexcept : rules_(rules), manner_(how), sources_(rules.idle_after) {}
+  judge(const judge_rules& rules, manner how) noexcept
+      : rules_(rules), manner_(how), is_firm_(how == manner::firm), sources_(rules.idle_after) {}
 
   const judge_rules& rules() const noexcept { return rules_; }
   void set_room_for_doubt(std::size_t events) noexcept { rules_.room_for_doubt = events; }
@@ -46,7 +47,7 @@ class judge {
   const forward_line& line_of(source_id source) const noexcept { return lines_.empty() ? whole_ : lines_[source]; }
 
   SERIATE_INLINE ticks value() const noexcept {
-    return unhindered_ && manner_ != manner::firm ? greater(value_, sub_ticks(whole_.newest(), rules_.delay)) : value_;
+    return unhindered_ && !is_firm_ ? greater(value_, sub_ticks(whole_.newest(), rules_.delay)) : value_;
   }
 
   /// The newest time believed of any source.
@@ -88,17 +89,25 @@ class judge {
   /// The short way for the only source. Returns false, with nothing done, if the time needs `observe`.
   SERIATE_INLINE bool try_pass(ticks time) noexcept { return unhindered_ && try_pass_many(1, time, time); }
 
+  /// The same for a prompt judge, which must see every time that its value has made late.
+  SERIATE_INLINE bool try_pass_promptly(ticks time) noexcept {
+    return (is_firm_ || sub_ticks(whole_.newest(), time) <= rules_.delay) && try_pass(time);
+  }
+
   /// Returns whether the time is believed.
   SERIATE_NOINLINE bool observe(source_id source, ticks time) noexcept {
     sources_.set_status(source, source_status::reading);
     clock_.note_arrival();
+    if (!is_firm_ && was_misled(line_of(source), time)) turn_firm();
     const bool live = sources_.was_live();
     const ticks head = whole_.newest();
+    const ticks doubt_from = whole_.doubt_from();
     newest_ = greater(newest_, head);  // The whole line may go back.
     bool moved = whole_.observe(time, rules_,
                                 {.is_live = live,
-                                 .has_kept_coming = clock_.has_kept_coming(rules_),
+                                 .has_kept_coming = clock_.has_kept_coming(),
                                  .may_go_back = live && !lines_.empty() && !rules_.trusts_clocks()});
+    if (whole_.exists() && whole_.doubt_from() != doubt_from) clock_.end_doubt();
     const bool whole_believes = whole_.exists() && time <= whole_.newest();
     whole_believes ? clock_.note_belief(time) : clock_.note_doubt(time, rules_);
     if (!lines_.empty()) {
@@ -225,12 +234,26 @@ class judge {
     forward_line::fields(self.whole_, io);
     for (auto& each : self.lines_) forward_line::fields(each, io);
     live_clock::fields(self.clock_, io);
-    io(self.ceiling_, self.lived_);
+    io(self.ceiling_, self.lived_, self.is_firm_);
     io(self.counts_.doubted, self.counts_.over_ceiling, self.counts_.moves);
   }
 
  private:
-  ticks position(const line& of) const noexcept { return manner_ == manner::firm ? of.firm() : of.newest(); }
+  ticks position(const line& of) const noexcept { return is_firm_ ? of.firm() : of.newest(); }
+
+  /// Whether `time` is in its place by the majority, but late by the newest time: a clock may be slightly fast. A
+  /// `max_jump` says how far the newest is to be trusted.
+  bool was_misled(const line& of, ticks time) const noexcept {
+    const ticks latest = add_ticks(time, rules_.delay);
+    return !rules_.max_jump && of.exists() && latest >= of.firm() && latest < of.newest();
+  }
+
+  /// O(sources), once.
+  void turn_firm() noexcept {
+    update();
+    is_firm_ = true;
+    for (source_id source = 0; source < lines_.size(); ++source) place(source);
+  }
 
   void place(source_id source) noexcept {
     sources_.place(source, position(line_of(source)));
@@ -244,7 +267,7 @@ class judge {
   }
 
   /// A clock that is slightly fast is believed, but its events wait for the present.
-  ticks latest_reading() const noexcept { return manner_ == manner::firm ? clock_.present_time() : last_tick; }
+  ticks latest_reading() const noexcept { return is_firm_ ? clock_.present_time() : last_tick; }
 
   ticks by_the_sources() const noexcept {
     const ticks whole = position(whole_);
@@ -255,7 +278,7 @@ class judge {
     return sub_ticks(checked ? lesser(sources_.slowest(), whole) : sources_.slowest(), rules_.delay);
   }
 
-  ticks finished() const noexcept { return manner_ == manner::firm ? 0 : newest_; }
+  ticks finished() const noexcept { return is_firm_ ? 0 : newest_; }
 
   ticks by_the_clock() const noexcept {
     if (!whole_.exists() || !sources_.was_live() || !sources_.all_caught_up() || lived_ < rules_.idle_after) return 0;
@@ -279,6 +302,7 @@ class judge {
   forward_line whole_;
   judge_rules rules_;
   manner manner_;
+  bool is_firm_;
   std::vector<forward_line> lines_;  // empty while there is one source, whose line is the whole's
   source_set sources_;
   judge_counts counts_;

@@ -19,10 +19,12 @@ template <time_type Time>
 judge_rules rules_of(const auto& options, processing_span time_unit) {
   detail::require(!is_negative(options.max_delay), "seriate: max_delay is negative");
   detail::require(!options.max_jump || !is_negative(*options.max_jump), "seriate: max_jump is negative");
-  detail::require(!is_negative(options.idle_after), "seriate: idle_after is negative");
+  const std::optional<processing_span> idle_after = options.idle_after;
+  detail::require(!idle_after || !is_negative(*idle_after), "seriate: idle_after is negative");
   detail::require(time_unit > processing_span::zero(), "seriate: time_unit is not positive");
   judge_rules rules{.delay = detail::span_ticks<Time>(options.max_delay),
-                    .idle_after = span_ticks<processing_time>(options.idle_after)};
+                    .idle_after = span_ticks<processing_time>(idle_after.value_or(std::chrono::seconds(10))),
+                    .shortest_idle_after = span_ticks<processing_time>(idle_after.value_or(std::chrono::seconds(5)))};
   rules.grain = rules.delay / 2;
   rules.tolerance = rules.delay;
   if (options.trusts_clocks || options.max_jump == span_of<Time>(last_tick)) {

@@ -26,7 +26,8 @@ struct judge_rules {
   ticks tolerance = 0;               ///< Clocks that differ by no more than this agree. It is at least the delay.
   ticks unset = 0;                   ///< An earlier time looks like that of a clock that was never set.
   ticks room_for_doubt = last_tick;  ///< In events. With too little, a jump has to be believed sooner.
-  ticks idle_after = 0;              ///< In processing time, as is the next.
+  ticks idle_after = 0;              ///< In processing time, as are the next two.
+  ticks shortest_idle_after = 0;     ///< How far short sessions may lower that.
   double unit = 1;                   ///< How long one tick of event time lasts.
 
   bool trusts_clocks() const noexcept { return max_jump == last_tick; }

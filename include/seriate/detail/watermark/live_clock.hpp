@@ -23,7 +23,12 @@ class live_clock {
   SERIATE_INLINE void note_belief(ticks time) noexcept { last_believed_ = time; }
   void note_doubt(ticks time, const judge_rules& rules) noexcept {
     if (time <= plausible(rules)) newest_doubted_ = greater(newest_doubted_, time);
-    has_doubted_ = true;
+    if (is_doubt_old_) since_old_ = lesser(since_old_ + 1, ballot::quorum);
+  }
+  /// The next doubt inherits nothing from this one.
+  void end_doubt() noexcept {
+    was_doubting_ = is_doubt_old_ = false;
+    doubt_age_ = since_old_ = 0;
   }
   /// Whether any event has come since the last tick.
   bool has_news() const noexcept { return arrived_; }
@@ -32,8 +37,9 @@ class live_clock {
   ticks quiet() const noexcept { return quiet_; }
   void resume_quiet(ticks quiet) noexcept { quiet_ = quiet; }
 
-  /// Whether a doubted majority's events have arrived for `idle_after`. A burst's don't, whatever their times span.
-  bool has_kept_coming(const judge_rules& rules) const noexcept { return doubt_fed_for_ >= rules.idle_after; }
+  /// Whether a majority's worth of doubted events has come since the doubt grew *old*: it had lasted for `idle_after`,
+  /// and for longer than the line's own events pause. A burst and a few strays after it are not enough.
+  bool has_kept_coming() const noexcept { return since_old_ == ballot::quorum; }
 
   /// How long a believed time waits for earlier ones, in event time.
   static ticks wait(const judge_rules& rules) noexcept {
@@ -48,17 +54,22 @@ class live_clock {
     pass(passed, rules);
     const bool doubts = whole.in_doubt() || whole.is_outvoted(rules);
     doubt_age_ = doubts && was_doubting_ ? add_ticks(doubt_age_, passed.live ? passed.elapsed : 0) : 0;
-    doubt_fed_for_ = has_doubted_ ? doubt_age_ : lesser(doubt_fed_for_, doubt_age_);
+    const ticks old = greater(rules.idle_after, in_processing_time(whole.longest_pause(), rules.unit));
+    is_doubt_old_ = doubts && doubt_age_ >= old;
+    if (!is_doubt_old_) since_old_ = 0;
     was_doubting_ = doubts;
 
     if (arrived_) review_arrivals(whole, passed.live, rules);
     if (is_live && until_settled(whole, rules) == 0) {
       whole.settle(rules);
-      doubt_age_ = doubt_fed_for_ = 0;
+      end_doubt();
       start(whole, rules);
     }
-    if (whole.exists()) review_pending(whole, rules);
-    if (whole.exists()) whole.explain(explained(rules), 0, rules);
+    if (whole.exists()) {
+      review_pending(whole, rules);
+      whole.explain(explained(rules), 0, rules);
+      whole.review_doubts(rules);
+    }
     if (!arrived_) whole.samples().sample_all();
     note_tick(whole);
   }
@@ -66,7 +77,7 @@ class live_clock {
   /// How much more live time would make it believe something; `last_tick` if none would.
   ticks until_belief(const forward_line& whole, const judge_rules& rules) const noexcept {
     const ticks settling = until_settled(whole, rules);
-    if (pending_.empty()) return settling;
+    if (pending_.empty() || !whole.exists()) return settling;
     const ticks explaining = in_processing_time(sub_ticks(pending_.front().time, explained(rules)), rules.unit);
     return lesser(settling, lesser(explaining, sub_ticks(rules.idle_after, pending_.front().age)));
   }
@@ -82,14 +93,14 @@ class live_clock {
     present::fields(self.present_, io);
     countdowns::fields(self.countdowns_, io);
     pending_jumps::fields(self.pending_, io);
-    io(self.last_believed_, self.newest_doubted_, self.arrived_, self.has_doubted_);
+    io(self.last_believed_, self.newest_doubted_, self.arrived_, self.is_doubt_old_);
     io(self.was_doubting_, self.has_outrun_, self.ticked_votes_, self.ticked_newest_, self.projected_);
-    io(self.elapsed_, self.live_elapsed_, self.quiet_, self.doubt_age_, self.doubt_fed_for_);
+    io(self.elapsed_, self.live_elapsed_, self.quiet_, self.doubt_age_, self.since_old_);
   }
 
  private:
   void note_tick(const forward_line& whole) noexcept {
-    arrived_ = has_doubted_ = false;
+    arrived_ = false;
     last_believed_ = newest_doubted_ = 0;
     ticked_newest_ = whole.newest();
     ticked_votes_ = whole.samples().votes();
@@ -139,13 +150,14 @@ class live_clock {
     if (ticked_newest_ == 0) {
       has_outrun_ = !live || whole.recent().median_within(last_tick) > foreseen;
       present_.set(present_.majority_reading(whole.recent(), 0, last_tick));
-      if (whole.exists()) start(whole, rules);
+      whole.exists() ? start(whole, rules) : renew_pending(whole, rules);
       return;
     }
 
-    if (last_believed_ != 0 && add_ticks(last_believed_, rules.delay) >= whole.firm()) {
-      // A few slow clocks do not refute the majority.
-      const ticks reached = greater(last_believed_, whole.recent().median_within(plausible(rules)));
+    if (!pending_.empty() && last_believed_ != 0 && add_ticks(last_believed_, rules.delay) >= whole.firm()) {
+      // A few slow clocks do not refute the majority of what has come since the jump.
+      const ticks since = add_ticks(in_event_time(pending_.front().age, rules.unit), 1);
+      const ticks reached = greater(last_believed_, present_.majority_within(whole.recent(), since, plausible(rules)));
       pending_.refute_after(add_ticks(reached, rules.delay));
     }
     whole.explain(explained(rules), votes, rules);
@@ -156,9 +168,11 @@ class live_clock {
     if (whole.newest() != ticked_newest_ || last_believed_ == whole.newest()) count_down(whole.newest(), 0, rules);
   }
 
-  /// In a backlog or a fast replay, processing time is no guide.
+  /// In a backlog or a fast replay, processing time is no guide. The newest time is one, but for the delay: a clock
+  /// that is fast by less than that is never refuted.
   void read_present(const forward_line& whole, ticks reading, const judge_rules& rules) noexcept {
-    if (has_outrun_) reading = greater(reading, whole.unrefuted(whole.newest(), ballot::capacity, rules));
+    const ticks newest = has_outrun_ ? whole.unrefuted(whole.newest(), ballot::capacity, rules) : 0;
+    reading = greater(reading, sub_ticks(newest, rules.delay));
     present_.read(greater(reading, rules.trusts_clocks() ? whole.newest() : whole.firm()));
   }
 
@@ -182,7 +196,9 @@ class live_clock {
   /// Finds the present for a first line, and counts down from when each of its votes came.
   void start(forward_line& whole, const judge_rules& rules) noexcept {
     const ballot& recent = whole.recent();
-    present_.set(present_.majority_reading(recent, whole.earliest_to_count(rules), last_tick));
+    const ticks reading = present_.majority_reading(recent, whole.earliest_to_count(rules), last_tick);
+    const ticks furthest = add_ticks(whole.limit(), recent.size() != 0 ? present_.age(recent, 0) : 0);
+    present_.set(reading <= furthest ? reading : whole.firm());  // A burst may have filled the ballot since.
     projected_ = present_.time();
     whole.explain(explained(rules), ballot::capacity, rules);
     ticks counted = 0;
@@ -194,7 +210,15 @@ class live_clock {
       count_down(time, in_processing_time(age, rules.unit), rules);
     }
     if (counted != whole.newest()) count_down(whole.newest(), 0, rules);
-    read_present(whole, greater(present_.time(), has_outrun_ ? projected_ : 0), rules);
+    read_present(whole, greater(present_.time(), has_outrun_ ? sub_ticks(projected_, rules.delay) : 0), rules);
+    renew_pending(whole, rules);
+  }
+
+  /// Until there is a line, the present is a guess, and may have been a stray's. The newest time may have left the
+  /// ballot long before then, so it waits here.
+  void renew_pending(const forward_line& whole, const judge_rules& rules) noexcept {
+    pending_.refute_after(plausible(rules));
+    if (newest_doubted_ > plausible(rules)) newest_doubted_ = 0;
     put_pending(whole, ballot::capacity, rules);
   }
 
@@ -202,10 +226,10 @@ class live_clock {
   ticks last_believed_ = 0;
   ticks newest_doubted_ = 0;  // of those that are plausible
   bool arrived_ = false;
-  bool has_doubted_ = false;
 
   // As of the last tick.
   bool was_doubting_ = false;
+  bool is_doubt_old_ = false;
   bool has_outrun_ = false;  // the last events to come were not live, or their majority was ahead of the present
   std::uint32_t ticked_votes_ = 0;
   ticks ticked_newest_ = 0;
@@ -219,8 +243,9 @@ class live_clock {
   ticks elapsed_ = 0;
   ticks live_elapsed_ = 0;
   ticks quiet_ = 0;
-  ticks doubt_age_ = 0;      // since the majority has been doubted
-  ticks doubt_fed_for_ = 0;  // that age, when a doubted event last came
+  ticks doubt_age_ = 0;  // since the majority has been doubted
+
+  std::size_t since_old_ = 0;  // doubted events, up to a quorum
 };
 
 }  // namespace seriate::detail

@@ -24,8 +24,8 @@ class present {
 
   /// Takes the majority's latest reading, or a time that is known to have come.
   void read(ticks time) noexcept {
+    record_ = greater(this->time(), time);
     latest_ = time;
-    record_ = greater(record_, time);
   }
 
   void pass(ticks elapsed) noexcept {
@@ -56,6 +56,17 @@ class present {
       if (time >= from) readings[count++] = time <= until ? add_ticks(time, age(recent, index)) : 0;
     }
     return ballot::middle_of(std::span(readings).first(count));
+  }
+
+  /// The time that more than half of the votes of the last `span` have reached without passing `until`.
+  ticks majority_within(const ballot& recent, ticks span, ticks until) const noexcept {
+    std::array<ticks, ballot::capacity> times{};
+    std::size_t count = 0;
+    for (std::size_t index = 0; index < recent.size(); ++index) {
+      const ticks time = recent.votes()[index].time;
+      if (age(recent, index) <= span) times[count++] = time <= until ? time : 0;
+    }
+    return ballot::middle_of(std::span(times).first(count));
   }
 
   static void fields(auto& self, auto& io) {
