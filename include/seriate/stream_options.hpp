@@ -20,8 +20,9 @@ struct stream_options {
   /// A time further ahead of the newest is doubted. By default that follows from `max_delay` and the stream's pace.
   std::optional<span_t<Time>> max_jump{};
 
-  /// How long a source must stay caught up before its silence counts.
-  processing_span idle_after = std::chrono::seconds(10);
+  /// How long a source must stay caught up before its silence counts. By default 10 s or, so that short sessions are
+  /// not held for many times their length, five gaps if that is less, down to 5 s.
+  std::optional<processing_span> idle_after{};
 
   /// How long 1 lasts, where `Time` is an integer. Only `tick` needs it, and throws without it.
   std::optional<processing_span> time_unit{};

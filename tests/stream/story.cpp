@@ -77,6 +77,7 @@ class driver {
     stream_->out.on_session = [this](std::span<const event> events, bool stragglers) {
       note_session(events, stragglers);
     };
+    stream_->out.on_clock = [this](std::int64_t key, span offset) { result_.clocks[key] = offset; };
     stream_->out.on_late = [this](const event& e) { result_.late.push_back(e); };
     stream_->out.on_event = [this](const event& e) {
       result_.released.push_back(e);
@@ -89,6 +90,7 @@ class driver {
       tick_until(next->at);
       next = push_some(next);
       if (how_.reload_one_in != 0 && dice.one_in(how_.reload_one_in)) reload();
+      if (++pushes_ % 97 == 0) stream_->visit_clocks();
       result_.peak = std::max(result_.peak, stream_->size());
     }
     tick_until(now_ + afterwards);
@@ -173,6 +175,7 @@ class driver {
   span now_{};
   span next_poll_{};
   bool has_read_ = false;
+  std::size_t pushes_ = 0;
   outcome result_;
 };
 

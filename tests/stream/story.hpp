@@ -75,9 +75,10 @@ struct outcome {
   std::map<std::int64_t, cuts> sessions;  ///< The events' numbers, by key, in the order of delivery.
   std::vector<event> released;            ///< Folded, or in order.
   std::vector<event> late;
-  std::vector<span> event_waits;    ///< By number, from its arrival until it was released.
-  std::vector<span> session_waits;  ///< By number, from its session's last arrival until that came out.
-  std::size_t stragglers = 0;       ///< Sessions that said so.
+  std::vector<span> event_waits;        ///< By number, from its arrival until it was released.
+  std::vector<span> session_waits;      ///< By number, from its session's last arrival until that came out.
+  std::map<std::int64_t, span> clocks;  ///< The last offset of each key that was ever said to have one.
+  std::size_t stragglers = 0;           ///< Sessions that said so.
   std::size_t peak = 0;
   std::size_t ticks = 0;
 };

@@ -141,7 +141,7 @@ TEST_F(keyed_stream, a_wrong_clock_that_is_always_sending_does_not_discredit_the
 TEST_F(keyed_stream, does_not_name_the_first_key_to_speak_after_a_pause) {
   push({{1, 1}, {2, 2}, {3, 3}, {4, 4}, {1, 5000}});
   EXPECT_EQ(stream.clock_offset(1), std::nullopt);
-  push({{2, 5}});
+  push({{2, 5}, {3, 6}, {4, 7}});
   EXPECT_NE(stream.clock_offset(1), std::nullopt);
 }
 

@@ -66,6 +66,10 @@ class streamed final : public subject {
     stream_ = std::move(loaded);
   }
 
+  void visit_clocks() const override {
+    if constexpr (requires { stream_.key_count(); }) stream_.visit_own_clocks(out.on_clock);
+  }
+
   std::size_t size() const override { return stream_.size(); }
   std::size_t bytes() const override { return stream_.bytes(); }
 
@@ -80,12 +84,14 @@ class streamed final : public subject {
 
   struct deliver {
     listener& out;
+    const seriate::stream<Buffer>& from;
     void operator()(std::span<event> events) const {
       for (const event& e : events) out.on_event(e);
     }
     void operator()(auto& session) const
       requires requires { session.key(); }
     {
+      if (const auto offset = from.clock_offset(session.key())) out.on_clock(session.key(), *offset);
       if constexpr (requires { session.state(); }) {
         out.on_session(session.state().events, session.had_stragglers());
       } else {
@@ -95,7 +101,7 @@ class streamed final : public subject {
   };
 
   auto with_callbacks(auto call) {
-    const deliver last{out};
+    const deliver last{out, stream_};
     if constexpr (requires { typename Buffer::state_type; }) {
       const fold first{out};
       return call(first, last);

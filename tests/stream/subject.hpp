@@ -55,6 +55,8 @@ struct settings {
 struct listener {
   std::function<void(std::span<const event>, bool had_stragglers)> on_session = [](auto, bool) {};
   std::function<void(const event&)> on_event = [](const event&) {};  ///< Folded, or in order.
+  /// For a key that has a `clock_offset` as its session leaves, or when `visit_clocks` is called.
+  std::function<void(std::int64_t key, span offset)> on_clock = [](auto, auto) {};
   std::function<void(const event&)> on_late = [](const event&) {};
 };
 
@@ -76,6 +78,7 @@ class subject {
   virtual void flush() = 0;
   /// Saves it, and goes on with what a new one loads. Its next tick adds no time.
   virtual void reload() = 0;
+  virtual void visit_clocks() const {}
   virtual std::size_t size() const = 0;
   virtual std::size_t bytes() const = 0;
 

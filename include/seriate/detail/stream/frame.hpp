@@ -13,8 +13,13 @@ struct frame {
   /// The slowest line among those of the sources that hold time back, if there is one.
   bool has_line = false;
   ticks line = 0;
-  /// The pace at which the line last did anything but keep step with it.
+  /// The pace, and as much as the newest time is ahead of the line, up to the delay. It never decreases.
+  ticks present = pace;
+  /// The present at which the line last did anything but keep step with it.
   ticks calm_since = last_tick;
+  /// The pace at which a line last passed a vote that had been doubted, as it does where traffic thins out. If it
+  /// has gone back since, the pace at which it would have reached the front.
+  ticks even_since = 0;
   /// Whether its last rise was pace, and its source's events have not left it behind since.
   bool in_step = false;
   /// The newest believed time of that line's own source.
@@ -23,6 +28,7 @@ struct frame {
   ticks near_front = 0;
   ticks front = 0;
   ticks high_front = 0;
+  bool has_several = false;
   /// With several sources, the earliest and the latest of their last times, believed or not.
   ticks heard = last_tick;
   ticks loudest = 0;

@@ -61,12 +61,13 @@ class key_clocks : pinned {
     ticks stamp;  // Of its last arrival, in live time.
 
     SERIATE_INLINE ticks horizon(ticks first) const noexcept {
-      return is_calm && clocks->is_near(first) ? clocks->watermark_ : clocks->horizon(*this, first);
+      return is_calm && clocks->is_near(first) ? sub_ticks(clocks->watermark_, clocks->lag_of(*own))
+                                               : clocks->horizon(*this, first);
     }
 
     SERIATE_INLINE bool has_passed(const due_at& due) const noexcept {
       if (is_calm && clocks->is_near(due.first) && due.deadline < clocks->calm_until_) [[likely]] {
-        return due.deadline < clocks->watermark_;
+        return due.deadline + clocks->lag_of(*own) < clocks->watermark_;
       }
       return clocks->has_passed(*this, due);
     }
@@ -107,12 +108,15 @@ class key_clocks : pinned {
     // Pace that does not come from a steady line comes in lumps.
     const ticks lump = now.in_step && now.has_line ? 0 : add_ticks(settings_.gap, settings_.delay);
     margin_ = now.has_line ? greater(lump, sub_ticks(now.front, now.line)) : add_ticks(lump, now.banked);
+    spread_ = now.has_line && now.has_several && !now.is_real_time() ? margin_ : 0;
     near_margin_ = now.has_line ? sub_ticks(now.near_front, now.line) : 0;
     // Positions are deadlines shifted modulo 2^64, which is exact in this range.
     calm_shift_ = now.pace - watermark_;
     calm_from_ = sub_ticks(watermark_, now.pace);
     calm_width_ = now.near_front - calm_from_;
-    calm_until_ = lesser(settings_.never, add_ticks(watermark_, last_tick - now.pace));
+    calm_until_ = sub_ticks(lesser(settings_.never, add_ticks(watermark_, last_tick - now.pace)), settings_.delay);
+    pace_to_line_ = now.line - now.pace;
+    longest_lag_ = settings_.trusts_clocks ? 0 : settings_.delay;
     calm_since_ = now.in_step && watermark_ != 0 && now.near_front >= calm_from_ ? now.calm_since : last_tick;
     const ticks loudest = now.loudest == 0 ? 0 : add_ticks(now.loudest, settings_.gap);
     const bool waits_for_a_source = !now.has_line || now.heard == 0;
@@ -149,7 +153,7 @@ class key_clocks : pinned {
 
   SERIATE_INLINE ticks position(const state& own, const due_at& due) const noexcept {
     if (is_calm(own) && is_near(due.first) && due.deadline < calm_until_) [[likely]] {
-      return due.deadline + calm_shift_;
+      return due.deadline + lag_of(own) + calm_shift_;
     }
     return position_by_own_clock(own, due);
   }
@@ -157,7 +161,7 @@ class key_clocks : pinned {
   SERIATE_INLINE reading read(const state& own) const noexcept { return {this, &own, false, is_calm(own), 0}; }
 
   SERIATE_INLINE bool is_plain(ticks time) const noexcept { return time - plain_from_ < plain_count_; }
-  SERIATE_INLINE state plain_state(ticks time) const noexcept { return {time, frame_.pace, 0}; }
+  SERIATE_INLINE state plain_state(ticks time) const noexcept { return {time, frame_.present, 0}; }
 
   /// How far a key's clock is from `newest`, the stream's time; empty if that is no more than disorder explains.
   std::optional<std::pair<ticks, bool>> offset_of(const state& own, ticks newest) const noexcept {
@@ -167,6 +171,14 @@ class key_clocks : pinned {
     const ticks distance = is_fast ? own.previous - expected : expected - own.previous;
     if (distance <= (is_fast ? greater(near_margin_, settings_.delay) : settings_.delay)) return std::nullopt;
     return std::pair(distance, is_fast);
+  }
+
+  /// Whether the pace shows that a key's last arrival was ahead of its time. While the line keeps step, the pace tells
+  /// where it was then, and by now it has passed all that was honest. In a replay, other sources prove nothing.
+  bool was_surely_ahead(const state& own) const noexcept {
+    if (frame_.pace <= own.heard || spread_ != 0) return false;
+    if (own.heard - margin_ <= greater(calm_since_, frame_.even_since)) return false;
+    return sub_ticks(own.previous, near_margin_) > own.heard + pace_to_line_;
   }
 
   struct judgement {
@@ -313,6 +325,18 @@ class key_clocks : pinned {
   SERIATE_INLINE bool is_calm(const state& own) const noexcept { return own.previous == 0 && own.heard > calm_since_; }
   SERIATE_INLINE bool is_near(ticks first) const noexcept { return first - calm_from_ <= calm_width_; }
 
+  /// How far behind the line a calm key's last arrival was. That may be its clock, and not its way here, so the next
+  /// may be a whole delay later still.
+  SERIATE_INLINE ticks lag_of(const state& own) const noexcept {
+    return lesser(sub_ticks(own.heard + pace_to_line_, own.anchor), longest_lag_);
+  }
+
+  /// The watermark that a key's own later events give. No line guards a key that is off it, whose earlier events may
+  /// be in a source that has not been read as far.
+  SERIATE_INLINE ticks own_watermark(const state& own) const noexcept {
+    return sub_ticks(own.anchor, add_ticks(settings_.delay, own.previous != 0 ? spread_ : 0));
+  }
+
   SERIATE_NOINLINE bool has_passed(reading of, due_at due) const noexcept {
     return of.is_live ? live_position(*of.own, of.stamp, due) < quiet_.now() : position(*of.own, due) < frame_.pace;
   }
@@ -330,9 +354,8 @@ class key_clocks : pinned {
   SERIATE_NOINLINE ticks horizon(reading of, ticks first) const noexcept {
     const ticks now = of.is_live ? quiet_.now() : pace_for_own_clocks();
     const ticks final_at = add_ticks(of.is_live ? of.stamp : of.own->heard, settings_.delay);
-    const ticks own = now > final_at
-                          ? last_tick
-                          : greater(shifted(of.own->anchor, now, final_at), sub_ticks(of.own->anchor, settings_.delay));
+    const ticks least = own_watermark(of.is_live ? state{of.own->anchor} : *of.own);
+    const ticks own = now > final_at ? last_tick : greater(shifted(of.own->anchor, now, final_at), least);
     return !of.is_live && may_be_guarded(*of.own, first) ? lesser(own, guard_of(*of.own)) : own;
   }
 
@@ -350,7 +373,7 @@ class key_clocks : pinned {
 
   SERIATE_INLINE ticks own_position(const state& own, const due_at& due) const noexcept {
     if (due.deadline >= settings_.never) return last_tick;
-    if (add_ticks(due.deadline, settings_.delay) < own.anchor) return 0;
+    if (due.deadline < own_watermark(own)) return 0;
     // Delivering a stray would make the key's honest events late, so it waits until they have stopped.
     const bool is_stray = sub_ticks(due.last, own.anchor) > add_ticks(settings_.gap, settings_.delay);
     const ticks deadline = is_stray ? greater(due.deadline, add_ticks(due.last, settings_.gap)) : due.deadline;
@@ -374,12 +397,15 @@ class key_clocks : pinned {
   ticks behind_before_ = 0;          // An earlier event is a straggler.
   ticks high_front_ = 0;
   ticks margin_ = 0;              // From the line to the front.
+  ticks spread_ = 0;              // The same in a replay of several sources, and otherwise 0.
   ticks near_margin_ = 0;         // From the line to its own source's limit.
   ticks calm_since_ = last_tick;  // For `is_calm` and `position`.
   ticks calm_from_ = 0;
   ticks calm_width_ = 0;
   ticks calm_until_ = 0;
   ticks calm_shift_ = 0;
+  ticks pace_to_line_ = 0;  // Modulo 2^64.
+  ticks longest_lag_ = 0;
   ticks delivered_until_ = 0;  // No key that is held has delivered a later event.
   std::uint64_t doubted_ = 0;
   bool is_in_batch_ = false;

@@ -238,6 +238,8 @@ class keyed_engine {
     if (little != 0) rules.grain = lesser(rules.grain, 2 * little);
     if (!folds && has::separable && !has::count) rules.grain = greater(rules.grain, little);
     if (rules.trusts_clocks()) rules.grain = 0;
+    const ticks gap = lesser(in_processing_time(gap_of(buffer.eviction()), rules.unit), last_tick / 5);
+    if (gap != 0) rules.idle_after = std::clamp(5 * gap, rules.shortest_idle_after, rules.idle_after);
     return rules;
   }
 
@@ -250,11 +252,9 @@ class keyed_engine {
   SERIATE_INLINE static bool is_over(ticks time, ticks ceiling) noexcept { return time > ceiling; }
 
   /// It has no seed, so that it is the same after a restart.
-  SERIATE_INLINE std::uint32_t voter_for(const lookup_type& key) const {
-    return static_cast<std::uint32_t>(scramble(settings().hash_of(key, 0)));
-  }
   SERIATE_INLINE std::uint32_t voter_of(const event_type& event) const {
-    return voter_for(std::invoke(settings().key_of, event));
+    const lookup_type& key = std::invoke(settings().key_of, event);
+    return static_cast<std::uint32_t>(scramble(settings().hash_of(key, 0)));
   }
 
   /// Returns whether the line moved.
@@ -334,6 +334,7 @@ class keyed_engine {
     } else {
       vote(source, event, 1);
     }
+    judge_.note_last(source, settings().order(event));
     if (judge_.now().adrift) note_adrift(event);
     catch_up();
     return core().push(std::forward<Source>(event));
@@ -350,6 +351,7 @@ class keyed_engine {
         detail::prefetch(std::to_address(first), place * sizeof(event_type));
       });
     }
+    const Iterator last = std::ranges::next(first, static_cast<std::iter_difference_t<Iterator>>(count - 1));
     Iterator next = first;
     auto start = clocks().edge_of(judge_.now());
     for (std::size_t left = count;; ++next, --left) {
@@ -373,6 +375,7 @@ class keyed_engine {
       hold_judged<Range>(std::exchange(first, next), next, before, start, ceiling, on_late);
       start = clocks().edge_of(judge_.now());
     }
+    judge_.note_last(source, settings().order(*last));
     hold_judged<Range>(first, next, judge_.now(), start, ceiling, on_late);
     return next;
   }
@@ -395,10 +398,16 @@ class keyed_engine {
     }
   }
 
+  /// Where traffic thins out, honest events are ahead of the line too. Only what came after them tells the two apart.
+  bool is_surely_fast(const auto& own) const noexcept {
+    return clocks().was_surely_ahead(own) || sub_ticks(own.previous, judge_.rules().delay) > judge_.latest_possible();
+  }
+
   std::optional<span_t<time_type>> offset_of(record_id id, ticks usual) const {
     const auto& held = core().table().records()[id];
     const auto offset = clocks().offset_of(held.clock, usual);
-    if (!offset || (offset->second && !judge_.has_gone_on_without(voter_for(held.key.value)))) return std::nullopt;
+    if (!offset || !(judge_.now().adrift || (offset->second ? is_surely_fast(held.clock) : held.had_stragglers)))
+      return std::nullopt;
     const span_t<time_type> distance = span_of<time_type>(offset->first);
     return offset->second ? distance : static_cast<span_t<time_type>>(span_t<time_type>{} - distance);
   }

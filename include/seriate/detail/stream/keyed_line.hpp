@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <utility>
@@ -22,8 +23,9 @@ class keyed_line : public line {
  public:
   struct change {
     ticks pace = 0;
-    bool moved = false;   ///< It began, ended, went back, or went past its limit.
-    bool counted = true;  ///< Otherwise nothing has changed but the last time heard.
+    bool moved = false;         ///< It began, ended, went back, or went past its limit.
+    bool passed_doubt = false;  ///< It rose past a vote that was beyond its limit when it was cast.
+    bool counted = true;        ///< Otherwise nothing has changed but the last time heard.
   };
 
   /// Whether the keys' clocks have no majority, so that there is no line.
@@ -32,38 +34,38 @@ class keyed_line : public line {
   ticks heard() const noexcept { return ballot_.size() == 0 ? newest_ : ballot_.votes().back().time; }
 
   /// The earliest and the latest time of the last few keys to vote, believed or not. Those that another key has long
-  /// been speaking after don't count.
+  /// been speaking after don't count. A discordant one is not the latest, or a fast clock that never pauses would
+  /// always be.
   std::pair<ticks, ticks> last_heard() const noexcept {
     constexpr std::size_t few = 3;
     constexpr std::uint16_t long_ago = 256;
-    std::pair range(heard(), heard());
+    std::pair range(heard(), firm_);
     for (const vote& each : ballot_.votes().last(lesser(few, ballot_.size()))) {
       if (static_cast<std::uint16_t>(ballot_.votes().back().serial - each.serial) > long_ago) continue;
-      range = {lesser(range.first, each.time), greater(range.second, each.time)};
+      range = {lesser(range.first, each.time), greater(range.second, each.is_discordant() ? 0 : each.time)};
     }
     return range;
   }
 
-  /// Whether another key has been on the line since `voter` last voted. If not, `voter` may be the first after a pause.
-  bool has_gone_on_without(std::uint32_t voter) const noexcept {
-    for (std::size_t index = ballot_.size(); index-- != 0;) {
-      const vote& each = ballot_.votes()[index];
-      if (each.voter == voter || each.time <= limit_) return each.voter != voter;
-    }
-    return false;
+  /// No honest event so far is more than the delay after this, believed or not, unless all the last keys are slow.
+  ticks latest_possible() const noexcept { return greater(newest_, greater(last_, last_heard().second)); }
+  /// For an event that may have had no vote.
+  void note_last(ticks time, const judge_rules& rules) noexcept {
+    if (add_ticks(time, rules.delay) >= firm_) last_ = time;
   }
 
   change cast(ticks time, std::uint32_t voter, const judge_rules& rules, std::size_t batch, bool live) noexcept {
     const bool on_line = exists_ && time <= limit_ && add_ticks(time, rules.delay) >= firm_;
     if (on_line) newest_ = greater(newest_, time);
+    note_last(time, rules);
     const voice heard_as = record({.time = time, .voter = voter, .doubted = !on_line}, rules);
     climb_ = lesser(climb_ + 1, longest_live_staircase);
     const bool is_proven =
         live ? has_overlap_ || climb_ == longest_live_staircase : has_return_ || climb_ > longest_staircase;
     is_staircase_ = is_staircase_ && !is_proven;
     const bool may_pace = is_proven || reach_ <= rules.tolerance / 4;
-    // Without proof it takes every event to see a key come back.
-    sampler_.note_vote((on_line && may_pace) || is_adrift(), firm_, rules.grain, batch);
+    // Without proof it takes every event to see a key come back. While one key sends most, only the newest time moves.
+    sampler_.note_vote((on_line && may_pace) || is_adrift(), std::midpoint(firm_, newest_), rules.grain, batch);
 
     // A full ballot changes little when one of its newest keys votes again.
     const bool is_full = ballot_.size() == ballot::capacity;
@@ -89,7 +91,7 @@ class keyed_line : public line {
 
   static void fields(auto& self, auto& io) {
     line::fields(self, io);
-    io(self.paid_until_, self.leap_, self.usual_leap_, self.since_leap_, self.news_, self.returns_);
+    io(self.last_, self.paid_until_, self.leap_, self.usual_leap_, self.since_leap_, self.news_, self.returns_);
     io(self.disagreements_, self.climb_, self.has_return_, self.has_overlap_, self.is_staircase_);
     io.check(self.disagreements_ <= patience);
   }
@@ -99,8 +101,8 @@ class keyed_line : public line {
 
   /// So many counts in a row without a majority end the line.
   static constexpr unsigned patience = 16;
-  /// After so many votes by the same keys in turn, those of the keys that have gone quiet are withdrawn ...
-  static constexpr std::uint16_t stale_after = 128;
+  /// After the same keys have taken so many turns, the votes that are twice as old are withdrawn ...
+  static constexpr std::uint16_t stale_after = 64;
   /// ... but not so many that two wrong clocks are a majority.
   static constexpr std::size_t fewest_kept = 5;
 
@@ -137,7 +139,7 @@ class keyed_line : public line {
 
     returns_ = lesser<unsigned>(returns_ + (between.empty() ? 0 : 1), stale_after);
     const auto age = static_cast<std::uint16_t>(next.serial - ballot_.votes().front().serial);
-    if (returns_ == stale_after && age > stale_after && ballot_.size() > fewest_kept) ballot_.withdraw(0);
+    if (returns_ == stale_after && age > 2 * stale_after && ballot_.size() > fewest_kept) ballot_.withdraw(0);
     return between.size() + 1 < ballot::quorum ? voice::recent : voice::earlier;
   }
 
@@ -205,7 +207,12 @@ class keyed_line : public line {
   change rise_to(const majority& next, bool is_regular, const judge_rules& rules) noexcept {
     const ticks rise = sub_ticks(next.time, firm_);
     const bool is_sure = !is_suspect(next.time);
-    const change made{.pace = is_sure ? rise : 0, .moved = next.time > limit_};
+    const auto is_passed = [&](const vote& each) {
+      return each.doubted && each.time > firm_ && each.time <= next.time;
+    };
+    const change made{.pace = is_sure ? rise : 0,
+                      .moved = next.time > limit_,
+                      .passed_doubt = ballot_.any_suspect() && std::ranges::any_of(ballot_.votes(), is_passed)};
     if (rise > allowance(reach_, rules)) {
       usual_leap_ = is_regular ? lesser(rise, leap_) : 0;
       leap_ = is_regular ? rise : 0;
@@ -215,7 +222,7 @@ class keyed_line : public line {
       since_leap_ = add_ticks(since_leap_, rise);
       if (since_leap_ > add_ticks(rules.delay, leap_ / 4)) usual_leap_ = leap_ = 0;
     }
-    if (!is_sure) reach_ = greater(made.moved ? 0 : reach_, next.reach);
+    if (!is_sure) reach_ = greater(made.moved ? 0 : reach_, sure_reach(next));
     firm_ += rise;
     if (made.pace != 0) paid_until_ = firm_;
     renew_limit(rules);
@@ -237,17 +244,27 @@ class keyed_line : public line {
   void start_at(const majority& first, const judge_rules& rules) noexcept {
     exists_ = true;
     newest_ = paid_until_ = firm_ = first.time;
-    reach_ = first.reach;
+    reach_ = sure_reach(first);
     leap_ = usual_leap_ = since_leap_ = 0;
     renew_limit(rules, true);
     ballot_.doubt_those_after(limit_);
   }
 
+  /// A chain can run through wrong clocks.
+  ticks sure_reach(const majority& of) const noexcept {
+    return of.reach == 0 ? 0 : lesser(of.reach, ballot_.sure_reach());
+  }
+
   void renew_limit(const judge_rules& rules, bool is_new = false) noexcept {
     set_limit(add_ticks(firm_, allowance(greater(reach_, usual_leap_), rules)), rules, is_new);
     if (rules.max_jump) limit_ = add_ticks(newest_, *rules.max_jump);
+    if (newest_ <= limit_) return;
+    // What a wider limit let in may have been a stray. No pace may come from beyond the limit and the newest time.
+    newest_ = greater(firm_, unrefuted(newest_, ballot::capacity, rules));
+    ballot_.doubt_those_after(greater(limit_, newest_));
   }
 
+  ticks last_ = 0;        // of the events that were not behind the line
   ticks paid_until_ = 0;  // the line's progress up to here has been counted as pace, or never will be
 
   // A *leap* is a rise of more than the allowance. Where all report once a minute, time goes by in nothing else.

@@ -19,7 +19,7 @@ namespace seriate::detail {
 
 class pace_judge {
  public:
-  static constexpr std::uint64_t evidence_tag = 0x202;
+  static constexpr std::uint64_t evidence_tag = 0x203;
 
   /// A source that has never had an event is soon idle, since all that the others read meanwhile has to be held.
   explicit pace_judge(const judge_rules& rules) noexcept
@@ -45,10 +45,14 @@ class pace_judge {
     return recent.size() != 0 ? recent.median().time : frame_.newest;
   }
 
-  bool has_gone_on_without(std::uint32_t voter) const noexcept {
-    if (frame_.adrift || lines_.empty()) return frame_.adrift;
-    return line_of(sources_.any_holding() ? sources_.slowest_source() : 0).has_gone_on_without(voter);
+  /// Of any source. O(sources).
+  ticks latest_possible() const noexcept {
+    ticks latest = 0;
+    for (const entry& each : lines_) latest = greater(latest, each.line.latest_possible());
+    return latest;
   }
+
+  void note_last(source_id source, ticks time) noexcept { lines_[source].line.note_last(time, rules_); }
 
   /// The processing time for which the stream has been live.
   ticks lived() const noexcept { return lived_; }
@@ -78,6 +82,7 @@ class pace_judge {
     if (sources_.was_live()) return;  // Processing time is the better guide.
     drift_.note(voter, time, frame_.pace, rules_, 2 * std::uint64_t{held} + ballot::capacity);
     frame_.pace = drift_.pace_after(frame_.pace);
+    update_present();
     frame_.banked = banked();
   }
 
@@ -113,7 +118,7 @@ class pace_judge {
   void forget() noexcept {
     for (entry& each : lines_) each = {.line = {}, .pace = frame_.pace};
     for (source_id source = 0; source < lines_.size(); ++source) index(source);
-    frame_ = {.pace = frame_.pace};
+    frame_ = {.pace = frame_.pace, .present = frame_.present};
     most_pace_ = finished_front_ = 0;
     drift_ = {};
   }
@@ -137,7 +142,9 @@ class pace_judge {
       frame_.has_line = true;
       frame_.line = add_ticks(value, rules_.delay);
     }
+    const ticks present = frame_.present;
     join();
+    frame_.present = present;
   }
 
   static void fields(auto& self, auto& io) {
@@ -148,7 +155,8 @@ class pace_judge {
     }
     io(self.strain_, self.frame_.high_front, self.finished_front_, self.frame_.in_step, self.frame_.calm_since,
        self.frame_.pace, self.frame_.has_line, self.frame_.line, self.frame_.adrift, self.most_pace_, self.lived_);
-    io(self.frame_.near_front, self.frame_.real_time_until, self.real_time_until_);
+    io(self.frame_.present, self.frame_.even_since, self.frame_.near_front, self.frame_.real_time_until,
+       self.real_time_until_);
     drift::fields(self.drift_, io);
     io(self.counts_.doubted, self.counts_.over_ceiling, self.counts_.moves);
   }
@@ -191,6 +199,7 @@ class pace_judge {
     const bool was_overtaken =
         sources_.was_live() && add_ticks(present, rules_.delay) < sub_ticks(frame_.line, rules_.delay);
     if (own.line.exists() && own.line.firm() < frame_.line && (made.moved || was_overtaken)) {
+      frame_.even_since = add_ticks(frame_.pace, sub_ticks(frame_.front, frame_.line));
       frame_.line = made.moved ? own.line.firm() : present;
       finished_front_ = frame_.high_front = 0;
     }
@@ -198,7 +207,9 @@ class pace_judge {
     join(made.moved);
     // One source's pace needs no other's line to pass it.
     if (sources_.size() == 1) frame_.pace = own.pace;
-    if (made.moved || frame_.pace - frame_.line != offset) frame_.calm_since = frame_.pace;
+    update_present();
+    if (made.moved || frame_.pace - frame_.line != offset) end_calm();
+    if (made.passed_doubt) frame_.even_since = greater(frame_.even_since, frame_.pace);
     counts_.moves += made.moved && had_line && frame_.line != before ? 1 : 0;
     return made.moved;
   }
@@ -247,7 +258,8 @@ class pace_judge {
 
   /// A source that joins or wakes behind the line holds it where it is.
   void join(bool has_moved = false) noexcept {
-    if (sources_.size() > 1) {
+    frame_.has_several = sources_.size() > 1;
+    if (frame_.has_several) {
       frame_.heard = heard_.least();
       frame_.loudest = add_ticks(greater(~loudest_.least(), finished_front_), rules_.delay);
     }
@@ -262,7 +274,7 @@ class pace_judge {
         const ticks earned =
             may_be_another_clock(slowest, has_moved) ? 0 : lesser(rise, sub_ticks(most_pace_, frame_.pace));
         frame_.pace += earned;
-        if (earned != rise) frame_.calm_since = frame_.pace;
+        if (earned != rise) end_calm();
         if (rise != 0) frame_.in_step = earned != 0;
         if (rise != 0) strain_ = 0;
         frame_.line += rise;
@@ -270,7 +282,7 @@ class pace_judge {
         frame_.has_line = true;
         frame_.line = slowest;
         frame_.pace = greater(frame_.pace, least_pace());
-        frame_.calm_since = frame_.pace;
+        end_calm();
       }
     }
     frame_.front = greater(~limits_.least(), add_ticks(frame_.line, rules_.delay));
@@ -280,7 +292,15 @@ class pace_judge {
     const line* const slowest = has_slowest ? &line_of(sources_.slowest_source()) : nullptr;
     frame_.newest = greater(frame_.line, has_slowest ? slowest->newest() : 0);
     frame_.near_front = has_slowest ? greater(slowest->limit(), frame_.newest) : frame_.front;
+    update_present();
   }
+
+  void update_present() noexcept {
+    const ticks lead = lesser(frame_.newest - frame_.line, rules_.delay);
+    frame_.present = greater(frame_.present, add_ticks(frame_.pace, lead));
+  }
+
+  void end_calm() noexcept { frame_.calm_since = greater(frame_.present, frame_.pace); }
 
   frame frame_;
   judge_rules rules_;
