@@ -271,6 +271,14 @@ TEST_F(program, reads_every_followed_file_though_one_keeps_trickling) {
   }
 }
 
+TEST_F(program, names_a_slow_clock_but_not_a_client_whose_line_came_again) {
+  const std::string log = time_passes(0, 1000) + connection("resent", 1000) + time_passes(1001, 1060) +
+                          line("resent", 1000, "auth") + connection("slow", 60) + time_passes(1061, 2000);
+  const ending run = validate({"--max-delay=5s"}, log);
+  EXPECT_THAT(run.err, testing::HasSubstr("\"slow\" is"));
+  EXPECT_THAT(run.err, testing::Not(testing::HasSubstr("resent")));
+}
+
 TEST_F(program, goes_on_when_its_output_is_rotated) {
   write_file("log", "");
   process validator({"--follow", "log", "--output=out", "--checkpoint-dir=saved", "--checkpoint-interval=10ms"});

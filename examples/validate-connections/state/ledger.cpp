@@ -50,11 +50,13 @@ void ledger::enter(std::span<const record> session, const closing& how) {
     if (evicted) history.events.lose(last);  // Other events of the same times may still come, and are no copies.
     for (const record& each : evicted ? session.first(0) : session) history.events.add(key, each.time);
   }
+  const auto duplicates = tallies.duplicates;
   judge_events(session, reason, common);
   if (options_.shadow) judge_in_arrival_order(session);
 
   if (evicted) tallies.evicted += session.size();
-  note_wrong_clock(session, common.client, offset);
+  // A line that was sent again comes late, and says nothing of its client's clock.
+  if (offset >= duration::zero() || tallies.duplicates == duplicates) note_wrong_clock(session, common.client, offset);
   if (!end.is_found()) {  // Otherwise the names will all go at once, which is much faster than one by one.
     for (const record& each : session) names.release(each.ap);
     names.release(client.name(), session.size());
