@@ -40,8 +40,8 @@ TEST(block_sizer, takes_keys_of_any_length_to_their_size_in_few_steps_with_littl
       for (; room < length; ++moves) room = sizer.room_after(room);
       rooms += room;
     }
-    EXPECT_LE(rooms, longest * (longest + 1) / 2 * 3 / 2 + 3 * longest) << longest;
-    EXPECT_LE(moves, 3 * longest) << longest;
+    EXPECT_LE(rooms, longest * (longest + 1) / 2 * 5 / 4 + 3 * longest) << longest;
+    EXPECT_LE(moves, 5 * longest) << longest;
   }
 }
 

@@ -22,6 +22,8 @@ class block_sizer {
 
   /// The room for a key that has outgrown `count` events.
   std::size_t room_after(std::size_t count) const noexcept {
+    // The samples say nothing of larger keys. Doubling wastes too much until the spare room is whole untouched pages.
+    if (count >= most && count < 16 * most) return count + count / 3;
     const unsigned next = count < most ? next_[size_class_for(count + 1) - 1] : 0;
     return next != 0 ? capacity_of_class[next] : std::bit_ceil(count + 1 + count / 8);
   }
@@ -63,7 +65,8 @@ class block_sizer {
       std::uint64_t least = UINT64_MAX;
       for (unsigned to = from + 1; to < classes && outgrowing[from] != 0; ++to) {
         const std::uint64_t room = capacity_of_class[to];
-        const std::uint64_t move = room / 8 + 1 + 256 / sizeof(Event);
+        // A move is a large share of the work for a key of a few events, and a small one for any other.
+        const std::uint64_t move = room / 32 + 1 + (room < 8 ? 256 : 32) / sizeof(Event);
         const std::uint64_t cost = (outgrowing[from] - outgrowing[to]) * room + outgrowing[to] * move + cost_after[to];
         // A change leaves free blocks of a size that nobody asks for, so it has to be worth that.
         if (const std::uint64_t felt = to == habit ? cost - cost / 12 : cost; felt < least) {
