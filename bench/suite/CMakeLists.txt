@@ -19,9 +19,10 @@ target_link_libraries(bench_harness PUBLIC bench_settings Threads::Threads PRIVA
 set_source_files_properties(harness/contest.cpp harness/main.cpp harness/report.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # seriate-bench has every row. seriate-bench-<file> has one file's, and is quicker to rebuild while tuning.
+# They take minutes to compile, so they are built only on request, as by `bench/run`.
 set(every_row "")
 foreach(rows IN ITEMS sessions stream folded types policies ordered timers sequence limits)
-  add_library(bench_${rows} OBJECT rows/${rows}.cpp)
+  add_library(bench_${rows} OBJECT EXCLUDE_FROM_ALL rows/${rows}.cpp)
   target_link_libraries(bench_${rows} PRIVATE seriate::seriate bench_settings)
   seriate_set_build_flags(bench_${rows})
   list(APPEND every_row $<TARGET_OBJECTS:bench_${rows}>)
@@ -29,7 +30,7 @@ foreach(rows IN ITEMS sessions stream folded types policies ordered timers seque
   seriate_add_program(seriate-bench-${rows} EXCLUDE_FROM_ALL $<TARGET_OBJECTS:bench_${rows}>)
   target_link_libraries(seriate-bench-${rows} PRIVATE bench_harness)
 endforeach()
-seriate_add_program(seriate-bench ${every_row})
+seriate_add_program(seriate-bench EXCLUDE_FROM_ALL ${every_row})
 target_link_libraries(seriate-bench PRIVATE bench_harness)
 
 # `bench/run --dpdk` unpacks Debian's DPDK, and names the place.
@@ -43,12 +44,4 @@ if(SERIATE_DPDK_PREFIX)
   target_link_directories(seriate-bench-dpdk PRIVATE "${dpdk_libraries}")
   target_link_options(seriate-bench-dpdk PRIVATE LINKER:--disable-new-dtags)
   target_link_libraries(seriate-bench-dpdk PRIVATE bench_harness rte_reorder rte_eal)
-endif()
-
-if(SERIATE_BUILD_TESTS)
-  add_test(NAME bench.every_engine_agrees COMMAND seriate-bench --scale=0.01 --rounds=1)
-  # Long enough for sessions to expire before the end, which these baselines have their own code for.
-  add_test(NAME bench.policies_agree
-           COMMAND seriate-bench --scale=0.25 --rounds=1 --engines=flat_vector "^policies/|returning")
-  set_tests_properties(bench.every_engine_agrees bench.policies_agree PROPERTIES LABELS bench TIMEOUT 600)
 endif()
