@@ -62,7 +62,9 @@ class forward_line : public line {
     // A wider stride in a batch would widen the allowance too, and let more wrong clocks in.
     sampler_.note_vote(believed && !is_behind(time, rules), firm_, rules.grain, 1);
     if (believed) note_believed_vote(time, rules);
-    if (exists_ && sampler_.votes() % round != 0) return false;
+    // The first line is looked for at every vote, unless very many come before they span the delay.
+    const std::size_t between_counts = exists_ ? round : steady_ < 4 * ballot::capacity ? 1 : ballot::capacity;
+    if ((sampler_.votes() & (between_counts - 1)) != 0) return false;
     return count(rules, now);
   }
 
