@@ -1,6 +1,8 @@
 // What a user of fold_buffer is promised, in short scenarios.
 #include <chrono>
 #include <cstdint>
+#include <map>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -85,6 +87,24 @@ TEST(fold_buffer, shows_waiting_events_of_equal_time_in_their_order_however_many
     for (const event& waiting : c.folds.events("a")) ASSERT_EQ(waiting.number, ++seen);
     ASSERT_EQ(seen, count);
   }
+}
+
+TEST(fold_buffer, many_due_events_give_the_same_calls_in_one_step_as_in_many) {
+  std::vector<event> events;
+  for (int i = 0; i < 3'000; ++i) events.push_back({std::to_string(i % 700), i / 300 * 4 - i % 7, i % 5 - 1});
+  const auto calls_by_key = [&](std::size_t limit) {
+    counter c;
+    c.push(events);
+    while (c.folds.advance(100, c, c, limit).more) {
+    }
+    std::map<int, std::string> calls;
+    std::istringstream words(c.calls.text);
+    for (std::string call; words >> call;) calls[std::stoi(call)] += call;
+    EXPECT_EQ(c.folds.stats().delivered, events.size());
+    return calls;
+  };
+  EXPECT_TRUE(calls_by_key(seriate::no_limit) == calls_by_key(1));
+  EXPECT_TRUE(calls_by_key(seriate::no_limit) == calls_by_key(333));
 }
 
 TEST(fold_buffer, a_callback_may_not_change_the_buffer) {

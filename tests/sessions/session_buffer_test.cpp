@@ -5,7 +5,9 @@
 #include <memory>
 #include <memory_resource>
 #include <numeric>
+#include <span>
 #include <stdexcept>
+#include <string>
 #include <vector>
 
 #include <gtest/gtest.h>
@@ -110,6 +112,47 @@ TEST(session_buffer, if_on_late_throws_the_rest_of_the_range_is_not_pushed) {
   EXPECT_THROW(buffer.push_range(events, [](const event&) { throw std::runtime_error("late"); }), std::runtime_error);
   EXPECT_TRUE(buffer.stats() == (seriate::stats{.pushed = 2, .late = 1}));
   EXPECT_EQ(play(buffer, "flush"), "a{30}flush");
+}
+
+TEST(session_buffer, long_batches_among_many_keys_equal_single_pushes) {
+  // Key k has 1 + k % 12 events, which come newest first and far apart. Every 1,000th event is late.
+  constexpr int keys = 12'000;
+  std::vector<event> events;
+  for (int round = 0; round < 12; ++round) {
+    for (int key = 0; key < keys; ++key) {
+      if (round <= key % 12) events.push_back({std::to_string(key), 1'000 + key / 50 - round});
+      if (events.size() % 1'000 == 999) events.push_back({"late", 0});
+    }
+  }
+  auto batched = gap_of(10);
+  auto single = gap_of(10);
+  for (auto* buffer : {&batched, &single}) buffer->advance(100, ignore);
+  for (const event& each : events) static_cast<void>(single.push(each));
+  std::size_t late = 0;
+  const auto sometimes_throw = [&](const event& /*any*/) {
+    if (++late % 3 == 0) throw std::runtime_error("late");
+  };
+  while (batched.stats().pushed != events.size()) {
+    try {
+      batched.push_range(std::span(events).subspan(static_cast<std::size_t>(batched.stats().pushed)), sometimes_throw);
+    } catch (const std::runtime_error&) {
+      ASSERT_EQ(batched.stats().pushed, 1'000 * late);
+    }
+  }
+  EXPECT_TRUE(batched.stats() == single.stats());
+
+  std::size_t sessions = 0;
+  const auto check = [&](auto& session) {
+    ++sessions;
+    EXPECT_EQ(session.events().size(), 1 + std::stoul(session.key()) % 12);
+    EXPECT_TRUE(std::ranges::is_sorted(session.events(), {}, &event::time));
+  };
+  for (int watermark = 1'011; watermark <= 1'010 + keys / 50; ++watermark) {
+    while (batched.advance(watermark, check, 37).more) {
+    }
+    ASSERT_EQ(sessions, static_cast<std::size_t>(50 * (watermark - 1'010)));
+  }
+  EXPECT_TRUE(batched.empty());
 }
 
 TEST(session_buffer, impossible_settings_are_refused) {
