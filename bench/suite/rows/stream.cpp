@@ -1,43 +1,15 @@
 // The same work through a stream or a view, which keeps time by itself. The baselines are still handed their watermark.
-#include <cstdint>
-#include <cstdlib>
 #include <span>
 #include <vector>
 
-#include <seriate/stream.hpp>
 #include <seriate/views.hpp>
 
 #include "rows/order_engine.hpp"
 #include "rows/session_engine.hpp"
+#include "rows/stream_engine.hpp"
 
 namespace bench {
 namespace {
-
-// `Bare` is the engine of the buffer, and `Collect(digest)` makes the callback.
-template <class Bare, auto Collect>
-class stream_engine {
- public:
-  explicit stream_engine(const workload& load) : events_(Bare(load).buffer, {.max_delay = load.max_delay}) {}
-
-  void push(const event& e) {
-    if (events_.push(e, Collect(sum_)) != seriate::push_result::accepted) std::abort();
-  }
-
-  void push_range(std::span<const event> batch) {
-    events_.push_range(batch, Collect(sum_), [](const event& /*late*/) { std::abort(); });
-  }
-
-  static void advance(std::int64_t /*watermark*/, digest& /*out*/) {}
-
-  void flush(digest& out) {
-    events_.flush(Collect(sum_));
-    out = sum_;
-  }
-
- private:
-  seriate::stream<decltype(Bare::buffer)> events_;
-  digest sum_;
-};
 
 auto extend(digest& out) {
   return [&out](std::span<event> batch) { out.extend(batch); };

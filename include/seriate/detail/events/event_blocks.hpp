@@ -117,11 +117,12 @@ class event_blocks : pinned {
     }
   }
 
-  /// Moves the events to the start of a block with room for more.
+  /// Moves the events to the start of a block with room for more, which may be the one that they are in.
   SERIATE_NOINLINE void move_to_fit(run_type& run) {
     const std::size_t count = run.end - run.begin;
-    // A key whose oldest events leave moves again when the room is used up, though it does not grow.
-    const std::size_t usual = run.begin == 0 ? sizer_.room_after(count) : std::bit_ceil(count + 1 + count / 2);
+    // A key whose oldest events leave uses up its room again and again, though it does not grow.
+    if (run.size_class != 0 && run.begin > count / 8 && run.begin <= count + 2) return slide(run);
+    const std::size_t usual = run.begin == 0 ? sizer_.room_after(count) : count + 1 + count / 6;
     const std::size_t roomy = is_thrifty_ ? lesser(usual, count + 1 + count / 3) : usual;
     const unsigned wanted = size_class_for(greater(count + 1, lesser(roomy, most_events_in_a_block)));
     const unsigned size_class = heap_.class_like(wanted, wanted);
@@ -215,6 +216,15 @@ class event_blocks : pinned {
   SERIATE_INLINE void replace_block(run_type& run, block<Event> fresh, unsigned size_class) noexcept {
     release(run);
     set_block(run, fresh, size_class);
+    begin_at_zero(run);
+  }
+
+  SERIATE_INLINE static void slide(run_type& run) noexcept {
+    detail::relocate(run.block + run.begin, run.end - run.begin, run.block);
+    begin_at_zero(run);
+  }
+
+  SERIATE_INLINE static void begin_at_zero(run_type& run) noexcept {
     run.sorted -= run.begin;
     run.end -= run.begin;
     run.begin = 0;

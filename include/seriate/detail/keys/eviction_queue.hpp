@@ -104,7 +104,8 @@ class eviction_queue {
     const std::size_t limit = keys_->limit();
     const std::size_t lead = (swept_ + limit - id) % limit;
     if (lead > limit / 16 && lead < limit - limit / 16) swept_ = id;
-    sweep_rate_ = lead < limit / 64 || lead > limit / 16 ? 2 : lead < limit / 32 ? 1 : 0;
+    sweep_rate_ = lead < limit / 32 ? 1 : 0;
+    if (lead < limit / 64 || lead > limit / 16) sweep_rate_ = 2;
   }
 
   recency_links& links(record_id id) const noexcept { return (*keys_)[id].links; }

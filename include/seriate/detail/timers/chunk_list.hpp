@@ -165,7 +165,7 @@ class chunk_list {
 
  private:
   SERIATE_INLINE static void prefetch(const chunk_type* whole) noexcept {
-    detail::prefetch(&whole->next);
+    detail::prefetch(whole, sizeof(chunk_type) - 1);  // Its link first.
     detail::prefetch_bytes<sizeof(chunk_type)>(whole);
   }
 
