@@ -131,11 +131,10 @@ class event_blocks : pinned {
     move(run, larger, size_class);
   }
 
-  /// After some of its events have left, a run that uses no more than three quarters of its block gets a smaller one.
+  /// After some of its events have left, a run that uses no more than half of its block gets a smaller one.
   SERIATE_INLINE void trim(run_type& run) {
     const std::size_t count = run.end - run.begin;
-    if (count != 0 && 4 * count <= 3 * run.capacity() && (run.capacity() - count) * sizeof(Event) >= cache_line)
-      refit(run);
+    if (count != 0 && 2 * count <= run.capacity() && (run.capacity() - count) * sizeof(Event) >= cache_line) refit(run);
   }
 
   /// Moves the events to the smallest loose block that holds them.
