@@ -48,7 +48,11 @@ class keyed_line : public line {
   }
 
   /// No honest event so far is more than the delay after this, believed or not, unless all the last keys are slow.
-  ticks latest_possible() const noexcept { return greater(newest_, greater(last_, last_heard().second)); }
+  /// A full ballot's line is well borne out, so there one vote on it refutes the strays before it.
+  ticks latest_possible() const noexcept {
+    const bool is_refuted = ballot_.size() == ballot::capacity && !ballot_.votes().back().is_suspect();
+    return greater(newest_, greater(last_, is_refuted ? 0 : last_heard().second));
+  }
   /// For an event that may have had no vote.
   void note_last(ticks time, const judge_rules& rules) noexcept {
     if (add_ticks(time, rules.delay) >= firm_) last_ = time;
