@@ -91,6 +91,7 @@ TEST(fold_buffer, shows_waiting_events_of_equal_time_in_their_order_however_many
 
 TEST(fold_buffer, many_due_events_give_the_same_calls_in_one_step_as_in_many) {
   std::vector<event> events;
+  events.reserve(3'000);
   for (int i = 0; i < 3'000; ++i) events.push_back({std::to_string(i % 700), i / 300 * 4 - i % 7, i % 5 - 1});
   const auto calls_by_key = [&](std::size_t limit) {
     counter c;

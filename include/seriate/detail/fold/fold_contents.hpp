@@ -217,7 +217,7 @@ class fold_contents : pinned {
     if (unarmed_ != no_record) arm(table);
     folded_until_ = until;
     return line_.take_before(until, to.effort, table.records(),
-                             [this, &table, &to](const place& at, auto& key, ticks time, bool may_tie)
+                             [&](const place& at, auto& key, ticks time, bool may_tie)
                                  SERIATE_INLINE_LAMBDA { return fold_from_line(table, at, key, time, may_tie, to); });
   }
 

@@ -63,8 +63,8 @@ class forward_line : public line {
     sampler_.note_vote(believed && !is_behind(time, rules), firm_, rules.grain, 1);
     if (believed) note_believed_vote(time, rules);
     // The first line is looked for at every vote, unless very many come before they span the delay.
-    const std::size_t between_counts = exists_ ? round : steady_ < 4 * ballot::capacity ? 1 : ballot::capacity;
-    if ((sampler_.votes() & (between_counts - 1)) != 0) return false;
+    if (!exists_ && steady_ >= 4 * ballot::capacity && sampler_.votes() % ballot::capacity != 0) return false;
+    if (exists_ && sampler_.votes() % round != 0) return false;
     return count(rules, now);
   }
 
