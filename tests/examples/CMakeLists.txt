@@ -29,7 +29,7 @@ foreach(job RANGE 999)
 endforeach()
 check_example(parallel_map parallel-map OUTPUT ${squares})
 check_example(running_totals running-totals
-              OUTPUT "ann has spent 30" "bob has spent 5" "ann has spent 42" "ann: 2 orders for 42" "bob: 1 orders for 5"
+              OUTPUT "ann has spent 30" "bob has spent 5" "ann has spent 42" "bob: 1 orders for 5" "ann: 2 orders for 42"
                      "ann has spent 7" "ann: 1 orders for 7")
 check_example(time_outs time-outs
               OUTPUT "request 1 was answered after 4 s" "request 2 had no answer within 30 s" "request 2 was answered too late")
