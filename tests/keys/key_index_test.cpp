@@ -59,7 +59,7 @@ void churn(model::trial& dice) {
 TEST(key_index, agrees_with_a_map) { EXPECT_EQ(model::first_failure(12, churn), ""); }
 
 TEST(id_table, guesses_the_newest_record_of_a_full_bucket_and_of_a_shared_tag) {
-  std::vector<id_bucket> buckets(4);
+  std::vector<id_bucket> buckets(2048);
   id_table table(buckets.data(), buckets.size());
   for (record_id id = 0; id < 20; ++id) {
     const key_digest digest = 1 + id % 5;

@@ -31,6 +31,7 @@ struct event_run {
     constexpr std::size_t most = 1536;
     constexpr auto first = lesser<std::size_t>(8 * sizeof(Event), most);
     detail::prefetch_bytes<first>(block, begin * sizeof(Event));
+    if (end <= first / sizeof(Event)) return;
     const auto bytes = lesser<std::size_t>((end - begin) * sizeof(Event), most);
     for (std::size_t at = first; at < bytes; at += 512) detail::prefetch_bytes<512>(block, begin * sizeof(Event) + at);
   }

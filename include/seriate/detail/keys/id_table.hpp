@@ -116,6 +116,9 @@ class id_table {
   id_bucket* buckets() const noexcept { return buckets_; }
   std::size_t bucket_count() const noexcept { return last_ + 1; }
 
+  /// A small table stays in the cache, and so do its records.
+  bool is_large() const noexcept { return last_ >= 1024; }
+
   SERIATE_INLINE void prefetch(key_digest digest) const noexcept { detail::prefetch(&buckets_[home(digest)]); }
 
   /// The newest record that may have this digest. If there is none, it returns some number below the count of the
@@ -145,17 +148,16 @@ class id_table {
   }
 
   /// New keys get nearly all events, so a new record goes where `guess` finds it if it can: in its home bucket, and
-  /// after any other with its tag.
+  /// in a large table after any other with its tag.
   SERIATE_INLINE void insert(key_digest digest, record_id id) noexcept {
     id_bucket::tag tag = id_bucket::tag_of(digest);
     for (std::size_t at = home(digest);; at = (at + 1) & last_) {
       id_bucket& bucket = buckets_[at];
       if (const unsigned vacant = bucket.places_with(id_bucket::tag::vacant); vacant != 0) [[likely]] {
         const unsigned place = id_bucket::last_of(vacant);
-        const unsigned last = id_bucket::last_of(vacant | bucket.places_with(tag));
         bucket.tags[place] = tag;
-        bucket.ids[place] = bucket.ids[last];
-        bucket.ids[last] = id;
+        bucket.ids[place] = id;
+        if (is_large()) std::swap(bucket.ids[place], bucket.ids[id_bucket::last_of(bucket.places_with(tag))]);
         return;
       }
       detail::prefetch(&buckets_[(at + 1) & last_]);

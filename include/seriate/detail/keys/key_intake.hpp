@@ -174,14 +174,18 @@ class key_intake : pinned {
       each.record->prefetch_self();
     };
     const auto push = [&](hint& each) SERIATE_INLINE_LAMBDA {
-      const key_digest digest = each.digest;
-      if (!AskIndex || !try_append(table, each, detail::forward_element<Range>(*next))) {
-        hint& note = recent[digest];
-        if (note.digest != digest || !try_append(table, note, detail::forward_element<Range>(*next))) [[unlikely]] {
-          ++misses;
-          if (!place_and_note(table, counts, digest, note, detail::forward_element<Range>(*next)))
-            std::invoke(on_late, detail::forward_element<Range>(*next));
-        }
+      const auto noted = [&]() SERIATE_INLINE_LAMBDA {
+        const hint& note = recent[each.digest];
+        return note.digest == each.digest ? &note : nullptr;
+      };
+      const hint* guess = AskIndex ? &each : noted();
+      while (guess != nullptr && !try_append(table, *guess, detail::forward_element<Range>(*next))) [[unlikely]] {
+        guess = AskIndex && guess == &each ? noted() : nullptr;
+      }
+      if (guess == nullptr) [[unlikely]] {
+        ++misses;
+        if (!place_and_note(table, counts, each.digest, recent[each.digest], detail::forward_element<Range>(*next)))
+          std::invoke(on_late, detail::forward_element<Range>(*next));
       }
       ++next;
       return true;

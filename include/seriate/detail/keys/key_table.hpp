@@ -116,7 +116,7 @@ class key_table : pinned {
   /// Prefetches what delivering a key touches. The record may be free.
   SERIATE_INLINE void prefetch_contents(const record& held) const noexcept {
     contents_.prefetch_events(held);
-    if (held.is_held()) index().prefetch(digest_of(held));
+    if (index().is_large() && held.is_held()) index().prefetch(digest_of(held));
   }
 
   /// The key is about to be delivered, and the record `following()` will likely be next.
