@@ -155,9 +155,10 @@ class id_table {
       id_bucket& bucket = buckets_[at];
       if (const unsigned vacant = bucket.places_with(id_bucket::tag::vacant); vacant != 0) [[likely]] {
         const unsigned place = id_bucket::last_of(vacant);
+        const unsigned alike = is_large() ? bucket.places_with(tag) : 0;  // Before the store, which it would wait for.
         bucket.tags[place] = tag;
         bucket.ids[place] = id;
-        if (is_large()) std::swap(bucket.ids[place], bucket.ids[id_bucket::last_of(bucket.places_with(tag))]);
+        if (is_large()) std::swap(bucket.ids[place], bucket.ids[id_bucket::last_of(alike | vacant)]);
         return;
       }
       detail::prefetch(&buckets_[(at + 1) & last_]);
