@@ -10,7 +10,7 @@
 
 #include <seriate/detail/facade/container.hpp>
 #include <seriate/detail/reorder/reorder_core.hpp>
-#include <seriate/member.hpp>
+#include <seriate/types/member.hpp>
 
 namespace seriate {
 

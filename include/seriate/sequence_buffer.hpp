@@ -14,8 +14,8 @@
 
 #include <seriate/detail/facade/sequence_usage.hpp>
 #include <seriate/detail/sequence/core.hpp>
-#include <seriate/member.hpp>
-#include <seriate/sequence.hpp>
+#include <seriate/types/member.hpp>
+#include <seriate/types/sequence.hpp>
 
 namespace seriate {
 

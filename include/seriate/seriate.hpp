@@ -1,9 +1,6 @@
 // Everything but snapshots and checkpoints.
 #pragma once
 
-#include <seriate/arrival_order.hpp>
-#include <seriate/close_reason.hpp>
-#include <seriate/delivery.hpp>
 #include <seriate/evict/any_of.hpp>
 #include <seriate/evict/capacity.hpp>
 #include <seriate/evict/idle.hpp>
@@ -15,21 +12,24 @@
 #include <seriate/evict/policy.hpp>
 #include <seriate/evict/terminal.hpp>
 #include <seriate/fold_buffer.hpp>
-#include <seriate/key_hash.hpp>
-#include <seriate/key_state.hpp>
-#include <seriate/member.hpp>
-#include <seriate/push_result.hpp>
 #include <seriate/reorder_buffer.hpp>
-#include <seriate/seconds_of.hpp>
-#include <seriate/sequence.hpp>
 #include <seriate/sequence_buffer.hpp>
-#include <seriate/session.hpp>
 #include <seriate/session_buffer.hpp>
-#include <seriate/stats.hpp>
 #include <seriate/stream.hpp>
-#include <seriate/time.hpp>
-#include <seriate/timer_handle.hpp>
 #include <seriate/timer_wheel.hpp>
+#include <seriate/types/arrival_order.hpp>
+#include <seriate/types/close_reason.hpp>
+#include <seriate/types/delivery.hpp>
+#include <seriate/types/key_hash.hpp>
+#include <seriate/types/key_state.hpp>
+#include <seriate/types/member.hpp>
+#include <seriate/types/push_result.hpp>
+#include <seriate/types/seconds_of.hpp>
+#include <seriate/types/sequence.hpp>
+#include <seriate/types/session.hpp>
+#include <seriate/types/stats.hpp>
+#include <seriate/types/time.hpp>
+#include <seriate/types/timer_handle.hpp>
 #include <seriate/version.hpp>
 #include <seriate/views.hpp>
 #include <seriate/watermark.hpp>

@@ -7,18 +7,18 @@
 #include <type_traits>
 #include <utility>
 
-#include <seriate/ceiling.hpp>
-#include <seriate/delivery.hpp>
 #include <seriate/detail/facade/usage.hpp>
 #include <seriate/detail/stream/arguments.hpp>
 #include <seriate/detail/stream/keyed_engine.hpp>
 #include <seriate/detail/stream/ordered_engine.hpp>
 #include <seriate/detail/support/callback_flag.hpp>
 #include <seriate/detail/watermark/judge_state.hpp>
-#include <seriate/push_result.hpp>
 #include <seriate/reorder_buffer.hpp>
-#include <seriate/source_status.hpp>
-#include <seriate/stream_options.hpp>
+#include <seriate/types/ceiling.hpp>
+#include <seriate/types/delivery.hpp>
+#include <seriate/types/push_result.hpp>
+#include <seriate/types/source_status.hpp>
+#include <seriate/types/stream_options.hpp>
 
 namespace seriate {
 

@@ -13,11 +13,11 @@
 #include <utility>
 #include <vector>
 
-#include <seriate/close_reason.hpp>
 #include <seriate/detail/stream/pumped_view.hpp>
 #include <seriate/reorder_buffer.hpp>
 #include <seriate/session_buffer.hpp>
 #include <seriate/stream.hpp>
+#include <seriate/types/close_reason.hpp>
 
 namespace seriate {
 

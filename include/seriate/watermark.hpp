@@ -15,13 +15,13 @@
 #include <type_traits>
 #include <utility>
 
-#include <seriate/ceiling.hpp>
 #include <seriate/detail/support/config.hpp>
 #include <seriate/detail/watermark/judge.hpp>
 #include <seriate/detail/watermark/judge_state.hpp>
-#include <seriate/source_status.hpp>
-#include <seriate/time.hpp>
-#include <seriate/watermark_progress.hpp>
+#include <seriate/types/ceiling.hpp>
+#include <seriate/types/source_status.hpp>
+#include <seriate/types/time.hpp>
+#include <seriate/types/watermark_progress.hpp>
 
 namespace seriate {
 

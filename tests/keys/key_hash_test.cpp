@@ -10,7 +10,7 @@
 
 #include <gtest/gtest.h>
 
-#include <seriate/key_hash.hpp>
+#include <seriate/types/key_hash.hpp>
 
 #ifdef BOOST_NO_CXX98_FUNCTION_BASE
 #error "the library has changed how its user's Boost is configured"

@@ -5,7 +5,7 @@
 
 #include <gtest/gtest.h>
 
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 namespace {
 

@@ -13,8 +13,8 @@
 #include <gtest/gtest.h>
 #include <boost/container/new_allocator.hpp>
 
-#include <seriate/member.hpp>
 #include <seriate/reorder_buffer.hpp>
+#include <seriate/types/member.hpp>
 
 #include "model/scarce_memory.hpp"
 

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include <seriate/sequence.hpp>
+#include <seriate/types/sequence.hpp>
 
 namespace model {
 

@@ -13,7 +13,7 @@
 
 #include <seriate/detail/sort/event_sorter.hpp>
 #include <seriate/detail/sort/paged_heap.hpp>
-#include <seriate/member.hpp>
+#include <seriate/types/member.hpp>
 
 #include "model/scarce_memory.hpp"
 #include "model/seeded.hpp"

@@ -9,8 +9,8 @@
 #include <span>
 #include <vector>
 
-#include <seriate/delivery.hpp>
-#include <seriate/stream_options.hpp>
+#include <seriate/types/delivery.hpp>
+#include <seriate/types/stream_options.hpp>
 
 namespace rig {
 

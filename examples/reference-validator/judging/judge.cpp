@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 namespace validator {
 namespace {

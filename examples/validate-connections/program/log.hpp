@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 #include "judging/verdict_json.hpp"
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <tuple>
 
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 #include "judging/verdict_json.hpp"
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include <seriate/close_reason.hpp>
+#include <seriate/types/close_reason.hpp>
 
 #include "judging/judge.hpp"
 #include "program/settings.hpp"

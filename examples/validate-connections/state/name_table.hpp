@@ -10,8 +10,8 @@
 #include <boost/container/small_vector.hpp>
 #include <boost/serialization/version.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
-#include <seriate/key_hash.hpp>
 #include <seriate/row_table.hpp>
+#include <seriate/types/key_hash.hpp>
 
 namespace validator {
 

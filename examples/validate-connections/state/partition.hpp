@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 #include "checkpoints/bookmark.hpp"
 #include "parsing/event_parser.hpp"

@@ -12,7 +12,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 #include "judging/verdict.hpp"
 #include "state/histogram.hpp"

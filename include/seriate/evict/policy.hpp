@@ -4,10 +4,10 @@
 #include <concepts>
 #include <cstddef>
 
-#include <seriate/close_reason.hpp>
-#include <seriate/delivery.hpp>
 #include <seriate/detail/support/heap_bytes.hpp>
-#include <seriate/time.hpp>
+#include <seriate/types/close_reason.hpp>
+#include <seriate/types/delivery.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate::evict {
 

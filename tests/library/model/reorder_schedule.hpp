@@ -6,8 +6,8 @@
 #include <span>
 #include <string>
 
-#include <seriate/member.hpp>
 #include <seriate/reorder_buffer.hpp>
+#include <seriate/types/member.hpp>
 
 #include "events.hpp"
 #include "steps.hpp"

@@ -10,9 +10,9 @@
 #include <optional>
 #include <vector>
 
-#include <seriate/close_reason.hpp>
-#include <seriate/delivery.hpp>
-#include <seriate/stats.hpp>
+#include <seriate/types/close_reason.hpp>
+#include <seriate/types/delivery.hpp>
+#include <seriate/types/stats.hpp>
 
 #include "events.hpp"
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 namespace validator {
 

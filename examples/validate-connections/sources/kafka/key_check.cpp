@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 #include "input/text.hpp"
 

@@ -8,11 +8,11 @@
 #include <ranges>
 #include <utility>
 
-#include <seriate/delivery.hpp>
 #include <seriate/detail/facade/lazy_core.hpp>
 #include <seriate/detail/facade/usage.hpp>
-#include <seriate/push_result.hpp>
-#include <seriate/stats.hpp>
+#include <seriate/types/delivery.hpp>
+#include <seriate/types/push_result.hpp>
+#include <seriate/types/stats.hpp>
 
 namespace seriate::detail::facade {
 

@@ -8,9 +8,9 @@
 #include <tuple>
 #include <utility>
 
-#include <seriate/arrival_order.hpp>
 #include <seriate/detail/facade/usage.hpp>
 #include <seriate/detail/keys/keyed_settings.hpp>
+#include <seriate/types/arrival_order.hpp>
 
 namespace seriate::detail {
 

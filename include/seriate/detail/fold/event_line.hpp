@@ -12,11 +12,11 @@
 #include <span>
 #include <utility>
 
-#include <seriate/arrival_order.hpp>
 #include <seriate/detail/fold/event_log.hpp>
 #include <seriate/detail/reorder/ordered_queue.hpp>
 #include <seriate/detail/support/stages.hpp>
-#include <seriate/member.hpp>
+#include <seriate/types/arrival_order.hpp>
+#include <seriate/types/member.hpp>
 
 namespace seriate::detail {
 

@@ -11,7 +11,7 @@
 #include <seriate/detail/memory/column.hpp>
 #include <seriate/detail/rule/rule.hpp>
 #include <seriate/detail/support/heap_bytes.hpp>
-#include <seriate/fold_session.hpp>
+#include <seriate/types/fold_session.hpp>
 
 namespace seriate::detail {
 

@@ -9,7 +9,7 @@
 #include <seriate/detail/support/observer.hpp>
 #include <seriate/detail/support/record_id.hpp>
 #include <seriate/detail/timers/deadlines.hpp>
-#include <seriate/stats.hpp>
+#include <seriate/types/stats.hpp>
 
 namespace seriate::detail {
 

@@ -13,7 +13,7 @@
 #include <seriate/detail/rule/rule.hpp>
 #include <seriate/detail/support/ranges.hpp>
 #include <seriate/detail/support/stages.hpp>
-#include <seriate/stats.hpp>
+#include <seriate/types/stats.hpp>
 
 namespace seriate::detail {
 

@@ -19,7 +19,7 @@
 #include <seriate/detail/keys/key_index.hpp>
 #include <seriate/detail/memory/record_pool.hpp>
 #include <seriate/detail/support/observer.hpp>
-#include <seriate/key_state.hpp>
+#include <seriate/types/key_state.hpp>
 
 namespace seriate::detail {
 

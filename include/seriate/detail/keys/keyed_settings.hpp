@@ -10,7 +10,7 @@
 #include <seriate/detail/rule/rule.hpp>
 #include <seriate/detail/sort/event_order.hpp>
 #include <seriate/detail/support/lifetime.hpp>
-#include <seriate/key_hash.hpp>
+#include <seriate/types/key_hash.hpp>
 
 namespace seriate::detail {
 

@@ -4,7 +4,7 @@
 
 #include <seriate/detail/rule/rule.hpp>
 #include <seriate/detail/support/record_id.hpp>
-#include <seriate/key_state.hpp>
+#include <seriate/types/key_state.hpp>
 
 namespace seriate::detail {
 

@@ -9,7 +9,7 @@
 #include <span>
 
 #include <seriate/detail/sort/paged_heap.hpp>
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate::detail {
 

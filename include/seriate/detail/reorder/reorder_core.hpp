@@ -14,8 +14,8 @@
 #include <seriate/detail/support/heap_bytes.hpp>
 #include <seriate/detail/support/observer.hpp>
 #include <seriate/detail/support/ranges.hpp>
-#include <seriate/push_result.hpp>
-#include <seriate/stats.hpp>
+#include <seriate/types/push_result.hpp>
+#include <seriate/types/stats.hpp>
 
 namespace seriate::detail {
 

@@ -7,10 +7,10 @@
 #include <tuple>
 #include <utility>
 
-#include <seriate/close_reason.hpp>
 #include <seriate/detail/support/hints.hpp>
 #include <seriate/evict/any_of.hpp>
 #include <seriate/evict/policy.hpp>
+#include <seriate/types/close_reason.hpp>
 
 namespace seriate::detail {
 

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include <seriate/detail/support/hints.hpp>
-#include <seriate/sequence.hpp>
+#include <seriate/types/sequence.hpp>
 
 namespace seriate::detail::sequence {
 

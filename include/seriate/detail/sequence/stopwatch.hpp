@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include <seriate/detail/support/hints.hpp>
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate::detail::sequence {
 

@@ -9,7 +9,7 @@
 #include <seriate/detail/events/event_store.hpp>
 #include <seriate/detail/keys/key_contents.hpp>
 #include <seriate/detail/sessions/session_walk.hpp>
-#include <seriate/session.hpp>
+#include <seriate/types/session.hpp>
 
 namespace seriate::detail {
 

@@ -7,8 +7,8 @@
 
 #include <seriate/detail/snapshot/items.hpp>
 #include <seriate/snapshot/error.hpp>
-#include <seriate/stats.hpp>
-#include <seriate/time.hpp>
+#include <seriate/types/stats.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate::detail::snapshot {
 

@@ -7,7 +7,7 @@
 
 #include <seriate/detail/snapshot/fields.hpp>
 #include <seriate/detail/snapshot/items.hpp>
-#include <seriate/key_state.hpp>
+#include <seriate/types/key_state.hpp>
 
 namespace seriate::detail::snapshot {
 

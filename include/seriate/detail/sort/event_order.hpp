@@ -4,8 +4,8 @@
 #include <functional>
 #include <type_traits>
 
-#include <seriate/arrival_order.hpp>
-#include <seriate/time.hpp>
+#include <seriate/types/arrival_order.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate::detail {
 

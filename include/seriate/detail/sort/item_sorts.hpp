@@ -11,8 +11,8 @@
 #include <span>
 #include <utility>
 
-#include <seriate/delivery.hpp>
 #include <seriate/detail/support/hints.hpp>
+#include <seriate/types/delivery.hpp>
 
 namespace seriate::detail {
 

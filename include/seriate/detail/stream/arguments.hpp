@@ -6,10 +6,10 @@
 #include <tuple>
 #include <type_traits>
 
-#include <seriate/ceiling.hpp>
-#include <seriate/delivery.hpp>
 #include <seriate/detail/support/config.hpp>
-#include <seriate/time.hpp>
+#include <seriate/types/ceiling.hpp>
+#include <seriate/types/delivery.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate::detail {
 

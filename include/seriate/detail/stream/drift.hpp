@@ -17,7 +17,7 @@
 #include <vector>
 
 #include <seriate/detail/watermark/line.hpp>
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate::detail {
 

@@ -1,7 +1,7 @@
 // All that the keys' clocks are told of the stream's time.
 #pragma once
 
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate::detail {
 

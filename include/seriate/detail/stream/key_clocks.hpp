@@ -21,7 +21,7 @@
 #include <seriate/detail/memory/column.hpp>
 #include <seriate/detail/rule/rule.hpp>
 #include <seriate/detail/stream/frame.hpp>
-#include <seriate/key_state.hpp>
+#include <seriate/types/key_state.hpp>
 
 namespace seriate::detail {
 

@@ -20,7 +20,7 @@
 #include <seriate/detail/support/ranges.hpp>
 #include <seriate/detail/watermark/judge.hpp>
 #include <seriate/detail/watermark/judge_state.hpp>
-#include <seriate/stats.hpp>
+#include <seriate/types/stats.hpp>
 
 namespace seriate::detail {
 

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include <seriate/delivery.hpp>
+#include <seriate/types/delivery.hpp>
 
 namespace seriate::detail {
 

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate::detail {
 

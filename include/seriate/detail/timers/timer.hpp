@@ -4,8 +4,8 @@
 
 #include <seriate/detail/sort/event_order.hpp>
 #include <seriate/detail/support/record_id.hpp>
-#include <seriate/member.hpp>
-#include <seriate/time.hpp>
+#include <seriate/types/member.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate::detail {
 

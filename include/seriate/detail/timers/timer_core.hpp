@@ -12,7 +12,7 @@
 #include <seriate/detail/support/effort.hpp>
 #include <seriate/detail/support/observer.hpp>
 #include <seriate/detail/timers/timer_queue.hpp>
-#include <seriate/timer_handle.hpp>
+#include <seriate/types/timer_handle.hpp>
 
 namespace seriate::detail {
 

@@ -16,7 +16,7 @@
 #include <seriate/detail/memory/paged_array.hpp>
 #include <seriate/detail/support/effort.hpp>
 #include <seriate/detail/support/record_id.hpp>
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate::detail {
 

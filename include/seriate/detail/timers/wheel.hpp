@@ -25,11 +25,11 @@
 #include <span>
 #include <type_traits>
 
-#include <seriate/delivery.hpp>
 #include <seriate/detail/memory/fifo.hpp>
 #include <seriate/detail/support/effort.hpp>
 #include <seriate/detail/timers/wheel_nodes.hpp>
 #include <seriate/detail/timers/wheel_sweeper.hpp>
+#include <seriate/types/delivery.hpp>
 
 namespace seriate::detail {
 

@@ -10,9 +10,9 @@
 #include <span>
 #include <utility>
 
-#include <seriate/delivery.hpp>
 #include <seriate/detail/timers/chunk_list.hpp>
-#include <seriate/time.hpp>
+#include <seriate/types/delivery.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate::detail {
 

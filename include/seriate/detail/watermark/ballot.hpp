@@ -16,7 +16,7 @@
 #include <boost/container/static_vector.hpp>
 
 #include <seriate/detail/support/hints.hpp>
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate::detail {
 

@@ -16,7 +16,7 @@
 #include <seriate/detail/watermark/forward_line.hpp>
 #include <seriate/detail/watermark/live_clock.hpp>
 #include <seriate/detail/watermark/source_set.hpp>
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate::detail {
 

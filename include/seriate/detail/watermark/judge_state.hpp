@@ -9,8 +9,8 @@
 #include <seriate/detail/watermark/evidence.hpp>
 #include <seriate/detail/watermark/line.hpp>
 #include <seriate/detail/watermark/source_set.hpp>
-#include <seriate/time.hpp>
-#include <seriate/watermark_progress.hpp>
+#include <seriate/types/time.hpp>
+#include <seriate/types/watermark_progress.hpp>
 
 namespace seriate::detail {
 

@@ -14,7 +14,7 @@
 
 #include <seriate/detail/watermark/ballot.hpp>
 #include <seriate/detail/watermark/sampler.hpp>
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate::detail {
 

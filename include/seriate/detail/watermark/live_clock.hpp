@@ -13,7 +13,7 @@
 #include <seriate/detail/watermark/pending_jumps.hpp>
 #include <seriate/detail/watermark/present.hpp>
 #include <seriate/detail/watermark/source_set.hpp>
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate::detail {
 

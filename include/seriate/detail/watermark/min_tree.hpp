@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <vector>
 
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate::detail {
 

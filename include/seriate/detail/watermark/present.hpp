@@ -13,7 +13,7 @@
 
 #include <seriate/detail/support/hints.hpp>
 #include <seriate/detail/watermark/ballot.hpp>
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate::detail {
 

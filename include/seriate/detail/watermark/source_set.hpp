@@ -11,8 +11,8 @@
 
 #include <seriate/detail/support/hints.hpp>
 #include <seriate/detail/watermark/min_tree.hpp>
-#include <seriate/source_status.hpp>
-#include <seriate/time.hpp>
+#include <seriate/types/source_status.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate::detail {
 

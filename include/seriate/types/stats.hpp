@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <seriate/close_reason.hpp>
-#include <seriate/time.hpp>
+#include <seriate/types/close_reason.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate {
 

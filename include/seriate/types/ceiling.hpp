@@ -1,6 +1,6 @@
 #pragma once
 
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate {
 

@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <optional>
 
-#include <seriate/source_status.hpp>
-#include <seriate/stats.hpp>
-#include <seriate/time.hpp>
-#include <seriate/watermark_progress.hpp>
+#include <seriate/types/source_status.hpp>
+#include <seriate/types/stats.hpp>
+#include <seriate/types/time.hpp>
+#include <seriate/types/watermark_progress.hpp>
 
 namespace seriate {
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate {
 

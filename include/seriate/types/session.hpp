@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <span>
 
-#include <seriate/close_reason.hpp>
 #include <seriate/detail/support/config.hpp>
+#include <seriate/types/close_reason.hpp>
 
 namespace seriate {
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include <seriate/source_status.hpp>
-#include <seriate/time.hpp>
+#include <seriate/types/source_status.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate {
 

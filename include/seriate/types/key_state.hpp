@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include <seriate/time.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate {
 
