@@ -11,6 +11,7 @@
 #include <seriate/evict/max_wait.hpp>
 #include <seriate/evict/policy.hpp>
 #include <seriate/evict/terminal.hpp>
+#include <seriate/evict/window.hpp>
 #include <seriate/fold_buffer.hpp>
 #include <seriate/reorder_buffer.hpp>
 #include <seriate/sequence_buffer.hpp>

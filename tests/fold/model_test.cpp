@@ -18,7 +18,7 @@ namespace {
 /// Every kind of hook. A schedule turns most of them off, so that each is also seen alone.
 using every_policy =
     policy::any_of<policy::max_age, policy::terminal, policy::inactivity, policy::max_bytes, policy::tapering,
-                   policy::max_events, policy::idle, policy::max_wait, policy::capacity>;
+                   policy::window, policy::max_events, policy::idle, policy::max_wait, policy::capacity>;
 using pooled = std::pmr::polymorphic_allocator<>;
 
 knobs draw_knobs(trial& dice, timeline& time, std::uint64_t keys) {

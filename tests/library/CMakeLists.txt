@@ -9,4 +9,4 @@ if(NOT MSVC)
   target_compile_options(seriate_models PRIVATE -UNDEBUG $<$<CONFIG:Release>:-O1>)
 endif()
 
-seriate_add_test(library_test time_test.cpp)
+seriate_add_test(library_test time_test.cpp window_test.cpp)

@@ -25,6 +25,8 @@ template <span_type Span>
 class inactivity;
 template <span_type Span>
 class max_age;
+template <span_type Span, time_type Origin>
+class window;
 template <class... Policies>
 class any_of;
 
@@ -90,9 +92,13 @@ template <class Span>
 inline constexpr bool is_inactivity<evict::inactivity<Span>> = true;
 
 template <class Policy>
-inline constexpr bool is_span_policy = false;
-template <class Span>
-inline constexpr bool is_span_policy<evict::inactivity<Span>> = true;
+inline constexpr bool is_window = false;
+template <class Span, class Origin>
+inline constexpr bool is_window<evict::window<Span, Origin>> = true;
+
+/// The built-in policies that have a deadline.
+template <class Policy>
+inline constexpr bool is_span_policy = is_inactivity<Policy> || is_window<Policy>;
 template <class Span>
 inline constexpr bool is_span_policy<evict::max_age<Span>> = true;
 
@@ -106,6 +112,7 @@ struct hooks {
   static constexpr bool count = last || has_event_limit<Policy> || has_byte_limit<Policy>;
   static constexpr bool clock = has_idle_limit<Policy> || has_wait_limit<Policy>;
   static constexpr bool capacity = has_capacity_limits<Policy>;
+  static constexpr bool window = is_window<Policy>;
 
   /// The deadline is the earlier of one that follows from `first` alone and one that follows from `last` alone.
   static constexpr bool separable = !deadline || is_span_policy<Policy>;
@@ -134,6 +141,7 @@ struct hooks<evict::any_of<Policies...>, Event, Time> {
   static constexpr bool count = (hooks<Policies, Event, Time>::count || ...);
   static constexpr bool clock = (hooks<Policies, Event, Time>::clock || ...);
   static constexpr bool capacity = (hooks<Policies, Event, Time>::capacity || ...);
+  static constexpr bool window = (hooks<Policies, Event, Time>::window || ...);
   static constexpr bool separable = (hooks<Policies, Event, Time>::separable && ...);
   static constexpr bool only_pauses = (hooks<Policies, Event, Time>::only_pauses && ...);
   static constexpr bool well_formed = sizeof...(Policies) > 0 && (hooks<Policies, Event, Time>::well_formed && ...);

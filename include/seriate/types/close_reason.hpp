@@ -10,6 +10,7 @@ namespace seriate {
 
 /// Why a session ended: a policy of that name, a call of `flush` or `close`, a user's own policy (`custom`), or a
 /// `fold_buffer`'s `on_event`, which `finished` it or gave it a deadline at which it `timed_out`.
+/// Snapshots count sessions by these numbers, so a new reason goes at the end.
 enum class close_reason : std::uint8_t {
   inactivity,
   max_age,
@@ -23,7 +24,8 @@ enum class close_reason : std::uint8_t {
   custom,
   max_bytes,
   finished,
-  timed_out
+  timed_out,
+  window
 };
 
 namespace detail {
@@ -35,8 +37,8 @@ struct cause {
 };
 
 inline constexpr auto causes = [] {
-  constexpr std::array names{"inactivity", "max_age", "max_events", "terminal",  "idle",     "max_wait", "capacity",
-                             "flush",      "closed",  "custom",     "max_bytes", "finished", "timed_out"};
+  constexpr std::array names{"inactivity", "max_age", "max_events", "terminal",  "idle",     "max_wait",  "capacity",
+                             "flush",      "closed",  "custom",     "max_bytes", "finished", "timed_out", "window"};
   std::array<cause, names.size()> all{};
   for (std::size_t i = 0; i < all.size(); ++i) all[i] = {static_cast<close_reason>(i), names[i]};
   return all;

@@ -29,6 +29,23 @@ struct max_age {
   }
 };
 
+/// The origin is `gap` after the lowest time, where the model can count from it without signs.
+struct window {
+  static moment size_of(const knobs& k) { return std::max<moment>(k.age, 1); }
+
+  template <class Time>
+  static auto make(const knobs& k) {
+    return seriate::evict::window{axis<Time>::span(size_of(k)), axis<Time>::time(k.gap)};
+  }
+  static void describe(const knobs& k, session_rules& rules) {
+    const auto last_of_window = [k, size = size_of(k)](moment first, moment) {
+      if (first < k.gap) return first + (k.gap - 1 - first) % size;
+      return plus(first - (first - k.gap) % size, size - 1, k.highest);
+    };
+    rules.cuts.push_back({close_reason::window, last_of_window, {}});
+  }
+};
+
 struct max_events {
   template <class Time>
   static auto make(const knobs& k) {
