@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -10,32 +8,28 @@
 #include <utility>
 
 #include <seriate/detail/facade/lazy_core.hpp>
+#include <seriate/detail/memory/paged_array.hpp>
 #include <seriate/detail/support/observer.hpp>
 
 namespace seriate {
 namespace detail {
 
-/// Page `n` has the rows whose index plus 16 is of `n + 5` bits, so the table grows without moving a row.
 template <class Row, class Allocator>
 class row_core : pinned {
  public:
   struct settings {};
 
-  row_core(settings /*none*/, const Allocator& allocator) : allocator_(allocator) {}
+  row_core(settings /*none*/, const Allocator& allocator) : rows_(allocator), allocator_(allocator) {}
 
   ~row_core() {
     for (std::size_t index = 0; index < size_; ++index) std::destroy_at(std::addressof(at(index)));
-    for (std::size_t page = 0; page < pages_.size(); ++page) detail::deallocate(allocator_, pages_[page], length(page));
   }
 
   static bool in_callback() noexcept { return false; }
   observed_by<record_observer>& observer() noexcept { return observer_; }
   std::size_t id_limit() const noexcept { return size_; }
 
-  SERIATE_INLINE Row& at(std::size_t index) const noexcept {
-    const std::size_t page = page_of(index);
-    return *(pages_[page] + (index + first_length - length(page)));
-  }
+  SERIATE_INLINE Row& at(std::size_t index) const noexcept { return rows_[index]; }
 
   SERIATE_INLINE Row& edit(std::size_t index) noexcept {
     if (observer_) observer_->changed(static_cast<std::uint32_t>(index));
@@ -45,9 +39,8 @@ class row_core : pinned {
   template <class... Args>
   Row& emplace_back(Args&&... args) {
     if (size_ == most_rows) fail<std::length_error>("seriate: too many rows (the limit is 2^32 - 16)");
-    const std::size_t page = page_of(size_);
-    if (pages_[page] == nullptr) pages_[page] = detail::allocate<Row>(allocator_, length(page));
-    detail::construct(allocator_, pages_[page] + (size_ + first_length - length(page)), std::forward<Args>(args)...);
+    rows_.reserve(size_ + 1);
+    detail::construct(allocator_, std::addressof(at(size_)), std::forward<Args>(args)...);
     return edit(size_++);
   }
 
@@ -58,15 +51,9 @@ class row_core : pinned {
   }
 
  private:
-  static constexpr std::size_t first_length = 16;
   static constexpr std::size_t most_rows = 0xffff'fff0;
 
-  static std::size_t length(std::size_t page) noexcept { return first_length << page; }
-  static std::size_t page_of(std::size_t index) noexcept {
-    return static_cast<std::size_t>(std::bit_width(index + first_length)) - 5;
-  }
-
-  std::array<Row*, 28> pages_{};
+  paged_array<Row, Allocator, 16> rows_;
   std::size_t size_ = 0;
   observed_by<record_observer> observer_;
   [[no_unique_address]] Allocator allocator_;

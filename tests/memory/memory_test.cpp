@@ -9,7 +9,7 @@
 #include <boost/container/new_allocator.hpp>
 
 #include <seriate/detail/memory/block_heap.hpp>
-#include <seriate/detail/memory/column.hpp>
+#include <seriate/detail/memory/paged_array.hpp>
 #include <seriate/detail/memory/record_pool.hpp>
 
 #include "model/scarce_memory.hpp"
@@ -82,17 +82,20 @@ TEST(record_pool, keeps_its_records_while_it_grows_and_shrinks) {
       "");
 }
 
-TEST(column, takes_memory_only_where_it_is_written) {
+TEST(paged_array, keeps_addresses_and_takes_memory_in_step_with_its_size) {
   model::scarce_memory memory;
-  column<int, pooled> values{pooled(&memory)};
+  paged_array<int, pooled> values{pooled(&memory)};
   EXPECT_EQ(values.find(5), nullptr);
   EXPECT_EQ(memory.in_use(), 0U);
-  values.reserve(1000) = 7;
+  const int* const early = &(values.at(1000) = 7);
+  EXPECT_EQ(values.at(100'000), 0);
+  EXPECT_EQ(values.find(1000), early);
+  EXPECT_LT(memory.in_use(), 100'000 * sizeof(int) * 5 / 4);
+  values.shrink_to(1001);
+  values.trim_table();
   EXPECT_EQ(values[1000], 7);
-  EXPECT_EQ(values[1001], 0);
-  EXPECT_EQ(values.find(5), nullptr);
-  values.cut_to(records_per_page);
-  EXPECT_EQ(values.find(1000), nullptr);
+  EXPECT_EQ(values.find(2000), nullptr);
+  EXPECT_LT(memory.in_use(), 8000U);
 }
 
 class block_heap_test : public testing::Test {

@@ -8,61 +8,11 @@
 #include <type_traits>
 #include <vector>
 
-#include <seriate/detail/memory/memory.hpp>
+#include <seriate/detail/memory/paged_array.hpp>
 #include <seriate/detail/support/config.hpp>
 #include <seriate/detail/support/hints.hpp>
 
 namespace seriate::detail::checkpoint {
-
-/// An array that grows without moving what it holds, which would be a pause. Elements start as `T{}`.
-template <class T>
-class paged_array : pinned {
- public:
-  ~paged_array() { forget_from(0); }
-
-  [[nodiscard]] std::size_t size() const noexcept { return pages_.size() * page_length; }
-
-  SERIATE_INLINE T& operator[](std::size_t index) {
-    while (index >= size()) [[unlikely]] {
-      grow();
-    }
-    return pages_[index / page_length][index % page_length];
-  }
-
-  SERIATE_INLINE void prefetch(std::size_t index) const noexcept {
-    if (index < size()) detail::prefetch(pages_[index / page_length] + index % page_length);
-  }
-
-  /// Frees the allocations that lie wholly at or after `end`.
-  void forget_from(std::size_t end) noexcept {
-    while (size() != 0 && size() - allocation_at(size() - 1) >= end) {
-      const std::size_t length = allocation_at(size() - 1);
-      const std::size_t kept = (size() - length) / page_length;
-      detail::deallocate(std::allocator<T>(), pages_[kept], length);
-      pages_.resize(kept);
-    }
-  }
-
- private:
-  static constexpr std::size_t page_length = 512;
-  static constexpr std::size_t huge_length = huge_page / sizeof(T);
-  static_assert(huge_length % page_length == 0 && std::is_trivially_destructible_v<T>);
-
-  /// Once the array is large, it grows by huge pages, which cost far fewer page faults.
-  static std::size_t allocation_at(std::size_t index) noexcept {
-    return index < huge_length ? page_length : huge_length;
-  }
-
-  SERIATE_NOINLINE void grow() {
-    const std::size_t length = allocation_at(size());
-    pages_.reserve(std::bit_ceil(pages_.size() + length / page_length));
-    T* const memory = detail::allocate<T>(std::allocator<T>(), length);
-    std::uninitialized_value_construct_n(memory, length);
-    for (std::size_t at = 0; at < length; at += page_length) pages_.push_back(memory + at);
-  }
-
-  std::vector<T*> pages_;
-};
 
 class bit_set {
  public:

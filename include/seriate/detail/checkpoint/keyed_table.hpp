@@ -40,13 +40,13 @@ class keyed_table final : public ledger_table<core_in<Part>, key_observer> {
   void start(Part& buffer) {
     core_type& core = checkpoint::core_of(buffer);
     ledger_.changed.add_all_below(core.table().records().limit());
-    if constexpr (keeps_recency) core.table().for_each_id([&](record_id id) { last_push_[id] = ++pushes_; });
+    if constexpr (keeps_recency) core.table().for_each_id([&](record_id id) { last_push_.at(id) = ++pushes_; });
     this->observe(core);
   }
 
   void touched(record_id id) noexcept override {
     this->changed(id);
-    this->or_lose([&] { last_push_[id] = ++pushes_; });
+    this->or_lose([&] { last_push_.at(id) = ++pushes_; });
   }
 
   void sorting(record_id id) noexcept override {
@@ -56,7 +56,7 @@ class keyed_table final : public ledger_table<core_in<Part>, key_observer> {
 
   void removed(record_id id, std::size_t count) noexcept override {
     this->changed(id);
-    if (is_long_.has(id)) ledger_.by_id[id].events -= static_cast<std::uint32_t>(count);
+    if (is_long_.has(id)) ledger_.by_id.at(id).events -= static_cast<std::uint32_t>(count);
   }
 
   void erased(record_id id) noexcept override {
@@ -69,13 +69,13 @@ class keyed_table final : public ledger_table<core_in<Part>, key_observer> {
     ++this->changes_;
     this->or_lose([&] {
       for (bit_set* marks : {&ledger_.changed, &needs_base_, &is_long_}) marks->exchange(from, to);
-      std::swap(ledger_.by_id[from], ledger_.by_id[to]);
-      if constexpr (keeps_recency) last_push_[to] = last_push_[from];
+      std::swap(ledger_.by_id.at(from), ledger_.by_id.at(to));
+      if constexpr (keeps_recency) last_push_.at(to) = last_push_.at(from);
       if (auto note = sorted_.extract(from)) {
         note.key() = to;
         sorted_.insert(std::move(note));
       }
-      if (ledger_.must_move(ledger_.by_id[to])) vacated(to);
+      if (ledger_.must_move(ledger_.by_id.at(to))) vacated(to);
     });
   }
 
@@ -94,7 +94,7 @@ class keyed_table final : public ledger_table<core_in<Part>, key_observer> {
     }
     ledger_.write_deaths();
     ledger_.tidy(core_->table().records().limit());
-    last_push_.forget_from(core_->table().records().limit());
+    last_push_.shrink_to(core_->table().records().limit());
   }
 
   void write_summary(output_archive& archive, const Part& buffer) const {
@@ -169,7 +169,7 @@ class keyed_table final : public ledger_table<core_in<Part>, key_observer> {
   }
 
   SERIATE_NOINLINE void note_sorting(record_id id) {
-    slot& stored = ledger_.by_id[id];
+    slot& stored = ledger_.by_id.at(id);
     const auto events = events_of(id);
     const std::size_t unwritten = events.size() - stored.events;
     if (unwritten > events.tail().size()) {
@@ -190,10 +190,10 @@ class keyed_table final : public ledger_table<core_in<Part>, key_observer> {
     const auto prefetch = [&](record_id id, bool is_near) SERIATE_INLINE_LAMBDA {
       if (id >= records.limit()) return;
       is_near ? core_->table().contents().prefetch_events(records[id]) : records[id].prefetch_self();
-      if (!is_near) ledger_.by_id.prefetch(id);
+      if (!is_near) detail::prefetch(ledger_.by_id.find(id));
     };
     ledger_.for_each_changed(left, this->laps, prefetch, [&](record_id id) SERIATE_INLINE_LAMBDA {
-      slot& stored = ledger_.by_id[id];
+      slot& stored = ledger_.by_id.at(id);
       if (needs_base_.remove(id)) ledger_.kill(stored);
       const std::size_t start = entry.bytes.size();
       std::size_t items = 1;
@@ -267,7 +267,7 @@ class keyed_table final : public ledger_table<core_in<Part>, key_observer> {
     if (is_base) stored.serial = serial;
     const std::size_t start = entry.bytes.size();
     entry.bytes.put_number(serial - stored.serial);
-    if constexpr (keeps_recency) entry.bytes.put_number(last_push_[id]);
+    if constexpr (keeps_recency) entry.bytes.put_number(last_push_.at(id));
     entry.keys.write_one(key);
     snapshot::write_key_state(entry.archive, marks);
     entry.bytes.put_number(count);
@@ -280,20 +280,20 @@ class keyed_table final : public ledger_table<core_in<Part>, key_observer> {
   }
 
   SERIATE_INLINE void note_restored(record_id id, const auto& piece, std::size_t events) {
-    slot& stored = ledger_.by_id[id];
+    slot& stored = ledger_.by_id.at(id);
     if (stored.serial != 0 && stored.serial != piece.base) refuse_damaged("a table has a key twice");
     const std::uint64_t before = stored.serial == 0 ? piece.other_bytes : stored.bytes;
     stored.serial = piece.base;
     stored.events += static_cast<std::uint32_t>(events);
     ledger_.set_bytes(stored, before + piece.event_bytes);
     if (stored.events >= store_.sizes().long_key) is_long_.add(id);
-    if constexpr (keeps_recency) last_push_[id] = piece.last_push;
+    if constexpr (keeps_recency) last_push_.at(id) = piece.last_push;
   }
 
   void restore_recency(auto& keys) {
     std::vector<std::pair<std::uint64_t, record_id>> order;
     order.reserve(keys.key_count());
-    keys.records().for_each([&](record_id id) { order.emplace_back(last_push_[id], id); });
+    keys.records().for_each([&](record_id id) { order.emplace_back(last_push_.at(id), id); });
     std::ranges::sort(order);
     for (const auto& [last_push, id] : order) {
       keys.recency().reserve();

@@ -120,7 +120,7 @@ class ledger {
   /// For the moment when no record is changed.
   void tidy(std::size_t id_limit) noexcept {
     cursor_ = 0;
-    by_id.forget_from(id_limit);
+    by_id.shrink_to(id_limit);
     while (!shares_.empty() && shares_.front().file < store_.first_file()) shares_.erase(shares_.begin());
     recent_share_ = 0;
   }
@@ -190,12 +190,12 @@ class ledger {
   /// Looking at a slot costs about a sixteenth of writing an item.
   void search_vacated(allowance& left, auto on_vacated) {
     while (vacate_below_ != 0 && left.items_left() != 0) {
-      const std::size_t end = (std::min)(searched_ + 256, by_id.size());
+      const std::size_t end = (std::min)(searched_ + 256, by_id.capacity());
       for (; searched_ < end; ++searched_) {
-        const std::uint64_t serial = by_id[searched_].serial;
+        const std::uint64_t serial = by_id.at(searched_).serial;
         if (serial != 0 && serial < vacate_below_) on_vacated(static_cast<std::uint32_t>(searched_));
       }
-      if (end == by_id.size()) vacate_below_ = 0;
+      if (end == by_id.capacity()) vacate_below_ = 0;
       left.spend(16, 0);
     }
   }

@@ -110,7 +110,7 @@ class record_table final : public ledger_table<core_in<Part>, record_observer> {
         item& value = items.append(1).front();
         if (!is_alive(serial)) continue;
         Records::restore(part, id, fields, std::move(value));
-        ledger_.set_bytes(ledger_.by_id[id] = {serial}, before - archive.source().left());
+        ledger_.set_bytes(ledger_.by_id.at(id) = {serial}, before - archive.source().left());
         ++restored;
       }
       archive.finish();
@@ -128,7 +128,7 @@ class record_table final : public ledger_table<core_in<Part>, record_observer> {
     };
     ledger_.for_each_changed(left, this->laps, prefetch, [&](std::uint32_t id) {
       const std::size_t before = bytes.size();
-      slot& stored = ledger_.by_id[id];
+      slot& stored = ledger_.by_id.at(id);
       ledger_.kill(stored);
       Records::visit(*core_, id, [&](const auto& fields, const item& value) {
         bytes.put_number(id);

@@ -8,9 +8,10 @@
 #include <optional>
 #include <utility>
 
-#include <seriate/detail/memory/column.hpp>
+#include <seriate/detail/memory/paged_array.hpp>
 #include <seriate/detail/rule/rule.hpp>
 #include <seriate/detail/support/heap_bytes.hpp>
+#include <seriate/detail/support/record_id.hpp>
 #include <seriate/types/fold_session.hpp>
 
 namespace seriate::detail {
@@ -120,7 +121,7 @@ class fold_machine : pinned {
 
   /// The two halves of moving a key from `other`, which may be this: only the first allocates.
   void reserve_like(record_id id, const fold_machine& other, record_id model_id) {
-    if (const ticks* deadline = other.deadlines_.find(model_id)) deadlines_.reserve(id) = *deadline;
+    if (const ticks* deadline = other.deadlines_.find(model_id)) deadlines_.at(id) = ticks{*deadline};
   }
 
   void take_from(auto& key, auto& source) {
@@ -136,7 +137,7 @@ class fold_machine : pinned {
     old.ended_by = 0;
   }
 
-  void cut_to(record_id limit) noexcept { deadlines_.cut_to(limit); }
+  void cut_to(record_id limit) noexcept { deadlines_.shrink_to(limit); }
 
   fold_progress<time_type> progress_of(record_id id, const auto& key) const noexcept {
     fold_progress<time_type> saved{.last = from_ticks<time_type>(key.last)};
@@ -151,7 +152,7 @@ class fold_machine : pinned {
   void set_progress(record_id id, auto& key, const fold_progress<time_type>& saved, std::optional<State>&& state) {
     require(saved.ended_by <= UINT8_MAX && (!state || saved.first <= saved.last),
             "seriate: a restored session is impossible");
-    if (saved.deadline) deadlines_.reserve(id) = detail::to_ticks(*saved.deadline);
+    if (saved.deadline) deadlines_.at(id) = detail::to_ticks(*saved.deadline);
     close(key);
     key.last = detail::to_ticks(saved.last);
     if (!state) return;
@@ -199,7 +200,7 @@ class fold_machine : pinned {
                            event_type& event) {
     const key_type& name = key.key.value;
     if constexpr (std::invocable<OnEvent&, const key_type&, State&, event_type&, fold_control<time_type>&>) {
-      ticks& deadline = deadlines_.reserve(id);
+      ticks& deadline = deadlines_.at(id);
       fold_control<time_type> control(from_ticks<time_type>(first), own_deadline(id, key));
       std::invoke(on_event, name, key.state.value, event, control);
       key.has_deadline = control.deadline().has_value();
@@ -237,7 +238,7 @@ class fold_machine : pinned {
   const rule_type* rule_;
   [[no_unique_address]] allocator_type allocator_;
   std::size_t heap_bytes_ = 0;
-  column<ticks, allocator_type> deadlines_;  // The sessions' own.
+  paged_array<ticks, allocator_type> deadlines_;  // The sessions' own.
 };
 
 }  // namespace seriate::detail

@@ -1,64 +1,90 @@
+// An array that grows and shrinks at its end without moving anything. So its elements keep their addresses, and no
+// call copies them all, as a vector's would.
+//
+//     table    | page | page | page | page | page |
+//                 v      v      v      v      v
+//     regions  [      ][      ][                           ]
+//
+// An index leads to its element through a table of small pages. The pages are cut from larger allocations, the
+// *regions*, so that a large array lies on huge pages and a small one takes little memory.
 #pragma once
 
 #include <cstddef>
 #include <memory>
-#include <numeric>
-#include <type_traits>
 
 #include <seriate/detail/memory/memory.hpp>
-#include <seriate/detail/support/hints.hpp>
-#include <seriate/detail/support/lifetime.hpp>
 
 namespace seriate::detail {
 
-/// An array that grows and shrinks at its end without moving anything, so no call is long. Its owner constructs and
-/// destroys the elements.
-///
-/// An index leads to its element through a table of small pages. Pages are allocated in runs, each half as large as
-/// all before it, so that a large array lies on huge pages.
-template <class T, class Allocator, std::size_t PageSize>
+/// It destroys no element. Its owner either uses `reserve`, and constructs and destroys the elements itself, or uses
+/// `grow_to` or `at`, whose new elements are `T{}`.
+template <class T, class Allocator = std::allocator<T>, std::size_t PageSize = 128>
 class paged_array : pinned {
  public:
-  explicit paged_array(const Allocator& allocator) : pages_(allocator), run_starts_(allocator) {}
-  ~paged_array() {
-    while (capacity() != 0) drop_last_run();
-  }
+  explicit paged_array(const Allocator& allocator = Allocator()) : pages_(allocator), regions_(allocator) {}
+  ~paged_array() { shrink_to(0); }
+
+  /// The number of elements that it has room for, which is a whole number of pages.
+  std::size_t capacity() const noexcept { return pages_.size() * PageSize; }
 
   SERIATE_INLINE T& operator[](std::size_t index) const noexcept { return pages_[index / PageSize][index % PageSize]; }
 
-  std::size_t capacity() const noexcept { return pages_.size() * PageSize; }
+  /// Null if the array does not reach so far.
+  T* find(std::size_t index) const noexcept { return index < capacity() ? std::addressof((*this)[index]) : nullptr; }
 
-  /// What the capacity would be after `drop_last_run`.
-  std::size_t last_run_start() const noexcept { return run_starts_.empty() ? 0 : run_starts_.back() * PageSize; }
-
-  SERIATE_NOINLINE void add_run() {
-    const std::size_t first = pages_.size();
-    std::size_t count = first / 2 + 1;
-    if (count >= fills_huge_pages) count -= count % fills_huge_pages;
-    detail::reserve_one(run_starts_);
-    pages_.reserve(first + count);
-    T* const run = detail::allocate<T>(pages_.get_allocator(), count * PageSize);
-    run_starts_.push_back(first);
-    for (std::size_t page = 0; page < count; ++page) pages_.push_back(run + page * PageSize);
+  /// Grows the array as far as is needed.
+  T& at(std::size_t index) {
+    if (index >= capacity()) grow_to(index + 1);
+    return (*this)[index];
   }
 
-  /// No element may live there.
-  void drop_last_run() noexcept {
-    const std::size_t first = run_starts_.back();
-    detail::give_back(pages_.get_allocator(), pages_[first], (pages_.size() - first) * PageSize);
-    pages_.resize(first);
-    run_starts_.pop_back();
+  void reserve(std::size_t count) {
+    while (capacity() < count) add_page();
   }
 
-  /// Gives back the part of the table that dropped runs have left unused.
+  SERIATE_NOINLINE void grow_to(std::size_t count) {
+    while (capacity() < count) std::uninitialized_value_construct_n(add_page(), PageSize);
+  }
+
+  /// Drops the pages that the first `count` elements don't need, and frees each region that is left without one.
+  void shrink_to(std::size_t count) noexcept {
+    if (count < capacity()) pages_.resize((count + PageSize - 1) / PageSize);
+    for (; !regions_.empty() && regions_.back().first_page >= pages_.size(); regions_.pop_back())
+      detail::give_back(pages_.get_allocator(), regions_.back().memory, regions_.back().lines);
+  }
+
+  /// Gives back the part of the table that dropped pages have left unused.
   void trim_table() { detail::trim(pages_); }
 
  private:
-  /// So many pages make a whole number of huge pages, which `allocate` then aligns.
-  static constexpr std::size_t fills_huge_pages = huge_page / std::gcd(huge_page, PageSize * sizeof(T));
+  using line = line_for<T>;
+  static constexpr std::size_t page_bytes = PageSize * sizeof(T);
+
+  struct region {
+    line* memory;
+    std::size_t lines;
+    std::size_t first_page;
+  };
+
+  SERIATE_NOINLINE T* add_page() {
+    detail::reserve_one(pages_);
+    const auto used = [&] { return (pages_.size() - regions_.back().first_page) * page_bytes; };
+    if (regions_.empty() || used() + page_bytes > regions_.back().lines * sizeof(line)) add_region();
+    return pages_.emplace_back(reinterpret_cast<T*>(reinterpret_cast<std::byte*>(regions_.back().memory) + used()));
+  }
+
+  /// A region is an eighth of what there is, which bounds the waste. Once that comes near a huge page, it is whole
+  /// ones.
+  void add_region() {
+    std::size_t bytes = (pages_.size() / 8 + 1) * page_bytes;
+    if (bytes >= huge_page / 2) bytes = greater(bytes, page_bytes + huge_page - 1) / huge_page * huge_page;
+    const std::size_t lines = (bytes + sizeof(line) - 1) / sizeof(line);
+    detail::reserve_one(regions_);
+    regions_.push_back({detail::allocate<line>(pages_.get_allocator(), lines), lines, pages_.size()});
+  }
 
   vector<T*, Allocator> pages_;
-  vector<std::size_t, Allocator> run_starts_;  // In pages.
+  vector<region, Allocator> regions_;
 };
 
 }  // namespace seriate::detail

@@ -11,30 +11,23 @@
 #include <memory>
 #include <stdexcept>
 
-#include <seriate/detail/memory/memory.hpp>
+#include <seriate/detail/memory/paged_array.hpp>
 #include <seriate/detail/support/effort.hpp>
 #include <seriate/detail/support/record_id.hpp>
 
 namespace seriate::detail {
 
-inline constexpr record_id records_per_page = 128;
-
 /// A record is constructed with its page, and keeps its fields while it is free. Its destructor is never run.
 template <class Record, class Allocator>
 class record_pool : pinned {
  public:
-  explicit record_pool(const Allocator& allocator) : pages_(allocator), in_use_(allocator), regions_(allocator) {}
-  ~record_pool() {
-    while (!regions_.empty()) free_last_region();
-  }
+  explicit record_pool(const Allocator& allocator) : records_(allocator), in_use_(allocator) {}
 
   std::size_t size() const noexcept { return size_; }
   /// The records below this exist, in use or not.
   record_id limit() const noexcept { return limit_; }
 
-  SERIATE_INLINE Record& operator[](record_id id) const noexcept {
-    return pages_[id / records_per_page][id % records_per_page];
-  }
+  SERIATE_INLINE Record& operator[](record_id id) const noexcept { return records_[id]; }
 
   /// For a number from an old note, whose record may be gone: that one if it exists, and else another. There is one.
   SERIATE_INLINE Record& nearest(record_id id) const noexcept {
@@ -85,15 +78,15 @@ class record_pool : pinned {
   bool shrink(std::size_t& effort, auto&& move) {
     const record_id before = limit_;
     if (usable_ == limit_) {
-      usable_ = static_cast<record_id>(greater<std::size_t>(fewest, size_ + size_ / 8 + records_per_page));
-      usable_ -= usable_ % records_per_page;
+      usable_ = static_cast<record_id>(greater<std::size_t>(fewest, size_ + size_ / 8 + step));
+      usable_ -= usable_ % step;
       shrink_below_ = no_limit;
       vacancies_ = 0;
     }
     for (; usable_ != limit_ && effort != 0; detail::spend(effort, 4)) {
-      const record_id from = next(limit_ - records_per_page);
+      const record_id from = next(limit_ - step);
       if (from == no_record) {
-        drop_last_page();
+        resize(limit_ - step);
       } else if (const record_id to = vacant(); usable_ != limit_) {
         move(from, to);
         acquire();
@@ -102,24 +95,18 @@ class record_pool : pinned {
     }
     if (usable_ == limit_) {
       settle();
-      detail::trim(pages_), detail::trim(in_use_);
+      records_.trim_table();
+      detail::trim(in_use_);
     }
     return limit_ < before;
   }
 
  private:
-  using line = line_for<Record>;
-
-  /// One allocation, which holds the pages from `first_page` on.
-  struct region {
-    line* memory;
-    std::size_t lines;
-    std::size_t first_page;
-  };
-
-  static constexpr std::size_t page_bytes = records_per_page * sizeof(Record);
+  /// It grows and shrinks by the records of one word of `in_use_`. A new pool starts with less: a page at a time.
+  static constexpr record_id step = 64;
+  static constexpr record_id page_size = 16;
   /// So many records are never given back.
-  static constexpr record_id fewest = 4 * records_per_page;
+  static constexpr record_id fewest = 8 * step;
 
   static constexpr std::uint64_t bit(record_id id) noexcept { return std::uint64_t{1} << (id % 64); }
   static record_id first_of(std::size_t word, std::uint64_t bits) noexcept {
@@ -129,58 +116,33 @@ class record_pool : pinned {
   /// With one record in 32 free, the search takes a step or two for each.
   SERIATE_NOINLINE void find_vacancies() {
     if (size_ + usable_ / 32 >= usable_) {
-      if (usable_ == limit_) add_page();
+      if (usable_ == limit_) grow();
       usable_ = limit_;
       settle();
     }
     while (vacancies_ == 0) {
       word_ = word_ + 1 < usable_ / 64 ? word_ + 1 : 0;
-      vacancies_ = ~in_use_[word_];
+      vacancies_ = ~in_use_[word_] & (limit_ < step ? bit(limit_) - 1 : ~std::uint64_t{0});
     }
     detail::prefetch_bytes<lesser<std::size_t>(8 * sizeof(Record), 512)>(&(*this)[first_of(word_, vacancies_)]);
   }
 
   void settle() noexcept { shrink_below_ = limit_ > 2 * fewest ? limit_ / 4 * 3 : 0; }
 
-  void add_page() {
-    if (limit_ > no_record - records_per_page)
-      fail<std::length_error>("seriate: too many keys (the limit is 2^32 - 128)");
-    detail::reserve_one(pages_);
-    if (in_use_.size() + records_per_page / 64 > in_use_.capacity()) in_use_.reserve(2 * in_use_.size() + 8);
-    const std::size_t page = pages_.size();
-    if (regions_.empty() || (page + 1 - regions_.back().first_page) * page_bytes > regions_.back().lines * sizeof(line))
-      add_region();
-    void* const memory =
-        reinterpret_cast<std::byte*>(regions_.back().memory) + (page - regions_.back().first_page) * page_bytes;
-    pages_.push_back(static_cast<Record*>(memory));
-    std::uninitialized_default_construct_n(pages_.back(), records_per_page);
-    in_use_.resize(in_use_.size() + records_per_page / 64);
-    limit_ += records_per_page;
+  void grow() {
+    if (limit_ >= no_record - 128) fail<std::length_error>("seriate: too many keys (the limit is 2^32 - 128)");
+    const record_id limit = limit_ + (limit_ < step ? page_size : step);
+    records_.grow_to(limit);
+    resize(limit);
   }
 
-  /// An eighth of what there is, in whole huge pages once that comes near one.
-  void add_region() {
-    std::size_t bytes = greater<std::size_t>(pages_.size() / 8, 1) * page_bytes;
-    if (bytes >= huge_page / 2)
-      bytes = greater((page_bytes + huge_page - 1) / huge_page, bytes / huge_page) * huge_page;
-    detail::reserve_one(regions_);
-    regions_.push_back(
-        {detail::allocate<line>(pages_.get_allocator(), bytes / sizeof(line)), bytes / sizeof(line), pages_.size()});
+  void resize(record_id limit) {
+    in_use_.resize((limit + 63) / 64);
+    records_.shrink_to(limit);
+    limit_ = limit;
   }
 
-  void drop_last_page() noexcept {
-    pages_.pop_back();
-    limit_ -= records_per_page;
-    in_use_.resize(limit_ / 64);
-    if (regions_.back().first_page == pages_.size()) free_last_region();
-  }
-
-  void free_last_region() noexcept {
-    detail::give_back(pages_.get_allocator(), regions_.back().memory, regions_.back().lines);
-    regions_.pop_back();
-  }
-
-  vector<Record*, Allocator> pages_;
+  paged_array<Record, Allocator, page_size> records_;
   vector<std::uint64_t, Allocator> in_use_;
   std::size_t size_ = 0;
   std::size_t word_ = 0;         // Of `in_use_`, from which numbers are being handed out.
@@ -188,7 +150,6 @@ class record_pool : pinned {
   record_id limit_ = 0;
   record_id usable_ = 0;  // While it shrinks, the records from here on are being moved out.
   std::size_t shrink_below_ = 0;
-  vector<region, Allocator> regions_;
 };
 
 }  // namespace seriate::detail

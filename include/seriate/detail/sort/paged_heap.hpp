@@ -24,9 +24,7 @@ class paged_heap : pinned {
   T& operator[](std::size_t index) const noexcept { return items_[index]; }
 
   /// Makes room for `count` more.
-  SERIATE_INLINE void reserve(std::size_t count) {
-    while (items_.capacity() < size_ + count) items_.add_run();
-  }
+  SERIATE_INLINE void reserve(std::size_t count) { items_.reserve(size_ + count); }
 
   /// Needs room. `precedes(item)` says whether the new item comes before that one, and `make` constructs it at
   /// the address that it is given. If either throws, nothing has changed.
@@ -75,7 +73,7 @@ class paged_heap : pinned {
   SERIATE_INLINE void shrink() noexcept {
     --size_;
     if (items_.capacity() > 2 * size_ + 8 * page_size) [[unlikely]] {
-      items_.drop_last_run();
+      items_.shrink_to(size_ + size_ / 2 + 4 * page_size);
     }
   }
 

@@ -18,7 +18,7 @@
 #include <utility>
 
 #include <seriate/detail/keys/arrival_clock.hpp>
-#include <seriate/detail/memory/column.hpp>
+#include <seriate/detail/memory/paged_array.hpp>
 #include <seriate/detail/rule/rule.hpp>
 #include <seriate/detail/stream/frame.hpp>
 #include <seriate/types/key_state.hpp>
@@ -224,7 +224,7 @@ class key_clocks : pinned {
   SERIATE_INLINE void reserve(record_id id) {
     if (!is_ticked_) [[likely]]
       return;
-    stamps_.reserve(id);
+    stamps_.at(id);
     quiet_.reserve();
   }
 
@@ -248,7 +248,7 @@ class key_clocks : pinned {
     old != nullptr && old->has_arrived ? quiet_.move(*old, to, stamps_[to]) : note_push(to);
   }
 
-  void cut_to(record_id limit) noexcept { stamps_.cut_to(limit); }
+  void cut_to(record_id limit) noexcept { stamps_.shrink_to(limit); }
 
   void reconsider(record_id id) {
     if (arrival_stamps* stamps = stamps_.find(id); stamps != nullptr && stamps->has_arrived)
@@ -411,7 +411,7 @@ class key_clocks : pinned {
   bool is_in_batch_ = false;
   bool is_ticked_ = false;
   record_id unlisted_ = 0;  // The keys from here on may have come before the first tick, and have no stamps.
-  column<live_state, Allocator> stamps_;
+  paged_array<live_state, Allocator> stamps_;
   arrival_clock<quiet_keys, Allocator> quiet_;
 };
 

@@ -181,10 +181,10 @@ class timer_records : pinned {
   void shrink(std::size_t effort) {
     turns_waited_ = no_limit;
     for (; effort != 0 && is_sparse(); --effort) {
-      if (dense_end_ > dense_.last_run_start()) {
+      if (dense_end_ > dense_.capacity() - page_size) {
         retract(effort);
       } else {
-        dense_.drop_last_run();
+        dense_.shrink_to(dense_.capacity() - page_size);
         note_sizes();
       }
     }
@@ -254,7 +254,7 @@ class timer_records : pinned {
   void extend_to(record_id end) {
     if (end <= dense_end_) return;
     const scope_exit note([&] { note_sizes(); });
-    while (dense_.capacity() < end) dense_.add_run();
+    dense_.reserve(end);
     for (record_id id = std::exchange(dense_end_, end); id < end; ++id) ::new (&dense_[id]) record;
     for (; !outliers_.empty() && outliers_.begin()->first < end; outliers_.erase(outliers_.begin())) {
       move(outliers_.begin()->second, dense_[outliers_.begin()->first]);
