@@ -1,6 +1,10 @@
 seriate_add_test(snapshot_test format_test.cpp fold_test.cpp parts_test.cpp file_test.cpp sample.cpp fuzz_loader.cpp)
 target_link_libraries(snapshot_test PRIVATE seriate::snapshot)
 
+seriate_add_test(release_test release_test.cpp)
+target_link_libraries(release_test PRIVATE seriate::snapshot)
+target_compile_options(release_test PRIVATE -O0)
+
 if(TARGET seriate_models)
   seriate_add_test(snapshot_model_test model_test.cpp)
   target_link_libraries(snapshot_model_test PRIVATE seriate::snapshot seriate_models)
