@@ -211,8 +211,6 @@ class deadlines : public testing::Test {
     timers.arm(deadline, [&] { return timer{records[id].deadline = deadline, id, ++records[id].generation}; });
   }
 
-  void open(record_id id, ticks deadline) { records[id] = {deadline, timers.prepare_new(id, deadline, 1)}; }
-
   fate free(record_id id) {
     ++records[id].generation;
     --live;
@@ -242,9 +240,8 @@ TEST_F(deadlines, effort_bounds_the_renewals_of_a_call_and_none_is_lost) {
   EXPECT_EQ(live, 0U);
 }
 
-TEST_F(deadlines, new_records_share_timers_and_each_fires_at_its_own_deadline) {
-  for (record_id id = 0; id < many; ++id) open(id, 1'000 + id / 16 + id * 7 % 50);
-  EXPECT_LT(memory.in_use(), many) << "a timer of its own takes 16 bytes";
+TEST_F(deadlines, each_record_fires_at_its_own_deadline) {
+  for (record_id id = 0; id < many; ++id) arm(id, 1'000 + id / 16 + id * 7 % 50);
   for (ticks until = 900; live != 0; until += 3) {
     std::size_t effort = no_limit;
     timers.fire(until, effort, [&](record_id id) {
@@ -255,13 +252,13 @@ TEST_F(deadlines, new_records_share_timers_and_each_fires_at_its_own_deadline) {
   }
 }
 
-TEST_F(deadlines, shared_timers_go_as_their_records_do_though_none_is_ever_due) {
+TEST_F(deadlines, timers_do_not_pile_up_though_none_is_ever_due) {
   live = 3'000;
-  for (record_id each = 0; each < 20 * many; ++each) {
-    open(each % many, 1'000'000 + each);
+  for (record_id each = 0; each < 5 * many; ++each) {
+    arm(each % many, 1'000'000 + each);
     if (each >= live) ++records[(each - live) % many].generation;
   }
-  EXPECT_LT(memory.in_use(), 64U << 10);
+  EXPECT_LT(memory.in_use(), 2 * live * sizeof(timer) + (128U << 10));
   std::size_t effort = no_limit;
   timers.fire(UINT64_MAX, effort, [&](record_id id) { return free(id); });
   EXPECT_EQ(live, 0U);

@@ -314,8 +314,8 @@ class key_table : pinned {
   /// Puts a record in use, with a timer. `fill` is called once there is room for that.
   SERIATE_INLINE void arm_new([[maybe_unused]] record_id id, record& held, [[maybe_unused]] ticks position,
                               auto&& fill) {
-    auto generation = static_cast<std::uint8_t>(held.generation + 1);
-    if constexpr (Contents::has_timers) generation = timers_.prepare_new(id, position, generation);
+    const auto generation = static_cast<std::uint8_t>(held.generation + 1);
+    if constexpr (Contents::has_timers) timers_.arm(position, [&] { return timer{position, id, generation}; });
     fill();
     held.generation = generation;
   }

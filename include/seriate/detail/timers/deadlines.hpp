@@ -4,8 +4,6 @@
 // earlier, or goes away, gives its record a new generation, which makes the old timer stale. Stale timers are dropped
 // when they fire, or swept out once they outnumber the others.
 //
-// Among many records, new ones start in `cohorts`, which share a timer.
-//
 // Where time moves in small steps, each firing only a few timers, a whole leaf of the wheel is taken ahead of time and
 // sorted. A step then costs next to nothing, and the records' cache misses overlap as they do in a large step.
 // A few timers are all kept sorted in that way, so that a small table needs none of the wheel's memory.
@@ -19,7 +17,6 @@
 #include <span>
 
 #include <seriate/detail/sort/event_sorter.hpp>
-#include <seriate/detail/timers/cohorts.hpp>
 #include <seriate/detail/timers/timer.hpp>
 #include <seriate/detail/timers/wheel.hpp>
 
@@ -50,7 +47,6 @@ class deadlines {
   deadlines(const Allocator& allocator, Records records)
       : records_(records),
         wheel_(allocator, {}),
-        cohorts_(allocator),
         fired_(allocator),
         upcoming_(allocator),
         scratch_(allocator),
@@ -61,9 +57,7 @@ class deadlines {
   std::size_t size() const noexcept { return wheel_.size(); }
 
   /// No deadline is before this.
-  ticks earliest() const noexcept {
-    return fired_.empty() ? lesser(lesser(wheel_.earliest(), first_upcoming_), cohorts_.earliest()) : 0;
-  }
+  ticks earliest() const noexcept { return fired_.empty() ? lesser(wheel_.earliest(), first_upcoming_) : 0; }
 
   SERIATE_INLINE void insert(timer fresh) {
     if (wheel_.size() == 0 && has_room_among_few()) [[unlikely]] {
@@ -82,24 +76,13 @@ class deadlines {
     wheel_.insert_nearby(deadline, [&](timer* place) SERIATE_INLINE_LAMBDA { *place = make(); });
   }
 
-  /// Adds a timer for a record that is about to come into use. Returns the generation that it must then take, which
-  /// may be the one `proposed`. Should it stay free, the timer is stale.
-  SERIATE_INLINE std::uint8_t prepare_new(record_id id, ticks deadline, std::uint8_t proposed) {
-    // Among few records, neighbours seldom come together.
-    if (records_.size() > few_records) return cohorts_.join(id, deadline, records_.size(), renewal());
-    arm(deadline, [&]() SERIATE_INLINE_LAMBDA { return timer{deadline, id, proposed}; });
-    return proposed;
-  }
-
   /// After many records have gone.
-  void shrink(std::size_t& effort) {
-    cohorts_.shrink(records_.size(), effort, renewal());
-    tidy(effort);
-  }
+  void shrink(std::size_t& effort) { tidy(effort); }
 
   /// Sweeps out stale timers while they outnumber the others, looking at about `most` timers, and at least a few dozen.
   /// `arm` and `fire` do so themselves. Call it after freeing records in any other way: 1 is enough for each record.
-  SERIATE_INLINE void tidy(std::size_t most) noexcept {
+  /// It may allocate, and loses no timer if that throws.
+  SERIATE_INLINE void tidy(std::size_t most) {
     wheel_.sweep_down_to(2 * records_.size() + batch, most,
                          [&](const timer& armed) { return !records_.is_current(armed); });
   }
@@ -154,13 +137,6 @@ class deadlines {
     first_upcoming_ = upcoming_.begin()->deadline;
   }
 
-  /// Gives a member of a cohort a timer of its own.
-  auto renewal() noexcept {
-    return [this](const timer& old) {
-      if (records_.is_current(old)) arm(records_.deadline(old.id), [&] { return renewed(old); });
-    };
-  }
-
   SERIATE_INLINE timer renewed(const timer& old) const { return {records_.deadline(old.id), old.id, old.generation}; }
 
   /// Prefetches what delivering the record of the timer `lead` places after `next` will touch, if there is one.
@@ -213,29 +189,12 @@ class deadlines {
 
   /// Fires some of the timers before `until`.
   SERIATE_INLINE void fetch(ticks until, std::size_t& effort) {
-    if (cohorts_.earliest() < until) return fetch_cohort(until, effort);
     if (first_upcoming_ < until) {
       fetch_upcoming(until);
     } else {
       fetch_from_wheel(until, effort);
     }
     pace_ += fired_.size() - pace_ / 8;
-  }
-
-  SERIATE_NOINLINE void fetch_cohort(ticks until, std::size_t& effort) {
-    detail::spend(effort, 1);
-    cohorts_.release_first([&](const timer& member) SERIATE_INLINE_LAMBDA {
-      if (!records_.is_current(member)) return;
-      if (const timer own = renewed(member); own.deadline >= until) {
-        insert(own);
-        detail::spend(effort, 1);
-      } else {
-        *fired_.make_room(1) = own;
-        fired_.extend(1);
-      }
-    });
-    cohorts_.for_each_in_first([&](record_id id) SERIATE_INLINE_LAMBDA { records_.prefetch(id); });
-    prefetch_first(fired_.items());
   }
 
   SERIATE_INLINE void fetch_upcoming(ticks until) {
@@ -324,7 +283,6 @@ class deadlines {
 
   Records records_;
   wheel<timer, timer_order, taking::in_any_order, Allocator> wheel_;
-  cohorts<Allocator> cohorts_;
   fifo<timer, Allocator> fired_;
   bool are_due_ = false;             // The fired timers have just been compared with their records.
   fifo<timer, Allocator> upcoming_;  // Sorted.
