@@ -1,4 +1,4 @@
-// How events' blocks are sized and packed. Their order is tested through the buffers' models.
+// How events' blocks are sized. Their order is tested through the buffers' models.
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -6,42 +6,30 @@
 
 #include <gtest/gtest.h>
 
-#include <seriate/detail/events/block_sizer.hpp>
-#include <seriate/seriate.hpp>
+#include <seriate/session_buffer.hpp>
 
 #include "model/scarce_memory.hpp"
 
 namespace {
 
-using namespace seriate::detail;
+struct counted_event {
+  static inline std::size_t moves = 0;
 
-auto sizer_after(auto size_of_sample) {
-  block_sizer<std::array<char, 32>> sizer;
-  for (std::size_t i = 0; i < 1000; ++i) sizer.learn(size_of_sample(i));
-  return sizer;
-}
+  counted_event(std::uint32_t k, std::uint32_t t) : key(k), time(t) {}
+  counted_event(counted_event&& other) noexcept : key(other.key), time(other.time) { ++moves; }
 
-std::size_t room_after(auto size_of_sample) { return capacity_of_class[sizer_after(size_of_sample).first_class()]; }
+  std::uint32_t key;
+  std::uint32_t time;
+};
 
-TEST(block_sizer, gives_new_keys_the_room_that_most_will_need) {
-  EXPECT_EQ(room_after([](std::size_t /*i*/) { return 1U; }), 1U);
-  EXPECT_EQ(room_after([](std::size_t /*i*/) { return 9U; }), 10U);
-  EXPECT_EQ(room_after([](std::size_t i) { return 4 + i % 5; }), 8U);
-  EXPECT_EQ(room_after([](std::size_t i) { return i % 20 == 0 ? 200U : 2U; }), 2U) << "a few long keys don't count";
-}
-
-TEST(block_sizer, takes_keys_of_any_length_to_their_size_in_few_steps_with_little_to_spare) {
-  for (const std::size_t longest : {12U, 30U, 80U, 200U}) {
-    const auto sizer = sizer_after([&](std::size_t i) { return 1 + i * 37 % longest; });
-    std::size_t rooms = 0;
-    std::size_t moves = 0;
-    for (std::size_t length = 1; length <= longest; ++length) {
-      std::size_t room = capacity_of_class[sizer.first_class()];
-      for (; room < length; ++moves) room = sizer.room_after(room);
-      rooms += room;
-    }
-    EXPECT_LE(rooms, longest * (longest + 1) / 2 * 5 / 4 + 3 * longest) << longest;
-    EXPECT_LE(moves, 5 * longest) << longest;
+TEST(event_blocks, keys_of_the_usual_length_get_their_room_in_few_steps) {
+  for (const std::uint32_t length : {1U, 6U, 30U, 200U}) {
+    auto buffer = seriate::make_session_buffer<counted_event>(&counted_event::key, &counted_event::time,
+                                                              seriate::evict::inactivity{1U});
+    counted_event::moves = 0;
+    for (std::uint32_t i = 0; i < 1000 * length; ++i) static_cast<void>(buffer.push({i / length, 0}));
+    // One move takes an event into the buffer.
+    EXPECT_LE(counted_event::moves, buffer.size() * (length <= 8 ? 11 : 23) / 10) << length;
   }
 }
 
@@ -51,7 +39,7 @@ struct large_event {
   std::array<char, 1016> payload;
 };
 
-TEST(packer, leaves_a_large_buffer_little_spare_room_and_keeps_its_events) {
+TEST(event_blocks, a_large_buffer_has_little_spare_room_and_keeps_its_events) {
   model::scarce_memory memory;
   auto buffer = seriate::make_session_buffer<large_event>(&large_event::key, &large_event::time,
                                                           seriate::evict::inactivity{30'000U},
@@ -69,7 +57,7 @@ TEST(packer, leaves_a_large_buffer_little_spare_room_and_keeps_its_events) {
     ASSERT_EQ(buffer.push(event), seriate::push_result::accepted);
   };
   constexpr std::uint32_t keys = 70'000;
-  constexpr std::uint32_t pause = 10'000;  // After which some keys come back to a packed block.
+  constexpr std::uint32_t pause = 10'000;  // After which some keys come back to a full block.
   for (std::uint32_t now = 0; now < keys + pause; ++now) {
     for (std::uint32_t i = 0; now < keys && i < 4 + now % 5; ++i) push(now, now);
     if (now >= pause && now % 500 == 0) push(now - pause, now);

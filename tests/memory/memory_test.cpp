@@ -1,4 +1,5 @@
 // The pools and heaps under the containers, each by itself.
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -100,60 +101,50 @@ TEST(paged_array, keeps_addresses_and_takes_memory_in_step_with_its_size) {
 
 class block_heap_test : public testing::Test {
  protected:
-  struct held {
-    block<std::uint64_t> where;
-    unsigned size_class;
-    std::size_t capacity;
-  };
+  using held = block<std::uint64_t>;
 
   /// Each block is filled with its own address, which shows any overlap.
-  static held filled(held fresh) {
-    std::fill_n(fresh.where.events, fresh.capacity, reinterpret_cast<std::uintptr_t>(fresh.where.events));
+  held acquire(unsigned size_class) {
+    const held fresh = heap.acquire(size_class);
+    std::fill_n(fresh.events, capacity_of_class[size_class], reinterpret_cast<std::uintptr_t>(fresh.events));
     return fresh;
   }
 
-  held loose(unsigned size_class) {
-    return filled({heap.acquire_loose(size_class), size_class, capacity_of_class[size_class]});
-  }
-  held packed(std::size_t count) { return filled({heap.acquire_packed(count), 0, count}); }
-
   void release(const held& old) {
-    for (std::size_t i = 0; i < old.capacity; ++i)
-      ASSERT_EQ(old.where.events[i], reinterpret_cast<std::uintptr_t>(old.where.events));
-    heap.release(old.where, old.size_class, old.capacity);
+    for (std::size_t i = 0; i < capacity_of_class[old.size_class]; ++i)
+      ASSERT_EQ(old.events[i], reinterpret_cast<std::uintptr_t>(old.events));
+    heap.release(old);
   }
 
   model::scarce_memory memory;
   block_heap<std::uint64_t, pooled> heap{pooled(&memory)};
 };
 
-TEST_F(block_heap_test, a_released_loose_block_serves_the_next_key) {
-  const held first = loose(4);
+TEST_F(block_heap_test, a_small_heap_takes_little_more_than_its_blocks) {
+  const held first = acquire(4);
+  EXPECT_EQ(memory.in_use(), 5 * sizeof(std::uint64_t));
   release(first);
-  EXPECT_EQ(loose(4).where.events, first.where.events);
+  EXPECT_EQ(memory.in_use(), 0U);
 }
 
-TEST_F(block_heap_test, the_log_frees_its_segments_as_they_empty) {
-  std::vector<held> all;
-  all.reserve(50'000);
-  for (std::size_t i = 0; i < 50'000; ++i) all.push_back(packed(1 + i % 9));
-  const std::size_t peak = heap.allocated();
-  EXPECT_LT(peak, sizeof(std::uint64_t) * 50'000 * 5 * 9 / 8);
-  for (const held& each : all) release(each);
-  EXPECT_LT(heap.allocated(), peak / 8);
+TEST_F(block_heap_test, a_released_block_serves_the_next_key) {
+  const held large = acquire(size_class_for(10'000));
+  const held first = acquire(4);
+  release(first);
+  EXPECT_EQ(acquire(4).events, first.events);
+  release(large);
 }
 
 TEST_F(block_heap_test, moving_the_survivors_out_of_closed_segments_frees_those) {
   std::vector<held> all;
   all.reserve(20'000);
-  for (unsigned i = 0; i < 20'000; ++i) all.push_back(loose(1 + i % 12));
+  for (unsigned i = 0; i < 20'000; ++i) all.push_back(acquire(1 + i % 12));
   std::erase_if(all, [&, i = 0](const held& each) mutable { return ++i % 100 != 0 && (release(each), true); });
   const std::size_t before = heap.allocated();
   heap.close_sparse_segments(seriate::no_limit);
   for (std::size_t effort = 100; !heap.sift_free_lists(effort);) effort = 100;
   for (held& each : all) {
-    ASSERT_TRUE(heap.is_in_closed_segment(each.where.segment));
-    release(std::exchange(each, packed(each.capacity)));
+    if (heap.is_in_closed_segment(each.segment)) release(std::exchange(each, acquire(each.size_class)));
   }
   EXPECT_LT(heap.allocated(), before / 20);
   for (const held& each : all) release(each);

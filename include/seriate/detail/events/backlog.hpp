@@ -8,13 +8,17 @@
 #include <cstddef>
 #include <span>
 
-#include <boost/container/static_vector.hpp>
-
 #include <seriate/detail/events/held_events.hpp>
-#include <seriate/detail/memory/memory.hpp>
+#include <seriate/detail/memory/fifo.hpp>
 #include <seriate/detail/rule/rule.hpp>
 
 namespace seriate::detail {
+
+/// The first of some sorted events whose time is after `time`, or `end`.
+template <class Event>
+const Event* first_after(const Event* begin, const Event* end, const auto& time_of, ticks time) {
+  return std::partition_point(begin, end, [&](const Event& event) { return time_of(event) <= time; });
+}
 
 /// Whatever throws here leaves every event held, and equal events in the order of their arrival.
 template <class Event, class Order, class Allocator>
@@ -36,30 +40,32 @@ class backlog : pinned {
     ticks last = 0;
   };
 
-  backlog(const Order& order, const Allocator& allocator) : order_(order), allocator_(allocator) {}
+  backlog(const Order& order, const Allocator& allocator) : order_(order), allocator_(allocator), runs_(allocator) {}
   ~backlog() {
     for (run& each : runs_) discard(each);
   }
 
   std::size_t size() const noexcept { return size_; }
-  std::span<const run> runs() const noexcept { return {runs_.data(), runs_.size()}; }
+  std::span<const run> runs() const noexcept { return {runs_.begin(), runs_.size()}; }
   chain& known_chain() noexcept { return chain_; }
 
   /// Adds `count` events, which `relocate_in_order(to)` supplies or throws. Among equal events they come last, or else
   /// `first`.
   void add(std::size_t count, bool first, auto&& relocate_in_order) {
     rebalance();
-    auto* const memory = detail::allocate<Event>(allocator_, count);
-    scope_exit undo([&] { detail::deallocate(allocator_, memory, count); });
-    relocate_in_order(memory);
+    runs_.make_room(1);
+    const run fresh = allocate_run(count);
+    scope_exit undo([&] { detail::deallocate(allocator_, fresh.memory, count); });
+    relocate_in_order(fresh.memory);
     undo.dismiss();
-    runs_.insert(first ? runs_.begin() : runs_.end(), run{{memory, memory + count}, memory, count});
+    runs_.push_back(fresh);
+    for (run* at = &runs_.back(); first && at != runs_.begin(); --at) std::swap(at[-1], *at);
     size_ += count;
   }
 
   /// The run that starts with the first of all events. There is one.
   run& front_run() {
-    run* best = runs_.data();
+    run* best = runs_.begin();
     for (run& each : runs_) {
       if (&each != best && order_.before(*each.begin, *best->begin)) best = &each;
     }
@@ -68,23 +74,21 @@ class backlog : pinned {
 
   /// Relocates that event, which counts for `one`, to `place`.
   void pop_front(run& from, amount one, Event* place) noexcept {
-    if (from.counted != from.begin) from.before_counted = from.before_counted - one;
+    if (from.counted == from.begin)
+      ++from.counted;
+    else
+      from.before_counted = from.before_counted - one;
+    if (from.searched == from.begin) ++from.searched;
     detail::relocate(from.begin++, place);
-    from.counted = (std::max)(from.counted, from.begin);
-    from.searched = (std::max)(from.searched, from.begin);
     --size_;
-    if (from.size() != 0) return;
-    discard(from);
-    runs_.erase(runs_.begin() + (&from - runs_.data()));
+    if (from.size() == 0) remove(from);
   }
 
   /// The earliest time from `time` on, or `last_tick`.
   ticks first_from(ticks time) const {
     ticks found = last_tick;
     for (const run& each : runs_) {
-      const Event* at =
-          time == 0 ? each.begin
-                    : std::partition_point(each.begin, each.end, [&](const Event& e) { return order_(e) < time; });
+      const Event* at = time == 0 ? each.begin : detail::first_after(each.begin, each.end, order_, time - 1);
       if (at != each.end) found = lesser(found, order_(*at));
     }
     return found;
@@ -94,7 +98,7 @@ class backlog : pinned {
   ticks last_until(ticks time) const {
     ticks found = 0;
     for (const run& each : runs_) {
-      const Event* at = std::partition_point(each.begin, each.end, [&](const Event& e) { return order_(e) <= time; });
+      const Event* at = detail::first_after(each.begin, each.end, order_, time);
       if (at != each.begin) found = greater(found, order_(at[-1]));
     }
     return found;
@@ -160,8 +164,8 @@ class backlog : pinned {
   void merge(std::size_t at) {
     run& older = runs_[at];
     run& newer = runs_[at + 1];
-    vector<bool, Allocator> takes_newer(allocator_);
-    takes_newer.reserve(older.size() + newer.size());
+    fifo<bool, Allocator> takes_newer(allocator_);
+    takes_newer.make_room(older.size() + newer.size());
     for (const Event *a = older.begin, *b = newer.begin; a != older.end && b != newer.end;) {
       takes_newer.push_back(order_.before(*b, *a));
       ++(takes_newer.back() ? b : a);
@@ -169,14 +173,18 @@ class backlog : pinned {
     const run both = allocate_run(older.size() + newer.size());
     Event* out = both.begin;
     for (const bool is_newer : takes_newer) detail::relocate((is_newer ? newer : older).begin++, out++);
-    for (run* rest : {&older, &newer}) {
-      detail::relocate(rest->begin, rest->size(), out);
-      out += rest->size();
-      rest->begin = rest->end;
-      discard(*rest);
-    }
-    older = both;
-    runs_.erase(runs_.begin() + static_cast<std::ptrdiff_t>(at) + 1);
+    // One of the two has nothing left.
+    run& rest = older.size() != 0 ? older : newer;
+    detail::relocate(rest.begin, rest.size(), out);
+    rest.begin = rest.end;
+    discard(std::exchange(older, both));
+    remove(newer);
+  }
+
+  void remove(run& spent) noexcept {
+    discard(spent);
+    for (run* at = &spent; at != &runs_.back(); ++at) *at = at[1];
+    runs_.forget_back(1);
   }
 
   run allocate_run(std::size_t count) {
@@ -185,7 +193,7 @@ class backlog : pinned {
   }
 
   void discard(const run& old) noexcept {
-    std::destroy(old.begin, old.end);
+    detail::destroy(old.begin, old.size());
     detail::deallocate(allocator_, old.memory, old.capacity);
   }
 
@@ -193,7 +201,7 @@ class backlog : pinned {
   [[no_unique_address]] Allocator allocator_;
   std::size_t size_ = 0;
   chain chain_;
-  boost::container::static_vector<run, most_runs> runs_;
+  fifo<run, Allocator> runs_;
 };
 
 }  // namespace seriate::detail

@@ -5,22 +5,20 @@
 // and come back as they are delivered. That keeps every order of arrival O(log n).
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
-#include <functional>
-#include <map>
+#include <cstring>
 #include <span>
 
 #include <seriate/detail/events/backlog.hpp>
-#include <seriate/detail/events/packer.hpp>
-#include <seriate/detail/support/heap_bytes.hpp>
+#include <seriate/detail/events/event_blocks.hpp>
+#include <seriate/detail/sort/event_sorter.hpp>
 
 namespace seriate::detail {
 
-/// Whatever throws here leaves every event held, and equal times in their order. `runs` is the `record_pool` in which
-/// the runs lie.
+/// Whatever throws here leaves every event held, and equal times in their order.
 template <class Event, class Order, class Allocator>
-class event_store : pinned {
+class event_store : public event_blocks<Event, Allocator> {
+  using sorter_type = event_sorter<Event, Order, Allocator>;
   using run_type = event_run<Event>;
 
  public:
@@ -29,67 +27,21 @@ class event_store : pinned {
   using range = held_events<Element, typename backlog_type::run>;
 
   event_store(const Allocator& allocator, const Order& order)
-      : order_(order),
-        allocator_(allocator),
-        blocks_(allocator, order),
-        packer_(allocator, blocks_),
-        backlogs_(allocator) {}
+      : event_blocks<Event, Allocator>(allocator), order_(order), sorter_(order, allocator) {}
 
   const Order& order() const noexcept { return order_; }
-  std::size_t size() const noexcept { return size_; }
-  std::size_t bytes() const noexcept { return size_ * sizeof(Event) + heap_bytes_; }
 
-  SERIATE_INLINE std::size_t size(const run_type& run) const noexcept {
+  static std::size_t size_of(const run_type& run) noexcept {
     return run.end - run.begin + (run.has_backlog ? backlog_of(run).size() : 0);
   }
 
   template <class Element>
-  SERIATE_INLINE range<Element> all_events(const run_type& run) const noexcept {
+  static range<Element> all_events(const run_type& run) noexcept {
     if (!run.has_backlog) [[likely]] {
       return {{}, {}, run.events(), run.events().size()};
     }
     const std::size_t sorted = run.sorted - run.begin;
-    return {run.events().first(sorted), backlog_of(run).runs(), run.events().subspan(sorted), size(run)};
-  }
-
-  /// Gives the run `id` its first event. If it is not known how many are `expected`, it gets the usual room.
-  template <class Source>
-  SERIATE_INLINE void open(const auto& runs, run_type& run, Source&& event, std::size_t expected,
-                           bool is_young = false) {
-    if (blocks_.sizer().wants_sample()) [[unlikely]] {
-      sample_a_run(runs);
-    }
-    count(blocks_.open(
-        run, expected != 0 ? size_class_for(expected) : blocks_.heap().class_like(blocks_.sizer().first_class(), 1),
-        is_young, std::forward<Source>(event)));
-  }
-
-  /// Comes before `open` for a run that is likely to go quiet, and then wait for long. Returns whether it `is_young`.
-  SERIATE_INLINE bool expect_to_wait(record_id id) { return packer_.note_new(id, size_); }
-
-  /// The two halves of moving events here: the first makes room for a new run, and the second moves them.
-  void open_for(run_type& run, std::size_t events) { blocks_.open_for(run, events); }
-  void fill(run_type& run, auto&& events) {
-    blocks_.fill(run, events);
-    for (const Event& event : run.events()) count(event);
-  }
-
-  template <class Source>
-  SERIATE_INLINE void append(run_type& run, Source&& event) {
-    count(blocks_.append(run, std::forward<Source>(event)));
-  }
-
-  /// Destroys the block's first `count` events, which owned `heap_bytes` before a callback got them.
-  SERIATE_INLINE void pop_front(run_type& run, std::size_t count, std::size_t heap_bytes) noexcept {
-    std::destroy_n(run.block + run.begin, count);
-    run.begin += static_cast<std::uint32_t>(count);
-    size_ -= count;
-    heap_bytes_ -= heap_bytes;
-  }
-
-  /// A callback has changed what a held event owns.
-  void recount(std::size_t heap_bytes_before, std::size_t heap_bytes) noexcept {
-    heap_bytes_ += heap_bytes - heap_bytes_before;
+    return {run.events().first(sorted), backlog_of(run).runs(), run.events().subspan(sorted), size_of(run)};
   }
 
   /// Destroys what the run still holds.
@@ -97,49 +49,40 @@ class event_store : pinned {
     if (run.begin != run.end || run.has_backlog) [[unlikely]] {
       discard_events(run);
     }
-    blocks_.close(run);
-  }
-
-  /// The run has been copied to the record `id`.
-  void note_move(const run_type& from, record_id id, const run_type& to) noexcept {
-    packer_.note_move(id);
-    if (!to.has_backlog) return;
-    auto entry = backlogs_.extract(&from);
-    entry.key() = &to;
-    backlogs_.insert(std::move(entry));
+    this->heap_.release({run.block, run.segment, run.size_class});
+    --this->runs_;
   }
 
   /// Afterwards either the block is sorted and there is no backlog, or all events are in the backlog.
   SERIATE_INLINE void sort(run_type& run) {
-    if (run.has_backlog) [[unlikely]] {
-      return sort_into_backlog(run);
+    if (run.has_backlog || run.sorted == run.end || run.sorted - run.begin > few) [[unlikely]] {
+      return sort_arrivals(run);
     }
-    if (run.sorted == run.end) return;
-    if (run.sorted - run.begin <= few) [[likely]] {
-      return blocks_.sort_all(run);
-    }
-    merge_arrivals(run);
-  }
-
-  /// The same for a run that is likely to be delivered whole. Until the result is destroyed, the run must not grow or
-  /// move.
-  [[nodiscard]] SERIATE_INLINE auto sort_to_deliver(run_type& run) {
-    Event* const block = blocks_.sort_to_desk(run);
-    if (block == nullptr) sort(run);
-    return scope_exit([&run, block]() SERIATE_INLINE_LAMBDA {
-      if (block != nullptr) event_blocks<Event, Order, Allocator>::leave_desk(run, block);
-    });
+    // The events go to another block, which the last key to leave has likely just brought into the cache.
+    const block<Event> fresh = this->heap_.acquire(run.size_class);
+    scope_exit undo([this, fresh] { this->heap_.release(fresh); });
+    sorter_.sort(run.events(), fresh.events);
+    undo.dismiss();
+    this->replace_block(run, fresh);
+    run.sorted = run.end;
   }
 
   /// For a run that stays after it has been sorted. So many `steps` over it have delivered nothing, and might be taken
   /// again and again.
-  SERIATE_INLINE void put_back(run_type& run, std::size_t steps, std::size_t arrivals) {
-    if (run.end == arrivals) first_use_ = arrivals;
+  void put_back(run_type& run, std::size_t steps, std::size_t arrivals) {
     if (is_too_dear(steps, arrivals)) return defer(run);
-    if (run.begin != 0) blocks_.trim(run);
+    // After some of its events have left, a run that uses no more than half of its block gets a smaller one.
+    const std::size_t count = run.end - run.begin;
+    if (run.begin != 0 && count != 0 && 2 * count <= run.capacity() &&
+        (run.capacity() - count) * sizeof(Event) >= cache_line)
+      this->move_to(run, count);
   }
 
-  backlog_type& backlog_of(const run_type& run) const noexcept { return backlogs_.find(&run)->second; }
+  static backlog_type& backlog_of(const run_type& run) noexcept {
+    backlog_type* later = nullptr;
+    std::memcpy(static_cast<void*>(&later), event_store::place_before(run.block), sizeof(void*));
+    return *later;
+  }
 
   /// Moves the backlog's events to the end of the sorted block, in order, for as long as `admit(event, amount&)` holds.
   /// That also says what the event counts for, if the backlog has been asked for amounts.
@@ -147,7 +90,7 @@ class event_store : pinned {
     backlog_type& later = backlog_of(run);
     while (later.size() != 0) {
       auto& front = later.front_run();
-      blocks_.make_room(run);
+      if (run.end == run.capacity()) this->make_room(run);
       amount one;
       if (!admit(*front.begin, one)) return;
       later.pop_front(front, one, run.block + run.end);
@@ -156,13 +99,10 @@ class event_store : pinned {
     drop_backlog(run);
   }
 
+  /// Comes before `run` is sorted. `following()` is the run that will likely be next, and may have been closed.
   SERIATE_INLINE void expect_after(const run_type& run, auto following) noexcept {
-    blocks_.expect_after(run, following);
+    if (run.end > sorter_type::handful) sorter_.expect(following().events());
   }
-
-  bool wants_to_tidy() const noexcept { return packer_.wants_to_tidy(); }
-  bool review(std::size_t leeway) const noexcept { return packer_.review(leeway, size_); }
-  void tidy(const auto& runs, std::size_t leeway, std::size_t& effort) { packer_.tidy(runs, leeway, size_, effort); }
 
  private:
   /// So many sorted events are simply sorted again, and need no backlog.
@@ -171,43 +111,41 @@ class event_store : pinned {
   /// Work on old events is paid for by new ones.
   static bool is_too_dear(std::size_t steps, std::size_t arrivals) noexcept { return steps > 8 * arrivals + 4 * few; }
 
-  SERIATE_INLINE void count(const Event& event) noexcept {
-    ++size_;
-    heap_bytes_ += detail::heap_bytes_of_one(event);
-  }
-
-  /// Each sample is chosen at the one before, so that it is in the cache by now.
-  SERIATE_NOINLINE void sample_a_run(const auto& runs) noexcept {
-    block_sizer<Event>& sizer = blocks_.sizer();
-    if (runs.in_use(sizer.sampled())) {
-      const run_type& run = runs[sizer.sampled()];
-      sizer.learn(run.sorted == 0 || first_use_ == 0 ? run.end : first_use_);
-    }
-    sizer.pick(runs.limit());
-    detail::prefetch(&runs[sizer.sampled()]);
-  }
-
   SERIATE_NOINLINE void discard_events(run_type& run) noexcept {
-    size_ -= size(run);
-    for (const Event& event : all_events<const Event>(run)) heap_bytes_ -= detail::heap_bytes_of_one(event);
+    this->size_ -= size_of(run);
+    if constexpr (has_heap_bytes<Event>) {
+      for (const Event& event : all_events<const Event>(run)) this->heap_bytes_ -= detail::heap_bytes_of_one(event);
+    }
+    detail::destroy(run.block + run.begin, run.end - run.begin);
     if (run.has_backlog) drop_backlog(run);
   }
 
-  SERIATE_NOINLINE void merge_arrivals(run_type& run) {
+  /// For a run with many old events. It sorts the new ones together with those that they overtake.
+  SERIATE_NOINLINE void sort_arrivals(run_type& run) {
+    if (run.has_backlog) return sort_into_backlog(run);
+    if (run.sorted == run.end) return;
     ticks oldest = last_tick;
     for (std::uint32_t i = run.sorted; i < run.end; ++i) oldest = lesser(oldest, order_(run.block[i]));
-    const Event* const overtaken = std::partition_point(
-        run.block + run.begin, run.block + run.sorted,
-        [&](const Event& event) { return Order::breaks_ties ? order_(event) < oldest : order_(event) <= oldest; });
-    const auto from = static_cast<std::uint32_t>(overtaken - run.block);
-    if (is_too_dear(run.sorted - from, run.end - run.sorted)) return defer(run);
-    blocks_.sort_from(run, from);
+    // Where a `Compare` orders equal times, those may be overtaken too.
+    const Event* from = run.block + run.begin;
+    if (!Order::breaks_ties || oldest != 0)
+      from = detail::first_after<Event>(from, run.block + run.sorted, order_, oldest - Order::breaks_ties);
+    const auto overtaken = static_cast<std::size_t>(run.block + run.sorted - from);
+    if (is_too_dear(overtaken, run.end - run.sorted)) return defer(run);
+    if (const std::size_t count = overtaken + run.end - run.sorted; count > 1) {
+      Event* const tail = run.block + (run.end - count);
+      const block<Event> scratch = this->heap_.acquire(size_class_for(count));
+      const scope_exit afterwards([&] { this->heap_.release(scratch); });
+      sorter_.sort({tail, count}, scratch.events);
+      detail::relocate(scratch.events, count, tail);
+    }
+    run.sorted = run.end;
   }
 
   /// Moves all of the block's events to the run's backlog.
   SERIATE_NOINLINE void defer(run_type& run) {
-    backlog_type& later = backlogs_.try_emplace(&run, order_, allocator_).first->second;
-    run.has_backlog = true;
+    if (!run.has_backlog) add_backlog(run);
+    backlog_type& later = backlog_of(run);
     const scope_exit drop_if_empty([&] {
       if (later.size() == 0) drop_backlog(run);
     });
@@ -215,15 +153,12 @@ class event_store : pinned {
       later.add(count, true, [&](Event* to) { detail::relocate(run.block + run.begin, count, to); });
       run.begin = run.sorted;
     }
-    if (run.begin != run.end) {
-      later.add(run.end - run.begin, false, [&](Event* to) { blocks_.sort_out(run.events(), to); });
-      run.begin = run.sorted = run.end;
-    }
-    if (run.size_class == 0 || run.capacity() > 8 * few) return blocks_.move_to_fit(run);
+    if (run.begin != run.end) later.add(run.end - run.begin, false, [&](Event* to) { sorter_.sort(run.events(), to); });
     run.begin = run.sorted = run.end = 0;
+    if (run.capacity() > 8 * few) this->move_to(run, 1);
   }
 
-  SERIATE_NOINLINE void sort_into_backlog(run_type& run) {
+  void sort_into_backlog(run_type& run) {
     defer(run);
     if (backlog_of(run).size() > few) return;
     // What it has counted would go wrong if a comparison threw half way.
@@ -231,22 +166,25 @@ class event_store : pinned {
     recall(run, [](const Event& /*any*/, amount& /*one*/) { return true; });
   }
 
+  /// A record has no room for the backlog's address, but a block that is alone has some before it.
+  void add_backlog(run_type& run) {
+    if (run.segment != no_segment) {
+      const block<Event> alone = this->heap_.acquire_alone(run.size_class);
+      detail::relocate(run.block + run.begin, run.end - run.begin, alone.events);
+      this->replace_block(run, alone);
+    }
+    auto* const later = detail::create<backlog_type>(this->allocator_, order_, this->allocator_);
+    std::memcpy(this->place_before(run.block), static_cast<const void*>(&later), sizeof(void*));
+    run.has_backlog = true;
+  }
+
   SERIATE_NOINLINE void drop_backlog(run_type& run) noexcept {
-    backlogs_.erase(&run);
+    detail::discard(this->allocator_, &backlog_of(run));
     run.has_backlog = false;
   }
 
   [[no_unique_address]] Order order_;
-  [[no_unique_address]] Allocator allocator_;
-  std::size_t size_ = 0;
-  std::size_t heap_bytes_ = 0;
-  /// How many events a run had when it was first sorted, and then stayed. It stands in for such runs in samples.
-  std::size_t first_use_ = 0;
-  event_blocks<Event, Order, Allocator> blocks_;
-  packer<Event, Order, Allocator> packer_;
-  mutable std::map<const run_type*, backlog_type, std::less<>,
-                   rebound<Allocator, std::pair<const run_type* const, backlog_type>>>
-      backlogs_;
+  sorter_type sorter_;
 };
 
 }  // namespace seriate::detail

@@ -92,12 +92,7 @@ class lazy_core {
   }
 
  private:
-  SERIATE_NOINLINE void create() {
-    Core* memory = detail::allocate<Core>(allocator_, 1);
-    scope_exit undo([&] { detail::deallocate(allocator_, memory, 1); });
-    core_ = std::construct_at(memory, settings_, allocator_);
-    undo.dismiss();
-  }
+  SERIATE_NOINLINE void create() { core_ = detail::create<Core>(allocator_, settings_, allocator_); }
 
   /// For the calls that can't throw. To go on would free the events that the callback is looking at.
   void stop_if_in_callback() const noexcept {
@@ -108,8 +103,8 @@ class lazy_core {
 
   void reset() noexcept {
     stop_if_in_callback();
-    if (core_ != nullptr) std::destroy_at(core_);
-    detail::deallocate(allocator_, std::exchange(core_, nullptr), 1);
+    detail::discard(allocator_, core_);
+    core_ = nullptr;
   }
 
   Settings settings_;

@@ -70,7 +70,7 @@ class fold_contents : pinned {
   }
 
   std::size_t size(const held& key) const noexcept {
-    return has_run(key) ? runs_.store().size(runs_[key.waiting]) : key.in_line;
+    return has_run(key) ? runs_.store().size_of(runs_[key.waiting]) : key.in_line;
   }
 
   template <class Element = const event_type>
@@ -103,8 +103,7 @@ class fold_contents : pinned {
   SERIATE_INLINE due_at due(record_id id, const held& key) const { return next_step(id, key).due; }
 
   template <class Source>
-  SERIATE_INLINE void open(const auto& /*records*/, record_id id, held& key, start first, Source&& event,
-                           std::size_t expected) {
+  SERIATE_INLINE void open(record_id id, held& key, start first, Source&& event, std::size_t expected) {
     if (first.joins_line) {
       join_line(id, key, first.time, std::forward<Source>(event));
     } else {

@@ -32,9 +32,8 @@ class waiting_runs : pinned {
 
   template <class Source>
   SERIATE_INLINE record_id open(record_id owner, ticks time, Source&& event, std::size_t expected) {
-    return add(owner, time, [&](run& fresh) SERIATE_INLINE_LAMBDA {
-      store_.open(runs_, fresh, std::forward<Source>(event), expected);
-    });
+    return add(owner, time,
+               [&](run& fresh) SERIATE_INLINE_LAMBDA { store_.open(fresh, std::forward<Source>(event), expected); });
   }
 
   /// A run with room for `count` events, which the store's `fill` then supplies.
@@ -100,7 +99,8 @@ class waiting_runs : pinned {
   void tidy(std::size_t leeway, std::size_t& effort, auto&& renumber) {
     if (runs_.wants_to_shrink()) {
       runs_.shrink(effort, [&](record_id from, record_id to) {
-        store_.note_move(runs_[from], to, runs_[to] = runs_[from]);
+        runs_[to] = runs_[from];
+        store_.note_move(to);
         renumber(runs_[to].owner, to);
       });
     }

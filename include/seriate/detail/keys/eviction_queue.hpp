@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include <seriate/detail/memory/memory.hpp>
+#include <seriate/detail/memory/fifo.hpp>
 #include <seriate/detail/support/effort.hpp>
 #include <seriate/detail/support/record_id.hpp>
 #include <seriate/evict/policy.hpp>
@@ -30,7 +30,7 @@ class eviction_queue {
   void set_limits(evict::limits limits) noexcept { limits_ = limits; }
 
   /// Makes the next `add`, `touch` or `suspect` unable to throw.
-  SERIATE_INLINE void reserve() { detail::reserve_one(suspects_); }
+  SERIATE_INLINE void reserve() { suspects_.make_room(1); }
 
   /// For a key that is in no order yet, and has `size` events.
   SERIATE_INLINE void add(record_id id, std::size_t size) noexcept {
@@ -72,13 +72,13 @@ class eviction_queue {
 
   /// The key to close next, or `no_record`. Each suspect that is cleared costs one of `effort`.
   record_id victim(std::size_t events, std::size_t bytes, std::size_t& effort, auto size_of) {
-    for (; !suspects_.empty(); suspects_.pop_back(), detail::spend(effort, 1)) {
+    for (; !suspects_.empty(); suspects_.forget_back(1), detail::spend(effort, 1)) {
       const record_id id = suspects_.back();
       if (keys_->in_use(id) && (links(id).evicting || size_of(id) > limits_.events_per_key)) return id;
       if (effort == 0) return no_record;
       if (id < keys_->limit()) links(id).listed = false;
     }
-    detail::trim(suspects_);
+    suspects_.trim(4096);
     return may_evict(events, bytes) ? oldest_ : no_record;
   }
 
@@ -124,7 +124,7 @@ class eviction_queue {
   record_id successor_ = no_record;
   unsigned sweep_rate_ = 0;  // Records for each victim.
   record_id swept_ = 0;      // The last record that was prefetched by its number.
-  vector<record_id, Allocator> suspects_;
+  fifo<record_id, Allocator> suspects_;
 };
 
 }  // namespace seriate::detail

@@ -45,8 +45,7 @@ class key_intake : pinned {
   /// Pushes up to `batch_size` events, and returns where it stopped.
   template <class Range, class Iterator>
   SERIATE_INLINE Iterator push_batch(Table& table, stats& counts, Iterator next, const auto& end, auto& on_late) {
-    if (recent_ == nullptr)
-      recent_ = ::new (static_cast<void*>(detail::allocate<recent_type>(allocator_, 1))) recent_type;
+    if (recent_ == nullptr) recent_ = detail::create<recent_type>(allocator_);
     // While only a few keys are active, the recent ones are enough.
     const bool ask_index = table.key_count() != 0 && (table.is_cold() || batches_with_index_ != 0);
     return ask_index ? push_in_stages<Range, true>(table, counts, next, end, *recent_, on_late)
@@ -74,7 +73,7 @@ class key_intake : pinned {
     const auto start = table.contents().start_with(time, event);
     return table.open(key, digest, table.clocks().position(own, table.contents().due(start)),
                       [&](record_id id, record& held) SERIATE_INLINE_LAMBDA {
-                        table.contents().open(table.records(), id, held, start, std::forward<Source>(event), expected);
+                        table.contents().open(id, held, start, std::forward<Source>(event), expected);
                         held.clock = own;
                       });
   }

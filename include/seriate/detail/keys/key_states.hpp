@@ -103,8 +103,8 @@ void copy_keys(From& from, To& to) {
   if constexpr (requires { from.arrivals().now(); })
     to.arrivals().continue_from(from.arrivals().now(), from.arrivals().reading());
 
-  std::vector<record_id, rebound<std::remove_cvref_t<decltype(to.allocator())>, record_id>> copies(to.allocator());
-  copies.reserve(from.key_count());
+  fifo<record_id, std::remove_cvref_t<decltype(to.allocator())>> copies(to.allocator());
+  copies.make_room(from.key_count());
   from.for_each_id([&](record_id id) {
     from.serve_alone(id);
     const auto& held = from.records()[id];
@@ -120,7 +120,7 @@ void copy_keys(From& from, To& to) {
       to.recency().touch(copies.back(), from.contents().size(held));
     }
   });
-  auto copy = copies.begin();
+  const record_id* copy = copies.begin();
   from.for_each_id(
       [&](record_id id) { to.contents().take_from(to.records()[*copy++], from.contents(), from.records()[id]); });
 }

@@ -237,18 +237,16 @@ class key_table : pinned {
     return records_.wants_to_shrink() || index_.wants_to_shrink(key_count());
   }
 
-  /// Gives back some of the memory that what is held does not need. Returns whether any records have gone, so that
-  /// pointers to records may dangle. Whatever throws changes nothing that a caller can see.
-  bool tidy(std::size_t& effort) {
-    bool shrunk = false;
+  /// Gives back some of the memory that what is held does not need. Pointers to records may dangle afterwards.
+  /// Whatever throws changes nothing that a caller can see.
+  void tidy(std::size_t& effort) {
     if (records_.wants_to_shrink()) {
-      shrunk = records_.shrink(effort, [&](record_id from, record_id to) { move(from, to); });
+      records_.shrink(effort, [&](record_id from, record_id to) { move(from, to); });
       clocks_.cut_to(records_.limit());
     }
     index_.shrink(records_, digests(), effort);
     contents_.tidy(*this, effort);
     if constexpr (Contents::has_timers) timers_.shrink(effort);
-    return shrunk;
   }
 
  private:

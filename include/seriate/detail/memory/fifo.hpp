@@ -1,8 +1,6 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
-#include <memory>
 #include <span>
 #include <utility>
 
@@ -10,14 +8,15 @@
 
 namespace seriate::detail {
 
-/// A contiguous queue that is filled in bulk: make room, construct at `end()`, then `extend`.
-/// Unlike a vector it needs of `T` neither assignment nor a default constructor.
+/// A contiguous queue or list. It can be filled in bulk: make room, construct at `end()`, then `extend`.
+/// Unlike a vector it needs of `T` neither assignment nor a default constructor. It also stands in for the vectors that
+/// every program would compile, since each type of vector brings over a hundred functions.
 template <class T, class Allocator>
 class fifo : pinned {
  public:
   explicit fifo(const Allocator& allocator) noexcept : allocator_(allocator) {}
   ~fifo() {
-    std::destroy(begin_, end_);
+    detail::destroy(begin_, size());
     detail::deallocate(allocator_, storage_, capacity());
   }
 
@@ -27,18 +26,26 @@ class fifo : pinned {
   bool is_full() const noexcept { return end_ == limit_; }
   std::size_t size() const noexcept { return static_cast<std::size_t>(end_ - begin_); }
   std::size_t room() const noexcept { return static_cast<std::size_t>(limit_ - end_); }
-  std::span<T> items() const noexcept { return {begin_, end_}; }
+  std::span<T> items() const noexcept { return {begin_, size()}; }
+  T& operator[](std::size_t index) const noexcept { return begin_[index]; }
+  T& back() const noexcept { return end_[-1]; }
 
   /// Returns `end()`, with room for `count` more behind it.
-  SERIATE_INLINE T* make_room(std::size_t count) {
+  T* make_room(std::size_t count) {
     if (count > room()) grow(size() + count);
     return end_;
   }
 
   void extend(std::size_t count) noexcept { end_ += count; }
 
+  void push_back(const T& item) {
+    ::new (static_cast<void*>(make_room(1))) T(item);
+    ++end_;
+  }
+
   void pop_front(std::size_t count) noexcept {
-    begin_ = std::destroy_n(begin_, count);
+    detail::destroy(begin_, count);
+    begin_ += count;
     if (empty()) forget_all();
   }
 
@@ -48,21 +55,19 @@ class fifo : pinned {
 
   /// The allocators are equal.
   void swap(fifo& other) noexcept {
-    for (const auto part : {&fifo::storage_, &fifo::begin_, &fifo::end_, &fifo::limit_})
-      std::swap(this->*part, other.*part);
+    std::swap(storage_, other.storage_);
+    std::swap(begin_, other.begin_);
+    std::swap(end_, other.end_);
+    std::swap(limit_, other.limit_);
   }
 
-  /// Gives back the storage if it is large and mostly unused. Items may move. It throws only if there are some.
-  SERIATE_INLINE void trim() {
-    if (capacity() > always_kept && capacity() / 3 > size()) [[unlikely]] {
-      move_to_new_storage(size() + size() / 2);
-    }
+  /// Gives back the storage if it is mostly unused, and over `kept_bytes`. Up to 64 KiB, a busy queue's room is cheaper
+  /// to keep than to get again. Items may move. It throws only if there are some.
+  void trim(std::size_t kept_bytes = std::size_t{64} << 10) {
+    if (capacity() > kept_bytes / sizeof(T) && capacity() / 3 > size()) move_to_new_storage(size() + size() / 2);
   }
 
  private:
-  /// Up to 64 KiB, room is cheaper to keep than to get again.
-  static constexpr std::size_t always_kept = (std::size_t{64} << 10) / sizeof(T);
-
   std::size_t capacity() const noexcept { return static_cast<std::size_t>(limit_ - storage_); }
 
   /// With as much room left as there are items, a queue that slides along moves each about once.

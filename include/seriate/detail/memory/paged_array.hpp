@@ -12,7 +12,7 @@
 #include <cstddef>
 #include <memory>
 
-#include <seriate/detail/memory/memory.hpp>
+#include <seriate/detail/memory/fifo.hpp>
 
 namespace seriate::detail {
 
@@ -21,7 +21,8 @@ namespace seriate::detail {
 template <class T, class Allocator = std::allocator<T>, std::size_t PageSize = 128>
 class paged_array : pinned {
  public:
-  explicit paged_array(const Allocator& allocator = Allocator()) : pages_(allocator), regions_(allocator) {}
+  explicit paged_array(const Allocator& allocator = Allocator())
+      : allocator_(allocator), pages_(allocator), regions_(allocator) {}
   ~paged_array() { shrink_to(0); }
 
   /// The number of elements that it has room for, which is a whole number of pages.
@@ -43,18 +44,21 @@ class paged_array : pinned {
   }
 
   SERIATE_NOINLINE void grow_to(std::size_t count) {
-    while (capacity() < count) std::uninitialized_value_construct_n(add_page(), PageSize);
+    while (capacity() < count) {
+      T* const page = add_page();
+      for (std::size_t i = 0; i < PageSize; ++i) ::new (static_cast<void*>(page + i)) T();
+    }
   }
 
   /// Drops the pages that the first `count` elements don't need, and frees each region that is left without one.
   void shrink_to(std::size_t count) noexcept {
-    if (count < capacity()) pages_.resize((count + PageSize - 1) / PageSize);
-    for (; !regions_.empty() && regions_.back().first_page >= pages_.size(); regions_.pop_back())
-      detail::give_back(pages_.get_allocator(), regions_.back().memory, regions_.back().lines);
+    if (count < capacity()) pages_.forget_back((capacity() - count) / PageSize);
+    for (; !regions_.empty() && regions_.back().first_page >= pages_.size(); regions_.forget_back(1))
+      detail::deallocate(allocator_, regions_.back().memory, regions_.back().lines, true);
   }
 
   /// Gives back the part of the table that dropped pages have left unused.
-  void trim_table() { detail::trim(pages_); }
+  void trim_table() { pages_.trim(4096); }
 
  private:
   using line = line_for<T>;
@@ -67,10 +71,11 @@ class paged_array : pinned {
   };
 
   SERIATE_NOINLINE T* add_page() {
-    detail::reserve_one(pages_);
+    pages_.make_room(1);
     const auto used = [&] { return (pages_.size() - regions_.back().first_page) * page_bytes; };
     if (regions_.empty() || used() + page_bytes > regions_.back().lines * sizeof(line)) add_region();
-    return pages_.emplace_back(reinterpret_cast<T*>(reinterpret_cast<std::byte*>(regions_.back().memory) + used()));
+    pages_.push_back(reinterpret_cast<T*>(reinterpret_cast<std::byte*>(regions_.back().memory) + used()));
+    return pages_.back();
   }
 
   /// A region is an eighth of what there is, which bounds the waste. Once that comes near a huge page, it is whole
@@ -79,12 +84,13 @@ class paged_array : pinned {
     std::size_t bytes = (pages_.size() / 8 + 1) * page_bytes;
     if (bytes >= huge_page / 2) bytes = greater(bytes, page_bytes + huge_page - 1) / huge_page * huge_page;
     const std::size_t lines = (bytes + sizeof(line) - 1) / sizeof(line);
-    detail::reserve_one(regions_);
-    regions_.push_back({detail::allocate<line>(pages_.get_allocator(), lines), lines, pages_.size()});
+    regions_.make_room(1);
+    regions_.push_back({detail::allocate<line>(allocator_, lines), lines, pages_.size()});
   }
 
-  vector<T*, Allocator> pages_;
-  vector<region, Allocator> regions_;
+  [[no_unique_address]] Allocator allocator_;
+  fifo<T*, Allocator> pages_;
+  fifo<region, Allocator> regions_;
 };
 
 }  // namespace seriate::detail

@@ -30,12 +30,7 @@ class record_pool : pinned {
   SERIATE_INLINE Record& operator[](record_id id) const noexcept { return records_[id]; }
 
   /// For a number from an old note, whose record may be gone: that one if it exists, and else another. There is one.
-  SERIATE_INLINE Record& nearest(record_id id) const noexcept {
-    if (id >= limit_) [[unlikely]] {
-      id = 0;
-    }
-    return (*this)[id];
-  }
+  SERIATE_INLINE Record& nearest(record_id id) const noexcept { return (*this)[id < limit_ ? id : 0]; }
 
   bool in_use(record_id id) const noexcept { return id < limit_ && (in_use_[id / 64] & bit(id)) != 0; }
 
@@ -74,9 +69,8 @@ class record_pool : pinned {
   bool wants_to_shrink() const noexcept { return size_ < shrink_below_; }
 
   /// Calls `move(from, to)`, which fills the vacant record `to` and leaves `from` as a free one, or throws and does
-  /// neither. Returns whether a page has gone.
-  bool shrink(std::size_t& effort, auto&& move) {
-    const record_id before = limit_;
+  /// neither.
+  void shrink(std::size_t& effort, auto&& move) {
     if (usable_ == limit_) {
       usable_ = static_cast<record_id>(greater<std::size_t>(fewest, size_ + size_ / 8 + step));
       usable_ -= usable_ % step;
@@ -86,7 +80,9 @@ class record_pool : pinned {
     for (; usable_ != limit_ && effort != 0; detail::spend(effort, 4)) {
       const record_id from = next(limit_ - step);
       if (from == no_record) {
-        resize(limit_ - step);
+        limit_ -= step;
+        in_use_.forget_back(1);
+        records_.shrink_to(limit_);
       } else if (const record_id to = vacant(); usable_ != limit_) {
         move(from, to);
         acquire();
@@ -96,9 +92,8 @@ class record_pool : pinned {
     if (usable_ == limit_) {
       settle();
       records_.trim_table();
-      detail::trim(in_use_);
+      in_use_.trim(4096);
     }
-    return limit_ < before;
   }
 
  private:
@@ -133,17 +128,12 @@ class record_pool : pinned {
     if (limit_ >= no_record - 128) fail<std::length_error>("seriate: too many keys (the limit is 2^32 - 128)");
     const record_id limit = limit_ + (limit_ < step ? page_size : step);
     records_.grow_to(limit);
-    resize(limit);
-  }
-
-  void resize(record_id limit) {
-    in_use_.resize((limit + 63) / 64);
-    records_.shrink_to(limit);
+    if (limit_ % step == 0) in_use_.push_back(0);
     limit_ = limit;
   }
 
   paged_array<Record, Allocator, page_size> records_;
-  vector<std::uint64_t, Allocator> in_use_;
+  fifo<std::uint64_t, Allocator> in_use_;
   std::size_t size_ = 0;
   std::size_t word_ = 0;         // Of `in_use_`, from which numbers are being handed out.
   std::uint64_t vacancies_ = 0;  // Its bits that are yet to be.

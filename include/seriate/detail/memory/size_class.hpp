@@ -1,5 +1,5 @@
 // The capacities that a growing block of events may have: 1 to 8, and then four to each doubling (10, 12, 14, 16, 20,
-// ...). Class 0 stands for a block that is exactly full.
+// ...). So under a quarter of a new block is spare, and a freed one soon finds another user.
 #pragma once
 
 #include <array>

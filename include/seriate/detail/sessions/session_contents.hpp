@@ -49,7 +49,7 @@ class session_contents : pinned {
 
   std::size_t size() const noexcept { return store_.size(); }
   std::size_t bytes() const noexcept { return store_.bytes(); }
-  SERIATE_INLINE std::size_t size(const held& key) const noexcept { return store_.size(key); }
+  SERIATE_INLINE std::size_t size(const held& key) const noexcept { return store_.size_of(key); }
   SERIATE_INLINE auto events_of(const held& key) const noexcept {
     return store_.template all_events<const event_type>(key);
   }
@@ -81,10 +81,8 @@ class session_contents : pinned {
   }
 
   template <class Source>
-  SERIATE_INLINE void open(const auto& records, record_id id, held& key, const summary& start, Source&& event,
-                           std::size_t expected) {
-    const bool is_young = expected == 0 && store_.expect_to_wait(id);
-    store_.open(records, key, std::forward<Source>(event), expected, is_young);
+  SERIATE_INLINE void open(record_id /*id*/, held& key, const summary& start, Source&& event, std::size_t expected) {
+    store_.open(key, std::forward<Source>(event), expected);
     static_cast<summary&>(key) = start;
   }
 
@@ -105,7 +103,7 @@ class session_contents : pinned {
   static void reserve_to_move(record_id /*from*/, record_id /*to*/) noexcept {}
   void move(record_id /*from*/, held& old, record_id id, held& moved) noexcept {
     moved = old;
-    store_.note_move(old, id, moved);
+    store_.note_move(id);
   }
 
   /// `Other` is the same but for its clocks.
@@ -146,19 +144,16 @@ class session_contents : pinned {
   SERIATE_INLINE fate deliver(record_id /*id*/, auto& key, const auto& now, const cause* forced, auto& to) {
     if (forced != nullptr && to.room == 0) return fate::still_due;
     const std::size_t arrivals = key.end - key.sorted;
-    std::size_t steps = 0;
-    fate result = fate::freed;
-    {
-      const auto sorted = store_.sort_to_deliver(key);
-      SERIATE_ASSERT(forced != nullptr || now.has_passed(due(key)), "seriate: a key was served before its time");
-      if (is_one_session(key) && to.room != 0) [[likely]] {
-        const cause* const early = forced != nullptr && !now.has_passed(due(key)) ? forced : nullptr;
-        const cause* const why = early != nullptr ? early : rule_->ending_of(key.bound.first(), key.bound.reach()).why;
-        hand_over(key, key.end - key.begin, why, early, to);
-        if (is_spent(key)) return fate::freed;
-      }
-      result = deliver_sorted(key, now, forced, to, steps);
+    store_.sort(key);
+    SERIATE_ASSERT(forced != nullptr || now.has_passed(due(key)), "seriate: a key was served before its time");
+    if (is_one_session(key) && to.room != 0) [[likely]] {
+      const cause* const early = forced != nullptr && !now.has_passed(due(key)) ? forced : nullptr;
+      const cause* const why = early != nullptr ? early : rule_->ending_of(key.bound.first(), key.bound.reach()).why;
+      hand_over(key, key.end - key.begin, why, early, to);
+      if (is_spent(key)) return fate::freed;
     }
+    std::size_t steps = 0;
+    const fate result = deliver_sorted(key, now, forced, to, steps);
     if (result != fate::freed) store_.put_back(key, steps, arrivals);
     return result;
   }

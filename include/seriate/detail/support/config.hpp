@@ -31,9 +31,9 @@ namespace seriate::detail {
 
 /// Throws `Error`, or aborts where exceptions are off.
 template <class Error>
-[[noreturn]] SERIATE_NOINLINE void fail([[maybe_unused]] const char* message) {
+[[noreturn]] SERIATE_NOINLINE void fail([[maybe_unused]] auto... message) {
 #if defined(__cpp_exceptions) || defined(_CPPUNWIND)
-  throw Error(message);
+  throw Error(message...);
 #else
   std::abort();
 #endif

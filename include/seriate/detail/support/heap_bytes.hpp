@@ -3,7 +3,6 @@
 
 #include <concepts>
 #include <cstddef>
-#include <memory>
 #include <span>
 
 namespace seriate::detail {
@@ -18,21 +17,26 @@ concept has_heap_bytes_function = requires(const Event& event) {
   { heap_bytes(event) } -> std::convertible_to<std::size_t>;
 };
 
-/// The sum of the events' `heap_bytes`, a member or a function found by ADL. It is 0, at no cost, without either.
 template <class Event>
-std::size_t heap_bytes_of([[maybe_unused]] std::span<const Event> events) noexcept {
-  std::size_t sum = 0;
-  if constexpr (has_heap_bytes_member<Event>) {
-    for (const Event& event : events) sum += event.heap_bytes();
-  } else if constexpr (has_heap_bytes_function<Event>) {
-    for (const Event& event : events) sum += heap_bytes(event);
-  }
-  return sum;
+concept has_heap_bytes = has_heap_bytes_member<Event> || has_heap_bytes_function<Event>;
+
+/// The event's `heap_bytes`, a member or a function found by ADL. It is 0, at no cost, without either.
+template <class Event>
+std::size_t heap_bytes_of_one([[maybe_unused]] const Event& event) noexcept {
+  if constexpr (has_heap_bytes_member<Event>)
+    return event.heap_bytes();
+  else if constexpr (has_heap_bytes<Event>)
+    return heap_bytes(event);
+  return 0;
 }
 
 template <class Event>
-std::size_t heap_bytes_of_one(const Event& event) noexcept {
-  return detail::heap_bytes_of<Event>(std::span<const Event>(std::addressof(event), 1));
+std::size_t heap_bytes_of([[maybe_unused]] std::span<const Event> events) noexcept {
+  std::size_t sum = 0;
+  if constexpr (has_heap_bytes<Event>) {
+    for (const Event& event : events) sum += detail::heap_bytes_of_one(event);
+  }
+  return sum;
 }
 
 }  // namespace seriate::detail

@@ -16,18 +16,31 @@ namespace seriate::detail {
 template <class Allocator, class T>
 using rebound = typename std::allocator_traits<Allocator>::template rebind_alloc<T>;
 
+template <class Allocator>
+concept standard_allocator = std::same_as<Allocator, std::allocator<typename Allocator::value_type>>;
+
 /// Constructs a `T` as a container would, so that a `T` that takes an allocator gets this one.
 template <class T, class Allocator, class... Args>
-SERIATE_INLINE void construct(const Allocator& allocator, T* place, Args&&... args) {
-  rebound<Allocator, T> typed(allocator);
-  std::allocator_traits<rebound<Allocator, T>>::construct(typed, place, std::forward<Args>(args)...);
+SERIATE_INLINE void construct([[maybe_unused]] const Allocator& allocator, T* place, Args&&... args) {
+  if constexpr (standard_allocator<Allocator>) {
+    ::new (static_cast<void*>(place)) T(std::forward<Args>(args)...);
+  } else {
+    rebound<Allocator, T> typed(allocator);
+    std::allocator_traits<rebound<Allocator, T>>::construct(typed, place, std::forward<Args>(args)...);
+  }
+}
+
+/// As `std::destroy_n`, which takes several functions to compile for each type.
+template <class T>
+void destroy(T* first, std::size_t count) noexcept {
+  for (std::size_t i = 0; i < count; ++i) first[i].~T();
 }
 
 /// Moves an object to raw storage, and ends the original's life.
 template <class T>
 SERIATE_INLINE void relocate(T* from, T* to) noexcept {
   ::new (static_cast<void*>(to)) T(std::move(*from));
-  std::destroy_at(from);
+  from->~T();
 }
 
 /// The ranges may overlap only if `to` is below `from`.
