@@ -1,4 +1,4 @@
-// validate-connections: the rules of examples/reference-validator, as a service. See docs/validator.md.
+// validate-connections: the rules of examples/reference-validator, as a service. See docs/programs/validator.md.
 //
 //   sources/ -> parsing/ -> state/ (the library's stream, and the rules) -> checkpoints/ -> sinks/
 #include <exception>

@@ -20,7 +20,7 @@
 namespace seriate {
 
 /// Puts numbered events in order. An event in its turn is passed on where it lies; the others wait for the holes before
-/// them to be filled, or given up. See docs/sequence-buffer.md.
+/// them to be filled, or given up. See docs/reference/sequence-buffer.md.
 ///
 /// An event costs O(1) amortised, or O(log n) among n held events whose numbers lie far apart or that have counts.
 /// The functors are copied, and must not throw. A callback that calls a non-const member gets `std::logic_error`.

@@ -23,7 +23,7 @@ struct logins : in_scratch_folder {
     write_file("events", traffic.text());
   }
 
-  /// The properties of docs/operations.md.
+  /// The properties of docs/programs/operations.md.
   static std::string login(const std::string& mechanism, const std::string& password = "s3cret-for-tests") {
     return "security.protocol=sasl_ssl\nsasl.mechanism=" + mechanism +
            "\nsasl.username=validator\nsasl.password=" + password + '\n';

@@ -1,4 +1,4 @@
-// The rules of docs/validator.md, word for word and with no thought of speed. It shares no code with the validator,
+// The rules of docs/programs/validator.md, word for word and with no thought of speed. It shares no code with the validator,
 // and knows nothing of sessions.
 #pragma once
 

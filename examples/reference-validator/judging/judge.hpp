@@ -1,4 +1,4 @@
-// The rules of docs/validator.md, as a state machine for one client.
+// The rules of docs/programs/validator.md, as a state machine for one client.
 #pragma once
 
 #include <chrono>
