@@ -1,5 +1,9 @@
 # Every ```cpp block of the README and docs/ is built with the tests. One that has a main is run too. If the next thing
 # on the page is a line that ends in "prints:" and a ```text block, the program must print exactly that.
+# A block with no #include is an excerpt from an example: check-pages compares it with that, and follows the links.
+
+add_test(NAME docs.links_and_excerpts COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check-pages")
+set_tests_properties(docs.links_and_excerpts PROPERTIES LABELS docs TIMEOUT 60)
 
 # Moves the text before `mark` from the variable `text` into `before`, and drops the mark.
 macro(take_until mark before)
@@ -18,7 +22,9 @@ endfunction()
 
 function(add_snippets page)
   file(READ "${page}" text)
-  cmake_path(GET page STEM page_name)
+  cmake_path(RELATIVE_PATH page BASE_DIRECTORY "${PROJECT_SOURCE_DIR}" OUTPUT_VARIABLE page_name)
+  string(REGEX REPLACE "^docs/|\\.md$" "" page_name "${page_name}")
+  string(REPLACE "/" "-" page_name "${page_name}")
   set(number 0)
   while(text MATCHES "```cpp\n")
     math(EXPR number "${number} + 1")
@@ -26,6 +32,9 @@ function(add_snippets page)
     set(stem "${CMAKE_CURRENT_BINARY_DIR}/${name}")
     take_until("```cpp\n" prose)
     take_until("```" code)
+    if(NOT code MATCHES "#include")
+      continue()
+    endif()
     write_if_changed("${stem}.cpp" "${code}")
 
     if(code MATCHES "int main\\(")
