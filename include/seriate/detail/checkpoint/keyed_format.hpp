@@ -86,8 +86,8 @@ struct key_extras {
   }
 };
 
-template <class Settings, class State, bool PerKeyClocks>
-struct key_extras<fold_contents<Settings, State, PerKeyClocks>> {
+template <class Settings, class State>
+struct key_extras<fold_contents<Settings, State>> {
   fold_progress<typename Settings::time_type> folded;
   std::optional<State> state;
 

@@ -35,7 +35,7 @@ class fold_machine : pinned {
 
  public:
   struct fields {
-    ticks first = last_tick;  // Between sessions its owner may use it.
+    ticks first = last_tick;  // Of the open session.
     ticks last = 0;           // Of the last event that was folded, whose session may be over.
     [[no_unique_address]] only_if<has::count, amount> total{};
     uninitialized<State> state;  // While it `is_open`.
@@ -47,18 +47,13 @@ class fold_machine : pinned {
   /// What the states own on the heap.
   std::size_t heap_bytes() const noexcept { return heap_bytes_; }
 
-  SERIATE_INLINE ticks deadline_by_rule(const auto& key) const { return rule_->deadline(key.first, key.last); }
-
   /// The last time at which an event joins the open session, if it has not `ended_by` an event.
   SERIATE_INLINE ticks deadline(record_id id, const auto& key) const {
-    const ticks by_rule = deadline_by_rule(key);
+    const ticks by_rule = rule_->deadline(key.first, key.last);
     // An old timer may name a record that has gone, and another stand in for it.
     const ticks* const own = key.has_deadline ? deadlines_.find(id) : nullptr;
     return greater(key.last, own != nullptr ? lesser(by_rule, *own) : by_rule);
   }
-
-  /// No session that starts at `time` or later has an earlier deadline, unless it is given one of its own.
-  SERIATE_INLINE ticks soonest_deadline(ticks time) const { return rule_->deadline(time, time); }
 
   /// Why the open session ends, if no event joins it any more.
   SERIATE_INLINE const cause* cause_of_end(record_id id, const auto& key) const {

@@ -1,4 +1,4 @@
-// The waiting events of those keys of a `fold_buffer` that are served one by one.
+// The waiting events of the keys of a `fold_buffer`.
 //
 // Few keys have any at one time, so their runs lie in a pool of their own, and a key's record has only a number.
 #pragma once

@@ -21,13 +21,9 @@ namespace seriate::detail {
 ///     with_append_stages(run)                 Calls `run` with the stages that prefetch for an `append`, given `held`.
 ///     expect_after(held, following)           As for `deadlines`.
 ///     tidy(table, effort)                     Gives memory back.
-///
-/// Contents that have a line of their own keep events there without timers. They also have `line_earliest()`,
-/// `deliver_line(table, until, to)` and `leave_line(id, held, rearm)`.
 template <class Contents>
 concept key_contents = requires(Contents& contents, typename Contents::held& held, record_id id, ticks time) {
   { Contents::has_timers } -> std::convertible_to<bool>;
-  { Contents::has_line } -> std::convertible_to<bool>;
   { contents.size() } -> std::same_as<std::size_t>;
   { contents.bytes() } -> std::same_as<std::size_t>;
   { contents.size(held) } -> std::same_as<std::size_t>;

@@ -106,7 +106,6 @@ void copy_keys(From& from, To& to) {
   fifo<record_id, std::remove_cvref_t<decltype(to.allocator())>> copies(to.allocator());
   copies.make_room(from.key_count());
   from.for_each_id([&](record_id id) {
-    from.serve_alone(id);
     const auto& held = from.records()[id];
     const due_at due = from.contents().due(id, held);
     const auto make_room = [&](record_id copy, auto& opened) {

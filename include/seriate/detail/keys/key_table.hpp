@@ -63,7 +63,7 @@ class key_table : pinned {
         allocator_(allocator),
         records_(allocator),
         index_(allocator),
-        contents_(allocator, settings.order, rule_, observer_),
+        contents_(allocator, settings.order, rule_),
         clocks_(allocator, *this),
         timers_(allocator, timed_keys{this}),
         arrivals_(allocator, expiring_keys{this}),
@@ -166,12 +166,6 @@ class key_table : pinned {
   /// Gives a key an earlier timer.
   SERIATE_NOINLINE void rearm(record_id id, ticks position) {
     arm(id, position, [&]() -> record& { return records_[id]; });
-  }
-
-  /// Makes sure that the key's timer, and its `due`, cover all that it holds.
-  SERIATE_INLINE void serve_alone([[maybe_unused]] record_id id) {
-    if constexpr (Contents::has_line)
-      contents_.leave_line(id, records_[id], [&](const due_at& due) { rearm(id, due.deadline); });
   }
 
   /// Makes the next `note_push` unable to throw.
@@ -321,11 +315,6 @@ class key_table : pinned {
   /// Replaces the timer of the record that `prepare` returns, which is called once there is room for the new one.
   SERIATE_INLINE void arm([[maybe_unused]] record_id id, [[maybe_unused]] ticks position, auto&& prepare) {
     if constexpr (Contents::has_timers) {
-      // What has no deadline needs no timer, and a key whose events are in a line starts so.
-      if (Contents::has_line && position == last_tick) {
-        prepare().generation += 2;
-        return;
-      }
       timers_.arm(position, [&]() SERIATE_INLINE_LAMBDA { return timer{position, id, prepare().generation += 2}; });
     } else {
       prepare();

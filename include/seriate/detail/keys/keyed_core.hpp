@@ -223,10 +223,8 @@ class keyed_core : pinned {
 
   /// Nothing is due until the clocks' axis has passed this.
   SERIATE_INLINE ticks earliest() const noexcept {
-    ticks found = last_tick;
-    if constexpr (contents_type::has_timers) found = table_.timers().earliest();
-    if constexpr (contents_type::has_line) found = lesser(found, table_.contents().line_earliest());
-    return found;
+    if constexpr (contents_type::has_timers) return table_.timers().earliest();
+    return last_tick;
   }
 
   SERIATE_INLINE bool may_be_due() const noexcept {
@@ -268,9 +266,6 @@ class keyed_core : pinned {
 
   SERIATE_NOINLINE delivery deliver_due(auto& callbacks, std::size_t limit) {
     return run(callbacks, limit, [&](auto& to) {
-      if constexpr (contents_type::has_line) {
-        if (table_.contents().deliver_line(table_, table_.clocks().axis(), to)) return false;
-      }
       if constexpr (contents_type::has_timers) {
         const auto on_due = [&](record_id id) SERIATE_INLINE_LAMBDA {
           return serve(id, table_.clocks().read(table_.records()[id].clock), nullptr, to);
@@ -282,7 +277,6 @@ class keyed_core : pinned {
   }
 
   SERIATE_NOINLINE fate force_out(record_id id, const cause* why, auto& to) {
-    table_.serve_alone(id);
     const fate result = serve(id, table_.clocks().read(table_.records()[id].clock), why, to);
     if constexpr (contents_type::has_timers) table_.timers().tidy(1);
     return result;

@@ -34,7 +34,6 @@ class session_contents : pinned {
  public:
   /// Without a deadline or a count to end sessions, no watermark makes any due.
   static constexpr bool has_timers = has::deadline || has::count;
-  static constexpr bool has_line = false;
 
   // NOLINTNEXTLINE(misc-multiple-inheritance): a base that is absent takes no room
   struct summary : std::conditional_t<PerKeyClocks, delivered_mark, absent<delivered_mark>>,
@@ -44,7 +43,7 @@ class session_contents : pinned {
   struct held : summary, event_run<event_type> {};  // NOLINT(misc-multiple-inheritance): so the padding is at the end
 
   session_contents(const typename Settings::allocator_type& allocator, const typename Settings::order_type& order,
-                   const rule_type& rule, const observed_by<key_observer>& /*observer*/)
+                   const rule_type& rule)
       : rule_(&rule), store_(allocator, order) {}
 
   std::size_t size() const noexcept { return store_.size(); }
