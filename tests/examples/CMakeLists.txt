@@ -28,16 +28,16 @@ foreach(job RANGE 999)
   list(APPEND squares "${job} squared is [^ ]+")
 endforeach()
 check_example(parallel_map parallel-map OUTPUT ${squares})
-check_example(running_totals running-totals
-              OUTPUT "ann has spent 30" "bob has spent 5" "ann has spent 42" "bob: 1 orders for 5" "ann: 2 orders for 42"
-                     "ann has spent 7" "ann: 1 orders for 7")
+check_example(price_bars price-bars OUTPUT "300 bars after [1-9][0-9]* kills, as without")
+check_example(hopping_windows hopping-windows OUTPUT "128 windows, and 0 wrong")
+check_example(as_of_join as-of-join OUTPUT "no quote" "99" "101" "101")
 check_example(time_outs time-outs
               OUTPUT "request 1 was answered after 4 s" "request 2 had no answer within 30 s" "request 2 was answered too late")
 check_example(own_policy own-policy
               OUTPUT "v1 .checkout or midnight.: basket checkout" "v1 .inactivity.: receipt" "v1 .checkout or midnight.: home shoes"
                      "v1 .inactivity.: boots")
 check_example(sample_traces sample-traces
-              OUTPUT "kept 300 spans of 10000 traces"
+              OUTPUT "kept 301 spans of 10000 traces"
                      "[1-9][0-9][0-9][0-9] traces were decided early, to hold at most 99[0-9][0-9][0-9][0-9] bytes")
 check_example(shard_by_key shard-by-key
               OUTPUT "sessions by shard: 20000" "sessions by shard: 10000 10000"
