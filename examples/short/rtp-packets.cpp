@@ -13,7 +13,7 @@ struct packet {
 };
 
 int main() {
-  auto jitter = seriate::make_sequence_buffer<packet>(&packet::number, {.max_wait = 50ms});
+  auto jitter = seriate::make_sequence_buffer<packet>(&packet::number, {.max_wait = 50ms, .follows_restarts = true});
   const auto play = [](std::span<const packet> packets) {
     for (const packet& each : packets) std::cout << "play " << each.number << '\n';
   };

@@ -108,10 +108,10 @@ class sequence_buffer {
 
   /// Notes that every number up to and including this one has been sent, as a heartbeat says. Those that have not
   /// arrived become holes.
-  void expect_through(number_type number) { core_.expect_through(detail::sequence::widen(number)); }
+  void expect_through(number_type number) { core_.expect_before(detail::sequence::widen(number) + 1); }
 
   /// The numbers that are known to be missing, in order. O(size).
-  std::vector<range_type> holes() const { return core_.window().holes(); }
+  std::vector<range_type> holes() const { return core_.holes(); }
 
   /// Those of them that no earlier call has listed. O(1) amortised for each event, so it can follow every push.
   [[nodiscard]] std::vector<range_type> new_holes() { return core_.new_holes(); }
@@ -119,7 +119,7 @@ class sequence_buffer {
   /// The number whose turn it is; empty until the buffer knows where to start.
   std::optional<number_type> next() const noexcept {
     if (!core_.is_started()) return std::nullopt;
-    return core_.numbers().number_at(core_.window().next());
+    return core_.numbers.number_at(core_.next());
   }
 
   bool empty() const noexcept { return size() == 0; }
@@ -149,7 +149,7 @@ class sequence_buffer {
   void restore(Event event, const sequence_state& state) { core_.restore_event(std::move(event), state); }
 
   /// A new buffer with the same options, functors and allocator.
-  sequence_buffer empty_clone() const { return sequence_buffer(core(core_.numbers(), core_.allocator())); }
+  sequence_buffer empty_clone() const { return sequence_buffer(core(core_.numbers, core_.allocator())); }
 
   /// Exchanges all contents with a buffer that came from `empty_clone`.
   void swap_state(sequence_buffer& other) noexcept { core_.swap_state(other.core_); }

@@ -140,7 +140,7 @@ void check_pattern(trial& dice) {
     dice.note("n", n, "moves", total.moves, "looks", total.looks, "allocations", total.allocations, total.ever_bytes);
     check(total.moves <= 6 * pushes, "an event is moved a few times");
     check(total.looks <= 8 * pushes, "an event is looked at a few times");
-    check(total.allocations <= pushes / 4, "allocations are few");
+    check(total.allocations <= 2 * pushes, "an event goes to the map, which allocates for it, once or twice");
     check(total.ever_bytes <= 6 * pushes * (Size + 64), "all allocations together are in proportion");
     check_equal(used.bytes, 0U, "what is left allocated");
   }
@@ -149,6 +149,17 @@ void check_pattern(trial& dice) {
 TEST(sequence_bounds, no_pattern_costs_more_for_each_event_at_ten_times_the_size) {
   EXPECT_EQ(first_failure(25, check_pattern<16>), "");
   EXPECT_EQ(first_failure(10, check_pattern<512>), "");
+}
+
+TEST(sequence_bounds, events_whose_numbers_lie_close_are_held_without_allocating) {
+  watched<16> subject;
+  used = {};
+  constexpr std::uint64_t rounds = 2000;
+  for (std::uint64_t round = 0; round < rounds; ++round) {
+    for (std::uint64_t ahead = 50; ahead-- > 0;) subject.push(ahead);
+  }
+  EXPECT_EQ(subject.next(), 50 * rounds);
+  EXPECT_LE(used.allocations, 50U) << "only the first round allocates";
 }
 
 TEST(sequence_bounds, a_spike_goes_back_by_itself) {

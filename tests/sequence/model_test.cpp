@@ -286,9 +286,9 @@ TEST(sequence_model, sixteen_bits) { check_schedules<std::uint16_t, false>(); }
 TEST(sequence_model, sixteen_bits_with_counts) { check_schedules<std::uint16_t, true>(); }
 TEST(sequence_model, sixty_four_bits) { check_schedules<std::uint64_t, false>(); }
 
-/// What a user is promised, with no model of how. A sender restarts or leaps now and then, and the network delays,
-/// loses and repeats its events and adds damaged ones. Each honest event that is delayed by less than the wait must
-/// come out once, in order and soon, and nothing else may.
+/// What a user is promised, with no model of how. A sender leaps now and then, or restarts if it may, and the network
+/// delays, loses and repeats its events and adds damaged ones. Each honest event that is delayed by less than the wait
+/// must come out once, in order and soon, and nothing else may.
 template <bool Counted>
 void check_rough_network(trial& dice) {
   constexpr std::int64_t max_wait = 40;
@@ -302,10 +302,14 @@ void check_rough_network(trial& dice) {
   std::vector<arrival> arrivals;
   std::vector<std::int64_t> sent_at{0};
   const auto spacing = dice.pick<std::int64_t>({1, 10, 100});
+  const bool restarts = dice.one_in(2);
   auto next = static_cast<std::uint16_t>(dice.below(65536));
   std::int64_t time = 1000;
   for (int run = 0; run < 4; ++run) {
-    next = static_cast<std::uint16_t>(next + 4000 + dice.below(56000));
+    // Leaps end inside the window, at its edge or beyond it. A restart goes back to before the last run.
+    const std::uint64_t leap = dice.pick<std::uint64_t>({0, 900, 4000}) + dice.below(200);
+    const std::uint64_t jump = dice.one_in(2) ? leap : 4000 + dice.below(restarts ? 56000 : 27000);
+    next = static_cast<std::uint16_t>(next + jump);
     for (int sent = 0; sent < 200; ++sent, next = static_cast<std::uint16_t>(next + count), time += spacing) {
       if (sent > 3 && dice.one_in(30)) continue;
       const auto id = static_cast<std::uint32_t>(sent_at.size());
@@ -313,19 +317,22 @@ void check_rough_network(trial& dice) {
       do {
         arrivals.push_back({time + static_cast<std::int64_t>(dice.below(max_wait / 2)), next, id});
       } while (dice.one_in(10));
-      if (sent == 150) arrivals.push_back({time, static_cast<std::uint16_t>(next + 2000), damaged});
+      if (sent == 150) arrivals.push_back({time, static_cast<std::uint16_t>(next + 2500), damaged});
     }
   }
   std::ranges::sort(arrivals, {}, [](const arrival& each) { return std::pair(each.time, each.id); });
 
-  harassed<std::uint16_t, Counted> real(dice, {.window = 1000, .max_wait = std::chrono::milliseconds(max_wait)});
+  harassed<std::uint16_t, Counted> real(
+      dice, {.window = 1000, .max_wait = std::chrono::milliseconds(max_wait), .follows_restarts = restarts});
   std::uint32_t expected = 1;
   real.on_event = [&](const auto& e, std::uint64_t /*overlap*/) {
     check_equal(e.id.value(), expected++, "the next event");
     check(real.now - sent_at[e.id.value()] <= 4 * max_wait + spacing, "no event waits long");
   };
   real.on_gap = [&](auto gap) { dice.note("gap", gap.first, gap.resumes_at); };
-  real.on_refused = [](const auto& e, sequence_result /*why*/) { check(e.id.value() == damaged, "it was damaged"); };
+  real.on_refused = [](const auto& e, sequence_result why) {
+    check(e.id.value() == damaged || why == sequence_result::duplicate, "it was damaged, or came twice");
+  };
   const auto tick_until = [&](std::int64_t end) {
     for (auto due = real.buffer.next_tick(); due; due = real.buffer.next_tick()) {
       const auto at = std::chrono::ceil<std::chrono::milliseconds>(due->time_since_epoch()).count();
@@ -347,8 +354,8 @@ void check_rough_network(trial& dice) {
 }
 
 TEST(sequence_promises, a_rough_network_loses_nothing_honest) {
-  EXPECT_EQ(first_failure(40, check_rough_network<false>), "");
-  EXPECT_EQ(first_failure(10, check_rough_network<true>), "");
+  EXPECT_EQ(first_failure(200, check_rough_network<false>), "");
+  EXPECT_EQ(first_failure(50, check_rough_network<true>), "");
 }
 
 }  // namespace

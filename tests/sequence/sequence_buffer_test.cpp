@@ -38,7 +38,7 @@ TEST(sequence_faults, the_first_to_arrive_need_not_be_the_first) {  // alpartis/
 }
 
 TEST(sequence_faults, a_restart_is_one_notice_and_loses_nothing) {  // livekit/media-sdk#86
-  feed f({.first = 21000, .max_wait = max_wait});
+  feed f({.first = 21000, .max_wait = max_wait, .follows_restarts = true});
   EXPECT_EQ(f.push({21000, 21001, 20998}), "21000 21001 late:20998");
   EXPECT_EQ(f.time_out(), "");
   EXPECT_EQ(f.push({12000, 12001, 12002}), "");
@@ -48,10 +48,11 @@ TEST(sequence_faults, a_restart_is_one_notice_and_loses_nothing) {  // livekit/m
 }
 
 TEST(sequence_faults, a_stray_moves_nothing) {  // telekom/mp-dccp#63
-  feed f({.first = 5, .max_wait = max_wait});
+  feed f({.first = 5, .max_wait = max_wait, .follows_restarts = true});
   EXPECT_EQ(f.push({5, 6, 40000, 7}), "5 6 7");
-  EXPECT_EQ(f.time_out(), "late:40000");
+  EXPECT_EQ(f.time_out(), "");
   EXPECT_EQ(f.push(8), "8");
+  EXPECT_EQ(f.tick(max_wait), "late:40000");
   EXPECT_TRUE(f.buffer.empty());
 }
 
@@ -86,11 +87,14 @@ TEST(sequence_faults, duplicates_are_told_from_late_events) {  // nosqlbench/nos
 }
 
 TEST(sequence_faults, a_full_window_skips_no_hole) {  // skycoin/skywire#4239
-  for (const auto wait : {std::optional<seriate::processing_span>(), {max_wait}}) {
-    feed f({.first = 1, .window = 4, .max_wait = wait});
-    EXPECT_EQ(f.push({1, 3, 4, 5, 6}), "1 too_far:6");
-    EXPECT_EQ(f.push(2), "2 3 4 5");
-  }
+  feed f({.first = 1, .window = 4});
+  EXPECT_EQ(f.push({1, 3, 4, 5, 6}), "1 too_far:6");
+  EXPECT_EQ(f.push(2), "2 3 4 5");
+
+  feed timed({.first = 1, .window = 4, .max_wait = max_wait});
+  EXPECT_EQ(timed.push({1, 3, 4, 5, 6}), "1");
+  EXPECT_EQ(timed.push(2), "2 3 4 5");
+  EXPECT_EQ(timed.tick(), "6") << "it was kept as a stray";
 }
 
 TEST(sequence_faults, a_leap_is_one_notice) {  // shinyoshiaki/werift-webrtc#654
@@ -155,18 +159,21 @@ TEST(sequence_buffer, a_new_hole_is_listed_once) {
 TEST(sequence_strays, the_start_is_found_across_the_wrap_and_past_a_damaged_number) {
   feed f({.max_wait = max_wait});
   EXPECT_EQ(f.push({30000, 1, 65535, 1, 0, 3}), "duplicate:1");
-  EXPECT_EQ(f.time_out(), "65535 0 1 too_far:30000 lost:2 3");
+  EXPECT_EQ(f.time_out(), "65535 0 1 lost:2 3");
+  EXPECT_EQ(f.push(4), "4");
+  EXPECT_EQ(f.tick(max_wait), "too_far:30000");
 }
 
 TEST(sequence_strays, a_restart_is_whole_though_the_old_run_ends_after_it) {
-  feed f({.first = 21000, .max_wait = max_wait});
+  feed f({.first = 21000, .max_wait = max_wait, .follows_restarts = true});
   EXPECT_EQ(f.push({21000, 12001, 21002, 12000, 50000}), "21000");
   EXPECT_EQ(f.time_out(), "lost:21001 21002");
-  EXPECT_EQ(f.tick(max_wait), "restart:12000 12000 12001 late:50000");
+  EXPECT_EQ(f.tick(max_wait), "restart:12000 12000 12001");
+  EXPECT_EQ(f.flush(), "late:50000");
 }
 
 TEST(sequence_strays, a_sender_slower_than_the_wait_can_restart) {
-  feed f({.first = 21000, .max_wait = max_wait});
+  feed f({.first = 21000, .max_wait = max_wait, .follows_restarts = true});
   f.push({21000, 12000});
   EXPECT_EQ(f.time_out(), "");
   EXPECT_EQ(f.buffer.next_tick(), std::nullopt);
@@ -176,7 +183,7 @@ TEST(sequence_strays, a_sender_slower_than_the_wait_can_restart) {
 }
 
 TEST(sequence_strays, a_line_that_lags_far_behind_is_no_restart) {
-  feed f({.first = 0, .window = 100, .max_wait = max_wait});
+  feed f({.first = 0, .window = 100, .max_wait = max_wait, .follows_restarts = true});
   for (int number = 0; number < 3000; ++number) {
     ASSERT_EQ(f.push(number), std::to_string(number));
     if (number >= 2000) f.push(number - 2000);
@@ -200,8 +207,9 @@ TEST(sequence_strays, damaged_numbers_in_a_silence_move_nothing_and_are_bounded)
 TEST(sequence_strays, a_stray_that_the_window_comes_to_reach_gives_up_nothing) {
   feed f({.first = 0, .window = 4, .max_wait = max_wait});
   EXPECT_EQ(f.push({5, 0, 1, 2}), "0 1 2");
-  EXPECT_EQ(f.time_out(), "too_far:5");
+  EXPECT_EQ(f.time_out(), "");
   EXPECT_EQ(f.push({3, 4, 5}), "3 4 5");
+  EXPECT_EQ(f.tick(max_wait), "duplicate:5");
 }
 
 TEST(sequence_strays, a_flush_or_a_skip_decides_at_once) {
@@ -210,9 +218,61 @@ TEST(sequence_strays, a_flush_or_a_skip_decides_at_once) {
   EXPECT_EQ(f.flush(), "10 lost:11 12");
   EXPECT_EQ(f.restart({}), "");
   f.push({7, 5, 9});
-  EXPECT_EQ(f.skip_to(7), "7 late:5");
-  EXPECT_EQ(f.restart(100), "lost:8 9");
+  EXPECT_EQ(f.skip_to(7), "7");
+  EXPECT_EQ(f.restart(100), "late:5 lost:8 9");
   EXPECT_EQ(f.push({100, 99}), "100 late:99");
+}
+
+// Never going back, leaps and restarts.
+
+/// Sends each run of numbers, given by its first and its length, with a tick after every packet. Returns how many
+/// packets have not come out by then.
+std::uint64_t missing_after(feed& f, std::chrono::milliseconds spacing, const std::vector<std::pair<int, int>>& runs) {
+  for (const auto& [first, length] : runs) {
+    for (int number = first; number < first + length; ++number) {
+      f.push(number);
+      f.tick(spacing);
+    }
+  }
+  return f.buffer.stats().pushed - f.buffer.stats().delivered;
+}
+
+TEST(sequence_runs, by_default_old_events_never_come_out_again) {
+  feed f({.first = 1, .max_wait = max_wait});
+  ASSERT_EQ(missing_after(f, 1ms, {{1, 5000}}), 0U);
+  EXPECT_EQ(f.time_out(), "");
+  EXPECT_EQ(f.push({7, 8, 60000, 60001}), "duplicate:7 duplicate:8 late:60000 late:60001");
+  EXPECT_EQ(f.time_out(), "");
+  EXPECT_EQ(f.flush(), "");
+  EXPECT_EQ(f.buffer.next(), 5001);
+}
+
+TEST(sequence_runs, a_leap_of_any_size_loses_nothing_though_a_hole_is_open) {
+  for (const int leap : {0, 3000, 4080, 4089, 4096, 6000, 8192, 9000, 30000}) {
+    feed f({.first = 0, .max_wait = 120ms});
+    EXPECT_EQ(missing_after(f, 1ms, {{0, 495}, {497, 5}, {502 + leap, 1000}}), 0U) << leap;
+    EXPECT_EQ(f.buffer.stats().lost, static_cast<std::uint64_t>(2 + leap));
+  }
+}
+
+// The algorithm of RFC 3550, A.1, loses one packet in each of these.
+TEST(sequence_runs, rtp_plays_on_through_restarts_and_strays) {
+  const auto missing = [](const std::vector<std::pair<int, int>>& runs) {
+    feed f({.max_wait = 60ms, .follows_restarts = true});
+    return missing_after(f, 20ms, runs);
+  };
+  EXPECT_EQ(missing({{10'000, 6000}, {12'000, 5000}}), 0U) << "a restart 4,000 back";
+  EXPECT_EQ(missing({{0, 500}, {0, 2000}}), 0U) << "a restart from 0";
+  EXPECT_EQ(missing({{0, 500}, {398, 2000}}), 0U) << "the shortest restart that two packets in sequence can show";
+  EXPECT_EQ(missing({{10'000, 1000}, {14'000, 1}, {11'000, 5000}}), 0U) << "one stray 3,000 ahead";
+  EXPECT_EQ(missing({{26'000, 2}, {15'000, 500}}), 0U) << "a restart while the start is sought";
+}
+
+TEST(sequence_runs, repeats_from_at_most_100_behind_are_no_restart) {
+  feed f({.first = 0, .max_wait = max_wait, .follows_restarts = true});
+  ASSERT_EQ(missing_after(f, 1ms, {{0, 500}}), 0U);
+  EXPECT_EQ(f.push({400, 401}), "duplicate:400 duplicate:401");
+  EXPECT_EQ(f.time_out(), "");
 }
 
 // Numbers.
@@ -256,7 +316,8 @@ TEST(sequence_buffer, refuses_options_that_make_no_sense) {
   using options = seriate::sequence_options;
   for (const options& bad :
        {options{}, options{.first = 70000}, options{.first = 0, .window = 0}, options{.first = 0, .window = 32769},
-        options{.max_wait = -1ms}, options{.first = 0, .bits = 17}, options{.first = 0, .bits = 1}}) {
+        options{.max_wait = -1ms}, options{.first = 0, .bits = 17}, options{.first = 0, .bits = 1},
+        options{.first = 0, .follows_restarts = true}}) {
     EXPECT_THROW(feed{bad}, std::invalid_argument);
   }
   EXPECT_THROW(feed({.first = 0}).restart({}), std::invalid_argument);

@@ -14,7 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr seriate::sequence_options options{.first = 65530, .max_wait = max_wait};
+constexpr seriate::sequence_options options{.first = 65530, .max_wait = max_wait, .follows_restarts = true};
 
 /// Has some of every kind of state: a loss, holes of two ages, a heartbeat, and strays with and without a time.
 void fill(feed& f) {
@@ -59,6 +59,14 @@ TEST(sequence_snapshot, version_1_loads) {
   seriate::load_file(std::filesystem::path(SERIATE_SOURCE_DIR) / "tests/sequence/fixtures/version-1.snapshot",
                      f.buffer);
   expect_the_rest(f);
+}
+
+TEST(sequence_snapshot, a_buffer_that_follows_no_restarts_hands_back_the_saved_strays_of_one) {
+  feed f({.first = 0, .max_wait = max_wait});
+  seriate::load_file(std::filesystem::path(SERIATE_SOURCE_DIR) / "tests/sequence/fixtures/version-1.snapshot",
+                     f.buffer);
+  EXPECT_EQ(f.time_out(), "lost:65533-65534 65535 lost:0 1 lost:2-3");
+  EXPECT_EQ(f.flush(), "late:40000 late:40001");
 }
 
 TEST(sequence_snapshot, a_smaller_window_keeps_what_is_held) {

@@ -20,6 +20,9 @@ struct sequence_options {
   std::optional<processing_span> max_wait{};
   /// The width at which numbers wrap, from 2 up to the width of their type, which is the default.
   std::optional<unsigned> bits{};
+  /// For senders that start their numbers again, as RTP's may. Events in sequence from more than 100 behind then begin
+  /// a new run, once the old one has been silent for `max_wait`. Otherwise the buffer never goes back.
+  bool follows_restarts = false;
 };
 
 /// What became of a pushed event. The last three leave it as it was.
@@ -95,7 +98,6 @@ struct sequence_progress {
   std::vector<wait> waits{};            ///< Nearest first.
   std::optional<processing_span> strays_watched{};  ///< How long ago the present watch over the strays began.
   bool moved_since_watch = false;                   ///< Whether a newer number has become known since then.
-  bool strays_adopted = false;  ///< Whether an exception has interrupted their move into the window.
   sequence_stats stats{};
 
   friend bool operator==(const sequence_progress&, const sequence_progress&) = default;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <utility>
 
 #include <seriate/detail/memory/memory.hpp>
 
@@ -18,6 +19,10 @@ struct aligning_allocator {
 
   T* allocate(std::size_t count) { return detail::allocate<T>(inner, count); }
   void deallocate(T* memory, std::size_t count) noexcept { detail::deallocate(inner, memory, count); }
+  template <class Object, class... Args>
+  void construct(Object* place, Args&&... args) {
+    detail::construct(inner, place, std::forward<Args>(args)...);
+  }
   bool operator==(const aligning_allocator& other) const noexcept { return inner == other.inner; }
 
   [[no_unique_address]] Allocator inner;

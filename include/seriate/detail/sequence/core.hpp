@@ -1,20 +1,15 @@
-// The calls of a `sequence_buffer`: a run of numbers, and the strays that may come to replace it.
+// The calls of a `sequence_buffer`: a run of numbers, and what becomes of the strays beside it.
+//
+// A stray joins the run as soon as the run's known numbers reach it. So following a leap takes no more than to declare
+// the strays' numbers known: the leap is then a hole like any other. A restart first starts a new run at the strays.
+// A stray that does neither is handed back.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <functional>
 #include <memory>
-#include <optional>
 #include <ranges>
-#include <span>
-#include <type_traits>
-#include <utility>
 
 #include <seriate/detail/sequence/run.hpp>
 #include <seriate/detail/sequence/strays.hpp>
-#include <seriate/detail/support/callback_flag.hpp>
 #include <seriate/detail/support/ranges.hpp>
 
 namespace seriate::detail::sequence {
@@ -27,17 +22,22 @@ struct callbacks {
 };
 
 template <class Event, class Numbering, class Allocator>
-class core {
-  using run_type = sequence::run<Event, Numbering, Allocator>;
-  using stray_set = strays<Event, Numbering, Allocator>;
+class core : public run<Event, Numbering, Allocator> {
+  using base = run<Event, Numbering, Allocator>;
+  using stray_set = strays<Event, Allocator>;
+  using stray = typename stray_set::iterator;
   using traits = std::allocator_traits<Allocator>;
+  using base::ahead, base::behind, base::is_ahead, base::known_end, base::settle, base::refuse, base::counted;
+  using base::state_, base::store_, base::clock_, base::counts_;
 
  public:
-  core(const Numbering& settings, const Allocator& allocator) : run_(settings, allocator), strays_(allocator) {}
+  using base::numbers, base::next, base::is_started, base::allocator;
+
+  core(const Numbering& settings, const Allocator& source) : base(settings, source) {}
 
   /// What has been moved from keeps its settings, and is as new.
   core(core&& other) noexcept(std::is_nothrow_copy_constructible_v<Numbering>)
-      : core(other.numbers(), other.allocator()) {
+      : core(other.numbers, other.allocator()) {
     swap_state(other);
   }
 
@@ -46,70 +46,83 @@ class core {
                                           traits::is_always_equal::value) &&
                                          std::is_nothrow_copy_constructible_v<Numbering>) {
     if (this == &other) return *this;
-    core next(other.numbers(), traits::propagate_on_container_move_assignment::value ? other.allocator() : allocator());
-    if (next.allocator() != other.allocator()) {
-      next.restore(other.progress());
-      other.for_each([&](Event& event, const sequence_state& state) { next.restore_event(std::move(event), state); });
+    core moved(other.numbers, traits::propagate_on_container_move_assignment::value ? other.allocator() : allocator());
+    if (moved.allocator() != other.allocator()) {
+      moved.restore(other.progress());
+      other.for_each([&](const Event& event, const sequence_state& state) {
+        moved.restore_event(std::move(const_cast<Event&>(event)), state);
+      });
       const core emptied(std::move(other));
     } else {
-      next.swap_state(other);
+      moved.swap_state(other);
     }
-    detail::replace(*this, next);
+    detail::replace(*this, moved);
     return *this;
   }
 
-  ~core() { stop_if_in_callback(); }
+  ~core() { detail::stop_if(state_ == call_state::in_callback); }
 
   void swap_state(core& other) noexcept {
     SERIATE_ASSERT(allocator() == other.allocator(), "seriate: swap_state needs equal allocators");
-    stop_if_in_callback();
-    other.stop_if_in_callback();
-    run_.swap_state(other.run_);
+    detail::stop_if(state_ == call_state::in_callback || other.state_ == call_state::in_callback);
+    base::swap(other);
     strays_.swap(other.strays_);
   }
 
-  SERIATE_INLINE const auto& window() const noexcept { return run_.window(); }
-  const Numbering& numbers() const noexcept { return window().numbers; }
-  const Allocator& allocator() const noexcept { return window().allocator(); }
-  bool is_started() const noexcept { return run_.is_started(); }
-  std::size_t size() const noexcept { return window().size() + (strays_ ? strays_->size() : 0); }
-  std::size_t bytes() const noexcept { return window().bytes() + (strays_ ? strays_->bytes() : 0); }
+  std::size_t size() const noexcept { return store_.size() + stray_count(); }
+
+  std::size_t bytes() const noexcept {
+    std::size_t sum = store_.bytes() + stray_count() * (sizeof(Event) + bookkeeping);
+    if ((has_heap_bytes_member<Event> || has_heap_bytes_function<Event>) && strays_) {
+      for (const auto& [key, event] : strays_->held) sum += detail::heap_bytes_of_one(event);
+    }
+    return sum;
+  }
 
   sequence_stats stats() const noexcept {
-    const auto& [duplicates, late, too_far, lost, restarts] = window().counts;
-    const std::uint64_t delivered = window().delivered();
+    const auto& [delivered, duplicates, late, too_far, lost, restarts] = counts_;
     return {delivered + size() + duplicates + late + too_far, delivered, duplicates, late, too_far, lost, restarts};
   }
 
-  template <class Source, class OnEvents>
-  SERIATE_INLINE sequence_result push(Source&& event, OnEvents& on_events) {
-    if (run_.push_if_in_turn(event, on_events)) return sequence_result::delivered;
-    return push_out_of_turn(std::forward<Source>(event), on_events);
+  template <class Source>
+  SERIATE_INLINE sequence_result push(Source&& event, auto& on_events) {
+    detail::prefetch(std::addressof(event), base::read_ahead);
+    if (state_ != call_state::ready) [[unlikely]] {
+      settle(on_events);
+      if (state_ != call_state::ready) return push_far(std::forward<Source>(event));
+    }
+    const std::uint64_t number = numbers.number_of(event);
+    const std::uint64_t count = numbers.count_of(event);
+    const std::uint64_t overlap = counted ? behind(number) : 0;
+    if (counted ? overlap < count && numbers.is_usable(count) : ahead(number) == 0) {
+      this->deliver(std::span(std::addressof(event), 1), next() - overlap + count, overlap, on_events);
+      if (store_.size() != 0 || this->is_trim_due()) this->release(on_events);
+      return sequence_result::delivered;
+    }
+    if (store_.is_near(ahead(number))) {
+      this->expect(next() + ahead(number) + 1);
+      return this->held_if(store_.hold_near(number, std::forward<Source>(event)));
+    }
+    // Where each event comes on two lines, half of all pushes end here.
+    const std::uint64_t surely_delivered = lesser(numbers.lookback(), this->unbroken());
+    if (behind(number) <= surely_delivered && numbers.is_usable(count) && !strays_) return this->held_if(false);
+    return push_far(std::forward<Source>(event));
   }
 
-  template <class Range, class OnEvents, class OnRefused>
-  SERIATE_INLINE void push_range(Range&& events, OnEvents& on_events, OnRefused& on_refused) {
+  template <class Range>
+  SERIATE_INLINE void push_range(Range&& events, auto& on_events, auto& on_refused) {
     constexpr bool moves = !std::is_lvalue_reference_v<element_of<Range>>;
     using element = std::conditional_t<moves, std::remove_reference_t<element_of<Range>>, const Event>;
-    using source = std::conditional_t<moves, element&&, element&>;
     const auto push_one = [&](auto&& event) SERIATE_INLINE_LAMBDA {
-      const sequence_result result = push(static_cast<source>(event), on_events);
-      if (result != sequence_result::delivered && result != sequence_result::held) {
-        const bool is_started = run_.is_started();
-        const scope_exit as_before([&] {
-          if (!is_started) run_.window().state.set(call_state::unstarted);
-        });
-        run_.window().state.call(on_refused, static_cast<element_of<Range>>(event), result);
-      }
+      const auto result = push(static_cast<std::conditional_t<moves, element&&, element&>>(event), on_events);
+      if (result == sequence_result::delivered || result == sequence_result::held) return;
+      this->call(on_refused, static_cast<element_of<Range>>(event), result);
     };
     settle(on_events);
     if constexpr (std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range>) {
-      // Short enough that the callback finds the events still in the cache.
-      constexpr std::size_t longest_span = (std::max)(std::size_t{1}, 4096 / sizeof(Event));
       constexpr std::size_t singles_between_tries = 16;
       for (std::span left(std::ranges::data(events), std::ranges::size(events)); !left.empty();) {
-        const std::span<element> piece = left.first(lesser(left.size(), longest_span));
-        std::size_t taken = run_.starts_long_run(piece) ? run_.push_in_turn(piece, on_events) : 0;
+        std::size_t taken = push_in_turn<element>(left, on_events);
         if (taken == 0) {
           taken = lesser(left.size(), singles_between_tries);
           for (auto& event : left.first(taken)) push_one(event);
@@ -121,255 +134,305 @@ class core {
     }
   }
 
-  void expect_through(std::uint64_t number) {
-    refuse_in_callback();
-    if (run_.is_started()) run_.window().expect_before(number + 1);
-  }
-
-  SERIATE_INLINE auto new_holes() {
-    refuse_in_callback();
-    return run_.window().new_holes();
-  }
-
   void tick(processing_time now, auto on) {
     settle(on.events);
-    run_.stamp(now);
-    if (strays_) {
-      strays_->clock.tick(now);
-      strays_->stamp();
-      if (is_review_due()) review_strays(on);
-      run_.stamp(now);
-    }
-    run_.give_up_to(run_.expired_end(), gap_reason::lost, on.events, on.gap);
+    this->note_time(now);
+    this->stamp_holes();
+    give_up_to(this->expired_end(), gap_reason::lost, on);
+    if (!strays_) return;
+    if (!strays_->watched_since) watch_from_now();
+    if (is_watching() && clock_.since(*strays_->watched_since) >= numbers.max_wait()) review_strays(on);
+    this->stamp_holes();
+    if (stray_count() == 0) strays_.reset();
   }
 
   std::optional<processing_time> next_tick() const noexcept {
-    const std::optional<processing_time> for_holes = run_.next_tick();
-    if (!strays_ || !numbers().is_timed() || (strays_->watch.resting && is_silent())) return for_holes;
-    const auto& began = strays_->watch.began;
-    const bool at_once = !began || strays_->has_unstamped() || strays_->watch.adopted;
-    const auto for_strays =
-        at_once ? strays_->clock.last_tick() : strays_->clock.deadline(*began, numbers().max_wait());
-    return (std::min)(for_strays, for_holes.value_or(for_strays));
+    const std::optional<processing_time> for_holes = this->next_tick_for_holes();
+    if (known_stray(/*must_fit=*/true) || (is_watching() && !strays_->watched_since)) return clock_.last_tick();
+    if (!is_watching()) return for_holes;
+    const processing_time review = clock_.deadline(*strays_->watched_since, numbers.max_wait());
+    return (std::min)(review, for_holes.value_or(review));
   }
 
   void skip_to(std::uint64_t number, auto on) {
     settle(on.events);
-    if (!run_.is_started()) {
-      run_.start(number);
-      if (!strays_) return;
-      strays_->stamp();
-      return take_in_strays(on);
+    if (!is_started()) {
+      this->start(number);
+      if (strays_) expect_strays(number, number + numbers.window() - 1);
     }
-    const std::uint64_t ahead = window().ahead(number);
-    if (ahead < numbers().horizon()) run_.give_up_to(window().next() + ahead, gap_reason::skipped, on.events, on.gap);
+    give_up_to(next() + (is_ahead(number) ? ahead(number) : 0), gap_reason::skipped, on);
   }
 
   void flush(auto on) {
     settle(on.events);
-    if (strays_) {
-      strays_->stamp();
-      if (!adopt_strays(on)) hand_back(0, on.refused);
+    // No more will come, so a leap need not wait for the old run's silence.
+    const bool may_go_back = strays_ && is_silent();
+    while (const std::optional<stray_group> group = next_run(may_go_back)) {
+      follow(*group, on);
+      give_up_to(known_end(), gap_reason::lost, on);
     }
-    run_.give_up_to(window().known_end(), gap_reason::lost, on.events, on.gap);
-    run_.shrink_to_fit();
+    hand_back_if(on, [this](const stray_key& key) { return !is_known(key.first); });
+    give_up_to(known_end(), gap_reason::lost, on);
+    strays_.reset();
+    this->shrink_to_fit();
   }
 
   void restart(std::optional<std::uint64_t> first, auto on) {
-    require(first || numbers().is_timed(), "seriate: a restart needs a first number, or a max_wait to find one in");
+    require(first || numbers.is_timed(), "seriate: a restart needs a first number, or a max_wait to find one in");
     flush(on);
-    run_.start(first);
-  }
-
-  void shrink_to_fit() {
-    refuse_in_callback();
-    run_.shrink_to_fit();
+    this->start(first);
   }
 
   sequence_progress progress() const {
     sequence_progress saved{.stats = stats()};
-    run_.save(saved);
-    if (!strays_) return saved;
-    if (strays_->watch.began) saved.strays_watched = strays_->clock.span_since(*strays_->watch.began);
+    this->save_run(saved);
+    if (stray_count() == 0) return saved;
+    if (strays_->watched_since) saved.strays_watched = clock_.span_since(*strays_->watched_since);
     saved.moved_since_watch = !is_silent();
-    saved.strays_adopted = strays_->watch.adopted;
     return saved;
   }
 
   /// Calls `visit(event, state)` for each event.
   void for_each(auto visit) const {
-    window().for_each([&](Event& event) { visit(event, sequence_state{}); });
-    if (strays_) strays_->for_each(visit);
+    store_.scan(next() - longest_distance, known_end(), [&](position /*at*/, const Event& event) {
+      visit(event, sequence_state{});
+      return true;
+    });
+    if (!strays_) return;
+    strays_->for_each_from(0, [&](stray at) {
+      const std::optional<reading>& seen = at->first.seen;
+      visit(at->second, sequence_state{true, seen ? std::optional(clock_.span_since(*seen)) : std::nullopt});
+    });
   }
 
   void restore(const sequence_progress& saved) {
-    refuse_in_callback();
+    this->refuse_in_callback();
     require(size() == 0, "seriate: progress can be restored only to an empty buffer");
-    core fresh(numbers(), allocator());
-    fresh.run_.restore(saved);
-    if (saved.strays_watched || saved.moved_since_watch || saved.strays_adopted) {
-      require(saved.next || !(saved.moved_since_watch || saved.strays_adopted), "seriate: the run has not started");
-      stray_set& set = fresh.need_strays();
-      if (saved.strays_watched) set.watch.began = set.clock.ago(*saved.strays_watched);
-      set.watch.known_end -= saved.moved_since_watch ? 1U : 0U;
-      set.watch.adopted = saved.strays_adopted;
-    }
+    require(saved.next || !saved.moved_since_watch, "seriate: the run has not started");
+    core fresh(numbers, allocator());
+    fresh.restore_run(saved);
+    if (saved.strays_watched || saved.moved_since_watch) fresh.make_strays();
+    if (saved.strays_watched) fresh.strays_->watched_since = fresh.clock_.ago(*saved.strays_watched);
+    if (saved.moved_since_watch) --fresh.strays_->watched_end;
     swap_state(fresh);
   }
 
   void restore_event(Event&& event, const sequence_state& state) {
-    refuse_in_callback();
-    require(numbers().is_usable(numbers().count_of(event)), "seriate: a held event has an impossible count");
-    if (!state.stray) return run_.restore_event(std::move(event));
-    stray_set& set = need_strays();
-    const auto seen = state.waited ? std::optional(set.clock.ago(*state.waited)) : std::nullopt;
-    require(set.add(numbers(), std::move(event), seen), "seriate: two held events have the same number");
+    this->refuse_in_callback();
+    stray_key key = key_of(event);
+    require(numbers.is_usable(key.count), "seriate: a held event has an impossible count");
+    const bool may_overlap = counted && behind(key.first) <= numbers.horizon();
+    require(state.stray || (is_started() && (is_ahead(key.first) || may_overlap)),
+            "seriate: a held event's turn has passed");
+    if (state.stray && !strays_) make_strays();
+    if (state.waited) key.seen = clock_.ago(*state.waited);
+    const bool is_new = state.stray ? strays_->held.try_emplace(key, std::move(event)).second
+                                    : this->hold(position_of(key.first), std::move(event), /*even_if_covered=*/counted);
+    require(is_new, "seriate: two held events have the same number");
   }
 
  private:
+  /// A run that has just begun may have lost a few events already, so this many missing numbers are still close.
+  static constexpr std::uint64_t close_gap = 16;
   /// However small the window, there is room for enough strays to show a run among a few damaged numbers.
   static constexpr std::uint64_t least_stray_room = 64;
-  /// While the run is silent, this many strays that show no run of their own are kept: a slow sender may be behind
-  /// them.
+  /// While the run is silent, this many strays that show no run of their own are kept: the sender may only be slow.
   static constexpr std::size_t most_resting_strays = 16;
 
-  SERIATE_INLINE void refuse_in_callback() const {
-    detail::refuse_call_if(window().state.get() == call_state::in_callback);
+  stray_key key_of(const Event& event) const {
+    return {numbers.distance(0, numbers.number_of(event)), numbers.count_of(event)};
   }
-  void stop_if_in_callback() const noexcept { detail::stop_if(window().state.get() == call_state::in_callback); }
+  position position_of(std::uint64_t number) const noexcept {
+    return is_ahead(number) ? next() + ahead(number) : next() - behind(number);
+  }
 
-  /// Every call that delivers begins here.
-  template <class OnEvents>
-  SERIATE_INLINE void settle(OnEvents& on_events) {
-    refuse_in_callback();
-    if (window().state.get() == call_state::unsettled) [[unlikely]] {
-      run_.release(on_events);
+  // Pushing.
+
+  /// Delivers in one span as many of these as are in their turn, and returns how many. Finding the end of a short run
+  /// costs more than pushing its events singly, so it first probes a few events on, and may give up at once.
+  template <class Element>
+  SERIATE_INLINE std::size_t push_in_turn(std::span<Element> events, auto& on_events) {
+    const auto probe = lesser<std::size_t>(events.size() - 1, 7);
+    std::uint64_t covered = 0;
+    for (const Event& event : events.first(probe)) covered += numbers.count_of(event);
+    if (ahead(numbers.number_of(events[probe]) - covered) != 0 || store_.size() != 0 || !is_started()) return 0;
+
+    // Short enough that the callback finds the events still in the cache.
+    const std::size_t most = lesser(events.size(), greater<std::size_t>(1, 4096 / sizeof(Event)));
+    std::size_t taken = 0;
+    for (covered = 0; taken < most && ahead(numbers.number_of(events[taken]) - covered) == 0; ++taken) {
+      if (!numbers.is_usable(numbers.count_of(events[taken]))) break;
+      covered += numbers.count_of(events[taken]);
+      detail::prefetch(std::addressof(events[taken]), base::read_ahead);
     }
+    if (taken != 0) this->deliver(events.first(taken), next() + covered, 0, on_events);
+    if (this->is_trim_due()) this->release(on_events);
+    return taken;
   }
 
-  stray_set& need_strays() { return strays_.get(window().known_end(), allocator()); }
-
-  void forget_strays_if_none() noexcept {
-    if (strays_ && strays_->size() == 0) strays_.reset();
-  }
-
-  /// Not forced inline, so that the compiler may inline it after its caller has been inlined.
-  template <class Source, class OnEvents>
-  sequence_result push_out_of_turn(Source&& event, OnEvents& on_events) {
-    if (window().state.get() != call_state::ready) [[unlikely]] {
-      return push_when_not_ready(std::forward<Source>(event), on_events);
-    }
-    return run_.push_if_near(std::forward<Source>(event),
-                             [&]() SERIATE_INLINE_LAMBDA { return push_far(std::forward<Source>(event)); });
-  }
-
-  template <class Source, class OnEvents>
-  SERIATE_NOINLINE sequence_result push_when_not_ready(Source&& event, OnEvents& on_events) {
-    settle(on_events);
-    return run_.push_if_in_turn(event, on_events) ? sequence_result::delivered : push_far(std::forward<Source>(event));
-  }
-
+  /// For an event that is not in its turn, and for which the ring has no place.
   template <class Source>
   SERIATE_NOINLINE sequence_result push_far(Source&& event) {
-    const std::uint64_t number = numbers().number_of(event);
-    const std::uint64_t count = numbers().count_of(event);
-    if (count == 0 && run_.is_started()) run_.window().expect_before(number);
-    if (!numbers().is_usable(count))
-      return run_.refuse(count == 0 ? sequence_result::duplicate : sequence_result::too_far);
-    if (const std::uint64_t ahead = window().ahead(number); run_.is_started() && window().has_room_at(ahead)) {
-      return run_.held_if(run_.window().hold(window().next() + ahead, std::forward<Source>(event)));
+    const stray_key key = key_of(event);
+    if (key.count == 0) this->expect_before(key.first);
+    if (!numbers.is_usable(key.count)) {
+      return refuse(key.count == 0 ? sequence_result::duplicate : sequence_result::too_far);
     }
-
-    const bool is_stray = !run_.is_started() || (numbers().is_timed() && run_.is_stray(number));
-    if (!is_stray || (strays_ && strays_->size() >= greater(numbers().window(), least_stray_room))) {
-      return run_.refuse(run_.why_refused(number, count));
+    if (is_started() && this->has_room_for(key.first)) {
+      return this->held_if(this->hold(next() + ahead(key.first), std::forward<Source>(event)));
     }
-    const scope_exit tidy([this] { forget_strays_if_none(); });
-    return run_.held_if(need_strays().add(numbers(), std::forward<Source>(event)));
+    const bool has_room = stray_count() < greater(numbers.window(), least_stray_room);
+    if (!has_room || !is_stray(key.first)) return refuse(this->why_refused(key.first, key.count));
+    if (stray_count() == 0) make_strays();
+    strays_->is_resting = false;
+    return this->held_if(strays_->held.try_emplace(key, std::forward<Source>(event)).second);
   }
 
-  /// Whether the run has shown no new number since the watch over the strays was set.
-  bool is_silent() const noexcept { return window().known_end() == strays_->watch.known_end; }
-
-  bool is_review_due() const noexcept {
-    const auto& watch = strays_->watch;
-    if (watch.adopted) return true;
-    if (!numbers().is_timed() || (watch.resting && is_silent())) return false;
-    return strays_->clock.since(*watch.began) >= numbers().max_wait();
+  /// Whether a number for which the window has no room may belong to a new run.
+  bool is_stray(std::uint64_t number) const noexcept {
+    if (!is_started() || !numbers.is_timed()) return numbers.is_timed();
+    if (is_ahead(number)) return ahead(number) >= numbers.window();
+    if (may_be_restart(number)) return true;
+    // A run that began as strays goes on as strays, even where its numbers come to look like old ones.
+    return stray_count() != 0 && strays_->gap_before(numbers, strays_->from(number), number) < close_gap;
   }
 
-  /// Ends a watch. A review looks at every stray, and a stray sees at most three, unless there are only a few.
+  bool may_be_restart(std::uint64_t number) const noexcept {
+    return numbers.follows_restarts() && behind(number) > numbers.lookback();
+  }
+
+  // Holes, and the strays that the run reaches.
+
+  std::size_t stray_count() const noexcept { return strays_ ? strays_->held.size() : 0; }
+
+  /// Whether all the numbers before this one are known to have been sent, and it has not had its turn.
+  bool is_known(std::uint64_t number) const noexcept { return is_started() && ahead(number) <= known_end() - next(); }
+
+  /// The first stray from the next number on, if it is known.
+  std::optional<stray> known_stray(bool must_fit) const noexcept {
+    if (stray_count() == 0 || !is_started()) return std::nullopt;
+    const stray first = strays_->from(numbers.distance(0, next()));
+    for (const stray each : {strays_->before(first), first}) {
+      if (behind(each->first.first) < each->first.count) return each;  // It is in its turn.
+    }
+    const std::uint64_t number = first->first.first;
+    if (!is_known(number) || (must_fit && !this->has_room_for(number))) return std::nullopt;
+    return first;
+  }
+
+  /// Delivers the events before `end`, and reports each hole among them. Strays join the run as it reaches them.
+  void give_up_to(position end, gap_reason reason, auto on) {
+    for (;;) {
+      if (const std::optional<stray> found = known_stray(/*must_fit=*/true)) {
+        const bool is_new = this->hold(position_of((*found)->first.first), std::move((*found)->second));
+        if (is_new) strays_->held.erase(*found);
+        if (!is_new) hand_back(*found, sequence_result::duplicate, on);
+      } else if (state_ == call_state::unsettled && is_started()) {
+        settle(on.events);
+      } else if (precedes(next(), end)) {
+        const std::optional<stray> stop = known_stray(/*must_fit=*/false);
+        const std::uint64_t most = stop ? lesser(end - next(), ahead((*stop)->first.first)) : end - next();
+        this->call(on.gap, this->give_up_hole(next() + most, reason));
+        this->release(on.events);
+      } else {
+        return;
+      }
+    }
+  }
+
+  // The watch over the strays.
+
+  void make_strays() { strays_ = std::allocate_shared<stray_set>(allocator(), known_end(), allocator()); }
+
+  /// Whether the run has shown no new number since the watch was set.
+  bool is_silent() const noexcept { return known_end() == strays_->watched_end; }
+
+  bool is_watching() const noexcept {
+    return stray_count() != 0 && numbers.is_timed() && !(strays_->is_resting && is_silent());
+  }
+
+  void watch_from_now() noexcept {
+    strays_->watched_since = clock_.now();
+    for (const auto& [key, event] : strays_->held) key.seen = key.seen.value_or(clock_.now());
+  }
+
+  /// Ends a watch. A review looks at every stray, and a stray sees only a few reviews, unless there are few strays.
   void review_strays(auto on) {
-    if (adopt_strays(on)) return;
-    if (is_silent() && strays_->size() <= most_resting_strays) {
-      strays_->watch.resting = true;
-      return;
+    const std::optional<stray_group> group = next_run(/*may_go_back=*/true);
+    if (is_silent() && group) {
+      // A new run must have been watched itself, in case its first events have been overtaken.
+      if (clock_.since(group->seen) < numbers.max_wait()) return watch_from_now();
+      follow(*group, on);
+      return give_up_to(this->expired_end(), gap_reason::lost, on);
     }
-    // The old run's last events may have been overtaken by the new one's first, so what looks like a run gets a second
-    // watch in which to see the old one silent.
-    const bool shows_run = strays_->start_of_run(numbers(), /*needs_proof=*/true).has_value();
-    hand_back(is_silent() ? 0 : numbers().max_wait() * (shows_run ? 2 : 1), on.refused);
-    if (strays_) strays_->watch = {.began = strays_->clock.now(), .known_end = window().known_end()};
+    strays_->is_resting = is_silent() && stray_count() <= most_resting_strays;
+    if (strays_->is_resting) return;
+    // The new run's first events may have overtaken the old one's last, so each stray is kept for a second watch.
+    hand_back_if(on, [this](const stray_key& key) { return clock_.since(*key.seen) / 2 >= numbers.max_wait(); });
+    strays_->watched_end = known_end();
+    watch_from_now();
   }
 
-  /// If the run is silent and the strays show another, goes on with that one. Returns whether it did.
-  bool adopt_strays(auto on) {
-    if (!strays_->watch.adopted) {
-      const auto first = is_silent() ? strays_->start_of_run(numbers(), run_.is_started()) : std::nullopt;
-      if (!first) return false;
-      move_run_to(*first, on);
-    }
-    take_in_strays(on);
-    return true;
+  /// The group to go on with: the nearest, so that no other is passed over, unless an older one is a restart.
+  std::optional<stray_group> next_run(bool may_go_back) const {
+    if (stray_count() == 0) return std::nullopt;
+    for (const auto& [key, event] : strays_->held) key.seen = key.seen.value_or(clock_.now());
+    const std::uint64_t from = is_started() ? numbers.distance(0, next()) : strays_->lowest(numbers);
+    std::optional<stray_group> best;
+    strays_->for_each_group(numbers, from, is_started() ? close_gap : numbers.window(), [&](const stray_group& group) {
+      const bool is_leap = is_started() && is_ahead(group.first);
+      // A start needs no proof, though a group that has one is preferred.
+      if (is_started() && !(group.proven && (is_leap || (may_go_back && may_be_restart(group.first))))) return;
+      const bool goes_first = best && !is_leap && numbers.follows_restarts() && precedes(group.seen, best->seen);
+      if (!best || (group.proven == best->proven ? goes_first : group.proven)) best = group;
+    });
+    return best;
   }
 
-  void move_run_to(std::uint64_t first, auto on) {
-    if (!run_.is_started()) return run_.start(first);
-    // If the callback throws at the last notice, the run has already moved, and the next tick must go on from there.
-    const auto notice = [&](typename run_type::gap gap) {
-      strays_->watch.adopted = gap.resumes_at == numbers().number_at(first);
-      std::invoke(on.gap, std::move(gap));
-    };
-    if (const std::uint64_t ahead = window().ahead(first); ahead < numbers().horizon()) {
-      run_.give_up_to(window().next() + ahead, gap_reason::lost, on.events, notice);
-    } else if (run_.is_stray(first)) {
-      run_.give_up_to(window().known_end(), gap_reason::lost, on.events, on.gap);
-      const auto expected = numbers().number_at(window().next());
-      run_.start(first);
-      ++run_.window().counts.restarts;
-      run_.window().state.call(notice,
-                               typename run_type::gap{expected, numbers().number_at(first), 0, gap_reason::restart});
-    }
+  /// Makes the group a part of the run, or else starts a new run with it. `give_up_to` then delivers it.
+  void follow(const stray_group& group, auto on) {
+    const bool is_leap = is_started() && is_ahead(group.first);
+    const bool is_restart = is_started() && !is_leap;
+    if (is_restart) give_up_to(known_end(), gap_reason::lost, on);
+    const typename base::gap notice{numbers.number_at(next()), numbers.number_at(group.first), 0, gap_reason::restart};
+    if (is_leap)
+      hand_back_if(on,
+                   [&](const stray_key& key) { return !is_known(key.first) && ahead(key.first) < ahead(group.first); });
+    clock_.reserve(stray_count());
+    if (!is_leap) this->start(group.first);
+    expect_strays(group.first, group.last);
+    if (!is_restart) return;
+    ++counts_.restarts;
+    this->call(on.gap, notice);
   }
 
-  /// Moves into the window those that it comes to reach, and hands the others back.
-  void take_in_strays(auto on) {
-    strays_->watch.adopted = true;
-    {
-      const scope_exit tidy([this] { forget_strays_if_none(); });
-      strays_->for_each_from(numbers().distance(0, window().next()),
-                             [&](Event& event, stopwatch::reading seen, auto leave) {
-                               if (!run_.take_in(event, strays_->clock.span_since(seen))) return;
-                               leave();
-                               run_.release(on.events);
-                             });
-    }
-    if (strays_) hand_back(0, on.refused);
+  /// Declares the numbers of these strays known. The holes among them have waited for as long as the strays have.
+  void expect_strays(std::uint64_t first, std::uint64_t last) {
+    watch_from_now();
+    strays_->for_each_from(numbers.distance(0, first), [&](stray at) {
+      const auto& [number, count, seen] = at->first;
+      if (numbers.distance(first, number) > numbers.distance(first, last)) return;
+      this->expect(next() + ahead(first) + numbers.distance(first, number) + count);
+      clock_.add(known_end(), *seen);
+    });
+    strays_->watched_end = known_end();
   }
 
-  void hand_back(std::uint64_t least_wait, auto& on_refused) {
-    const scope_exit tidy([this] { forget_strays_if_none(); });
-    strays_->for_each_from(
-        numbers().distance(0, window().next()), [&](Event& event, stopwatch::reading seen, auto leave) {
-          if (strays_->clock.since(seen) < least_wait) return;
-          leave();
-          const auto why = run_.refuse(run_.why_refused(numbers().number_of(event), numbers().count_of(event)));
-          run_.window().state.call(on_refused, std::move(event), why);
-        });
+  void hand_back(stray at, sequence_result why, auto on) {
+    const auto node = strays_->held.extract(at);
+    this->call(on.refused, std::move(node.mapped()), refuse(why));
   }
 
-  run_type run_;
-  on_demand<stray_set, Allocator> strays_;
+  void hand_back_if(auto on, auto is_chosen) {
+    if (!strays_) return;
+    strays_->for_each_from(numbers.distance(0, next()), [&](stray at) {
+      if (is_chosen(at->first)) hand_back(at, this->why_refused(at->first.first, at->first.count), on);
+    });
+  }
+
+  // Most buffers never have a stray, and so pay only for a pointer. It is not shared: `allocate_shared` is merely the
+  // standard's one way to own an object that comes from an allocator.
+  std::shared_ptr<stray_set> strays_;
 };
 
 }  // namespace seriate::detail::sequence

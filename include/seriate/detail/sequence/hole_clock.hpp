@@ -1,46 +1,85 @@
+// How long holes and strays have waited.
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
-#include <iterator>
 #include <span>
 
 #include <seriate/detail/memory/memory.hpp>
 #include <seriate/detail/sequence/numbering.hpp>
-#include <seriate/detail/sequence/stopwatch.hpp>
 
 namespace seriate::detail::sequence {
+
+/// A moment on a `stopwatch`, in the units of `processing_span`. Only differences mean anything.
+using reading = std::uint64_t;
+
+/// The processing time that has passed between ticks. It starts at the first tick that it sees and never goes back, so
+/// a wait that is restored from a snapshot goes on from where it was, whatever the new process's clock says.
+class stopwatch {
+ public:
+  reading now() const noexcept { return elapsed_; }
+  std::uint64_t since(reading then) const noexcept { return elapsed_ - then; }
+  processing_span span_since(reading then) const noexcept { return span_of<processing_time>(since(then)); }
+
+  void tick(processing_time time) noexcept {
+    if (time <= last_) return;
+    if (last_ != never) elapsed_ += detail::to_ticks(time) - detail::to_ticks(last_);
+    last_ = time;
+  }
+
+  /// A time that has passed, for asking that the next tick come at once.
+  processing_time last_tick() const noexcept { return last_ != never ? last_ : processing_time{}; }
+
+  /// When `wait` will have passed since `then`.
+  processing_time deadline(reading then, std::uint64_t wait) const noexcept {
+    return last_ == never ? last_tick() : detail::later_by(last_, sub_ticks(wait, since(then)));
+  }
+
+  reading ago(processing_span span) const {
+    require(!is_negative(span), "seriate: a wait can't be negative");
+    return elapsed_ - static_cast<reading>(span.count());
+  }
+
+ private:
+  static constexpr processing_time never = (processing_time::min)();
+
+  processing_time last_ = never;
+  reading elapsed_ = 0;
+};
 
 /// When each hole was first seen. A hole is seen when a later number is, so it is enough to note at each tick how far
 /// the known numbers reach. Pushes then cost nothing here, and a hole that is split keeps its time.
 template <class Allocator>
-class hole_clock {
+class hole_clock : public stopwatch {
  public:
-  /// Every number before `end` was known to have been sent by the time `seen`.
+  /// Every number before `end` was known to have been sent by the time `seen`. Both rise from one mark to the next.
   struct mark {
     position end;
-    stopwatch::reading seen;
+    reading seen;
   };
 
   explicit hole_clock(const Allocator& allocator) : marks_(rebound<Allocator, mark>(allocator)) {}
 
-  stopwatch& watch() noexcept { return watch_; }
-  const stopwatch& watch() const noexcept { return watch_; }
+  /// The allocators must be equal.
+  void swap(hole_clock& other) noexcept {
+    std::swap(static_cast<stopwatch&>(*this), static_cast<stopwatch&>(other));
+    marks_.swap(other.marks_);
+  }
 
   /// The marks that are beyond `next`, nearest first.
   std::span<const mark> marks_after(position next) const noexcept {
-    return {std::ranges::partition_point(marks_, [&](mark each) { return !precedes(next, each.end); }), marks_.end()};
+    const auto is_passed = [next](mark each) { return !precedes(next, each.end); };
+    return {std::partition_point(marks_.begin(), marks_.end(), is_passed), marks_.end()};
   }
 
-  /// Makes the next `add` unable to throw.
-  void reserve_one() {
-    if (marks_.size() == marks_.capacity()) marks_.reserve(marks_.size() + marks_.size() / 2 + 1);
+  /// Makes so many calls of `add` unable to throw.
+  void reserve(std::size_t more) {
+    if (marks_.size() + more > marks_.capacity()) marks_.reserve(marks_.size() + marks_.size() / 2 + more);
   }
 
-  void add(position end, stopwatch::reading seen) {
+  void add(position end, reading seen) {
     if (!marks_.empty() && !precedes(marks_.back().end, end)) return;
-    reserve_one();
-    while (!marks_.empty() && watch_.since(marks_.back().seen) <= watch_.since(seen)) marks_.pop_back();
+    reserve(1);
+    while (!marks_.empty() && since(marks_.back().seen) <= since(seen)) marks_.pop_back();
     marks_.push_back({end, seen});
   }
 
@@ -54,27 +93,21 @@ class hole_clock {
 
   /// The end of the numbers whose holes have waited for `wait`.
   position expired_end(position next, std::uint64_t wait) const noexcept {
-    if (marks_.empty() || watch_.since(marks_.front().seen) < wait) return next;
+    if (marks_.empty() || since(marks_.front().seen) < wait) return next;
     for (const mark& each : marks_after(next)) {
-      if (watch_.since(each.seen) < wait) break;
+      if (since(each.seen) < wait) break;
       next = each.end;
     }
     return next;
   }
 
-  /// Numbers from `next` up to `known` have been sent, and `next` is missing.
-  processing_time next_tick(position next, position known, std::uint64_t wait) const noexcept {
-    const auto waiting = marks_after(next);
-    if (waiting.empty() || precedes(waiting.back().end, known)) return watch_.last_tick();
-    return watch_.deadline(waiting.front().seen, wait);
-  }
+  void forget_holes() noexcept { marks_.clear(); }
 
   void trim() {
-    if (marks_.capacity() > 2 * marks_.size() + 16) marks_.shrink_to_fit();
+    if (marks_.capacity() > 4 * marks_.size()) marks_.shrink_to_fit();
   }
 
  private:
-  stopwatch watch_;
   vector<mark, Allocator> marks_;
 };
 

@@ -61,19 +61,19 @@ class numbering {
         first_(options.first.value_or(0)),
         max_wait_(options.max_wait.value_or(processing_span::zero())),
         has_first_(options.first.has_value()),
-        is_timed_(options.max_wait.has_value()) {
+        is_timed_(options.max_wait.has_value()),
+        follows_restarts_(options.follows_restarts) {
     require(has_first_ || is_timed_, "seriate: a sequence_buffer needs a first number, or a max_wait to find one in");
     require(window_ >= 1 && window_ <= horizon(),
             "seriate: a window must be from 1 to half of all the numbers, and at most 2^60");
     require(sequence::widen(number_at(first_)) == first_, "seriate: the first number does not fit its field");
     require(!is_negative(max_wait_), "seriate: max_wait can't be negative");
+    require(is_timed_ || !follows_restarts_, "seriate: follows_restarts needs a max_wait");
   }
 
-  SERIATE_INLINE std::uint64_t number_of(const Event& event) const {
-    return sequence::widen(std::invoke(number_of_, event));
-  }
+  std::uint64_t number_of(const Event& event) const { return sequence::widen(std::invoke(number_of_, event)); }
 
-  SERIATE_INLINE std::uint64_t count_of([[maybe_unused]] const Event& event) const {
+  std::uint64_t count_of([[maybe_unused]] const Event& event) const {
     if constexpr (counted) return sequence::widen(std::invoke(count_of_, event));
     return 1;
   }
@@ -81,18 +81,16 @@ class numbering {
   number_type number_at(position at) const noexcept { return static_cast<number_type>(at & mask_); }
 
   /// How far forward `to` is from `from`, round the wrap if need be.
-  SERIATE_INLINE std::uint64_t distance(std::uint64_t from, std::uint64_t to) const noexcept {
-    return (to - from) & mask_;
-  }
+  std::uint64_t distance(std::uint64_t from, std::uint64_t to) const noexcept { return (to - from) & mask_; }
 
   /// A number that is fewer than this many forward is ahead, and any other is behind.
   std::uint64_t horizon() const noexcept { return lesser(mask_ / 2 + 1, longest_distance); }
 
-  /// A number that is at most this many back is an old one of this run. One further back may be the start of another.
-  std::uint64_t lookback() const noexcept { return greater(window_, lesser(least_lookback, mask_ / 4 + 1)); }
+  /// A number that is at most this many back is an old one of this run, and never a restart.
+  std::uint64_t lookback() const noexcept { return lesser(most_misorder, mask_ / 4 + 1); }
 
   /// Whether an event may cover this many numbers.
-  SERIATE_INLINE bool is_usable(std::uint64_t count) const noexcept {
+  bool is_usable(std::uint64_t count) const noexcept {
     return !counted || count - 1 < lesser(mask_ / 2 + 1, largest_count);
   }
 
@@ -100,13 +98,13 @@ class numbering {
   unsigned bits() const noexcept { return static_cast<unsigned>(std::popcount(mask_)); }
   std::optional<position> first() const noexcept { return has_first_ ? std::optional(first_) : std::nullopt; }
   bool is_timed() const noexcept { return is_timed_; }
+  bool follows_restarts() const noexcept { return follows_restarts_; }
   std::uint64_t max_wait() const noexcept { return static_cast<std::uint64_t>(max_wait_.count()); }
 
  private:
   static constexpr unsigned type_bits = 8 * sizeof(number_type);
   static constexpr std::uint64_t default_window = 4096;
-  /// A small window says how much may be held, and not how late a duplicate can be.
-  static constexpr std::uint64_t least_lookback = 1024;
+  static constexpr std::uint64_t most_misorder = 100;  // MAX_MISORDER in RFC 3550, A.1
 
   static std::uint64_t mask_for(unsigned bits) {
     require(bits >= 2 && bits <= type_bits, "seriate: bits must be from 2 to the width of the number's type");
@@ -121,6 +119,7 @@ class numbering {
   processing_span max_wait_;
   bool has_first_;
   bool is_timed_;
+  bool follows_restarts_;
 };
 
 }  // namespace seriate::detail::sequence

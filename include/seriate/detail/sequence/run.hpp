@@ -1,324 +1,355 @@
-// One run of numbers: its window, the times of its holes, the record of its losses, and delivery.
+// One run of numbers: whose turn it is, which numbers are held or missing, and delivery.
 //
 // Between calls, unless the state is `unsettled`, the next number is not held. So if any later one is known, the next
 // is a hole.
 #pragma once
 
-#include <chrono>
-#include <cstddef>
-#include <cstdint>
-#include <memory>
-#include <optional>
+#include <functional>
 #include <span>
-#include <type_traits>
-#include <utility>
+#include <vector>
 
+#include <seriate/detail/sequence/event_store.hpp>
 #include <seriate/detail/sequence/hole_clock.hpp>
-#include <seriate/detail/sequence/loss_record.hpp>
-#include <seriate/detail/sequence/on_demand.hpp>
-#include <seriate/detail/sequence/window.hpp>
+#include <seriate/detail/support/callback_flag.hpp>
 
 namespace seriate::detail::sequence {
 
+/// All the reasons why a push can't take its usual path, in one value, so that the usual path makes one test.
+enum class call_state : std::uint16_t {
+  ready,
+  in_callback,
+  /// The first number is not known, or held events may be in their turn, as after a callback has thrown or a restore.
+  unsettled
+};
+
 template <class Event, class Numbering, class Allocator>
 class run {
-  static constexpr bool counted = Numbering::counted;
-
  public:
+  using range = sequence_range<typename Numbering::number_type>;
   using gap = sequence_gap<typename Numbering::number_type>;
 
+  Allocator allocator() const noexcept { return store_.allocator(); }
+  bool is_started() const noexcept { return is_started_; }
+  position next() const noexcept { return store_.next(); }
+
+  /// Notes that the numbers before this one have been sent.
+  void expect_before(std::uint64_t number) {
+    refuse_in_callback();
+    if (is_started_ && is_ahead(number)) expect(next() + ahead(number));
+  }
+
+  std::vector<range> holes() const { return holes_from(next()); }
+
+  SERIATE_INLINE std::vector<range> new_holes() {
+    refuse_in_callback();
+    if (!precedes(listed_end(), known_end())) return {};
+    std::vector<range> found = holes_from(listed_end());
+    at_.listed_end = known_end();
+    return found;
+  }
+
+  void shrink_to_fit() {
+    refuse_in_callback();
+    trim(/*at_once=*/true);
+  }
+
+  [[no_unique_address]] Numbering numbers;
+
+ protected:
+  static constexpr bool counted = Numbering::counted;
+  /// Events mostly come from an array, and mispredictions leave the processor too busy to read far enough ahead in it.
+  static constexpr std::size_t read_ahead = 4096;  // bytes
+
   run(const Numbering& settings, const Allocator& allocator)
-      : window_(settings, allocator), clock_(allocator), losses_(allocator) {
+      : numbers(settings), store_(allocator), clock_(allocator), losses_(rebound<Allocator, loss>(allocator)) {
     start(settings.first());
   }
 
-  void swap_state(run& other) noexcept {
-    std::swap(unbroken_from_, other.unbroken_from_);
-    window_.swap_state(other.window_);
+  void swap(run& other) noexcept {
+    std::swap(is_started_, other.is_started_);
+    std::swap(state_, other.state_);
+    std::swap(at_, other.at_);
+    std::swap(counts_, other.counts_);
+    store_.swap(other.store_);
     clock_.swap(other.clock_);
     losses_.swap(other.losses_);
   }
 
-  SERIATE_INLINE auto& window() noexcept { return window_; }
-  SERIATE_INLINE const auto& window() const noexcept { return window_; }
-  bool is_started() const noexcept { return window_.state.get() != call_state::unstarted; }
-
   /// Forgets the old run, of which nothing may be held.
   void start(std::optional<position> first) noexcept {
-    clock_.reset();
-    losses_.reset();
-    unbroken_from_ = first.value_or(0);
-    window_.start(unbroken_from_);
-    window_.state.set(first ? call_state::ready : call_state::unstarted);
+    is_started_ = first.has_value();
+    state_ = first ? call_state::ready : call_state::unsettled;
+    store_.move_to(first.value_or(0));
+    at_ = {next(), next(), next(), next()};
+    clock_.forget_holes();
+    losses_.clear();
   }
 
-  // Pushing.
+  // Where a number lies.
 
-  /// If the event is in its turn and the state is `ready`, delivers it and those that it lets out.
-  template <class Element, class OnEvents>
-  SERIATE_INLINE bool push_if_in_turn(Element& event, OnEvents& on_events) {
-    // Events mostly come from an array, and mispredictions leave the processor too busy to read far enough ahead in it.
-    detail::prefetch(std::addressof(event), read_ahead);
-    const std::uint64_t number = numbers().number_of(event);
-    const std::uint64_t count = numbers().count_of(event);
-    const std::uint64_t overlap = counted ? window_.behind(number) : 0;
-    if (counted ? overlap >= count || !numbers().is_usable(count) : window_.ahead(number) != 0) return false;
-    if (window_.state.get() != call_state::ready) return false;
-    window_.pass(count - overlap, 1);
-    window_.state.call(on_events, std::span(std::addressof(event), 1), overlap);
-    if (window_.may_need_release()) [[unlikely]] {
-      release_quickly(on_events);
+  std::uint64_t ahead(std::uint64_t number) const noexcept { return numbers.distance(next(), number); }
+  std::uint64_t behind(std::uint64_t number) const noexcept { return numbers.distance(number, next()); }
+  bool is_ahead(std::uint64_t number) const noexcept { return ahead(number) < numbers.horizon(); }
+
+  /// Every number before this one is known to have been sent.
+  position known_end() const noexcept { return latest(at_.known_end, next()); }
+  void expect(position end) noexcept { at_.known_end = latest(at_.known_end, end); }
+
+  /// How far `new_holes` has looked.
+  position listed_end() const noexcept { return latest(at_.listed_end, next()); }
+
+  /// Events that cover several numbers may start alike, so how many there are needs a limit of its own.
+  bool has_room_for(std::uint64_t number) const noexcept {
+    return ahead(number) < numbers.window() && (!counted || store_.size() < numbers.window());
+  }
+
+  // Callbacks.
+
+  void refuse_in_callback() const { detail::refuse_call_if(state_ == call_state::in_callback); }
+
+  /// Calls `callback(argument, detail)`, or leaves out the detail if it does not take one. If it throws, the next
+  /// delivering call goes on with what is left.
+  template <class Argument, class... Detail>
+  SERIATE_INLINE void call(auto& callback, Argument&& argument, [[maybe_unused]] Detail... detail) {
+    call_state after = call_state::unsettled;
+    const call_state before = std::exchange(state_, call_state::in_callback);
+    const scope_exit leave([&] { state_ = after; });
+    if constexpr (std::is_invocable_v<decltype(callback), Argument, Detail...>) {
+      std::invoke(callback, std::forward<Argument>(argument), detail...);
+    } else {
+      std::invoke(callback, std::forward<Argument>(argument));
     }
+    after = before;
+  }
+
+  /// Every call that delivers begins here. Afterwards the state is `ready`, if the run has started.
+  void settle(auto& on_events) {
+    refuse_in_callback();
+    if (state_ == call_state::ready || !is_started_) return;
+    state_ = call_state::ready;
+    release(on_events);
+  }
+
+  // Holding and refusing.
+
+  /// Returns false for a duplicate. If this throws, the same events are held as before.
+  template <class Source>
+  bool hold(position at, Source&& event, bool even_if_covered = false) {
+    const position end = at + numbers.count_of(event);
+    const auto covers = [&](position held_at, const Event& held) {
+      return !even_if_covered && !precedes(held_at + numbers.count_of(held), end);
+    };
+    if (!store_.hold(at, std::forward<Source>(event), numbers.window(), covers)) return false;
+    expect(end);
+    if (counted && precedes(latest(at, next()), at_.listed_end)) list_through(end);
+    if (!precedes(next(), at)) state_ = call_state::unsettled;
     return true;
   }
 
-  /// Whether `push_in_turn` is worth a try. Finding the end of a short run costs more than pushing its events singly.
-  SERIATE_INLINE bool starts_long_run(std::span<const Event> events) const {
-    const auto probe = lesser<std::size_t>(events.size() - 1, 7);
-    position expected = next();
-    for (const Event& event : events.first(probe)) expected += numbers().count_of(event);
-    return numbers().distance(expected, numbers().number_of(events[probe])) == 0 && window_.size() == 0 && is_started();
-  }
-
-  /// Delivers in one span as many of these as are in their turn, and returns how many. Nothing may be held.
-  template <class Element, class OnEvents>
-  SERIATE_INLINE std::size_t push_in_turn(std::span<Element> events, OnEvents& on_events) {
-    position end = next();
-    std::size_t taken = 0;
-    for (; taken < events.size() && numbers().distance(end, numbers().number_of(events[taken])) == 0; ++taken) {
-      const std::uint64_t count = numbers().count_of(events[taken]);
-      if (!numbers().is_usable(count)) break;
-      end += count;
-      detail::prefetch(std::addressof(events[taken]), read_ahead);
-    }
-    if (taken == 0) return 0;
-    window_.pass(end - next(), taken);
-    window_.state.call(on_events, events.first(taken), std::uint64_t{0});
-    if (window_.is_trim_due()) trim();
-    return taken;
-  }
-
-  /// The usual cases of an event out of turn, which call nothing: one that the ring takes, and a recent duplicate.
-  /// `otherwise()` gives the result for the rest.
-  template <class Source>
-  SERIATE_INLINE sequence_result push_if_near(Source&& event, auto otherwise) {
-    const std::uint64_t number = numbers().number_of(event);
-    if (const std::uint64_t ahead = window_.ahead(number); window_.can_hold_quickly(ahead)) [[likely]] {
-      return held_if(window_.hold_quickly(number, ahead, std::forward<Source>(event)));
-    }
-    const std::uint64_t behind = window_.behind(number);
-    const bool is_recent = behind <= numbers().window() && behind <= next() - unbroken_from_;
-    return is_recent && numbers().is_usable(numbers().count_of(event)) ? held_if(false) : otherwise();
-  }
-
-  SERIATE_INLINE sequence_result held_if(bool is_new) noexcept {
+  sequence_result held_if(bool is_new) noexcept {
     return is_new ? sequence_result::held : refuse(sequence_result::duplicate);
   }
 
-  SERIATE_INLINE sequence_result refuse(sequence_result why) noexcept {
-    if (why == sequence_result::duplicate) ++window_.counts.duplicates;
-    if (why == sequence_result::late) ++window_.counts.late;
-    if (why == sequence_result::too_far) ++window_.counts.too_far;
+  sequence_result refuse(sequence_result why) noexcept {
+    ++(why == sequence_result::duplicate ? counts_.duplicates
+       : why == sequence_result::late    ? counts_.late
+                                         : counts_.too_far);
     return why;
   }
 
   /// Why an event that is neither in its turn nor held is refused.
   sequence_result why_refused(std::uint64_t number, std::uint64_t count) const noexcept {
-    const std::uint64_t behind = window_.behind(number);
-    if (!is_started() || window_.ahead(number) < numbers().horizon() || behind < count) return sequence_result::too_far;
-    const bool seen = losses_ ? losses_->were_delivered(next(), behind, count) : behind <= next() - unbroken_from_;
-    return seen ? sequence_result::duplicate : sequence_result::late;
+    if (!is_started_ || is_ahead(number) || behind(number) < count) return sequence_result::too_far;
+    // What is too old to be remembered counts as late, so "duplicate" is never said wrongly.
+    const std::uint64_t back = behind(number);
+    if (back > next() - at_.remembered_from) return sequence_result::late;
+    const auto after = std::ranges::partition_point(losses_, [&](loss each) { return next() - each.end >= back; });
+    const bool was_delivered = after == losses_.end() || next() - after->first <= back - count;
+    return was_delivered ? sequence_result::duplicate : sequence_result::late;
   }
 
-  /// Whether a number outside the window is too far from this run to be one of its own.
-  bool is_stray(std::uint64_t number) const noexcept {
-    if (window_.ahead(number) >= numbers().horizon()) return window_.behind(number) > numbers().lookback();
-    // Just beyond a window that is filling up, it is more of the same run, which the caller may want to slow down.
-    return window_.size() == 0 || window_.ahead(number) >= 2 * numbers().window();
+  /// How many numbers before the next one have been delivered with no gap among them.
+  std::uint64_t unbroken() const noexcept {
+    return next() - (losses_.empty() ? at_.remembered_from : losses_.back().end);
   }
 
-  /// Holds a stray that has waited so long, if the window now has a place for it. `release` must follow.
-  bool take_in(Event& event, processing_span waited) {
-    const std::uint64_t number = numbers().number_of(event);
-    const std::uint64_t count = numbers().count_of(event);
-    const bool overlaps = window_.behind(number) < count;
-    if (!overlaps && !window_.has_room_at(window_.ahead(number))) return false;
-    const position at = overlaps ? next() - window_.behind(number) : next() + window_.ahead(number);
-    auto& clock = need_clock();
-    clock.reserve_one();
-    if (!window_.hold(at, std::move(event))) return false;
-    clock.add(at + count, clock.watch().ago(waited));
-    return true;
+  // Delivering.
+
+  /// Delivers events that start `overlap` before the next number, and moves on to their `end`.
+  SERIATE_INLINE void deliver(auto events, position end, std::uint64_t overlap, auto& on_events) {
+    store_.move_to(end);
+    counts_.delivered += events.size();
+    call(on_events, events, overlap);
   }
 
-  /// Delivers the held events whose turn has come.
-  template <class OnEvents>
-  SERIATE_NOINLINE void release(OnEvents& on_events) {
-    window_.state.during_callbacks([&] {
-      for (;;) {
-        if (window_.has_near(next())) release_near(on_events);
-        const taken_event<Event> taken = window_.take();
-        if (taken.event == nullptr) return;
-        hand_over(*taken.event, taken.overlap, on_events);
-      }
+  /// Delivers the held events whose turn has come, and now and then gives back memory.
+  void release(auto& on_events) {
+    store_.take_near([&](position at, Event& event)
+                         SERIATE_INLINE_LAMBDA { deliver(std::span(std::addressof(event), 1), at + 1, 0, on_events); });
+    if (store_.has_far() || is_trim_due()) release_far(on_events);
+  }
+
+  bool is_trim_due() const noexcept { return !precedes(next(), at_.trim_at); }
+
+  /// Moves on to the first held event, or to `limit` if that comes sooner. `release` must follow.
+  gap give_up_hole(position limit, gap_reason reason) {
+    const position first = next();
+    position end = limit;
+    store_.scan(first, limit, [&](position at, const Event& /*event*/) {
+      end = at;
+      return false;
     });
-    if (window_.is_trim_due()) trim();
+    note_loss(first, end);
+    counts_.lost += end - first;
+    store_.move_to(end);
+    return {numbers.number_at(first), numbers.number_at(end), end - first, reason};
   }
 
-  /// Delivers the events before `end`, and reports each hole among them.
-  template <class OnEvents, class OnGap>
-  void give_up_to(position end, gap_reason reason, OnEvents& on_events, OnGap& on_gap) {
-    while (precedes(next(), end)) {
-      window_.state.call(on_gap, give_up_hole(end, reason));
-      release(on_events);
-    }
-  }
+  // Processing time.
 
-  // Processing time, and memory.
-
-  /// Gives the time to the holes that have none. Each second, it also gives back memory that has lain unused.
-  void stamp(processing_time now) {
-    const position known_end = window_.known_end();
-    const bool has_holes = numbers().is_timed() && next() != known_end;
-    if (!has_holes && !clock_ && !window_.has_memory()) return;
+  /// Each second, this also gives back memory that has lain unused.
+  void note_time(processing_time now) {
     constexpr auto second = static_cast<std::uint64_t>(processing_span(std::chrono::seconds(1)).count());
-    auto& clock = need_clock();
-    const stopwatch::reading before = clock.watch().now();
-    clock.watch().tick(now);
-    clock.pass(next());
-    if (has_holes) clock.add(known_end, clock.watch().now());
-    if (clock.watch().since(before) >= second - before % second) trim();
+    const reading before = clock_.now();
+    clock_.tick(now);
+    if (clock_.now() / second != before / second) trim(/*at_once=*/false);
+  }
+
+  /// Starts the wait of the holes that have none.
+  void stamp_holes() {
+    clock_.pass(next());
+    if (numbers.is_timed() && next() != known_end()) clock_.add(known_end(), clock_.now());
   }
 
   position expired_end() const noexcept {
-    return clock_ && numbers().is_timed() ? clock_->expired_end(next(), numbers().max_wait()) : next();
+    return numbers.is_timed() ? clock_.expired_end(next(), numbers.max_wait()) : next();
   }
 
-  std::optional<processing_time> next_tick() const noexcept {
-    const bool is_unsettled = window_.state.get() == call_state::unsettled;
-    const position known_end = window_.known_end();
-    if (next() == known_end || (!numbers().is_timed() && !is_unsettled)) return std::nullopt;
-    if (!clock_) return processing_time{};
-    return is_unsettled ? clock_->watch().last_tick() : clock_->next_tick(next(), known_end, numbers().max_wait());
-  }
-
-  void shrink_to_fit() {
-    window_.forget_peak();
-    trim();
+  std::optional<processing_time> next_tick_for_holes() const noexcept {
+    const bool is_unsettled = state_ == call_state::unsettled;
+    if (next() == known_end() || !(numbers.is_timed() || is_unsettled)) return std::nullopt;
+    const auto waiting = clock_.marks_after(next());
+    if (is_unsettled || waiting.empty() || precedes(waiting.back().end, known_end())) return clock_.last_tick();
+    return clock_.deadline(waiting.front().seen, numbers.max_wait());
   }
 
   // Saving and restoring.
 
-  void save(sequence_progress& saved) const {
-    saved.bits = numbers().bits();
-    if (!is_started()) return;
-    saved.next = numbers().distance(0, next());
-    saved.known = window_.known_end() - next();
-    saved.listed = window_.listed_end() - next();
-    saved.remembered = next() - (losses_ ? losses_->remembered_from() : unbroken_from_);
-    if (losses_) {
-      for (const auto& [first, end] : losses_->losses()) saved.losses.push_back({next() - first, end - first});
-    }
-    if (!clock_) return;
-    for (const auto& [end, seen] : clock_->marks_after(next())) {
-      saved.waits.push_back({end - next(), clock_->watch().span_since(seen)});
+  void save_run(sequence_progress& saved) const {
+    saved.bits = numbers.bits();
+    if (!is_started_) return;
+    saved.next = numbers.distance(0, next());
+    saved.known = known_end() - next();
+    saved.listed = listed_end() - next();
+    saved.remembered = next() - at_.remembered_from;
+    for (const auto& [first, end] : losses_) saved.losses.push_back({next() - first, end - first});
+    for (const auto& [end, seen] : clock_.marks_after(next())) {
+      saved.waits.push_back({end - next(), clock_.span_since(seen)});
     }
   }
 
-  void restore(const sequence_progress& saved) {
-    require(saved.bits == numbers().bits(), "seriate: the saved sequence numbers wrap at another width");
-    require(saved.next || numbers().is_timed(), "seriate: a sequence that has not started needs a max_wait");
-    require(saved.listed <= saved.known && saved.known <= 2 * longest_distance, "seriate: holes lie out of reach");
+  void restore_run(const sequence_progress& saved) {
+    require(saved.bits == numbers.bits(), "seriate: the saved sequence numbers wrap at another width");
+    require(saved.next || numbers.is_timed(), "seriate: a sequence that has not started needs a max_wait");
+    require(saved.listed <= saved.known && saved.known <= 3 * longest_distance, "seriate: holes lie out of reach");
     const sequence_stats& stats = saved.stats;
-    window_.counts = {stats.duplicates, stats.late, stats.too_far, stats.lost, stats.restarts};
+    counts_ = {stats.delivered, stats.duplicates, stats.late, stats.too_far, stats.lost, stats.restarts};
     start(saved.next);
-    window_.restore_delivered(stats.delivered);
     if (!saved.next) return;
-    window_.start(*saved.next, saved.known, saved.listed);
-    unbroken_from_ -= saved.remembered;
-    for (const auto& [behind, count] : saved.losses) {
-      require(behind <= next() - unbroken_from_ && count <= behind, "seriate: the losses are out of order");
-      note_loss(next() - behind, next() - behind + count);
+    at_.known_end += saved.known;
+    at_.listed_end += saved.listed;
+    at_.remembered_from -= saved.remembered;
+    for (const auto& [back, count] : saved.losses) {
+      require(back <= unbroken() && count <= back, "seriate: the losses are out of order");
+      note_loss(next() - back, next() - back + count);
     }
-    for (const auto& [ahead, waited] : saved.waits) {
-      require(ahead <= saved.known, "seriate: a wait is for numbers that are not known");
-      need_clock().add(next() + ahead, need_clock().watch().ago(waited));
+    for (const auto& [distance, waited] : saved.waits) {
+      require(distance <= saved.known, "seriate: a wait is for numbers that are not known");
+      clock_.add(next() + distance, clock_.ago(waited));
     }
   }
 
-  void restore_event(Event&& event) {
-    const std::uint64_t number = numbers().number_of(event);
-    const bool is_ahead = window_.ahead(number) < numbers().horizon();
-    const bool may_overlap = counted && window_.behind(number) <= numbers().horizon();
-    require(is_started() && (is_ahead || may_overlap), "seriate: a held event's turn has passed");
-    const position at = is_ahead ? next() + window_.ahead(number) : next() - window_.behind(number);
-    const bool is_new = window_.hold(at, std::move(event), /*even_if_covered=*/counted);
-    require(is_new, "seriate: two held events have the same number");
-    if (!precedes(next(), at)) window_.state.set(call_state::unsettled);
-  }
+  bool is_started_ = false;
+  call_state state_ = call_state::unsettled;
+  event_store<Event, counted, Allocator> store_;
+  /// `sequence_stats`, less what can be worked out.
+  struct {
+    std::uint64_t delivered, duplicates, late, too_far, lost, restarts;
+  } counts_{};
+  hole_clock<Allocator> clock_;
 
  private:
-  static constexpr std::size_t read_ahead = 4096;  // bytes
-
-  SERIATE_INLINE const Numbering& numbers() const noexcept { return window_.numbers; }
-  SERIATE_INLINE position next() const noexcept { return window_.next(); }
-  auto& need_clock() { return clock_.get(window_.allocator()); }
-
-  /// `release`, with no call in the usual case. Not forced inline, like `core::push_out_of_turn`.
-  template <class OnEvents>
-  void release_quickly(OnEvents& on_events) {
-    if (window_.has_near(next()))
-      window_.state.during_callbacks([&]() SERIATE_INLINE_LAMBDA { release_near(on_events); });
-    if (window_.has_slow_work()) [[unlikely]] {
-      release(on_events);
-    }
-  }
-
-  /// Delivers the ring's event at `next()`, and those that follow it there.
-  template <class OnEvents>
-  SERIATE_INLINE void release_near(OnEvents& on_events) {
-    position at = next();
-    window_.note_peak();
-    do {
-      hand_over(window_.take_near(at), 0, on_events);
-    } while (window_.has_near(++at));
-  }
-
-  template <class OnEvents>
-  SERIATE_INLINE static void hand_over(Event& event, std::uint64_t overlap, OnEvents& on_events) {
-    const scope_exit destroy([&]() SERIATE_INLINE_LAMBDA {
-      if constexpr (!std::is_trivially_destructible_v<Event>) std::destroy_at(std::addressof(event));
-    });
-    call_state::invoke(on_events, std::span(std::addressof(event), 1), overlap);
-  }
-
-  SERIATE_NOINLINE void trim() {
-    window_.trim();
-    if (!clock_) return;
-    if (!window_.has_memory() && next() == window_.known_end()) return clock_.reset();
-    clock_->pass(next());
-    sequence::unless_out_of_memory([this] { clock_->trim(); });
-  }
+  /// Numbers that were given up. The latest of them are kept, to tell a late event from a duplicate.
+  struct loss {
+    position first, end;
+  };
 
   void note_loss(position first, position end) {
-    losses_.get(unbroken_from_, window_.allocator()).add(first, end);
-    unbroken_from_ = end;
+    constexpr std::size_t most_kept = 128;
+    // Distances are taken back from the newest position, and must stay far from wrapping.
+    while (losses_.size() == most_kept || (!losses_.empty() && end - at_.remembered_from > 2 * longest_distance)) {
+      at_.remembered_from = losses_.front().end;
+      losses_.erase(losses_.begin());
+    }
+    losses_.push_back({first, end});
   }
 
-  /// Moves on to the first held event, or to `limit` if that comes sooner.
-  gap give_up_hole(position limit, gap_reason reason) {
-    const position first = next();
-    const position end = window_.end_of_hole(limit);
-    note_loss(first, end);
-    window_.give_up_to(end);
-    if (clock_) clock_->pass(end);
-    return {numbers().number_at(first), numbers().number_at(end), end - first, reason};
+  /// The rest of `release`. Whatever the map holds comes after all of the ring's events.
+  SERIATE_NOINLINE void release_far(auto& on_events) {
+    const auto take = [&](position at, Event& event) {
+      if (const position end = at + numbers.count_of(event); precedes(next(), end)) {
+        deliver(std::span(std::addressof(event), 1), end, next() - at, on_events);
+      } else {
+        refuse(sequence_result::duplicate);  // Other events have covered all its numbers since it came.
+      }
+    };
+    while (store_.take_far(take)) {
+    }
+    if (is_trim_due()) trim(/*at_once=*/false);
   }
 
-  sequence::window<Event, Numbering, Allocator> window_;
-  position unbroken_from_ = 0;  // every number from here to the next one has been delivered
-  on_demand<hole_clock<Allocator>, Allocator> clock_;
-  on_demand<loss_record<Allocator>, Allocator> losses_;
+  SERIATE_NOINLINE void trim(bool at_once) {
+    // The positions that lag must not fall so far behind that they would compare as ahead.
+    at_ = {known_end(), listed_end(), next() + store_.trim_interval(), at_.remembered_from};
+    clock_.pass(next());
+    clock_.trim();
+    store_.trim(at_once);
+  }
+
+  /// `new_holes` looks only at the events that start from `listed_end` on, so none may lie across it.
+  void list_through(position end) {
+    store_.scan(at_.listed_end, at_.known_end, [&](position at, const Event& event) {
+      if (!precedes(at, end)) return false;
+      end = latest(end, at + numbers.count_of(event));
+      return true;
+    });
+    at_.listed_end = latest(at_.listed_end, end);
+  }
+
+  std::vector<range> holes_from(position missing) const {
+    std::vector<range> found;
+    const auto reach = [&](position end) {
+      if (!precedes(missing, end)) return;
+      found.push_back({numbers.number_at(missing), numbers.number_at(end - 1), end - missing});
+    };
+    // After an exception, an event that overlaps may still be held though it starts before the next number.
+    const position first_event = missing == next() ? missing - longest_distance : missing;
+    store_.scan(first_event, known_end(), [&](position at, const Event& event) {
+      reach(at);
+      missing = latest(missing, at + numbers.count_of(event));
+      return true;
+    });
+    reach(known_end());
+    return found;
+  }
+
+  struct {
+    position known_end;        // It may lag behind `next`.
+    position listed_end;       // So may this.
+    position trim_at;          // Where to give memory back.
+    position remembered_from;  // `losses_` has every loss from here on.
+  } at_{};
+  vector<loss, Allocator> losses_;  // Oldest first.
 };
 
 }  // namespace seriate::detail::sequence

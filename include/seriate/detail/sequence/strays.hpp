@@ -1,165 +1,90 @@
-// Events that fit no run of numbers yet: all that come before the start is known, and those far outside the window.
+// Events that fit no run of numbers yet: all that come before the start is known, and those outside the window.
 //
-// One stray proves nothing, since it may be damaged or very old. But when the sender has restarted, or has leapt ahead
-// after an outage, the old run falls silent and the strays form a run of their own. So they are watched for one
-// `max_wait` at a time, and then adopted or handed back.
+// One stray proves nothing, since it may be damaged or very old. But when the sender has leapt ahead after an outage,
+// or has restarted, the old run falls silent and the strays form a run of their own.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <functional>
-#include <iterator>
-#include <map>
-#include <memory>
-#include <optional>
-#include <span>
-#include <utility>
-
-#include <seriate/detail/memory/memory.hpp>
-#include <seriate/detail/sequence/numbered_store.hpp>
-#include <seriate/detail/sequence/stopwatch.hpp>
+#include <seriate/detail/sequence/event_store.hpp>
+#include <seriate/detail/sequence/hole_clock.hpp>
 
 namespace seriate::detail::sequence {
 
-template <class Event, class Numbering, class Allocator>
-class strays : pinned {
- public:
-  struct stray {
-    template <class Source>
-    stray(const Allocator& allocator, Source&& source) {
-      detail::construct(allocator, std::addressof(room.value), std::forward<Source>(source));
-    }
-    stray(const stray&) = delete;
-    stray& operator=(const stray&) = delete;
-    ~stray() { std::destroy_at(std::addressof(room.value)); }
+struct stray_key {
+  std::uint64_t first;  // The number, without the bits above its width.
+  std::uint64_t count = 0;
+  mutable std::optional<reading> seen{};  // When a watch first began with the stray held.
 
-    uninitialized<Event> room;
-    stopwatch::reading seen = 0;
-    stray* earlier_unstamped = nullptr;  // the first of those that no tick has seen points to itself
-  };
+  bool operator<(const stray_key& other) const { return std::pair(first, count) < std::pair(other.first, other.count); }
+};
 
-  /// What the owner has seen of the old run.
-  struct watch_state {
-    std::optional<stopwatch::reading> began{};  ///< Empty until the next tick.
-    position known_end = 0;                     ///< How far the old run reached when the watch was set.
-    bool resting = false;                       ///< The last review found nothing to do, and no stray has come since.
-    bool adopted = false;                       ///< The strays are being moved into the window.
-  };
+/// Strays that may be a run: each lies within a window of the one before.
+struct stray_group {
+  std::uint64_t first;  // The first numbers of its first and last strays.
+  std::uint64_t last;
+  reading seen;         // That of its oldest stray.
+  bool proven = false;  // Two of them are close, as those of a run are and damaged numbers seldom are.
+};
+
+/// The strays, in the order of their numbers. Since those wrap, the last is followed by the first.
+template <class Event, class Allocator>
+struct strays {
+  using map = std::map<stray_key, Event, std::less<>, aligning_allocator<std::pair<const stray_key, Event>, Allocator>>;
+  using iterator = typename map::iterator;
 
   strays(position known_end, const Allocator& allocator)
-      : watch{.known_end = known_end}, held_(typename tree::allocator_type(allocator)) {}
+      : held(typename map::allocator_type(allocator)), watched_end(known_end) {}
 
-  std::size_t size() const noexcept { return held_.size(); }
-  std::size_t bytes() const noexcept { return size() * (sizeof(Event) + bookkeeping) + heap_bytes_.total(); }
-  bool has_unstamped() const noexcept { return unstamped_ != nullptr; }
+  // These four need at least one stray.
 
-  /// Returns false if an event with the same numbers is held. If this throws, nothing has changed.
-  template <class Source>
-  bool add(const Numbering& numbers, Source&& event, std::optional<stopwatch::reading> seen = {}) {
-    const key where{numbers.distance(0, numbers.number_of(event)), numbers.count_of(event)};
-    const auto [added, is_new] =
-        held_.try_emplace(where, Allocator(held_.get_allocator()), std::forward<Source>(event));
-    if (!is_new) return false;
-    stray& entry = added->second;
-    heap_bytes_.add(entry.room.value);
-    watch.resting = false;
-    entry.seen = seen.value_or(0);
-    if (!seen) entry.earlier_unstamped = unstamped_ != nullptr ? unstamped_ : &entry;
-    if (!seen) unstamped_ = &entry;
-    return true;
+  iterator wrapped(iterator at) noexcept { return at == held.end() ? held.begin() : at; }
+  iterator from(std::uint64_t number) noexcept { return wrapped(held.lower_bound(stray_key{number})); }
+  iterator before(iterator at) noexcept { return std::prev(at == held.begin() ? held.end() : at); }
+
+  /// How many numbers are missing between `number` and the stray before `at`.
+  std::uint64_t gap_before(const auto& numbers, iterator at, std::uint64_t number) noexcept {
+    return sub_ticks(numbers.distance(before(at)->first.first, number), before(at)->first.count);
   }
 
-  /// Gives the present time to the strays that have none, and to the watch.
-  void stamp() noexcept {
-    while (unstamped_ != nullptr) {
-      stray& entry = *unstamped_;
-      entry.seen = clock.now();
-      stray* const earlier = std::exchange(entry.earlier_unstamped, nullptr);
-      unstamped_ = earlier != &entry ? earlier : nullptr;
+  /// Calls `visit(iterator)` for each stray from `number` on, once round. It may remove that stray.
+  void for_each_from(std::uint64_t number, auto visit) {
+    auto at = held.lower_bound(stray_key{number});
+    for (std::size_t left = held.size(); left > 0; --left) {
+      at = wrapped(at);
+      visit(at++);
     }
-    if (!watch.began) watch.began = clock.now();
-  }
-
-  /// The first number of the largest group of strays that each lie within a window of the one before. With
-  /// `needs_proof`, only a group counts in which two are close, as those of a run are and damaged numbers seldom are.
-  std::optional<std::uint64_t> start_of_run(const Numbering& numbers, bool needs_proof) const {
-    struct group {
-      std::uint64_t first = 0;
-      std::size_t size = 0;
-      bool proven = false;
-    } best, present;
-    auto at = after_widest_gap(numbers);
-    for (std::size_t left = size(); left > 0; --left, at = following(at)) {
-      const std::uint64_t gap = gap_before(numbers, at);
-      if (present.size == 0 || gap >= numbers.window()) present = {.first = at->first.first};
-      present.proven = present.proven || !needs_proof || (present.size != 0 && gap < close_gap);
-      ++present.size;
-      if (present.proven && present.size > best.size) best = present;
-    }
-    return best.size != 0 ? std::optional(best.first) : std::nullopt;
-  }
-
-  /// Calls `visit(event, seen, leave)` for each stray, in the order of their numbers from `from` on and round the wrap.
-  /// After `leave()` the stray is no longer held, though it lives until `visit` ends. All must be stamped.
-  void for_each_from(std::uint64_t from, auto visit) {
-    auto at = held_.lower_bound({from, 0});
-    for (std::size_t left = size(); left > 0; --left) {
-      if (at == held_.end()) at = held_.begin();
-      const auto present = at++;
-      Event& event = present->second.room.value;
-      // Reckoned first, since `visit` may move from the event.
-      heap_tally<Event> without = heap_bytes_;
-      without.remove(event);
-      std::optional<typename tree::node_type> gone;  // libc++ can't assign a node whose allocator can't be assigned
-      visit(event, present->second.seen, [&] {
-        gone.emplace(held_.extract(present));
-        heap_bytes_ = without;
-      });
-    }
-  }
-
-  /// Calls `visit(event, state)` for each.
-  void for_each(auto visit) {
-    for (auto& [where, entry] : held_) {
-      sequence_state state{.stray = true};
-      if (entry.earlier_unstamped == nullptr) state.waited = clock.span_since(entry.seen);
-      visit(entry.room.value, state);
-    }
-  }
-
-  stopwatch clock;
-  watch_state watch;
-
- private:
-  using key = std::pair<std::uint64_t, std::uint64_t>;  // the first number, and the count
-  using tree = std::map<key, stray, std::less<>, rebound<Allocator, std::pair<const key, stray>>>;
-  using iterator = typename tree::const_iterator;
-
-  /// A run that has just begun may have lost a few events already.
-  static constexpr std::uint64_t close_gap = 16;
-
-  iterator following(iterator at) const noexcept { return ++at == held_.end() ? held_.begin() : at; }
-
-  /// How many numbers are missing between a stray and the one before it, round the wrap.
-  std::uint64_t gap_before(const Numbering& numbers, iterator at) const noexcept {
-    const auto [first, count] = std::prev(at == held_.begin() ? held_.end() : at)->first;
-    const std::uint64_t distance = numbers.distance(first, at->first.first);
-    return distance - lesser(distance, count);
   }
 
   /// Numbers that wrap have no lowest, so the one after the widest gap stands in for it.
-  iterator after_widest_gap(const Numbering& numbers) const noexcept {
-    auto widest = held_.begin();
-    for (auto at = held_.begin(); at != held_.end(); ++at) {
-      if (gap_before(numbers, at) > gap_before(numbers, widest)) widest = at;
-    }
-    return widest;
+  std::uint64_t lowest(const auto& numbers) noexcept {
+    std::pair<std::uint64_t, std::uint64_t> widest;  // The gap, and the number after it.
+    for_each_from(0, [&](iterator at) {
+      widest = (std::max)(widest, {gap_before(numbers, at, at->first.first), at->first.first});
+    });
+    return widest.second;
   }
 
-  tree held_;
-  stray* unstamped_ = nullptr;
-  [[no_unique_address]] heap_tally<Event> heap_bytes_;
+  /// Calls `visit(group)` for each group from `number` on. Two strays with fewer than `close` numbers between them are
+  /// proof of a run. All must have been seen.
+  void for_each_group(const auto& numbers, std::uint64_t number, std::uint64_t close, auto visit) {
+    std::optional<stray_group> group;
+    for_each_from(number, [&](iterator at) {
+      const auto& [first, count, seen] = at->first;
+      const std::uint64_t gap = gap_before(numbers, at, first);
+      if (group && gap < numbers.window() && numbers.distance(group->first, first) < numbers.horizon()) {
+        group = {group->first, first, precedes(*seen, group->seen) ? *seen : group->seen, group->proven || gap < close};
+      } else {
+        if (group) visit(*group);
+        group = {first, first, *seen};
+      }
+    });
+    if (group) visit(*group);
+  }
+
+  map held;
+  // The strays are watched for one `max_wait` at a time, to see whether the old run goes on.
+  std::optional<reading> watched_since;  ///< Empty until the next tick.
+  position watched_end;                  ///< How far the old run reached when the watch was set.
+  bool is_resting = false;               ///< The last review found nothing to do, and no stray has come since.
 };
 
 }  // namespace seriate::detail::sequence

@@ -97,7 +97,7 @@ struct part_format<sequence_buffer<Event, NumberOf, CountOf, Allocator>> {
     }
     write_wait(archive, saved.strays_watched);
     snapshot::write(archive, "moved", static_cast<std::uint8_t>(saved.moved_since_watch));
-    snapshot::write(archive, "adopted", static_cast<std::uint8_t>(saved.strays_adopted));
+    snapshot::write(archive, "adopted", std::uint8_t{0});
   }
 
   template <class Archive>
@@ -113,7 +113,8 @@ struct part_format<sequence_buffer<Event, NumberOf, CountOf, Allocator>> {
     }
     saved.strays_watched = read_wait(archive);
     saved.moved_since_watch = snapshot::read<std::uint8_t>(archive, "moved") != 0;
-    saved.strays_adopted = snapshot::read<std::uint8_t>(archive, "adopted") != 0;
+    // 0.2.0 set this flag while it moved strays into the window. Such strays join the run when it reaches them.
+    snapshot::read<std::uint8_t>(archive, "adopted");
     return saved;
   }
 };
