@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "input/digits.hpp"
 #include "input/text.hpp"
 
 namespace input {

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <utility>
 
-#include "input/digits.hpp"
 #include "input/field.hpp"
 #include "input/text.hpp"
 #include "input/time_parser.hpp"
