@@ -20,29 +20,18 @@ constexpr auto follow_interval = 20ms;
 
 }  // namespace
 
-class line_source::hasher {
- public:
-  hasher() {
-    if (!state_) throw std::bad_alloc{};
-    reset();
-  }
-
-  void reset() { XXH3_64bits_reset(state_.get()); }
-  void add(std::string_view bytes) { XXH3_64bits_update(state_.get(), bytes.data(), bytes.size()); }
-  [[nodiscard]] std::uint64_t digest() const { return XXH3_64bits_digest(state_.get()); }
-
- private:
-  std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state_{XXH3_createState(), &XXH3_freeState};
-};
-
 line_source::line_source(const std::string& path, const reader_options& options)
-    : file_{path}, name_{file_.name()}, buffer_(padding) {
+    : file_{path},
+      name_{file_.name()},
+      hash_{nullptr, [](XXH3_state_s* state) { XXH3_freeState(state); }},
+      buffer_(padding) {
   if (options.follow && path != "-" && file_.status()) follower_.emplace(path);
-  if (options.resumable || options.resume_at) hasher_ = std::make_unique<hasher>();
+  if (options.resumable || options.resume_at) {
+    hash_.reset(XXH3_createState());
+    if (XXH3_64bits_reset(hash_.get()) != XXH_OK) throw std::bad_alloc{};
+  }
   if (options.resume_at) resume(path, *options.resume_at);
 }
-
-line_source::~line_source() = default;
 
 line_source::peeked line_source::read_on(std::size_t from) {
   while (true) {
@@ -77,7 +66,7 @@ bool line_source::fill() {
 }
 
 void line_source::hash_consumed() {
-  if (hasher_) hasher_->add({buffer_.data() + hashed_, begin_ - hashed_});
+  if (hash_) XXH3_64bits_update(hash_.get(), buffer_.data() + hashed_, begin_ - hashed_);
   hashed_ = begin_;
 }
 
@@ -122,7 +111,7 @@ bool line_source::next_file() {
 
 void line_source::start(file opened) {
   file_ = std::move(opened);
-  if (hasher_) hasher_->reset();
+  if (hash_) XXH3_64bits_reset(hash_.get());
   buffer_offset_ = lines_ = 0;
   hashed_ = begin_ = end_ = 0;
   line_end_known_ = ended_ = false;
@@ -181,7 +170,7 @@ position line_source::position() {
   hash_consumed();
   return {.offset = offset(),
           .line = lines_,
-          .digest = hasher_ ? hasher_->digest() : 0,
+          .digest = hash_ ? XXH3_64bits_digest(hash_.get()) : 0,
           .inode = follower_ ? file_.status()->inode : 0};
 }
 

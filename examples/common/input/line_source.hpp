@@ -16,6 +16,8 @@
 #include "input/position.hpp"
 #include "input/rotation.hpp"
 
+struct XXH3_state_s;
+
 namespace input {
 
 struct reader_options {
@@ -45,9 +47,6 @@ class line_source {
   };
 
   line_source(const std::string& path, const reader_options& options);
-  line_source(const line_source&) = delete;
-  line_source& operator=(const line_source&) = delete;
-  ~line_source();
 
   /// The line that starts `from` bytes past what has been consumed.
   [[nodiscard]] peeked peek(std::size_t from = 0) {
@@ -88,8 +87,6 @@ class line_source {
   [[nodiscard]] input::position position();
 
  private:
-  class hasher;
-
   [[nodiscard]] std::size_t find_line_end(std::size_t start) const noexcept {
     const void* found = std::memchr(buffer_.data() + start, line_end_, end_ - start);
     return found == nullptr ? end_ : static_cast<std::size_t>(static_cast<const char*>(found) - buffer_.data());
@@ -113,7 +110,7 @@ class line_source {
   file file_;
   std::string name_;
   std::optional<follower> follower_;
-  std::unique_ptr<hasher> hasher_;
+  std::unique_ptr<XXH3_state_s, void (*)(XXH3_state_s*)> hash_;  // Of all that has been consumed, if it is resumable.
 
   std::vector<char> buffer_;
   std::uint64_t buffer_offset_ = 0;  // Of the buffer's first byte, in the file.
