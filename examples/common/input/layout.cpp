@@ -1,4 +1,5 @@
-#include "input/layout.hpp"
+// How a reader finds out whether a file is CSV, and under which header.
+#include "input/reader.hpp"
 
 #include <algorithm>
 #include <array>
@@ -43,7 +44,7 @@ bool needs_no_header(std::string_view line, const picked_fields& picked) {
 
 }  // namespace
 
-struct layout::misfits {
+struct reader::misfits {
   std::size_t count = 0;
   bool brace = false;
   bool array = false;
@@ -71,12 +72,12 @@ struct layout::misfits {
   }
 };
 
-outcome layout::detect(line_source& lines) {
+outcome reader::detect_layout() {
   misfits seen;
   std::size_t from = 0;
   for (std::uint64_t count = 1; seen.count <= max_title_lines; ++count) {
-    const line_source::peeked next = lines.peek(from);
-    if (lines.offset() + from == 0) refuse_other_formats(next.text, lines.name());
+    const line_source::peeked next = lines_.peek(from);
+    if (lines_.offset() + from == 0) refuse_other_formats(next.text, lines_.name());
     if (next.outcome != outcome::line) {
       // Rows that are already a table will not be followed by a header, however long one waits.
       if (seen.count == 0 || (next.outcome == outcome::waiting && !seen.table)) return next.outcome;
@@ -86,65 +87,61 @@ outcome layout::detect(line_source& lines) {
 
     const std::string_view line = without_byte_order_mark(next.text);
     if (trim(line).empty()) {
-      if (seen.count == 0) lines.consume(std::exchange(from, 0), std::exchange(count, 0));
+      if (seen.count == 0) lines_.consume(std::exchange(from, 0), std::exchange(count, 0));
       continue;
     }
     if (needs_no_header(trim(line), picked_)) return use_no_header();
-    if (seen.count == 0 && trim(line) == "[") refuse_json_array(lines.name());
+    if (seen.count == 0 && trim(line) == "[") refuse_json_array(lines_.name());
 
     csv_parser::cells cells = csv_.split(line);
     std::vector<std::size_t> missing = picked_.missing_from(cells.names);
     if (missing.empty()) {
-      use_header(line, cells, lines);
-      skip_titles(lines);
+      use_header(line, cells);
+      skip_titles();
       return outcome::line;
     }
     if (!header().empty() && csv_.parse(line)) return outcome::line;
-    seen.add(trim(line), lines.lines() + count, std::move(cells), std::move(missing));
+    seen.add(trim(line), lines_.lines() + count, std::move(cells), std::move(missing));
   }
-  return give_up(seen, lines);
+  return give_up(seen);
 }
 
-outcome layout::give_up(const misfits& seen, const line_source& lines) {
-  if (!text_.empty()) return outcome::line;  // They are bad lines of the earlier file's layout.
-  if (seen.binary) throw error{lines.name() + " is not UTF-8 text: it holds zero bytes"};
-  if (seen.array) refuse_json_array(lines.name());
+outcome reader::give_up(const misfits& seen) {
+  if (!layout_.empty()) return outcome::line;  // They are bad lines of the earlier file's layout.
+  if (seen.binary) throw error{lines_.name() + " is not UTF-8 text: it holds zero bytes"};
+  if (seen.array) refuse_json_array(lines_.name());
   if (seen.brace) return use_no_header();
   std::string wanted;
   for (const std::size_t index : seen.missing)
     wanted.append(wanted.empty() ? "" : " or ").append(picked_.describe(index));
-  throw error{lines.name() + ":" + std::to_string(seen.closest_number) + ": the CSV header has no column " + wanted +
+  throw error{lines_.name() + ":" + std::to_string(seen.closest_number) + ": the CSV header has no column " + wanted +
               "; its columns are " + quote_all(seen.closest.names) +
               (seen.missing.size() > 1 ? "; --logs or --pattern reads a text log" : "")};
 }
 
 /// Consumes lines through the header. In a file that was sorted with its header, rows stand above that, and are kept.
-void layout::skip_titles(line_source& lines) {
+void reader::skip_titles() {
   const auto has_digit = [](std::string_view value) { return std::ranges::any_of(value, is_digit); };
   while (true) {
-    const line_source::peeked next = lines.peek();
+    const line_source::peeked next = lines_.peek();
     const std::string_view line = without_byte_order_mark(next.text);
-    if (line != text_ && !line.starts_with('#') && csv_.parse(line) && std::ranges::any_of(picked_.values(), has_digit))
+    if (line != layout_ && !line.starts_with('#') && csv_.parse(line) &&
+        std::ranges::any_of(picked_.values(), has_digit))
       return;
-    lines.consume(next.next, 1);
-    if (line == text_) return;
+    lines_.consume(next.next, 1);
+    if (line == layout_) return;
   }
 }
 
-outcome layout::use_no_header() {
-  text_ = std::string{no_header};
+outcome reader::use_no_header() {
+  layout_ = std::string{no_header};
   return outcome::line;
 }
 
-void layout::use_header(std::string_view line, const csv_parser::cells& header, const line_source& lines) {
-  if (!csv_.use_header(header)) throw error{lines.name() + ": " + std::string{picked_.problem()}};
-  picked_.count_down(lines.name(), header.names);
-  text_ = line;
-}
-
-void layout::restore(const std::string& saved, const line_source& lines) {
-  text_ = saved;
-  if (!header().empty()) use_header(saved, csv_.split(saved), lines);
+void reader::use_header(std::string_view line, const csv_parser::cells& header) {
+  if (!csv_.use_header(header)) throw error{lines_.name() + ": " + std::string{picked_.problem()}};
+  picked_.count_down(lines_.name(), header.names);
+  layout_ = line;
 }
 
 }  // namespace input

@@ -22,8 +22,9 @@ reader::reader(const std::string& path, selection wanted, const reader_options& 
     : picked_{std::move(wanted)}, lines_{path, options}, from_start_{!options.resume_at} {
   if (!picked_.patterns().empty()) patterns_.emplace(picked_);
   if (!options.resume_at) return;
-  layout_.restore(options.resume_at->layout, lines_);
-  in_body_ = !layout_.saved().empty() && lines_.offset() > 0;
+  layout_ = options.resume_at->layout;
+  if (!header().empty()) use_header(options.resume_at->layout, csv_.split(layout_));
+  in_body_ = !layout_.empty() && lines_.offset() > 0;
 }
 
 status reader::next() {
@@ -36,7 +37,7 @@ status reader::next() {
 
 status reader::find_body() {
   if (lines_.skipping()) return skip_overlong();
-  const outcome found = layout_.detect(lines_);
+  const outcome found = detect_layout();
   in_body_ = found == outcome::line;
   return in_body_ ? passed_over : without_line(found);
 }
@@ -46,13 +47,13 @@ status reader::read_line() {
   if (line.outcome != outcome::line) return without_line(line.outcome);
   const std::string_view text = without_byte_order_mark(line.text);
 
-  if (!layout_.is_csv()) {
+  if (!is_csv()) {
     take(line, 1);
     if (trim(text).empty()) return passed_over;
     const bool is_good = patterns_ ? patterns_->parse(text) : json_.parse(text, lines_.ahead(text));
     return is_good ? status::record : status::bad_line;
   }
-  if (text.starts_with('#') && layout_.header().starts_with(zeek_header)) {
+  if (text.starts_with('#') && header().starts_with(zeek_header)) {
     // Logs that were joined end to end may have other columns.
     in_body_ = !text.starts_with(zeek_header) || !picked_.missing_from(csv_.split(text).names).empty();
     if (in_body_) take(line, 1);
@@ -62,7 +63,7 @@ status reader::read_line() {
   if (csv_.ended_in_quotes()) return read_row_of_several_lines(line.next, csv_.looks_whole(text));
   take(line, 1);
   // Files that were joined end to end repeat their header.
-  if (equal_in_any_case(text, layout_.header())) return passed_over;
+  if (equal_in_any_case(text, header())) return passed_over;
   if (good) return status::record;
   return csv_.is_blank(text) ? passed_over : status::bad_line;
 }
@@ -123,7 +124,7 @@ status reader::skip_overlong() {
 
 position reader::position() {
   input::position here = lines_.position();
-  here.layout = layout_.saved();
+  here.layout = layout_;
   return here;
 }
 

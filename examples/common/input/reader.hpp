@@ -8,8 +8,9 @@
 #include <string>
 #include <string_view>
 
+#include "input/csv_parser.hpp"
 #include "input/json_parser.hpp"
-#include "input/layout.hpp"
+#include "input/line_source.hpp"
 #include "input/pattern_parser.hpp"
 
 namespace input {
@@ -62,6 +63,20 @@ class reader {
   [[nodiscard]] std::optional<std::uint64_t> size() const { return lines_.size(); }
 
  private:
+  static constexpr std::string_view no_header = "{";
+  /// What the lines that fitted no layout were like.
+  struct misfits;
+
+  /// Looks at a file's first lines, and consumes a CSV header with any titles above it. Gives `line` once the layout is
+  /// known, and otherwise what stopped it. A file that follows another may go without a header of its own.
+  line_source::outcome detect_layout();
+  void skip_titles();
+  line_source::outcome use_no_header();
+  void use_header(std::string_view line, const csv_parser::cells& header);
+  line_source::outcome give_up(const misfits& seen);
+  [[nodiscard]] bool is_csv() const noexcept { return layout_ != no_header; }
+  [[nodiscard]] std::string_view header() const noexcept { return is_csv() ? layout_ : std::string_view{}; }
+
   status find_body();
   status read_line();
   status read_row_of_several_lines(std::size_t from, bool first_looks_whole);
@@ -74,7 +89,7 @@ class reader {
   json_parser json_{picked_};
   csv_parser csv_{picked_};
   std::optional<pattern_parser> patterns_;
-  layout layout_{picked_, csv_};
+  std::string layout_;  // As in `position`.
   bool from_start_;
   bool in_body_ = false;  // Past this file's titles and header.
 
