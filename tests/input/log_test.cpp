@@ -35,6 +35,13 @@ TEST(patterns, each_field_comes_from_the_first_that_gives_it) {
   EXPECT_EQ(joined(messages.values()), "a|1|bye");
 }
 
+TEST(patterns, never_cut_a_value_at_a_byte_that_is_not_utf_8) {
+  const selection wanted = by_patterns({R"(^(?P<time>\d+) (?P<key>\S+))", ".* left$ => note=bye"});
+  EXPECT_EQ(read("1 m\xFCller\n2 müller in K\xF6ln left\n3 \xE2\x82\n", wanted),
+            (transcript{"1: \"m\uFFFDller\" is not UTF-8; save the file as UTF-8", "müller|2|bye",
+                        "3: \"\uFFFD\uFFFD\" is not UTF-8; save the file as UTF-8"}));
+}
+
 TEST(patterns, are_checked_before_anything_is_read) {
   EXPECT_THAT([] { read("", by_patterns({"(?P<key>"})); }, ThrowsMessage<error>(HasSubstr("missing )")));
   EXPECT_THAT([] { read("", by_patterns({"(?P<key>.)"})); }, ThrowsMessage<error>(HasSubstr("(?P<time>")));
@@ -112,11 +119,28 @@ TEST(time_parser, reads_the_times_of_well_known_logs) {
 TEST(time_parser, a_format_keeps_the_rules_of_zones_and_ranges) {
   time_parser berlin{{.timezone = "Europe/Berlin", .format = "%Y%m%d %H%M%S"}};
   EXPECT_EQ(berlin.parse("20250304 110000"), ten);
-  for (const char* text : {"20251026 023000", "20250330 023000", "99990101 000000", "20250230 000000", "1741082400"}) {
+  EXPECT_EQ(berlin.parse("20251026 023000"), sys_days{2025y / 10 / 26} + 30min);
+  for (const char* text : {"20250330 023000", "99990101 000000", "20250230 000000", "1741082400"}) {
     EXPECT_EQ(berlin.parse(text), std::nullopt) << text;
   }
   EXPECT_EQ(time_parser({.timezone = "Europe/Berlin", .format = "%s"}).parse("1741082400"), ten);
   EXPECT_THROW(time_parser({.format = "%H%M%S"}), error);
+}
+
+TEST(time_parser, is_told_whether_a_short_fraction_is_decimals_or_milliseconds) {
+  const auto read_by = [](const std::string& fraction, const std::string& digits) {
+    return time_parser({.format = "%d.%m.%y %T." + fraction + " %z"}).parse("04.03.25 10:00:00." + digits + " +0000");
+  };
+  for (const char* fraction : {"%f", "%L", "%E*f"}) {
+    EXPECT_EQ(read_by(fraction, "500"), ten + 500ms);
+    EXPECT_EQ(read_by(fraction, "050"), ten + 50ms);
+    EXPECT_EQ(read_by(fraction, "0"), ten);
+  }
+  EXPECT_EQ(read_by("%f", "5"), std::nullopt);
+  EXPECT_EQ(read_by("%f", "50"), std::nullopt);
+  EXPECT_EQ(read_by("%L", "5"), ten + 5ms);
+  EXPECT_EQ(read_by("%L", "50"), ten + 50ms);
+  EXPECT_EQ(read_by("%E*f", "5"), ten + 500ms);
 }
 
 TEST(time_parser, a_log_with_no_years_may_cross_new_year_out_of_order) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <ctime>
 #include <random>
+#include <vector>
 
 #include "input/field.hpp"
 #include "input/time_parser.hpp"
@@ -107,6 +108,31 @@ TEST(time_parser, uses_the_zone_only_without_an_offset) {
   EXPECT_THROW(time_parser({.timezone = "Europe/Atlantis"}), error);
   EXPECT_THROW(time_parser({.time_unit = "days"}), error);
   EXPECT_THROW(time_parser({.date_order = "ydm"}), error);
+}
+
+TEST(time_parser, takes_an_abbreviation_that_the_zone_uses) {
+  const time_options new_york{.timezone = "America/New_York"};
+  const instant change = std::chrono::sys_days{2025y / 11 / 2} + 6h;
+  expect_time("Mar 4, 2025, 5:00:00 AM EST", ten, new_york);
+  expect_time("Sun Nov  2 01:30:00 EDT 2025", change - 30min, new_york);
+  expect_time("2025-11-02 01:30:00 est", change + 30min, new_york);
+  for (const char* text : {"2025-03-04 10:00:00 EDT", "2025-03-04 10:00:00 CET"})
+    expect_refusal(text, "abbreviation", new_york);
+}
+
+TEST(time_parser, tells_the_hour_that_comes_twice_by_the_order_of_the_lines) {
+  const instant change = std::chrono::sys_days{2025y / 10 / 26} + 1h;
+  using line = std::pair<const char*, std::chrono::seconds>;
+  const std::vector<line> sparse{{"01:50:00", -70min}, {"02:30:00", -30min}, {"02:10:00", 10min}, {"02:50:00", 50min}};
+  const std::vector<line> disordered{{"01:59:59", -3601s}, {"02:59:58", -2s},  {"02:00:01", 1s},
+                                     {"02:59:59", -1s},    {"02:00:02", 2s},   {"02:40:00", 40min},
+                                     {"03:00:01", 3601s},  {"02:59:59", 3599s}};
+  for (const auto& log : {sparse, disordered}) {
+    time_parser parser{{.timezone = "Europe/Berlin"}};
+    for (const auto& [clock, since_change] : log) {
+      EXPECT_EQ(parser.parse(std::string{"2025-10-26 "} + clock), change + since_change) << clock;
+    }
+  }
 }
 
 TEST(time_parser, never_guesses_the_order_of_a_date) {

@@ -35,13 +35,6 @@ date_order order_of(std::string_view first, std::string_view second, bool has_po
   return number_of(second) > 12 ? date_order::month_first : date_order::unknown;
 }
 
-time_flaw read_zone(std::string_view zone, calendar_time& result) {
-  result.offset = parse_offset(zone);
-  if (zone.empty() || result.offset) return nullptr;
-  if (std::ranges::any_of(zone, is_digit)) return malformed;
-  return "is ambiguous: its zone is an abbreviation; write an offset, or leave it off and use --timezone";
-}
-
 }  // namespace
 
 std::optional<chrono::seconds> parse_offset(std::string_view text) {
@@ -80,7 +73,10 @@ time_flaw calendar_reader::read_surroundings(surroundings& found) const {
   }
 
   if (!half.empty()) found.half_of_day = to_lower(half.front());
-  return read_zone(zone.empty() ? last_zone : zone, found.date);
+  found.zone = zone.empty() ? last_zone : zone;
+  found.date.offset = parse_offset(found.zone);
+  if (!found.date.offset) found.date.zone = found.zone;
+  return std::ranges::any_of(found.date.zone, is_digit) ? malformed : nullptr;
 }
 
 const calendar_reader::surroundings& calendar_reader::recall(std::string_view before, std::string_view after) {

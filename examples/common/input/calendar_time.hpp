@@ -21,6 +21,7 @@ struct calendar_time {
   std::chrono::month_day day{};
   std::chrono::nanoseconds clock{};              ///< Since midnight.
   std::optional<std::chrono::seconds> offset{};  ///< East of UTC, if the text gave one.
+  std::string_view zone{};                       ///< An abbreviation such as EDT, if the text gave one instead.
   std::string_view up_to_seconds{};              ///< The text before the seconds, if it is known.
   std::string_view after_seconds{};              ///< The text after the seconds and their fraction.
 };
@@ -37,6 +38,7 @@ class calendar_reader {
   struct surroundings {
     std::string before;
     std::string after;
+    std::string zone{};
     time_flaw flaw = nullptr;
     calendar_time date{};
     char half_of_day = 0;  ///< 'a', 'p' or none.

@@ -7,6 +7,19 @@
 #include "input/text.hpp"
 
 namespace input {
+namespace {
+
+/// No expression matches a byte that is not UTF-8, not even `\S`, so a name would silently end at one.
+std::string with_bad_bytes_marked(std::string_view rest) {
+  std::string marked;
+  for (std::size_t size = 0; !rest.empty(); rest.remove_prefix(size > 4 ? 1 : size)) {
+    for (size = 1; size <= 4 && !is_utf8(rest.substr(0, size));) ++size;
+    marked += size > 4 ? bad_byte_mark : rest.substr(0, size);
+  }
+  return marked;
+}
+
+}  // namespace
 
 pattern_parser::pattern_parser(picked_fields& picked) : picked_{picked} {
   std::vector<std::string> names;
@@ -37,29 +50,31 @@ void pattern_parser::add(const std::string& text, std::vector<std::string>& name
 
 bool pattern_parser::parse(std::string_view line) {
   picked_.clear();
-  if (line.find('\x1B') != std::string_view::npos || line.find("\u00A0") != std::string_view::npos) {
-    // It was copied from a terminal, with its colours, or from a web page.
+  const bool is_damaged = !is_utf8(line);
+  if (is_damaged || line.find('\x1B') != std::string_view::npos || line.find("\u00A0") != std::string_view::npos) {
+    // It is in another encoding, or was copied from a terminal, with its colours, or from a web page.
     static const RE2 colour{R"(\x1B\[[\d;]*[mK])"};
     static const RE2 no_break{"\u00A0"};
-    RE2::GlobalReplace(&cleaned_.assign(line), colour, "");
+    RE2::GlobalReplace(&(cleaned_ = with_bad_bytes_marked(line)), colour, "");
     RE2::GlobalReplace(&cleaned_, no_break, " ");
     line = cleaned_;
   }
   if (!all_.Match(line, &fitting_)) return true;
-  // The earlier patterns go last, so that their values stay.
-  std::ranges::sort(fitting_, std::greater{});
+  std::ranges::sort(fitting_);
+  const auto is_open = [&](const output& each) { return !picked_.has_value(each.field); };
   for (const int index : fitting_) {
     const auto& [expression, outputs] = patterns_[static_cast<std::size_t>(index)];
+    if (std::ranges::none_of(outputs, is_open)) continue;
     const int count = expression.NumberOfCapturingGroups() + 1;
     groups_.resize(static_cast<std::size_t>(count));
     if (count > 1) expression.Match(line, 0, line.size(), RE2::UNANCHORED, groups_.data(), count);
     for (const auto& [field, group, fixed] : outputs) {
       const std::string_view value = group == 0 ? fixed : trim({groups_[group].data(), groups_[group].size()});
-      if (!value.empty()) picked_.set(field, {}, value);
+      if (!value.empty() && !picked_.has_value(field)) picked_.set(field, {}, value);
     }
   }
   const bool is_complete = picked_.complete();
-  if (!picked_.values().front().empty()) return is_complete && picked_.check_encoding();
+  if (picked_.has_value(0)) return is_complete && picked_.check_encoding(is_damaged);
   picked_.clear();
   return true;
 }

@@ -52,7 +52,7 @@ std::vector<std::size_t> picked_fields::missing_from(std::span<const std::string
 
 std::string picked_fields::describe(std::size_t index) const {
   const field& wanted = (*this)[index];
-  return quote(wanted.name) + (wanted.flag.empty() ? "" : " (" + wanted.flag + ")");
+  return quote(wanted.name) + (wanted.flag.empty() || !patterns().empty() ? "" : " (" + wanted.flag + ")");
 }
 
 void picked_fields::count_down(const std::string& file, std::span<const std::string> names) {
@@ -84,8 +84,10 @@ bool picked_fields::complete() {
   return fail(fmt::format("{}, but is not read, and there is no {}", telltale_, describe(wanted_.telltale_field)));
 }
 
-bool picked_fields::check_encoding() {
-  const auto bad = std::ranges::find_if_not(values_, is_utf8);
+bool picked_fields::check_encoding(bool was_marked) {
+  const auto bad = std::ranges::find_if(values_, [&](std::string_view value) {
+    return was_marked ? value.find(bad_byte_mark) != std::string_view::npos : !is_utf8(value);
+  });
   return bad == values_.end() || fail(quote(*bad) + " is not UTF-8; save the file as UTF-8");
 }
 

@@ -23,13 +23,14 @@ class picked_fields {
   [[nodiscard]] std::span<const std::string> patterns() const noexcept { return wanted_.patterns; }
   /// One that the record has no place for, unlike an empty one, has null `data()`.
   [[nodiscard]] std::span<const std::string_view> values() const noexcept { return {values_.data(), asked_for_}; }
+  [[nodiscard]] bool has_value(std::size_t index) const noexcept { return !values_[index].empty(); }
   [[nodiscard]] std::string_view problem() const noexcept { return problem_; }
 
   /// The first field that is called `name`, in any case, or else `unwanted`.
   [[nodiscard]] std::size_t find(std::string_view name) const noexcept;
   /// The required fields that `names` lacks.
   [[nodiscard]] std::vector<std::size_t> missing_from(std::span<const std::string> names) const;
-  /// `"time" (--time-field)`
+  /// `"time" (--time-field)`. Patterns name their own fields, so with them the flag is left out.
   [[nodiscard]] std::string describe(std::size_t index) const;
   /// Throws `error` if a file with these `names` is the last that could have had a field, and no record had it.
   void count_down(const std::string& file, std::span<const std::string> names);
@@ -48,7 +49,8 @@ class picked_fields {
   }
   /// Ends a record. False if it is bad.
   [[nodiscard]] bool complete();
-  [[nodiscard]] bool check_encoding();
+  /// False if a value is not UTF-8, or if the line `was_marked` and a value has a `bad_byte_mark`.
+  [[nodiscard]] bool check_encoding(bool was_marked = false);
 
   /// Always false, for the parser to return.
   bool fail(std::string problem);

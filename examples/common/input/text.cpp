@@ -18,8 +18,7 @@ std::string_view trim_slowly(std::string_view text) noexcept {
 
 bool is_utf8(std::string_view text) noexcept { return simdjson::validate_utf8(text); }
 
-std::string quote(std::string_view text) {
-  constexpr std::size_t longest = 60;
+std::string quote(std::string_view text, std::size_t longest) {
   const auto continues_character = [&](std::size_t i) { return (static_cast<unsigned char>(text[i]) & 0xC0U) == 0x80; };
   std::size_t size = std::min(text.size(), longest);
   while (size < text.size() && size > longest - 3 && continues_character(size)) --size;

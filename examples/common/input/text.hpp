@@ -45,6 +45,9 @@ constexpr std::string_view without_byte_order_mark(std::string_view text) noexce
   return text;
 }
 
+/// Unicode's replacement character.
+inline constexpr std::string_view bad_byte_mark = "\uFFFD";
+
 [[nodiscard]] bool is_utf8(std::string_view text) noexcept;
 
 /// For a line this is several times quicker than `is_utf8`. It may also look at a few bytes of the padding.
@@ -89,7 +92,7 @@ inline std::chrono::nanoseconds take_fraction(std::string_view& text) noexcept {
 inline std::uint64_t value_of(std::string_view digits) noexcept { return append_digits(0, digits, digits.size()); }
 
 /// Text from the input, made fit for a message: in quotes, cut short if long, with control characters escaped.
-[[nodiscard]] std::string quote(std::string_view text);
+[[nodiscard]] std::string quote(std::string_view text, std::size_t longest = 60);
 
 /// The same for the first `most_quoted` of several, with commas between them.
 inline constexpr std::size_t most_quoted = 40;

@@ -20,6 +20,10 @@ namespace chrono = std::chrono;
 constexpr chrono::days after_writing{2};
 constexpr chrono::days after_first_line{274};
 
+/// A time in the hour that comes twice is of the first pass, unless the file would then go back by more than this.
+/// Lines are seldom so far out of order, and a log that gets few lines still notices the clocks going back.
+constexpr chrono::minutes longest_step_back{5};
+
 std::optional<std::size_t> places_of_unit(const std::string& name) {
   if (name == "auto") return std::nullopt;
   if (name == "s") return 9;
@@ -132,8 +136,9 @@ class format_reader {
     if (!has("[deFDcs]")) throw error{"--time-format has no day; --time-field Date+Time joins two fields"};
     // To cctz, %Y takes any number of digits, and Python's %f is %E*f.
     RE2::GlobalReplace(&format_, "%Y", "%E4Y");
-    RE2::GlobalReplace(&format_, "%f", "%E*f");
     if (!has_year_) format_.insert(0, "%Y ");
+    RE2::PartialMatch(format_, "(.*)%([fL])", &before_fraction_, &fraction_letter_);
+    RE2::GlobalReplace(&format_, "%[fL]", "%E*f");
   }
 
   time_flaw read(std::string_view text, calendar_time& result) {
@@ -143,6 +148,11 @@ class format_reader {
     if (!cctz::detail::parse(format_, text_, cctz::utc_time_zone(), &time, &fraction))
       return "does not fit --time-format";
     if (chrono::abs(time.time_since_epoch()) > chrono::years{9000}) return no_such_date;
+    if (const std::size_t digits = digits_of_short(fraction); digits == 1 || digits == 2) {
+      if (fraction_letter_ == "f")
+        return "is ambiguous: for unpadded milliseconds write %L in --time-format, and for decimals %E*f";
+      fraction /= digits == 1 ? 100 : 10;
+    }
     const auto midnight = chrono::floor<chrono::days>(time);
     const chrono::year_month_day date{midnight};
     result = {date.year(), date.month() / date.day(), time - midnight + chrono::floor<chrono::nanoseconds>(fraction)};
@@ -154,7 +164,22 @@ class format_reader {
  private:
   [[nodiscard]] bool has(const std::string& letters) const { return RE2::PartialMatch(format_, "%[E:4*]*" + letters); }
 
-  std::string format_;
+  /// Some logs write 5 ms as ".5", and others 500 ms. This counts the digits at `%f` or `%L`, if they may be so few.
+  /// They are those before which the text fits the format so far.
+  [[nodiscard]] std::size_t digits_of_short(cctz::detail::femtoseconds fraction) const {
+    if (fraction_letter_.empty() || fraction.count() == 0 || (fraction % chrono::milliseconds{10}).count() != 0)
+      return 0;
+    for (std::size_t at = text_.size() - 1; at > 0; --at) {
+      chrono::sys_seconds unused;
+      std::string_view rest = std::string_view{text_}.substr(at);
+      if (is_digit(text_[at - 1]) || !is_digit(rest[0])) continue;
+      if (cctz::parse(before_fraction_, text_.substr(0, at), cctz::utc_time_zone(), &unused))
+        return take_digits(rest).size();
+    }
+    return 0;
+  }
+
+  std::string format_, before_fraction_, fraction_letter_;
   bool has_year_;
   bool has_offset_;
   std::string text_;
@@ -168,7 +193,6 @@ class time_parser::state {
       : numbers_{places_of_unit(options.time_unit)},
         dates_{order_named(options.date_order)},
         zone_{zone_named(options.timezone)},
-        fixed_offset_{parse_offset(options.timezone)},
         first_year_{options.year},
         last_day_{options.last_day} {
     if (!options.format.empty()) format_.emplace(options.format);
@@ -177,11 +201,11 @@ class time_parser::state {
     }
   }
 
-  time_flaw read(std::string_view text, instant& result) {
+  time_flaw read(std::string_view text, instant previous, instant& result) {
     if (const auto flaw = format_ ? std::nullopt : numbers_.read(text, result)) return *flaw;
     calendar_time shown;
     if (const time_flaw flaw = format_ ? format_->read(text, shown) : dates_.read(text, shown)) return flaw;
-    if (const time_flaw flaw = locate(shown, result)) return flaw;
+    if (const time_flaw flaw = locate(shown, previous, result)) return flaw;
     up_to_seconds_ = shown.up_to_seconds;
     after_seconds_ = shown.after_seconds;
     minute_ = result - shown.clock % chrono::minutes{1};
@@ -202,21 +226,29 @@ class time_parser::state {
  private:
   friend time_parser;
 
-  time_flaw locate(const calendar_time& shown, instant& result) {
+  time_flaw locate(const calendar_time& shown, instant previous, instant& result) {
     const chrono::year_month_day date = (shown.year ? *shown.year : year_of(shown.day)) / shown.day;
     if (!date.ok()) return shown.year ? no_such_date : "has no year, and needs a leap year; give --year";
 
     const auto clock = chrono::floor<chrono::seconds>(shown.clock);
     const chrono::seconds local = chrono::sys_days{date}.time_since_epoch() + clock;
-    if (const auto offset = shown.offset ? shown.offset : fixed_offset_) {
-      return make_instant(local - *offset, shown.clock - clock, result);
+    const chrono::nanoseconds fraction = shown.clock - clock;
+    if (shown.offset) return make_instant(local - *shown.offset, fraction, result);
+
+    // The two readings differ only where the clocks were changed.
+    const auto found = zone_.lookup(cctz::civil_second{} + local.count());
+    if (found.kind == found.SKIPPED) return "does not exist in --timezone: the clocks went forward over it";
+    const auto fits = [&](chrono::sys_seconds reading) {
+      if (!shown.zone.empty()) return equal_in_any_case(shown.zone, zone_.lookup(reading).abbr);
+      return found.kind == found.UNIQUE ||
+             (previous != instant::min() && reading + longest_step_back >= floor<chrono::seconds>(previous));
+    };
+    for (const chrono::sys_seconds reading : {found.pre, found.post}) {
+      if (fits(reading)) return make_instant(reading.time_since_epoch(), fraction, result);
     }
-    using lookup = cctz::time_zone::civil_lookup;
-    const lookup found = zone_.lookup(cctz::civil_second{} + local.count());
-    if (found.kind == lookup::SKIPPED) return "does not exist in --timezone: the clocks went forward over it";
-    if (found.kind == lookup::REPEATED)
-      return "is ambiguous in --timezone: the clocks went back over it; write its offset";
-    return make_instant(found.pre.time_since_epoch(), shown.clock - clock, result);
+    if (!shown.zone.empty())
+      return "has an abbreviation that --timezone does not use on that date; give its zone, such as America/New_York";
+    return "is ambiguous in --timezone: the clocks went back over it, and no line before it tells which is meant";
   }
 
   chrono::year year_of(chrono::month_day day) {
@@ -230,7 +262,6 @@ class time_parser::state {
   calendar_reader dates_;
   std::optional<format_reader> format_;
   cctz::time_zone zone_;
-  std::optional<chrono::seconds> fixed_offset_;
   std::optional<int> first_year_;
   std::optional<chrono::sys_days> last_day_;
   std::string up_to_seconds_, after_seconds_;  // Of the last time that `read` was given.
@@ -244,11 +275,11 @@ time_parser& time_parser::operator=(time_parser&&) noexcept = default;
 time_parser::~time_parser() = default;
 
 bool time_parser::parse(std::string_view text, instant& result) {
-  if (state_->read_in_same_minute(text, result)) return true;
-  text = trim(text);
-  const time_flaw flaw = state_->read(text, result);
-  if (flaw != nullptr) problem_ = fmt::format("time {} {}", quote(text), flaw);
-  return flaw == nullptr;
+  const time_flaw flaw =
+      state_->read_in_same_minute(text, result) ? nullptr : state_->read(trim(text), previous, result);
+  if (flaw == nullptr) return previous = result, true;
+  problem_ = fmt::format("time {} {}", quote(trim(text)), flaw);
+  return false;
 }
 
 std::optional<chrono::sys_days> time_parser::last_day() const noexcept { return state_->last_day_; }

@@ -44,6 +44,10 @@ class time_parser {
   /// The end of the twelve months in which times with no year are put.
   [[nodiscard]] std::optional<std::chrono::sys_days> last_day() const noexcept;
 
+  /// The last time that was read. It tells which is meant in the hour that comes twice when the clocks go back, so set
+  /// it when going on in the middle of a file.
+  instant previous = instant::min();
+
  private:
   class state;
   std::unique_ptr<state> state_;
