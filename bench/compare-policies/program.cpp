@@ -54,7 +54,7 @@ void add_trace_flags(CLI::App& app, settings& chosen) {
                  "The one with its arrival time; else rows are in arrival order");
   if (!chosen.request.own.empty())
     app.add_option("--label-field", format.label_field, "The one that event::label() gives");
-  input::add_reading_flags(app, format.times, format.patterns);
+  input::flags{app}.for_reading(format.times, format.patterns);
   app.add_option("--generate", chosen.generated_events, "The number of events to generate")
       ->capture_default_str()
       ->check(CLI::Range(1, 1'000'000'000).description(""))

@@ -15,7 +15,6 @@
 #include "checkpoints/journal.hpp"
 #include "harness.hpp"
 #include "program/file_handle.hpp"
-#include "sinks/file_sinks.hpp"
 
 namespace harness {
 namespace {

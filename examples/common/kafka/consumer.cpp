@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <future>
 #include <thread>
 #include <utility>
@@ -9,10 +10,17 @@
 namespace kafka {
 namespace {
 
-properties default_properties() {
+properties default_properties(const properties& given) {
   properties defaults{{"fetch.wait.max.ms", "100"},
                       {"queued.min.messages", std::to_string(consumer::prefetched_messages)}};
   if (rd_kafka_version() >= 0x0202'0000) defaults.push_back({"fetch.queue.backoff.ms", "10"});
+  // Under the usual strategies, all members stop whenever one joins, until the group has given up on any that was
+  // killed. KIP-848's protocol does no such thing, and refuses this property.
+  const auto is_kip_848 = [](const property& each) {
+    return each.name == "group.protocol" && each.value == "consumer";
+  };
+  if (std::ranges::none_of(given, is_kip_848))
+    defaults.push_back({"partition.assignment.strategy", "cooperative-sticky"});
   return defaults;
 }
 
@@ -21,7 +29,7 @@ properties default_properties() {
 consumer::consumer(cluster cluster, std::string topic, const std::string& group)
     : topic_{std::move(topic)}, doing_{"can't read the Kafka topic " + topic_} {
   const client::role part{.type = RD_KAFKA_CONSUMER,
-                          .defaults = default_properties(),
+                          .defaults = default_properties(cluster.settings),
                           .required = {{"group.id", group},
                                        {"auto.offset.reset", "earliest"},  // a `partition_queue` sees the jump
                                        {"enable.auto.commit", "false"},
@@ -64,6 +72,27 @@ void consumer::poll(std::chrono::milliseconds patience) {
                                RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED};
   if (std::ranges::count(lasting, notice->err) > 0) client_->fail(doing_ + ": " + text);
   client_->log(text);
+}
+
+std::optional<std::string> consumer::committed_note(std::size_t partition_count) const {
+  const partition_list all{rd_kafka_topic_partition_list_new(0)};
+  rd_kafka_topic_partition_list_add_range(all.get(), topic_.c_str(), 0, static_cast<partition_id>(partition_count) - 1);
+  if (rd_kafka_committed(client_->get(), all.get(), patience_ms) != RD_KAFKA_RESP_ERR_NO_ERROR) return std::nullopt;
+  for (const auto& each : std::span{all->elems, partition_count}) {
+    if (each.metadata_size != 0) return std::string{static_cast<const char*>(each.metadata), each.metadata_size};
+  }
+  return "";
+}
+
+void consumer::commit(const std::map<partition_id, offset>& positions, const std::string& note) const {
+  const partition_list list{rd_kafka_topic_partition_list_new(0)};
+  for (const auto& [partition, position] : positions) {
+    auto& added = *rd_kafka_topic_partition_list_add(list.get(), topic_.c_str(), partition);
+    added.offset = position;
+    added.metadata = ::strdup(note.c_str());  // the list frees it
+    added.metadata_size = note.size();
+  }
+  if (!positions.empty()) rd_kafka_commit(client_->get(), list.get(), 1);
 }
 
 void consumer::on_rebalance(rd_kafka_t* member, rd_kafka_resp_err_t change, rd_kafka_topic_partition_list_t* partitions,

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <exception>
+#include <map>
 #include <span>
 
 #include "kafka/client.hpp"
@@ -33,6 +32,12 @@ class consumer {
   /// Calls the listener if the group has changed, and passes on what it throws. Throws if the cluster refuses this
   /// client. Call it at least once a minute.
   void poll(std::chrono::milliseconds patience);
+
+  /// The note that came with the committed offset of the first partition that has one, or else an empty one. Nothing if
+  /// the group does not say within a few seconds. Any thread may call this and `commit`.
+  [[nodiscard]] std::optional<std::string> committed_note(std::size_t partition_count) const;
+  /// Tells the group some positions, without waiting for an answer.
+  void commit(const std::map<partition_id, offset>& positions, const std::string& note) const;
 
   [[nodiscard]] client& handle() const { return *client_; }
   [[nodiscard]] const std::string& topic() const { return topic_; }

@@ -113,10 +113,6 @@ bool partition_queue::seek() {
   return !must_seek_;
 }
 
-void partition_queue::commit() const {
-  if (place_.next) rd_kafka_commit(member_.handle().get(), list_of(member_.topic(), partition_, *place_.next).get(), 1);
-}
-
 std::future<std::optional<offset>> partition_queue::ask_for_end() const {
   return std::async(std::launch::async, [&member = member_, partition = partition_]() -> std::optional<offset> {
     // As a time, this offset means the end. rd_kafka_query_watermark_offsets would not keep to its time limit.

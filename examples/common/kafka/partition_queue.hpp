@@ -39,9 +39,6 @@ class partition_queue {
   /// Has `read` make sure that the last message is still there.
   void check_place();
 
-  /// Tells the group the position, for tools that watch the lag. Nothing depends on its arriving.
-  void commit() const;
-
   /// Asks the partition's leader where the partition ends, open transactions included; nothing if it does not say
   /// within a few seconds. The future must not outlive the consumer.
   [[nodiscard]] std::future<std::optional<offset>> ask_for_end() const;

@@ -51,6 +51,9 @@ void journal::check_settings() const {
   fingerprint is = settings_;
   // Another delay is safe, but a held run can't become a streaming one or the other way round.
   if (!was["--max-delay"].empty() && !is["--max-delay"].empty()) was["--max-delay"] = is["--max-delay"];
+  // A preset's patterns are mended from release to release, and the events that have been saved stay as good as they
+  // were.
+  if (options_.has_preset && !was["--pattern"].empty()) was["--pattern"] = is["--pattern"];
   for (const auto& setting : was) is.try_emplace(setting.first);
   const auto shown = [](const std::string& value) { return value.empty() ? "not set" : value; };
   for (const auto& [name, value] : is) {

@@ -4,16 +4,22 @@
 #include <stdexcept>
 
 #include <fmt/format.h>
+#include <seriate/types/time.hpp>
 
-#include "input/file.hpp"
 #include "input/reader.hpp"
-#include "input/text.hpp"
 
 namespace validator {
 namespace {
 
 // Positions in `vocabulary::fields()`.
-enum column : std::size_t { client_column, time_column, step_column, result_column, ap_column };
+enum column : std::size_t { client_column, time_column, step_column, result_column, ap_column, radio_column };
+
+/// What one of `settings`, each of them FILE=VALUE, gives a file.
+std::string value_for(const std::string& file, const std::vector<std::string>& settings) {
+  const auto found =
+      std::ranges::find_if(settings, [&](const std::string& each) { return each.starts_with(file + '='); });
+  return found == settings.end() ? "" : found->substr(file.size() + 1);
+}
 
 }  // namespace
 
@@ -41,6 +47,7 @@ input::selection vocabulary::fields() const {
                            {result_field, false, "--result-field", result_files},
                            {ap_field, false, "--ap-field", ap_files}},
                           patterns};
+  if (!patterns.empty()) wanted.fields.push_back({"radio", false});
   // A line with no result counts as ok, which must not hide a failure in a field of another name.
   const auto gives_result = [](const std::string& alias) { return alias.find(':') != std::string::npos; };
   if (result_field.empty() || std::ranges::any_of(step_aliases, gives_result)) return wanted;
@@ -50,17 +57,23 @@ input::selection vocabulary::fields() const {
   return wanted;
 }
 
-event_parser::event_parser(const vocabulary& words, const step_plan& steps, const std::string& path)
-    : times_(words.times, path) {
-  for (const std::string& word : words.ok_values) results_.add(word, true);
+event_parser::event_parser(const vocabulary& words, const step_plan& steps, const std::string& file, bool is_live)
+    : times(words.times, is_live ? "" : file), file_ap_(value_for(file, words.file_aps)) {
+  if (const std::string span = value_for(file, words.shifts); !span.empty()) {
+    shift_ = input::parse_duration(span.substr(span[0] == '-' || span[0] == '+' ? 1 : 0)) * (span[0] == '-' ? -1 : 1);
+  }
+  if (!input::is_utf8(file_ap_)) throw std::invalid_argument("--file-ap: the name is not UTF-8");
+  for (const std::string& word : words.ok_values) results_.add(word, {true});
   for (const std::string& word : words.fail_values) {
-    if (!results_.add(word, false) && *results_.find(word)) {
+    if (!results_.add(word, {false}) && results_.find(word)->ok) {
       throw std::invalid_argument(fmt::format("{} is both an --ok-value and a --fail-value", input::quote(word)));
     }
   }
   // 0 and 1 are not here: as status codes they mean the opposite of what they mean as booleans.
-  for (const char* word : {"ok", "true", "success", "succeeded", "successful"}) results_.add(word, true);
-  for (const char* word : {"fail", "false", "failure", "failed"}) results_.add(word, false);
+  for (const char* word : {"ok", "true", "success", "succeeded", "successful"}) results_.add(word, {true});
+  for (const char* word : {"fail", "false", "failure", "failed"}) results_.add(word, {false});
+  results_.add("started", {true, role::started});
+  results_.add("renewed", {true, role::renewed});
 
   word_list<bool> endings;
   for (const std::string& word : words.end_steps) endings.add(word, true);
@@ -68,7 +81,7 @@ event_parser::event_parser(const vocabulary& words, const step_plan& steps, cons
   for (step_index step = 0; step < static_cast<step_index>(steps.size()); ++step) {
     steps_.add(steps.name(step), {set_of(step), endings.find(steps.name(step)) != nullptr});
   }
-  for (const std::string& word : words.end_steps) steps_.add(word, {0, true, true});
+  for (const std::string& word : words.end_steps) steps_.add(word, {0, true, result{}});
 }
 
 void event_parser::add_alias(std::string_view alias, const step_plan& steps, const word_list<bool>& endings) {
@@ -79,15 +92,15 @@ void event_parser::add_alias(std::string_view alias, const step_plan& steps, con
   if (equals == std::string_view::npos || equals == 0) throw refusal("write it as WORD=STEP or WORD=STEP:RESULT");
 
   std::string_view target = input::trim(alias.substr(equals + 1));
-  std::optional<bool> ok;
+  std::optional<result> implied;
   if (const std::size_t colon = target.rfind(':'); colon != std::string_view::npos && !steps.find(target)) {
-    const bool* result = results_.find(target.substr(colon + 1));
-    if (result == nullptr) throw refusal("the result must be ok or fail");
-    ok = *result;
+    const result* named = results_.find(target.substr(colon + 1));
+    if (named == nullptr) throw refusal("the result must be ok, fail, started or renewed");
+    implied = *named;
     target = target.substr(0, colon);
   }
   const std::string_view word = input::trim(alias.substr(0, equals));
-  step_meaning meaning{.ends = endings.find(word) != nullptr, .ok = ok};
+  step_meaning meaning{.ends = endings.find(word) != nullptr, .implied = implied};
   for (const std::string& name : split(target, '+')) {
     const std::optional<step_index> step = steps.find(name);
     if (!step && endings.find(name) == nullptr) {
@@ -99,45 +112,44 @@ void event_parser::add_alias(std::string_view alias, const step_plan& steps, con
   if (!steps_.add(word, meaning)) throw refusal("that word already has a meaning");
 }
 
-void event_parser::parse(std::span<const std::string_view> values, parsed_line& line) { line.is = fill(values, line); }
-
-parsed_line::kind event_parser::fill(std::span<const std::string_view> values, parsed_line& line) {
+void event_parser::parse(std::span<const std::string_view> values, parsed_line& line) {
   using enum parsed_line::kind;
-  const auto refuse = [&](parsed_line::kind kind, std::string_view problem) {
-    line.problem = problem;
-    return kind;
-  };
+  const auto refuse = [&](parsed_line::kind kind, std::string_view problem) { line.is = kind, line.problem = problem; };
   const step_meaning* step = steps_.find(values[step_column]);
-  if (step == nullptr)
-    return refuse(other_step, values[step_column].empty() ? "(no pattern fits)" : values[step_column]);
+  if (step == nullptr) return refuse(other_step, values[step_column]);
   validator::event& parsed = line.event;
+  line.is = event;
   parsed.steps = step->steps;
   parsed.ends = step->ends;
 
-  if (!times_.parse(values[time_column], parsed.time)) return refuse(malformed, times_.problem());
+  if (!times.parse(values[time_column], parsed.time)) return refuse(malformed, times.problem());
+  if (shift_ != duration::zero()) parsed.time = seriate::saturating_add(parsed.time, shift_);
 
-  const std::string_view client = values[client_column];
-  if (std::max(client.size(), values[ap_column].size()) > max_name_bytes) {
+  parsed.client = values[client_column];
+  parsed.mac = parse_mac(parsed.client);
+  parsed.ap = name_of(values[ap_column], values.size() > radio_column ? values[radio_column] : "");
+  if (std::max(parsed.client.size(), parsed.ap.size()) > max_name_bytes) {
     return refuse(malformed, "the name of the client or the access point is longer than 64 KiB");
   }
-  parsed.client = client;
-  parsed.ap = values[ap_column];
-  parsed.mac = parse_mac(client);
 
-  parsed.ok = step->ok.value_or(true);
-  parsed.has_result = step->ok || !values[result_column].empty();
-  if (parsed.has_result && !step->ok) {
-    const bool* result = results_.find(values[result_column]);
-    if (result == nullptr) return refuse(malformed, explain_result(values[result_column]));
-    parsed.ok = *result;
+  static constexpr result unsaid;
+  const std::string_view word = values[result_column];
+  const result* found = step->implied ? &*step->implied : &unsaid;
+  if (!step->implied && !word.empty()) found = results_.find(word);
+  if (found == nullptr) {
+    text_ = fmt::format("result {} is neither ok nor fail (--ok-value and --fail-value add words)", input::quote(word));
+    return refuse(malformed, text_);
   }
-  return event;
+  parsed.ok = found->ok;
+  parsed.role = found->role;
+  parsed.has_result = found != &unsaid;
 }
 
-std::string_view event_parser::explain_result(std::string_view word) {
-  problem_ =
-      fmt::format("result {} is neither ok nor fail (--ok-value and --fail-value add words)", input::quote(word));
-  return problem_;
+/// A radio stands for its access point if nothing names that.
+std::string_view event_parser::name_of(std::string_view ap, std::string_view radio) {
+  if (ap.empty()) ap = file_ap_;
+  if (ap.empty() || radio.empty()) return ap.empty() ? radio : ap;
+  return text_.assign(ap).append(1, radio_mark).append(radio);
 }
 
 }  // namespace validator

@@ -1,12 +1,7 @@
-#include <algorithm>
 #include <fstream>
-#include <stdexcept>
-#include <string>
-#include <system_error>
 
 #include <fmt/ranges.h>
 #include <unistd.h>
-#include <CLI/CLI.hpp>
 
 #include "input/flags.hpp"
 #include "program/settings.hpp"
@@ -29,19 +24,6 @@ std::size_t machine_memory() {
   return bytes;
 }
 
-/// A flag whose text `read` turns into its value, or refuses by throwing.
-template <class Value, class Read>
-CLI::Option* add_parsed(CLI::App& app, const std::string& name, Value& value, Read read, const std::string& help) {
-  const auto assign = [name, &value, read](const std::string& text) {
-    try {
-      value = read(text);
-    } catch (const std::exception& error) {
-      throw CLI::ValidationError(name, error.what());
-    }
-  };
-  return app.add_option_function<std::string>(name, assign, help);
-}
-
 duration read_interval(const std::string& text) {
   const duration interval = input::parse_duration(text);
   if (interval < std::chrono::milliseconds(10)) throw std::invalid_argument("it must be at least 10ms");
@@ -53,96 +35,70 @@ std::filesystem::path read_path(const std::string& text) {
   return text;
 }
 
-void add_input_flags(CLI::App& app, settings& options) {
-  app.option_defaults()->group("Input");
+void add_input_flags(input::flags& add, settings& options) {
   vocabulary& words = options.vocabulary;
-  const auto add_word = [&](const char* name, const char* kind, std::string& value, const char* help) {
-    app.add_option(name, value, help)->type_name(kind)->capture_default_str();
-  };
-  const auto add_words = [&](const char* name, const char* kind, std::vector<std::string>& values, const char* help) {
-    app.add_option(name, values, help)->type_name(kind)->delimiter(',')->allow_extra_args(false);
-  };
-  add_word("--client-field", "NAME", words.client_field, "The field with the client: a MAC address or any text");
-  add_word("--time-field", "NAME", words.time_field, "The field with the time: RFC 3339, or a Unix time");
-  add_word("--step-field", "NAME", words.step_field, "The field with the step");
-  add_word("--result-field", "NAME", words.result_field, "The field with the result; if absent, ok");
-  add_word("--ap-field", "NAME", words.ap_field, "The field with the access point, if any");
-  add_words("--ok-value", "WORD", words.ok_values, "Results that mean ok, besides ok, true and success");
-  add_words("--fail-value", "WORD", words.fail_values, "Results that mean fail, besides fail, false and failure");
-  add_words("--step-alias", "WORD=STEP", words.step_aliases,
-            "Other words for steps; WORD=STEP:fail gives the result too, and WORD=STEP+STEP meets both");
-  add_words("--end-step", "WORD", words.end_steps, "Words in the step field that end an attempt, such as disassoc");
-  app.add_option("--mac-clients", options.mac_clients, "Read clients as MAC addresses; on if a step is assoc or dhcp")
-      ->type_name("on|off");
-  input::add_reading_flags(app, words.times, words.patterns);
+  add.group("Input");
+  add("--client-field NAME", words.client_field, "The field with the client: a MAC address or any text (client)");
+  add("--time-field NAME", words.time_field, "The field with the time: RFC 3339, or a Unix time (time)");
+  add("--step-field NAME", words.step_field, "The field with the step (step)");
+  add("--result-field NAME", words.result_field, "The field with the result; if absent, ok (result)");
+  add("--ap-field NAME", words.ap_field, "The field with the access point, if any (ap)");
+  add("--ok-value WORD", words.ok_values, "Results that mean ok, besides ok, true and success")->delimiter(',');
+  add("--fail-value WORD", words.fail_values, "Results that mean fail, besides fail and false")->delimiter(',');
+  add("--step-alias WORD=STEP", words.step_aliases,
+      "Other words for steps; WORD=STEP:fail gives the result too, and WORD=STEP+STEP meets both")
+      ->delimiter(',');
+  add("--end-step WORD", words.end_steps, "Words in the step field that end an attempt")->delimiter(',');
+  add("--mac-clients on|off", options.mac_clients, "Read clients as MAC addresses; on if a step is assoc or dhcp");
+  add("--shift FILE=DURATION", words.shifts, "Add this to a file's times: 2s if its clock is slow, -2s if fast");
+  add("--file-ap FILE=NAME", words.file_aps, "The access point of a file's lines that name none");
+  add.for_reading(words.times, words.patterns);
 }
 
-void add_judging_flags(CLI::App& app, settings& options) {
-  app.option_defaults()->group("Judging");
-  add_parsed(
-      app, "--steps", options.rules.steps, [](const std::string& text) { return step_plan(text); },
-      "Commas separate stages, + joins steps of either order, ? marks an optional one")
-      ->type_name("STEPS")
-      ->default_str(options.rules.steps.text());
-  add_parsed(app, "--gap", options.rules.gap, input::parse_duration, "A longer silence ends an attempt")
-      ->type_name("DURATION")
-      ->default_str("3min");
-  add_parsed(app, "--max-attempt", options.rules.max_attempt, input::parse_duration,
-             "No attempt lasts longer (10min; if --gap is that long, a gap for each step)")
-      ->type_name("DURATION");
-  app.add_flag("--shadow", options.shadow, "Also judge in arrival order, and say what sorting prevented");
-}
+void add_other_flags(input::flags& add, settings& options) {
+  const auto span = input::parse_duration;
+  add.group("Judging");
+  add("--steps STEPS", options.rules.steps,
+      "Commas separate stages, + joins steps of either order, ? marks an optional one (auth+assoc,dhcp,dns)",
+      [](const std::string& text) { return step_plan(text); });
+  add("--gap DURATION", options.rules.gap, "A longer silence ends an attempt (3min)", span);
+  add("--max-attempt DURATION", options.rules.max_attempt,
+      "No attempt lasts longer (10min; if --gap is that long, a gap for each step)", span);
+  add("--shadow", options.shadow, "Also judge in arrival order, and say what sorting prevented");
 
-void add_waiting_flags(CLI::App& app, settings& options) {
-  app.option_defaults()->group("Waiting");
-  add_parsed(app, "--max-delay", options.max_delay, input::parse_duration,
-             "Stream, waiting this long for events out of order; otherwise input is held to its end")
-      ->type_name("DURATION");
-  app.add_flag("-f,--follow", options.follow, "Keep reading as files grow or are rotated; --max-delay defaults to 30s");
-  app.add_option("--memory-limit", options.memory_limit, "Such as 512M or 4G; by default half the machine's memory")
-      ->transform(CLI::AsSizeValue(false).description(""))
-      ->type_name("SIZE");
-}
+  add.group("Waiting");
+  add("--max-delay DURATION", options.max_delay,
+      "Stream, waiting this long for events out of order; otherwise input is held to its end", span);
+  add("-f,--follow", options.follow, "Keep reading as files grow or are rotated; --max-delay defaults to 30s");
+  add("--memory-limit SIZE", options.memory_limit, "Such as 512M or 4G; by default half the machine's memory")
+      ->transform(CLI::AsSizeValue(false).description(""));
 
-void add_output_flags(CLI::App& app, settings& options) {
-  app.option_defaults()->group("Output");
-  add_parsed(app, "-o,--output", options.output, read_path, "Write the verdicts here")->type_name("FILE");
-  add_parsed(app, "--rejects", options.rejects, read_path, "Keep malformed and late lines here")->type_name("FILE");
-  add_parsed(app, "--report", options.report, read_path,
-             "Write an HTML page; a run with no end renews it each --log-interval")
-      ->type_name("FILE");
-  add_parsed(app, "--checkpoint-dir", options.checkpoint_dir, read_path,
-             "Save the state here, so that the same command resumes after a crash")
-      ->type_name("DIR");
-  add_parsed(app, "--checkpoint-interval", options.checkpoint_interval, read_interval, "How often to save and publish")
-      ->type_name("DURATION")
-      ->default_str("1s")
+  add.group("Output");
+  add("-o,--output FILE", options.output, "Write the verdicts here; --follow appends them", read_path);
+  add("--rejects FILE", options.rejects, "Keep malformed and late lines here", read_path);
+  add("--report FILE", options.report, "Write an HTML page; a run with no end renews it each --log-interval",
+      read_path);
+  add("--checkpoint-dir DIR", options.checkpoint_dir, "Save the state here, to resume after a crash", read_path);
+  add("--checkpoint-interval DURATION", options.checkpoint_interval, "How often to save and publish (1s)",
+      read_interval)
       ->needs("--checkpoint-dir");
-  add_parsed(app, "--log-interval", options.log_interval, read_interval,
-             "How often to log the rate, lag, watermark and events held")
-      ->type_name("DURATION")
-      ->default_str("1min");
-}
+  add("--log-interval DURATION", options.log_interval, "How often to log the progress (1min)", read_interval);
 
-void add_pipeline_flags(CLI::App& app, settings& options) {
-  const auto add = [&](const char* name, const char* kind, auto& value, const char* help) {
-    app.add_option(name, value, help)->type_name(kind);
-  };
-  app.option_defaults()->group("Kafka");
+  add.group("Kafka");
   kafka_settings& kafka = options.kafka;
-  add("--kafka", "BROKERS", kafka.brokers, "host:port of one or more brokers, with commas between");
-  add("--topic", "NAME", kafka.topic, "Read events from this topic, which is keyed by client");
-  add("--group", "NAME", kafka.group, "The consumer group, whose workers share the partitions");
-  add("--output-topic", "NAME", kafka.output_topic, "Send verdicts to this topic");
-  add("--kafka-config", "FILE", kafka.config, "librdkafka's properties as name=value lines: TLS, SASL, ...");
-  add_parsed(app, "--outage-grace", kafka.outage_grace, input::parse_duration,
-             "After an outage, how long producers have to send their backlog (--max-delay)")
-      ->type_name("DURATION");
-  add("--key-check", "on|off", kafka.check_keys, "Stop if the topic is not keyed by client (on)");
-  app.option_defaults()->group("ClickHouse");
-  add("--clickhouse", "URL", options.clickhouse_url,
+  add("--kafka BROKERS", kafka.brokers, "host:port of one or more brokers, with commas between");
+  add("--topic NAME", kafka.topic, "Read events from this topic, which is keyed by client");
+  add("--group NAME", kafka.group, "The consumer group, whose workers share the partitions");
+  add("--output-topic NAME", kafka.output_topic, "Send verdicts to this topic");
+  add("--kafka-config FILE", kafka.config, "librdkafka's properties as name=value lines: TLS, SASL, ...");
+  add("--outage-grace DURATION", kafka.outage_grace,
+      "After an outage, how long producers have to send their backlog (--max-delay)", span);
+  add("--key-check on|off", kafka.check_keys, "Stop if the topic is not keyed by client (on)");
+
+  add.group("ClickHouse");
+  add("--clickhouse URL", options.clickhouse_url,
       "Insert verdicts here, such as http://localhost:8123, as CLICKHOUSE_USER with CLICKHOUSE_PASSWORD");
-  add("--clickhouse-table", "NAME", options.clickhouse_table, "TABLE or DATABASE.TABLE (connection_verdicts)");
+  add("--clickhouse-table NAME", options.clickhouse_table, "TABLE or DATABASE.TABLE (connection_verdicts)");
 }
 
 void require(bool condition, const std::string& message) {
@@ -169,6 +125,12 @@ void check_kafka(const settings& options) {
 void check_paths(const settings& options) {
   namespace fs = std::filesystem;
   require(std::ranges::count(options.files, "-") <= 1, "standard input is named twice");
+  for (const auto* for_files : {&options.vocabulary.shifts, &options.vocabulary.file_aps}) {
+    for (const std::string& each : *for_files) {
+      require(std::ranges::any_of(options.files, [&](const std::string& name) { return each.starts_with(name + '='); }),
+              each + " must start with the name of an input file, as it is given, and =");
+    }
+  }
   std::error_code cause;
   std::vector<fs::path> in_use;
   for (const std::string& name : options.files) {
@@ -198,11 +160,9 @@ std::optional<settings> read_command_line(int argc, const char* const* argv) {
   app.get_formatter()->column_width(38);
   app.set_version_flag("--version", "validate-connections " SERIATE_PROJECT_VERSION);
   app.add_option("FILE", options.files, "Files of events; - or none means standard input")->type_name("");
-  add_input_flags(app, options);
-  add_judging_flags(app, options);
-  add_waiting_flags(app, options);
-  add_output_flags(app, options);
-  add_pipeline_flags(app, options);
+  input::flags add{app};
+  add_input_flags(add, options);
+  add_other_flags(add, options);
 
   try {
     app.parse(argc, argv);
@@ -220,6 +180,7 @@ std::optional<settings> read_command_line(int argc, const char* const* argv) {
   require(options.memory_limit != 0, "--memory-limit must be more than 0");
   require(!options.follow || !options.vocabulary.times.year, "--follow takes the year from the clock, not from --year");
   check_kafka(options);
+  options.has_preset = app.count("--logs") != 0;
   const std::string& topic = options.kafka.topic;
   options.input_name = options.files.empty() ? "standard input" : fmt::to_string(fmt::join(options.files, ", "));
   if (!topic.empty()) options.input_name = "the topic " + topic;

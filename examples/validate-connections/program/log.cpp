@@ -1,7 +1,8 @@
 #include "program/log.hpp"
 
-#include <chrono>
-#include <cstdio>
+#include <atomic>
+#include <csignal>
+#include <ctime>
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -27,7 +28,28 @@ std::string describe(const run_status& status, double lines_a_second) {
   return text + fmt::format(", {} events held", format_count(status.events_held));
 }
 
+std::atomic<int> received{0};
+std::atomic<std::time_t> first_received_at{0};
+
+void on_stop_signal(int number) {
+  if (received == 0) {
+    first_received_at = std::time(nullptr);
+    received = number;
+  } else if (std::time(nullptr) - first_received_at > 1) {  // Not an echo: `timeout`, for one, sends each signal twice.
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+  }
+}
+
 }  // namespace
+
+void catch_stop_signals() {
+  std::signal(SIGINT, on_stop_signal);
+  std::signal(SIGTERM, on_stop_signal);
+  std::signal(SIGPIPE, SIG_IGN);
+}
+
+int stop_signal() { return received; }
 
 void write_to_log(std::string_view text) {
   static const bool on_terminal = ::isatty(STDERR_FILENO) != 0;
@@ -49,17 +71,20 @@ bool progress_log::due(seriate::processing_time now) const {
   return now - last_logged_ >= interval_ || (on_terminal_ && now >= next_drawing_);
 }
 
-void progress_log::show(seriate::processing_time now, const run_status& status) {
+bool progress_log::show(seriate::processing_time now, const run_status& status) {
   next_drawing_ = now + between_drawings;
   if (const std::chrono::duration<double> elapsed = now - last_logged_; elapsed >= interval_) {
     log(describe(status, static_cast<double>(status.lines - lines_logged_) / elapsed.count()));
     last_logged_ = now;
     lines_logged_ = status.lines;
-  } else if (on_terminal_ && (!status.watermark || ::isatty(STDOUT_FILENO) == 0)) {  // Not amid streaming verdicts.
+    return true;
+  }
+  if (on_terminal_ && (!status.watermark || ::isatty(STDOUT_FILENO) == 0)) {  // Not amid streaming verdicts.
     const std::string share = status.share_read ? fmt::format("{:.0f}% read, ", 100 * *status.share_read) : "";
     write_to_log(fmt::format("{}{} lines, {} events held\r", share, format_count(status.lines),
                              format_count(status.events_held)));
   }
+  return false;
 }
 
 }  // namespace validator

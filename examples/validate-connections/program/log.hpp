@@ -1,17 +1,19 @@
-// Standard error, which is for people.
+// How the process deals with its operator: signals in, and standard error out.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <optional>
-#include <string>
-#include <string_view>
 
 #include <seriate/types/time.hpp>
 
 #include "judging/verdict_json.hpp"
 
 namespace validator {
+
+/// From now on the first SIGINT or SIGTERM asks for a clean end, and a later one ends the process at once. A closed
+/// pipe becomes an error of `write`.
+void catch_stop_signals();
+/// The signal that asked for the end, or 0.
+[[nodiscard]] int stop_signal();
 
 /// Writes "validate-connections: " and the message as one line.
 void log(std::string_view message);
@@ -38,7 +40,8 @@ class progress_log {
   ~progress_log();
 
   [[nodiscard]] bool due(seriate::processing_time now) const;
-  void show(seriate::processing_time now, const run_status& status);
+  /// True once in each interval.
+  bool show(seriate::processing_time now, const run_status& status);
 
  private:
   duration interval_;

@@ -1,9 +1,5 @@
 #include "program/settings.hpp"
 
-#include <algorithm>
-#include <array>
-
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 namespace validator {
@@ -29,9 +25,13 @@ fingerprint settings::rules_fingerprint() const {
                     {"--date-order", vocabulary.times.date_order},
                     {"--time-format", vocabulary.times.format},
                     {"--year", vocabulary.times.year ? std::to_string(*vocabulary.times.year) : ""},
+                    {"--shift", joined(vocabulary.shifts)},
+                    {"--file-ap", joined(vocabulary.file_aps)},
                     {"--pattern", joined(vocabulary.patterns)}};
   const input::selection wanted = vocabulary.fields();
-  for (const input::field& field : wanted.fields) named[field.flag] = field.name;
+  for (const input::field& field : wanted.fields) {
+    if (!field.flag.empty()) named[field.flag] = field.name;
+  }
   return named;
 }
 

@@ -1,14 +1,8 @@
 #pragma once
 
-#include <chrono>
-#include <cstddef>
 #include <filesystem>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "checkpoints/bookmark.hpp"
-#include "judging/judge.hpp"
 #include "parsing/event_parser.hpp"
 
 namespace validator {
@@ -29,6 +23,7 @@ struct settings {
   bool follow = false;
   kafka_settings kafka;
   validator::vocabulary vocabulary;
+  bool has_preset = false;
 
   validator::rules rules;
   std::optional<bool> mac_clients;  ///< Nothing: if the steps are Wi-Fi's.

@@ -1,21 +1,13 @@
 #include "report/report.hpp"
 
-#include <algorithm>
-#include <array>
-#include <chrono>
-#include <cstdint>
+#include <fstream>
 #include <numeric>
-#include <ranges>
-#include <tuple>
-#include <vector>
+#include <random>
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include "html/format.hpp"
 #include "html/page.hpp"
-#include "input/time_parser.hpp"
 
 namespace validator {
 namespace {
@@ -25,33 +17,18 @@ using html::format_count;
 using html::tone;
 using input::roughly;
 
-constexpr std::size_t access_points_shown = 15;
-
-double ratio(std::uint64_t part, std::uint64_t whole) {
-  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
-}
-
-std::string share(std::uint64_t part, std::uint64_t whole) { return html::format_share(ratio(part, whole)); }
+constexpr std::size_t rows_shown = 15;
 
 html::bar bar_of(std::string label, std::uint64_t part, std::uint64_t whole, tone colour) {
   return {std::move(label), static_cast<double>(part), fmt::format("{} ({})", format_count(part), share(part, whole)),
           colour};
 }
 
-/// One long name must not fill the page. Both its ends stay, for either may be what tells it apart.
-std::string shortened(std::string name) {
-  RE2::Replace(&name, "(?s)^(.{24}).{8,}(.{24})$", "\\1…\\2");
-  return name;
-}
-
 std::string describe_input(const settings& options, const tallies& totals) {
-  const auto minute = [](instant time) {
-    return fmt::format("{:%F %R}", fmt::gmtime(std::chrono::system_clock::to_time_t(time)));
-  };
   std::string text = fmt::format("{} in {} from {}", counted(totals.verdicts.total(), "attempt"),
                                  counted(totals.events, "event"), options.input_name);
   if (totals.first_start > totals.last_start) return text + '.';
-  return fmt::format("{}, {} to {} UTC.", text, minute(totals.first_start), minute(totals.last_start));
+  return fmt::format("{}, {} to {} UTC.", text, format_minute(totals.first_start), format_minute(totals.last_start));
 }
 
 /// A bar for each range of spans, from the first that is used to the last.
@@ -80,22 +57,16 @@ class report {
         steps_{options.rules.steps},
         totals_{totals},
         attempts_{totals.verdicts.total()},
-        page_{"Connection attempts", describe_input(options, totals)} {
-    for (const auto& one : totals.access_points.by_name) {
-      if (one.second.of(outcome::failed) > 0) failing_.emplace_back(one);
-    }
-    std::ranges::sort(failing_, {}, [&](const auto& one) {
-      return std::tuple{!stands_out(one.second), attempts_ - one.second.of(outcome::failed),
-                        std::string_view{one.first}};
-    });
-  }
+        page_{"Connection attempts", describe_input(options, totals)} {}
 
   std::string render() {
+    for (const std::string& sentence : diagnose(totals_, options_)) page_.callout(sentence);
     if (attempts_ == 0) {
       page_.callout("No attempt to connect has been judged.");
     } else {
       add_headline();
       add_access_points();
+      add_clients();
       add_steps();
       add_time_to_connect();
     }
@@ -106,25 +77,6 @@ class report {
   }
 
  private:
-  [[nodiscard]] bool stands_out(const verdict_counts& counts) const {
-    const std::uint64_t failed = counts.of(outcome::failed);
-    return failed >= 10 && ratio(failed, counts.total()) >= 2 * ratio(totals_.verdicts.of(outcome::failed), attempts_);
-  }
-
-  [[nodiscard]] std::string blame() const {
-    if (failing_.empty()) return {};
-    const auto& [name, counts] = failing_.front();
-    return fmt::format("The worst access point is {}, where {} of {} failed, mostly at {}. ", shortened(name),
-                       format_count(counts.of(outcome::failed)), counted(counts.total(), "attempt"),
-                       steps_.name(worst_step(counts)));
-  }
-
-  /// The step at which most of these attempts failed.
-  [[nodiscard]] std::size_t worst_step(const verdict_counts& counts) const {
-    return std::ranges::max(std::views::iota(std::size_t{0}, steps_.size()), {},
-                            [&](std::size_t step) { return counts.of(outcome::failed, step); });
-  }
-
   /// By stage. A stage's steps may come in any order, so the one that more attempts meet goes first.
   [[nodiscard]] std::vector<std::size_t> funnel_order() const {
     std::vector<std::size_t> order(steps_.size());
@@ -140,11 +92,9 @@ class report {
     const auto figure = [&](std::string label, outcome result) {
       return html::figure{std::move(label), share(counts.of(result), attempts_), counted(counts.of(result), "attempt")};
     };
-    if (const std::uint64_t failed = counts.of(outcome::failed); failed > 0) {
-      const std::size_t step = worst_step(counts);
-      page_.callout(fmt::format("{}The step that fails most is {}, with {} of {}.", blame(), steps_.name(step),
-                                format_count(counts.of(outcome::failed, step)), counted(failed, "failure")));
-    }
+    if (counts.missed() > 0)
+      page_.paragraph("Most attempts that did not connect stopped at " + steps_.name(counts.worst_step()) + '.');
+    if (totals_.partial > 0) page_.paragraph(counted(totals_.partial, "verdict") + " may have missed events.");
     page_.figures({figure("Connected", outcome::success), figure("Failed", outcome::failed),
                    figure("Out of order", outcome::out_of_order), figure("Incomplete", outcome::incomplete)});
   }
@@ -175,60 +125,66 @@ class report {
 
   void add_access_points() {
     page_.heading("Failures by access point");
-    const auto& by_name = totals_.access_points.by_name;
-    if (failing_.empty()) {
-      page_.paragraph(by_name.empty() ? "The events name no access points." : "No attempt failed at a named one.");
-      return;
-    }
-    const std::size_t shown = std::min(failing_.size(), access_points_shown);
+    const std::vector<suspect> ranking = suspects(totals_);
     page_.paragraph(fmt::format(
-        "Attempts failed at {} of {}.{} A marked one has at least 10 failures, and twice the overall rate.{}",
-        format_count(failing_.size()), counted(by_name.size(), "access point"),
-        shown < failing_.size() ? fmt::format(" The worst {} are shown.", shown) : "",
+        "Some attempts did not connect at {} of {}. The worst come first, by the share of such attempts, allowing for "
+        "small counts. A marked one does clearly worse than the others.{}",
+        format_count(ranking.size()), counted(totals_.access_points.by_name.size(), "named access point"),
         totals_.access_points.rest.total() > 0 ? " There were too many to keep, so the counts are lower bounds." : ""));
-
-    html::table worst{{{"Access point"}, {"Attempts", true}, {"Failed", true}, {"Failure rate", true}, {"Mostly at"}}};
-    for (const auto& [name, counts] : failing_ | std::views::take(shown)) {
-      const std::uint64_t failed = counts.of(outcome::failed);
-      if (stands_out(counts)) worst.highlighted_rows.push_back(worst.rows.size());
-      worst.rows.push_back({shortened(name), format_count(counts.total()), format_count(failed),
-                            share(failed, counts.total()), steps_.name(worst_step(counts))});
+    html::table worst{{{"Access point"},
+                       {"Attempts", true},
+                       {"Did not connect", true},
+                       {"Share", true},
+                       {"Mostly at"},
+                       {"Since (UTC)"}}};
+    for (const suspect& each : ranking | std::views::take(rows_shown)) {
+      const verdict_counts& counts = *each.counts;
+      if (each.stands_out) worst.highlighted_rows.push_back(worst.rows.size());
+      worst.rows.push_back({each.name, format_count(counts.total()), format_count(counts.missed()),
+                            share(counts.missed(), counts.total()), steps_.name(counts.worst_step()), each.since});
     }
+    if (!ranking.empty()) page_.add(worst);
+  }
+
+  void add_clients() {
+    html::table worst{{{"Client"}, {"Access point"}, {"Did not connect", true}, {"Mostly at"}}};
+    for (const auto ranking = totals_.clients.worst_first();
+         const auto* each : ranking | std::views::take(rows_shown)) {
+      const std::size_t mark = each->first.find(radio_mark);
+      worst.rows.push_back({shortened(each->first.substr(0, mark)), shortened(each->first.substr(mark + 1)),
+                            format_count(each->second.missed()), steps_.name(each->second.worst_step())});
+    }
+    if (worst.rows.empty()) return;
+    page_.heading("The clients that most often did not connect");
     page_.add(worst);
   }
 
-  void add_spread(const histogram& spans, html::figure first) {
+  void add_spread(const histogram& spans, html::figure first, std::string title) {
     page_.figures({std::move(first),
                    {"Half within", roughly(spans.quantile(0.5))},
                    {"99% within", roughly(spans.quantile(0.99))},
                    {"Longest", roughly(spans.longest)}});
+    page_.add(chart_of(spans, std::move(title)));
   }
 
   void add_time_to_connect() {
     page_.heading("Time to connect");
     const histogram& spans = totals_.time_to_connect;
-    if (spans.total() == 0) {
-      page_.paragraph("No attempt succeeded.");
-      return;
-    }
-    add_spread(spans, {"Connections", format_count(spans.total())});
-    page_.add(chart_of(spans, "Connections, by the time from their first event to their last"));
+    if (spans.total() == 0) return page_.paragraph("No attempt succeeded.");
+    add_spread(spans, {"Connections", format_count(spans.total())},
+               "Connections, by the time from their first event to their last");
   }
 
   void add_disorder() {
     page_.heading("Disorder");
     const histogram& spans = totals_.disorder;
-    if (spans.total() == 0) {
-      page_.paragraph("No event arrived after a newer one.");
-      return;
-    }
-    add_spread(spans, {"Arrived after a newer event", share(spans.total(), totals_.events + totals_.late),
-                       counted(spans.total(), "event")});
-    page_.add(chart_of(spans, "Those events, by how far they were behind the newest"));
-    page_.paragraph(options_.max_delay
-                        ? fmt::format("Events were awaited for {}, and {} came too late to be judged.",
-                                      input::format_duration(*options_.max_delay), format_count(totals_.late))
-                        : "The input was held to its end, so no disorder could change a verdict.");
+    if (spans.total() == 0) return page_.paragraph("No event arrived after a newer one.");
+    add_spread(spans,
+               {"Arrived after a newer event", share(spans.total(), totals_.events + totals_.late),
+                counted(spans.total(), "event")},
+               "Those events, by how far they were behind the newest");
+    page_.paragraph(options_.max_delay ? "Events were awaited for " + input::format_duration(*options_.max_delay) + '.'
+                                       : "The input was held to its end, so no disorder could change a verdict.");
   }
 
   void add_shadow() {
@@ -244,19 +200,9 @@ class report {
 
   void add_input() {
     page_.heading("The input");
-    html::table lines{{{"What"}, {"Count", true}}, {{"Lines read", format_count(totals_.lines())}}};
-    const std::array<std::pair<const char*, std::uint64_t>, 9> counts{
-        {{"Malformed lines, not judged", totals_.malformed},
-         {"Late lines, not judged", totals_.late},
-         {"Lines that show none of the steps, skipped", totals_.other_steps},
-         {"Duplicate events, counted once", totals_.duplicates},
-         {"Events outside any attempt, such as lease renewals", totals_.unattached},
-         {"Events behind the watermark, still judged", totals_.stragglers},
-         {"Events judged early, to keep to the memory limit", totals_.evicted},
-         {"Times too far ahead to be believed", totals_.doubted},
-         {"Partial verdicts, which may have missed events", totals_.partial}}};
-    for (const auto& [what, count] : counts) {
-      if (count > 0) lines.rows.push_back({what, format_count(count)});
+    html::table lines{{{"Lines"}, {"Count", true}, {"Meaning"}}, {{"read", format_count(totals_.lines()), ""}}};
+    for (const auto& [count, label, remark] : findings(totals_, options_)) {
+      if (count > 0) lines.rows.push_back({label, format_count(count), remark});
     }
     page_.add(lines);
   }
@@ -266,11 +212,25 @@ class report {
   const tallies& totals_;
   std::uint64_t attempts_;
   html::page page_;
-  std::vector<std::pair<std::string, verdict_counts>> failing_;  // Access points, the worst first.
 };
 
 }  // namespace
 
-std::string render_report(const settings& options, const tallies& totals) { return report{options, totals}.render(); }
+void write_report(const settings& options, const tallies* totals) {
+  namespace fs = std::filesystem;
+  if (!options.report) return;
+  const fs::path& name = *options.report;
+  if (fs::is_directory(name)) throw std::runtime_error{"--report takes a file, and " + name.string() + " is a folder"};
+  // A draft replaces the page, so that a browser never loads half of one. A pipe or a device can't be replaced.
+  const bool in_place = fs::is_other(name);
+  if (in_place && totals == nullptr) return;
+  const fs::path target = in_place ? name : fs::weakly_canonical(fs::absolute(name));
+  const fs::path draft = in_place ? name : fs::path(fmt::format("{}.{}.tmp", target.string(), std::random_device{}()));
+  if (!(std::ofstream{draft, std::ios::binary} << (totals != nullptr ? report{options, *totals}.render() : "")
+                                               << std::flush)) {
+    throw std::system_error{errno, std::generic_category(), "can't write the report " + name.string()};
+  }
+  if (!in_place) totals != nullptr ? fs::rename(draft, target) : void(fs::remove(draft));
+}
 
 }  // namespace validator

@@ -1,5 +1,3 @@
-#include "sinks/clickhouse_sink.hpp"
-
 #include <curl/curl.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include <utility>
 
 #include "judging/verdict_json.hpp"
+#include "sinks/sink.hpp"
 
 namespace validator {
 namespace {
@@ -144,8 +143,8 @@ class clickhouse_sink final : public sink {
 
 }  // namespace
 
-std::unique_ptr<sink> make_clickhouse_sink(const std::string& url, const std::string& table, const step_plan& steps) {
-  return std::make_unique<clickhouse_sink>(url, table, steps);
+std::unique_ptr<sink> make_clickhouse_sink(const settings& options) {
+  return std::make_unique<clickhouse_sink>(options.clickhouse_url, options.clickhouse_table, options.rules.steps);
 }
 
 }  // namespace validator

@@ -1,12 +1,6 @@
-#include "sinks/file_sinks.hpp"
-
-#include <algorithm>
-#include <chrono>
 #include <fstream>
 #include <functional>
 #include <mutex>
-#include <optional>
-#include <string>
 #include <thread>
 #include <unordered_set>
 #include <utility>
@@ -17,6 +11,7 @@
 #include "program/file_handle.hpp"
 #include "program/log.hpp"
 #include "program/relay.hpp"
+#include "sinks/sink.hpp"
 
 namespace validator {
 namespace {
@@ -83,8 +78,10 @@ class stream_sink : public sink {
 /// What the two kinds of regular file have in common.
 class file_sink : public sink {
  public:
-  file_sink(const fs::path& path, line_format format, bool durable)
-      : path_(fs::absolute(path).lexically_normal()), format_(std::move(format)), durable_(durable) {
+  file_sink(const fs::path& path, line_format format, const settings& options)
+      : path_(fs::absolute(path).lexically_normal()),
+        format_(std::move(format)),
+        durable_(options.checkpoint_dir.has_value()) {
     open();
   }
 
@@ -99,21 +96,31 @@ class file_sink : public sink {
     return true;
   }
 
+  [[nodiscard]] std::uint64_t whole_lines_in(std::uint64_t size) const {
+    std::ifstream text(path_, std::ios::binary);
+    while (size != 0 && text.seekg(static_cast<std::streamoff>(size - 1)) && text.get() != '\n') --size;
+    return size;
+  }
+
   fs::path path_;
   std::optional<file_handle> file_;
   line_format format_;
   bool durable_;  // The next checkpoint will say that an outbox is out, so it must be on the disk before that is.
 };
 
-/// One partition writes it, from its beginning. A repeat is absorbed by cutting the file back.
+/// One partition writes it. A repeat is absorbed by cutting the file back.
 class exclusive_file_sink : public file_sink {
  public:
-  using file_sink::file_sink;
+  /// A follower appends, since the lines that earlier verdicts came from may be gone.
+  exclusive_file_sink(const fs::path& path, line_format format, const settings& options)
+      : file_sink(path, std::move(format), options), appends_(options.follow) {}
 
-  /// A run that resumes publishes first, so a run that asks this first is a new one, and replaces the file.
+  /// A run that resumes publishes first, so a run that asks this first is a new one.
   [[nodiscard]] std::uint64_t position() override {
     if (open() || !started_) lock();
-    if (!std::exchange(started_, true)) file_->cut_to(0);
+    if (std::exchange(started_, true)) return file_->size();
+    if (!appends_) file_->cut_to(0);
+    if (whole_lines_in(file_->size()) != file_->size()) file_->write("\n");
     return file_->size();
   }
 
@@ -145,6 +152,7 @@ class exclusive_file_sink : public file_sink {
     if (found > position) file_->cut_to(position);
   }
 
+  bool appends_;
   bool started_ = false;
 };
 
@@ -185,12 +193,6 @@ class shared_file_sink : public file_sink {
   }
 
  private:
-  [[nodiscard]] std::uint64_t whole_lines_in(std::uint64_t size) const {
-    std::ifstream text(path_, std::ios::binary);
-    while (size != 0 && text.seekg(static_cast<std::streamoff>(size - 1)) && text.get() != '\n') --size;
-    return size;
-  }
-
   void leave_out_written(std::string& lines, std::uint64_t from, std::uint64_t to) const {
     std::vector<std::string_view> wanted;
     for (std::string_view rest = lines; !rest.empty(); rest.remove_prefix(wanted.back().size() + 1)) {
@@ -215,9 +217,8 @@ std::unique_ptr<sink> make_sink(const fs::path& path, line_format format, const 
   if (fs::is_other(path) || path.parent_path() == "/dev" || path.parent_path() == "/dev/fd") {
     return std::make_unique<stream_sink>(file_handle::for_appending(path), std::move(format));
   }
-  const bool durable = options.checkpoint_dir.has_value();
-  if (options.kafka.topic.empty()) return std::make_unique<exclusive_file_sink>(path, std::move(format), durable);
-  return std::make_unique<shared_file_sink>(path, std::move(format), durable);
+  if (options.kafka.topic.empty()) return std::make_unique<exclusive_file_sink>(path, std::move(format), options);
+  return std::make_unique<shared_file_sink>(path, std::move(format), options);
 }
 
 }  // namespace

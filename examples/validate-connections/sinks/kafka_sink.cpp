@@ -1,7 +1,6 @@
-#include "sinks/kafka_sink.hpp"
-
 #include "judging/verdict_json.hpp"
 #include "kafka/producer.hpp"
+#include "sinks/sink.hpp"
 
 namespace validator {
 namespace {
@@ -36,8 +35,8 @@ class kafka_sink final : public sink {
 
 }  // namespace
 
-std::unique_ptr<sink> make_kafka_sink(kafka::cluster cluster, std::string topic, const step_plan& steps) {
-  return std::make_unique<kafka_sink>(std::move(cluster), std::move(topic), steps);
+std::unique_ptr<sink> make_kafka_sink(const settings& options, const kafka::cluster& cluster) {
+  return std::make_unique<kafka_sink>(cluster, options.kafka.output_topic, options.rules.steps);
 }
 
 }  // namespace validator

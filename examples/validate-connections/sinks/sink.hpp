@@ -1,12 +1,14 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <stdexcept>
-#include <string>
-#include <vector>
 
+#include "program/settings.hpp"
 #include "state/outbox.hpp"
+
+namespace kafka {
+struct cluster;
+}
 
 namespace validator {
 
@@ -36,5 +38,16 @@ class sink {
 };
 
 using sink_list = std::vector<std::unique_ptr<sink>>;
+
+// `options` must outlive the sinks.
+
+/// Adds `--output`, or standard output if verdicts have nowhere else to go. Before them all it puts the log of rejected
+/// lines and `--rejects`, so that those are known even if the verdicts' sink is down or closed.
+void add_file_sinks(const settings& options, sink_list& sinks);
+/// Sends each verdict under its `id`. A repeat is the same record under the same key, which compaction or a reader can
+/// drop.
+[[nodiscard]] std::unique_ptr<sink> make_kafka_sink(const settings& options, const kafka::cluster& cluster);
+/// Inserts into a table made by clickhouse/schema.sql, whose engine absorbs repeats.
+[[nodiscard]] std::unique_ptr<sink> make_clickhouse_sink(const settings& options);
 
 }  // namespace validator

@@ -1,8 +1,4 @@
-#include <algorithm>
-#include <chrono>
 #include <deque>
-#include <optional>
-#include <stdexcept>
 #include <thread>
 
 #include <fmt/format.h>
@@ -10,7 +6,7 @@
 #include "checkpoints/journal.hpp"
 #include "program/file_handle.hpp"
 #include "program/log.hpp"
-#include "program/stop_signal.hpp"
+#include "report/report.hpp"
 #include "sources/input_file.hpp"
 #include "sources/source.hpp"
 
@@ -45,12 +41,11 @@ fingerprint describe_run(const settings& options) {
 
 class file_run {
  public:
-  explicit file_run(const run_context& context)
-      : context_(context),
-        options_(context.options),
+  file_run(const settings& options, const sink_list& sinks)
+      : options_(options),
         lock_(lock(options_.checkpoint_dir)),
         state_(options_, options_.memory_limit, options_.files.size()),
-        journal_(state_, context.sinks, options_, options_.checkpoint_dir, describe_run(options_)) {}
+        journal_(state_, sinks, options_, options_.checkpoint_dir, describe_run(options_)) {}
 
   run_result run() {
     const std::optional<input_cursor> resumed = journal_.recover();
@@ -75,7 +70,6 @@ class file_run {
   bool read() {
     progress_log progress(options_.log_interval);
     const std::uint64_t lines_before = state_.tallies().lines();
-    auto next_report = seriate::saturating_add(clock::now(), options_.log_interval);
     while (!open_.empty() && stop_signal() == 0) {
       const auto now = clock::now();
       const input_file* const dry = read_some(now);
@@ -83,11 +77,8 @@ class file_run {
       const bool due = journal_.due(now);
       if (due && !journal_.checkpoint(cursor(false))) throw in_use(*options_.checkpoint_dir);
       if (!insist([&] { return journal_.publish(); })) return false;
-      if (progress.due(now)) progress.show(now, status(lines_before));
-      if (options_.follow && now >= next_report) {
-        context_.on_progress(state_.tallies());
-        next_report = seriate::saturating_add(now, options_.log_interval);
-      }
+      if (progress.due(now) && progress.show(now, status(lines_before)) && options_.follow)
+        write_report(options_, &state_.tallies());
       if (dry != nullptr && !due) dry->wait();
     }
     return true;
@@ -168,7 +159,6 @@ class file_run {
     return status;
   }
 
-  const run_context& context_;
   const settings& options_;
   std::optional<file_handle> lock_;
   partition state_;
@@ -179,6 +169,6 @@ class file_run {
 
 }  // namespace
 
-run_result read_files(const run_context& context) { return file_run(context).run(); }
+run_result read_files(const settings& options, const sink_list& sinks) { return file_run(options, sinks).run(); }
 
 }  // namespace validator

@@ -25,12 +25,13 @@ input_file::input_file(const settings& options, std::size_t index, const std::op
       options_(options),
       reader_(options.files[index], options.vocabulary.fields(),
               {.follow = options.follow, .resumable = options.checkpoint_dir.has_value(), .resume_at = resume_at}),
-      parser_(options.vocabulary, options.rules.steps, options.follow ? "" : options.files[index]),
+      parser_(options.vocabulary, options.rules.steps, options.files[index], options.follow),
       // Each file that is read ahead holds about 4 MB.
       reads_ahead_(reader_.size() && !options.follow && options.memory_limit / options.files.size() >= 64U << 20),
       batches_([this](batch& into) { return fill(into); }, reads_ahead_) {
   name = reader_.name();
   position = reader_.position();
+  if (resume_at) position.last_time = parser_.times.previous = resume_at->last_time;
   size = reader_.size();
   if (options.checkpoint_dir && !size) {
     throw std::runtime_error(
@@ -68,7 +69,7 @@ bool input_file::fill(batch& into) {
     parsed.event.client = keep(parsed.event.client);
     parsed.event.ap = keep(parsed.event.ap);
     parsed.problem = keep(parsed.problem);
-    if (options_.rejects) text = keep(reader_.line());
+    if (options_.rejects || parsed.is == parsed_line::kind::other_step) text = keep(reader_.line());
     if (overlong_line_.empty()) continue;
     if (const std::string whole = std::exchange(overlong_line_, {}); whole.ends_with('\n')) {
       text = keep({whole.data(), whole.size() - 1});
@@ -77,6 +78,7 @@ bool input_file::fill(batch& into) {
     }
   }
   into.position = reader_.position();
+  into.position.last_time = parser_.times.previous;
   into.size = reader_.size();
   return into.stopped_at != end;
 }

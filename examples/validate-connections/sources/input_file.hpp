@@ -39,7 +39,7 @@ class input_file {
     struct entry {
       parsed_line parsed;
       std::uint64_t number = 0;
-      std::string_view text;  ///< Empty if no `--rejects` file can need it.
+      std::string_view text;  ///< Empty unless it is skipped, or `--rejects` may need it.
     };
 
     std::vector<entry> lines;

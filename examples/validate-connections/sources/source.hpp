@@ -2,20 +2,10 @@
 // is set. An exception ends the program with its message and status 2.
 #pragma once
 
-#include <functional>
-
-#include "program/settings.hpp"
 #include "sinks/sink.hpp"
 #include "state/tallies.hpp"
 
 namespace validator {
-
-struct run_context {
-  const settings& options;
-  const sink_list& sinks;
-  /// A run that has no end calls this each `log_interval`, with the tallies so far.
-  std::function<void(const tallies&)> on_progress;
-};
 
 struct run_result {
   validator::tallies tallies;
@@ -24,6 +14,8 @@ struct run_result {
 };
 
 /// Reads `settings::files` as one partition.
-[[nodiscard]] run_result read_files(const run_context& context);
+[[nodiscard]] run_result read_files(const settings& options, const sink_list& sinks);
+/// Works in a consumer group, and judges whichever partitions that gives it.
+[[nodiscard]] run_result read_topic(const settings& options, const sink_list& sinks, const kafka::cluster& cluster);
 
 }  // namespace validator

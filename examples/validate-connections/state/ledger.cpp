@@ -15,9 +15,10 @@ using enum seriate::close_reason;
 void ledger::spell_out(std::span<const record> session, std::vector<step_event>& events) const {
   events.resize(session.size());
   for (auto next = events.begin(); const record& each : session)
-    *next++ = {each.time, each.step, each.ok, names[each.ap]};
+    *next++ = {each.time, each.step, each.ok, names[each.ap], each.role()};
   // The buffer has ordered access points by their numbers, which depend on the order of arrival.
-  const auto in_order = [](auto& a, auto& b) { return a.time != b.time ? a.time < b.time : tie_order{}(a, b); };
+  const auto rank = [](const step_event& e) { return std::pair(tie_order::rank(e), e.role); };
+  const auto in_order = [&](auto& a, auto& b) { return a.time != b.time ? a.time < b.time : rank(a) < rank(b); };
   if (!std::ranges::is_sorted(events, in_order)) std::ranges::sort(events, in_order);
 }
 
@@ -88,10 +89,12 @@ void ledger::judge_events(std::span<const record> session, seriate::close_reason
 
   verdicts_.clear();
   const auto conclude = [&](const attempt& over, bool cut_off = false) {
-    named_verdict judged{verdicts_.emplace_back(over.conclude(by.steps)), common.client, over.ap, common.salt};
+    named_verdict judged{verdicts_.emplace_back(over.conclude(by.steps)), common.client, without_radio(over.ap),
+                         common.salt};
     judged.partial = judged.result != outcome::success && (common.partial || cut_off);
     judged.salted = common.salted || (over.start < new_from && over.start <= history.events.lost_until());
     add_verdict(judged, over.met);
+    if (judged.result == outcome::incomplete) note_early_step(session);
   };
   judge client;
   for (const step_event& event : events_) {
@@ -116,8 +119,26 @@ void ledger::add_verdict(const named_verdict& judged, step_set met) {
   tallies.partial += judged.partial ? 1 : 0;
   tallies.salted += judged.salted ? 1 : 0;
   for (; met != 0; met &= met - 1) ++tallies.met[static_cast<std::size_t>(std::countr_zero(met))];
-  if (!judged.ap.empty()) tallies.access_points.add(judged.ap, judged.result, judged.step);
-  if (judged.result == outcome::success) tallies.time_to_connect.add(judged.length);
+  const bool connected = judged.result == outcome::success;
+  if (connected) tallies.time_to_connect.add(judged.length);
+  if (!judged.ap.empty()) {
+    verdict_counts& there = tallies.access_points[judged.ap];
+    there.add(judged.result, judged.step);
+    if (options_.report) there.when.add(judged.start, connected);
+  }
+  if (connected || !options_.report) return;
+  tallies.clients[std::string(judged.client).append(1, radio_mark).append(judged.ap)].add(judged.result, judged.step);
+}
+
+// The last attempt lacks a step. If that came since the attempt before, the clock that logged it may be slow.
+void ledger::note_early_step(std::span<const record> session) {
+  const verdict& lacking = verdicts_.back();
+  const verdict* before = verdicts_.size() > 1 ? &lacking - 1 : nullptr;
+  for (auto at = std::ranges::lower_bound(session, lacking.start, {}, &record::time); at != session.begin();) {
+    if (--at; before != nullptr && at->time <= before->start + before->length) return;
+    if (at->step != lacking.step || !at->ok || at->role() != role::plain) continue;
+    return tallies.early_steps[at->source()].add(distance(at->time, lacking.start + lacking.length));
+  }
 }
 
 // As a program without a buffer would. A success is credited to the true attempt that its first event belongs to: a
@@ -125,7 +146,7 @@ void ledger::add_verdict(const named_verdict& judged, step_set met) {
 void ledger::judge_in_arrival_order(std::span<const record> session) {
   arrivals_.clear();
   std::ranges::unique_copy(session, std::back_inserter(arrivals_), {},
-                           [](const record& e) { return std::tuple(e.time, e.step, e.ok, e.ap); });
+                           [](const record& e) { return std::tuple(e.time, e.step, e.ok, e.ap, e.role()); });
   // Arrival numbers wrap round, but their distances from one of the session's own don't.
   std::ranges::sort(arrivals_, {}, [&](const record& e) {
     return std::pair(static_cast<std::int32_t>(e.arrival - session.front().arrival), e.step);
@@ -139,7 +160,7 @@ void ledger::judge_in_arrival_order(std::span<const record> session) {
   };
   judge client;
   instant place{};  // Stands in for the time.
-  for (const record& e : arrivals_) client.take(options_.rules, {place++, e.step, e.ok, names[e.ap]}, credit);
+  for (const record& e : arrivals_) client.take(options_.rules, {place++, e.step, e.ok, names[e.ap], e.role()}, credit);
   if (const auto open = client.finish(options_.rules, credit)) credit(*open);
 
   tallies.shadow.compared += verdicts_.size();

@@ -148,16 +148,9 @@ void partition::prefetch(const event& parsed) const {
 }
 
 void partition::take(const parsed_line& line, const origin& from) {
-  if (line.is == parsed_line::kind::event) {
-    take(line.event, from);
-    return;
-  }
-  if (line.is == parsed_line::kind::malformed) {
-    reject(line.problem, from);
-    return;
-  }
-  ++ledger_.tallies.other_steps;
-  ledger_.tallies.note_other_step(line.problem);
+  if (line.is == parsed_line::kind::event) return take(line.event, from);
+  if (line.is == parsed_line::kind::malformed) return reject(line.problem, from);
+  ledger_.tallies.note_skipped(line.problem, from.text);
 }
 
 void partition::reject(std::string_view cause, const origin& from) {
@@ -175,8 +168,9 @@ void partition::take(const event& parsed, const origin& from) {
   }
   const instant front = std::max(front_, std::exchange(previous_, parsed.time));
   if (parsed.time < front) counts.disorder.add(distance(parsed.time, front));
-  if (!options_.max_delay || distance(front_, parsed.time) <= *options_.max_delay)
-    front_ = std::max(front_, parsed.time);
+  const bool is_stray =
+      options_.max_delay && distance(front_, parsed.time) > std::max(*options_.max_delay, default_max_delay);
+  if (!is_stray) front_ = std::max(front_, parsed.time);
 
   const bool is_mac = ledger_.reads_macs && parsed.mac != no_mac;
   const auto address = static_cast<std::uint64_t>(parsed.mac);
@@ -200,6 +194,7 @@ void partition::take(const event& parsed, const origin& from) {
     record& held = batch_.emplace_back();
     std::tie(held.time, held.client.bits, held.arrival, held.step) = std::tuple(parsed.time, address, arrival, step);
     held.ok = parsed.ok || step == ending_step;
+    held.note(parsed.role, from.source);
     held.after_cut = past >= after_cut;
     held.may_repeat = past >= may_repeat;
     if (!is_mac) held.client.bits = client_id::named + static_cast<std::uint64_t>(ledger_.names.acquire(parsed.client));
@@ -238,7 +233,7 @@ void partition::push_batch() {
   batch_.clear();
   batch_bytes_ = 0;
   may_be_late_.clear();
-  front_ = line(batch_source_).value_or(front_);
+  if (options_.max_delay) front_ = std::max(front_, line(batch_source_).value_or(front_));
 }
 
 void partition::begin_flush() {

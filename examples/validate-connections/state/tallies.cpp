@@ -1,7 +1,9 @@
 #include "state/tallies.hpp"
 
-#include <algorithm>
 #include <numeric>
+#include <utility>
+
+#include "input/text.hpp"
 
 namespace validator {
 namespace {
@@ -18,25 +20,46 @@ void add_each(std::span<std::uint64_t> sums, std::span<const std::uint64_t> term
   for (std::size_t i = 0; i < terms.size(); ++i) sums[i] += terms[i];
 }
 
-/// Keeps the half with the most failures, so that folding costs a constant for each new name.
-void fold_if_full(access_point_counts& counts) {
-  if (counts.by_name.size() <= access_point_counts::limit && counts.name_bytes <= access_point_counts::name_bytes_limit)
-    return;
-  using entry = decltype(counts.by_name)::iterator;
-  std::vector<std::pair<std::uint64_t, entry>> ranking;
-  for (auto it = counts.by_name.begin(); it != counts.by_name.end(); ++it) {
-    ranking.emplace_back(it->second.total() - it->second.of(outcome::success), it);
+/// What lines of one kind have in common: their first few words that have no digit. Short ones are left out, as they
+/// may be a day, a month or a piece of an address.
+std::string kind_of(std::string_view line) {
+  const auto is_letter = [](char c) { return input::to_lower(c) >= 'a' && input::to_lower(c) <= 'z'; };
+  std::string kind;
+  for (int words = 0; words < 6 && !line.empty();) {
+    const std::string_view word(
+        line.begin(), std::ranges::find_if(line, [&](char c) { return !is_letter(c) && !input::is_digit(c); }));
+    if (word.size() > 3 && std::ranges::all_of(word, is_letter)) kind.append(word) += ' ', ++words;
+    line.remove_prefix(std::min(word.size() + 1, line.size()));
   }
-  const auto folded = ranking.begin() + std::ssize(ranking) / 2;
-  std::nth_element(ranking.begin(), folded, ranking.end(), [](auto& a, auto& b) { return a.first > b.first; });
-  for (const auto& [failures, it] : std::span(folded, ranking.end())) {
-    counts.rest += it->second;
-    counts.name_bytes -= it->first.size();
-    counts.by_name.erase(it);
-  }
+  return kind;
 }
 
 }  // namespace
+
+void timeline::add(instant time, const period& more) {
+  constexpr std::size_t most_periods = 48;
+  period& into = periods_[time - time.time_since_epoch() % length_];
+  into = {into.attempts + more.attempts, into.missed + more.missed, std::min(into.first_miss, more.first_miss)};
+  if (periods_.size() <= most_periods) return;
+  length_ *= 2;
+  for (const auto& [start, each] : std::exchange(periods_, {})) add(start, each);
+}
+
+timeline& timeline::operator+=(const timeline& other) {
+  for (const auto& [start, each] : other.periods_) add(start, each);
+  return *this;
+}
+
+std::optional<instant> timeline::onset(double share) const {
+  std::optional<instant> found;
+  double margin = 0;
+  double widest = 0;
+  for (const auto& [start, each] : std::views::reverse(periods_)) {
+    margin += static_cast<double>(each.missed) - share * static_cast<double>(each.attempts);
+    if (margin > widest) found = each.first_miss, widest = margin;
+  }
+  return found;
+}
 
 void verdict_counts::add(outcome result, step_index step) {
   if (result == outcome::success) {
@@ -48,7 +71,13 @@ void verdict_counts::add(outcome result, step_index step) {
   ++others_[cell];
 }
 
-std::uint64_t verdict_counts::total() const { return std::reduce(others_.begin(), others_.end(), successes_); }
+std::uint64_t verdict_counts::missed() const { return std::reduce(others_.begin(), others_.end()); }
+
+std::size_t verdict_counts::worst_step() const {
+  std::array<std::uint64_t, max_steps> stopped{};
+  for (std::size_t cell = 0; cell < others_.size(); ++cell) stopped.at(cell / outcomes_with_a_step) += others_[cell];
+  return static_cast<std::size_t>(std::ranges::max_element(stopped) - stopped.begin());
+}
 
 std::uint64_t verdict_counts::of(outcome result) const {
   if (result == outcome::success) return successes_;
@@ -62,29 +91,10 @@ std::uint64_t verdict_counts::of(outcome result, std::size_t step) const {
 }
 
 verdict_counts& verdict_counts::operator+=(const verdict_counts& other) {
+  when += other.when;
   successes_ += other.successes_;
   others_.resize(std::max(others_.size(), other.others_.size()));
   add_each(others_, other.others_);
-  return *this;
-}
-
-void access_point_counts::add(std::string_view name, outcome result, step_index step) {
-  auto found = by_name.find(name);
-  if (found == by_name.end()) {
-    found = by_name.try_emplace(std::string(name)).first;
-    name_bytes += name.size();
-  }
-  found->second.add(result, step);
-  fold_if_full(*this);
-}
-
-access_point_counts& access_point_counts::operator+=(const access_point_counts& other) {
-  for (const auto& [name, counts] : other.by_name) {
-    name_bytes += by_name.contains(name) ? 0 : name.size();
-    by_name[name] += counts;
-  }
-  rest += other.rest;
-  fold_if_full(*this);
   return *this;
 }
 
@@ -95,10 +105,10 @@ void tallies::note_clock(std::string_view client, duration offset) {
   wrong_clocks.erase(std::ranges::min_element(wrong_clocks, {}, off_by));
 }
 
-void tallies::note_other_step(std::string_view name) {
-  if (other_step_names.size() < names_kept && std::ranges::count(other_step_names, name) == 0) {
-    other_step_names.emplace_back(name);
-  }
+void tallies::note_skipped(std::string_view step, std::string_view line) {
+  ++other_steps;
+  skipped_lines& alike = step.empty() ? skipped[kind_of(line)] : skipped[step];
+  if (alike.count++ == 0) alike.example = input::quote(step.empty() ? line : step, 200);
 }
 
 tallies& tallies::operator+=(const tallies& other) {
@@ -108,7 +118,9 @@ tallies& tallies::operator+=(const tallies& other) {
     this->*count += other.*count;
   }
   disorder += other.disorder;
-  for (const std::string& name : other.other_step_names) note_other_step(name);
+  skipped += other.skipped;
+  clients += other.clients;
+  for (const auto& [source, leads] : other.early_steps) early_steps[source] += leads;
   verdicts += other.verdicts;
   add_each(met, other.met);
   access_points += other.access_points;

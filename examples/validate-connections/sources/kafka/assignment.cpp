@@ -1,8 +1,5 @@
 #include "sources/kafka/assignment.hpp"
 
-#include <algorithm>
-#include <cctype>
-
 #include <fmt/format.h>
 
 #include "html/format.hpp"
@@ -17,22 +14,10 @@ using clock = seriate::processing_time::clock;
 /// Enough to repay bringing the partition's state into the cache, and still only milliseconds of work.
 constexpr std::size_t messages_in_a_turn = 16'384;
 constexpr auto between_questions = 500ms;
-constexpr auto between_commits = 1s;
 /// Time for a worker that has lost a partition to hear so from the group.
 constexpr auto before_claiming_again = 2s;
 /// More than an event takes with a client of its own, so that waiting for a backlog never reaches the memory limit.
 constexpr std::size_t generous_event_bytes = 512;
-
-/// A group's name may be any text.
-std::string as_file_name(std::string_view text) {
-  std::string name;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool plain = std::isalnum(byte) != 0 || c == '-' || c == '_' || (c == '.' && !name.empty());
-    name += plain ? std::string{c} : fmt::format("%{:02X}", byte);
-  }
-  return name;
-}
 
 }  // namespace
 
@@ -41,21 +26,20 @@ assignment::assignment(workbench& shared, kafka::partition_id id, std::size_t me
       id_{id},
       memory_limit_{memory_limit},
       queue_{shared.member, id},
-      contact_{shared.input.outage_grace} {
-  if (const auto& root = shared.run.options.checkpoint_dir) {
-    folder_ = *root / as_file_name(shared.input.group) / as_file_name(queue_.name());
-  }
+      contact_{shared.options.kafka.outage_grace.value_or(shared.options.max_delay.value_or(duration{}))} {
+  if (shared.folder) folder_ = *shared.folder / queue_.name();
   queue_.go_to(recover(), true);
   if (position().next) contact_.note_trouble(shared.started);  // this worker can't know of any before it started
 }
 
 kafka::place assignment::recover() {
-  const std::optional<input_cursor> cursor = claim_.emplace(*this, shared_.run).journal.recover();
+  const std::optional<input_cursor> cursor = claim_.emplace(*this, shared_).journal.recover();
   kafka::place saved;
   if (cursor && !cursor->sources.empty()) {
     const input::position& numbers = cursor->sources.front();
     saved = {.next = static_cast<kafka::offset>(numbers.offset), .digest = numbers.digest};
     if (numbers.line != 0) saved.last = static_cast<kafka::offset>(numbers.line - 1);
+    events_.times.previous = numbers.last_time;
   }
   log(fmt::format("{}: assigned, from {}, with {} of memory", queue_.name(),
                   saved.next ? fmt::format("offset {}", *saved.next) : "the earliest offset",
@@ -83,14 +67,21 @@ std::size_t assignment::work() {
   // Merely being behind is no trouble, and the clock stands still meanwhile.
   if (contact_.caught_up() || contact_.recovering()) claim_->state.set_caught_up(contact_.caught_up());
   claim_->state.tick(contact_.clock());
-  if (claim_->journal.due(now)) checkpoint(now);
+  if (!claim_->journal.due(now)) return count;
+  if (claim_->journal.checkpoint(cursor())) {
+    saved_ = position().next;
+  } else {
+    log(queue_.name() + ": another process has saved a newer checkpoint, so this one drops its state");
+    claim_.reset();
+    next_claim_ = now + before_claiming_again;
+  }
   return count;
 }
 
 bool assignment::wind_up() {
   if (!claim_) return true;
   const bool published = claim_->journal.settle(cursor());
-  if (published && in_touch_ && !claim_->journal.is_superseded()) queue_.commit();
+  if (published && !claim_->journal.is_superseded()) saved_ = position().next;
   return published;
 }
 
@@ -117,8 +108,8 @@ void assignment::take(kafka::offset offset, std::string_view key, std::string_vi
     return;
   }
   parsed_line line;
-  shared_.events.parse(shared_.messages.values(), line);
-  if (!shared_.input.check_keys || line.is != parsed_line::kind::event) {
+  events_.parse(shared_.messages.values(), line);
+  if (!shared_.options.kafka.check_keys || line.is != parsed_line::kind::event) {
     held.take(line, from);
     return;
   }
@@ -131,7 +122,6 @@ void assignment::keep_in_contact(seriate::processing_time now) {
   std::optional<kafka::offset> end;
   if (answer_.valid() && answer_.wait_for(0s) == std::future_status::ready) {
     end = answer_.get();
-    in_touch_ = end.has_value();
     if (!end || end < contact_.end()) trouble = now;
   }
   if (contact_.note_trouble(trouble)) queue_.check_place();
@@ -145,20 +135,10 @@ input_cursor assignment::cursor() const {
   if (const auto& [next, last, digest] = position(); next) {
     cursor.sources.push_back({.offset = static_cast<std::uint64_t>(*next),
                               .line = static_cast<std::uint64_t>(last.value_or(-1) + 1),
-                              .digest = digest});
+                              .digest = digest,
+                              .last_time = events_.times.previous});
   }
   return cursor;
-}
-
-void assignment::checkpoint(seriate::processing_time now) {
-  if (!claim_->journal.checkpoint(cursor())) {
-    log(queue_.name() + ": another process has saved a newer checkpoint, so this one drops its state");
-    claim_.reset();
-    next_claim_ = now + before_claiming_again;
-  } else if (now >= next_commit_ && in_touch_) {
-    queue_.commit();
-    next_commit_ = now + between_commits;
-  }
 }
 
 std::optional<std::uint64_t> assignment::lag() const {

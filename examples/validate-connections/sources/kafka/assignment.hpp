@@ -5,22 +5,21 @@
 #include "kafka/partition_queue.hpp"
 #include "kafka/topic_watch.hpp"
 #include "sources/kafka/contact.hpp"
-#include "sources/kafka/kafka_source.hpp"
 #include "sources/kafka/key_check.hpp"
 
 namespace validator {
 
 /// What a worker's partitions share.
 struct workbench {
-  const run_context& run;
-  const kafka_input& input;
+  const settings& options;
+  const sink_list& sinks;
+  kafka::consumer member;
+  std::optional<std::filesystem::path> folder;  ///< Of the group's checkpoints.
   seriate::processing_time started = kafka::clock::now();
-  kafka::consumer member{input.cluster, input.topic, input.group};
   kafka::topic_watch topic{member};
   std::size_t partition_count = 0;
-  input::message_parser messages{run.options.vocabulary.fields()};
-  event_parser events{run.options.vocabulary, run.options.rules.steps};
-  key_check keys{run.options.rules.gap};
+  input::message_parser messages{options.vocabulary.fields()};
+  key_check keys{options.rules.gap};
 };
 
 /// A Kafka partition while this worker has it. It starts from the newest checkpoint, and its end saves and publishes
@@ -37,6 +36,8 @@ class assignment {
   void set_memory_limit(std::size_t bytes);
 
   [[nodiscard]] const kafka::place& position() const { return queue_.position(); }
+  /// The next offset as of the last checkpoint.
+  [[nodiscard]] std::optional<kafka::offset> saved() const { return saved_; }
   /// Messages still to be read, as of the leader's last answer.
   [[nodiscard]] std::optional<std::uint64_t> lag() const;
   /// Null while it waits to go on from a checkpoint.
@@ -45,7 +46,7 @@ class assignment {
  private:
   /// What is dropped when another process turns out to own the partition.
   struct claim {
-    claim(const assignment& owner, const run_context& run)
+    claim(const assignment& owner, const workbench& run)
         : state{run.options, owner.memory_limit_},
           journal{state, run.sinks, run.options, owner.folder_, {{"Kafka partition", owner.queue_.name()}}} {}
     partition state;
@@ -57,7 +58,6 @@ class assignment {
   void take(kafka::offset offset, std::string_view key, std::string_view value);
   void keep_in_contact(seriate::processing_time now);
   [[nodiscard]] input_cursor cursor() const;
-  void checkpoint(seriate::processing_time now);
 
   workbench& shared_;
   kafka::partition_id id_;
@@ -66,12 +66,12 @@ class assignment {
   std::optional<std::filesystem::path> folder_;
   std::optional<claim> claim_;
   seriate::processing_time next_claim_{};
-  seriate::processing_time next_commit_{};
+  std::optional<kafka::offset> saved_;
+  event_parser events_{shared_.options.vocabulary, shared_.options.rules.steps};
 
   contact contact_;
   seriate::processing_time asked_{};
   std::future<std::optional<kafka::offset>> answer_;
-  bool in_touch_ = false;
 };
 
 }  // namespace validator
