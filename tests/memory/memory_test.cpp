@@ -142,7 +142,6 @@ TEST_F(block_heap_test, moving_the_survivors_out_of_closed_segments_frees_those)
   std::erase_if(all, [&, i = 0](const held& each) mutable { return ++i % 100 != 0 && (release(each), true); });
   const std::size_t before = heap.allocated();
   heap.close_sparse_segments(seriate::no_limit);
-  for (std::size_t effort = 100; !heap.sift_free_lists(effort);) effort = 100;
   for (held& each : all) {
     if (heap.is_in_closed_segment(each.segment)) release(std::exchange(each, acquire(each.size_class)));
   }

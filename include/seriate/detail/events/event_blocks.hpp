@@ -129,7 +129,7 @@ class event_blocks : pinned {
   void tidy(const auto& runs, std::size_t leeway, std::size_t& effort) {
     while (effort != 0 && review(leeway)) {
       if (next_ == no_record) begin_round();
-      if (heap_.sift_free_lists(effort)) sweep(runs, effort);
+      sweep(runs, effort);
     }
     tidy_above_ = review(leeway) ? 0 : greater(heap_.allocated(), tolerated);
     is_thrifty_ = is_thrifty_ && is_wasteful(leeway, size_ - size_ / 10);

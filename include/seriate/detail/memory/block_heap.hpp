@@ -3,9 +3,9 @@
 // Small blocks are cut from larger allocations, the *segments*. A block that is released goes on the free list of its
 // size class, and serves the next key while it is still in the cache. Any other block is an allocation of its own.
 //
-// Blocks on the free lists are waste. When there is too much of it, the owner calls `close_sparse_segments`, then
-// `sift_free_lists`, and then moves out each block that `is_in_closed_segment`. A closed segment gives out no more
-// blocks, and is freed with its last one.
+// Blocks on the free lists are waste. When there is too much of it, the owner calls `close_sparse_segments`, and then
+// moves out each block that `is_in_closed_segment`. A closed segment gives out no more blocks, and is freed with its
+// last one.
 #pragma once
 
 #include <bit>
@@ -35,7 +35,7 @@ struct block {
 template <class Event, class Allocator>
 class block_heap : pinned {
  public:
-  explicit block_heap(const Allocator& allocator) : allocator_(allocator), segments_(allocator), lists_(allocator) {}
+  explicit block_heap(const Allocator& allocator) : allocator_(allocator), segments_(allocator), free_lists_(allocator) {}
 
   /// The owner has released the blocks that are in no segment.
   ~block_heap() {
@@ -46,11 +46,13 @@ class block_heap : pinned {
   std::size_t allocated() const noexcept { return allocated_; }
 
   SERIATE_INLINE block<Event> acquire(unsigned size_class) {
-    if (size_class >= lists_.size() || lists_[size_class].free == nullptr) [[unlikely]] {
+    if (size_class >= free_lists_.size() || free_lists_[size_class] == nullptr) [[unlikely]] {
       return create(size_class);
     }
-    void*& head = lists_[size_class].free;
-    const block<Event> found = pop(head, size_class);
+    void*& head = free_lists_[size_class];
+    block<Event> found{static_cast<Event*>(head), 0, size_class};
+    std::memcpy(&found.segment, static_cast<const std::byte*>(head) + sizeof head, sizeof found.segment);
+    std::memcpy(static_cast<void*>(&head), head, sizeof head);
     segments_[found.segment].used += capacity_of_class[size_class];
     detail::prefetch(head);
     return found;
@@ -69,43 +71,30 @@ class block_heap : pinned {
       return release_for_good(unused.events, unused.segment, unused.size_class);
     }
     segments_[unused.segment].used -= capacity_of_class[unused.size_class];
-    push(unused);
+    void*& head = free_lists_[unused.size_class];
+    auto* const link = reinterpret_cast<std::byte*>(unused.events);
+    std::memcpy(link, static_cast<const void*>(&head), sizeof head);
+    std::memcpy(link + sizeof head, &unused.segment, sizeof unused.segment);
+    head = link;
   }
 
   bool is_in_closed_segment(segment_id id) const noexcept { return id != no_segment && segments_[id].is_closed; }
 
-  /// Closes the emptiest segments, until the closed ones have `most_bytes` in use. No sifting may be under way.
+  /// Closes the emptiest segments, until the closed ones have `most_bytes` in use. The free lists lead through those,
+  /// so they are dropped whole. That leaves holes in the open segments, which a later call closes the sooner.
   void close_sparse_segments(std::size_t most_bytes) noexcept {
-    bool any_open = false;
+    for (void*& head : free_lists_) head = nullptr;
     // Each pass takes the segments that are up to so full.
     for (std::uint64_t sixteenths = 1; sixteenths <= 16; ++sixteenths) {
-      any_open = false;
       for (segment& each : segments_) {
         const std::size_t used = each.used * sizeof(Event);
-        if (!each.is_closed && most_bytes != 0 && used / sizeof(line) <= each.lines * sixteenths / 16) {
-          each.is_closed = true;
-          detail::spend(most_bytes, used);
-        }
-        any_open = any_open || !each.is_closed;
+        if (each.is_closed || most_bytes == 0 || used / sizeof(line) > each.lines * sixteenths / 16) continue;
+        detail::spend(most_bytes, used);
+        each.is_closed = true;
+        free_if_empty(each);
       }
     }
     if (is_in_closed_segment(newest_)) room_ = 0;
-    for (free_list& each : lists_) each = {nullptr, any_open ? each.free : nullptr};
-    is_sifting_ = true;
-  }
-
-  /// Takes the blocks of closed segments off the free lists, one for each of `effort`. Returns whether it has finished.
-  bool sift_free_lists(std::size_t& effort) noexcept {
-    for (unsigned size_class = 0; size_class < lists_.size(); ++size_class) {
-      for (void*& head = lists_[size_class].unsifted; head != nullptr; --effort) {
-        if (effort == 0) return false;
-        if (const block<Event> unused = pop(head, size_class); !segments_[unused.segment].is_closed) push(unused);
-      }
-    }
-    if (std::exchange(is_sifting_, false)) {
-      for (segment& each : segments_) free_if_done(each);
-    }
-    return true;
   }
 
  private:
@@ -118,11 +107,6 @@ class block_heap : pinned {
     bool is_closed = true;
   };
 
-  struct free_list {
-    void* free;
-    void* unsifted;  // Free blocks too, but their segments may be closed.
-  };
-
   /// A free block starts with the address of the next, and the number of its own segment.
   static constexpr std::size_t link_bytes = 2 * sizeof(void*);
   static constexpr std::size_t header = (sizeof(void*) + sizeof(Event) - 1) / sizeof(Event);
@@ -130,21 +114,6 @@ class block_heap : pinned {
   static constexpr unsigned pooled_classes =
       size_class_for(std::bit_floor(greater<std::size_t>(8192 / sizeof(Event), 8))) + 1;
   static constexpr std::size_t smallest_segment = 4096;
-
-  SERIATE_INLINE void push(block<Event> unused) noexcept {
-    void*& head = lists_[unused.size_class].free;
-    auto* const link = reinterpret_cast<std::byte*>(unused.events);
-    std::memcpy(link, static_cast<const void*>(&head), sizeof head);
-    std::memcpy(link + sizeof head, &unused.segment, sizeof unused.segment);
-    head = link;
-  }
-
-  SERIATE_INLINE static block<Event> pop(void*& head, unsigned size_class) noexcept {
-    block<Event> found{static_cast<Event*>(head), 0, size_class};
-    std::memcpy(&found.segment, static_cast<const std::byte*>(head) + sizeof head, sizeof found.segment);
-    std::memcpy(static_cast<void*>(&head), head, sizeof head);
-    return found;
-  }
 
   /// A heap that is smaller than a segment has none, so that a buffer with a few events stays small.
   SERIATE_NOINLINE block<Event> create(unsigned size_class) {
@@ -162,7 +131,7 @@ class block_heap : pinned {
   /// Segments are a small share of what is in use, so that the half-used ones waste little. They are huge pages as soon
   /// as that allows, and grow further so that their numbers don't run out.
   SERIATE_NOINLINE void add_segment(std::size_t block_bytes) {
-    while (lists_.size() < pooled_classes) lists_.push_back({});
+    while (free_lists_.size() < pooled_classes) free_lists_.push_back(nullptr);
     std::size_t used = 0;
     std::size_t id = segments_.size();
     for (std::size_t each = id; each-- != 0;) {
@@ -189,12 +158,11 @@ class block_heap : pinned {
       return detail::deallocate(allocator_, events - header, header + capacity);
     }
     segments_[id].used -= capacity;
-    free_if_done(segments_[id]);
+    free_if_empty(segments_[id]);
   }
 
-  /// Until the sifting is over, a free list may still lead through a closed segment.
-  void free_if_done(segment& each) noexcept {
-    if (!each.is_closed || each.used != 0 || is_sifting_) return;
+  void free_if_empty(segment& each) noexcept {
+    if (each.used != 0) return;
     allocated_ -= each.lines * sizeof(line);
     detail::deallocate(allocator_, each.memory, each.lines, true);
     each = {};
@@ -202,12 +170,11 @@ class block_heap : pinned {
 
   [[no_unique_address]] Allocator allocator_;
   fifo<segment, Allocator> segments_;
-  fifo<free_list, Allocator> lists_;  // One for each pooled class, once there is a segment.
+  fifo<void*, Allocator> free_lists_;  // One for each pooled class, once there is a segment.
   std::size_t allocated_ = 0;
   void* next_ = nullptr;  // Where the next block is cut from the newest segment,
   std::size_t room_ = 0;  // and how many bytes follow.
   segment_id newest_ = no_segment;
-  bool is_sifting_ = false;
 };
 
 }  // namespace seriate::detail
