@@ -73,10 +73,10 @@ void ledger::note_wrong_clock(std::span<const record> session, std::string_view 
     if (past_end <= default_max_delay) return;
     if (offset == duration::zero() && others_went_on) offset = past_end;
   }
-  if (offset != duration::zero()) {
-    tallies.doubted += session.size();
-    tallies.note_clock(client, offset);
-  }
+  // Less than this may come of a delay that is too short, which makes some right clocks seem slow and others fast.
+  if (offset <= options_.rules.max_attempt && offset >= -options_.rules.max_attempt) return;
+  tallies.doubted += session.size();
+  tallies.note_clock(client, offset);
 }
 
 void ledger::judge_events(std::span<const record> session, seriate::close_reason reason, const named_verdict& common) {
