@@ -13,3 +13,4 @@ target_include_directories(pipeline_test PRIVATE .)
 target_link_libraries(pipeline_test PRIVATE connection_traffic seriate_harness validator_clickhouse validator_kafka
                                             fmt::fmt)
 add_dependencies(pipeline_test generate-connections mock-kafka validate-connections)
+target_compile_options(pipeline_test PRIVATE -O0)  # The programs that it starts do the work.

@@ -18,6 +18,7 @@ namespace {
 using namespace std::chrono_literals;
 using testing::Each;
 using testing::HasSubstr;
+using testing::Not;
 using testing::SizeIs;
 using failures = in_scratch_folder;
 using outages = in_scratch_folder;
@@ -179,6 +180,57 @@ INSTANTIATE_TEST_SUITE_P(failures, a_partition_moves,
                          testing::Values("partition.assignment.strategy=range",
                                          "partition.assignment.strategy=cooperative-sticky",
                                          "group.protocol=consumer"));
+
+// The group waits for the killed worker for longer than this test does for the verdicts.
+TEST_F(failures, a_healthy_worker_goes_on_while_a_killed_one_is_started_again) {
+  if (!broker::is_real()) GTEST_SKIP() << needs_real_brokers;
+  for (const librdkafka version : {librdkafka::built_with, librdkafka::newer}) {
+    std::filesystem::remove("verdicts");
+    deployment site{{.partitions = 2, .flags = long_delay, .properties = "session.timeout.ms=200000\ndebug=cgrp\n"}};
+    const process& healthy = site.add_worker({}, version);
+    wait_for_log(healthy, ": assigned, from");
+    process& killed = site.add_worker({}, version);
+    wait_for_log(killed, ": assigned, from");
+    const halves traffic;
+    site.send(traffic.first);
+    site.wait_until_all_is_saved();
+
+    end_with(killed, SIGKILL);
+    const std::size_t known = healthy.err().size();
+    site.add_worker({}, version);
+    wait_until("the group rebalances", [&] { return healthy.err().find("JoinGroup", known) != std::string::npos; });
+    site.send(traffic.second);
+    wait_until("a partition's verdicts are out", [&] { return !site.verdicts().empty(); });
+    EXPECT_THAT(site.verdicts(), Each(HasSubstr(R"("verdict":"success")")));
+    EXPECT_THAT(healthy.err().substr(known), Not(HasSubstr(": revoked")));
+  }
+}
+
+TEST_F(failures, a_worker_that_would_give_verdicts_again_is_refused_before_it_joins) {
+  deployment site{{.partitions = 2}};
+  const halves traffic;
+  site.send(traffic.first);
+  const auto expect_refusal = [&](const std::string& group, const lines& flags, const std::string& cause) {
+    process worker{flags + lines{"--kafka", site.address, "--topic", site.topic, "--group", group}};
+    EXPECT_EQ(status_of(worker), 2);
+    EXPECT_THAT(worker.err(), AllOf(HasSubstr(cause), Not(HasSubstr("assigned"))));
+  };
+  site.add_worker();
+  site.wait_until_all_is_saved();
+  expect_refusal(site.group, {"--checkpoint-dir", "elsewhere"}, "with another --checkpoint-dir");
+  expect_refusal(site.group, {}, "with another --checkpoint-dir");
+
+  // A worker with no checkpoints has its group to itself, for as long as it runs.
+  site.group += "-on-trial";
+  const lines trial{"--kafka", site.address, "--topic", site.topic, "--group", site.group};
+  process alone{trial};
+  site.wait_until_all_is_saved();
+  expect_refusal(site.group, {}, "with no --checkpoint-dir");
+  ASSERT_EQ(end_with(alone, SIGTERM), 0);
+  process next{trial};
+  wait_until("the next one is let in", [&] { return has_logged(next, "assigned") || next.has_ended(); });
+  EXPECT_FALSE(next.has_ended()) << next.err();
+}
 
 TEST_F(failures, the_owner_goes_on_from_a_checkpoint_that_another_process_saved) {
   const scenario traffic = slow_traffic(3000);

@@ -5,6 +5,8 @@
 
 #include <cstdlib>
 
+#include <fmt/format.h>
+
 #include "rig/scenario.hpp"
 
 namespace rig {
@@ -68,12 +70,32 @@ TEST_F(outputs, the_dashboard_counts_each_verdict_once_and_names_stay_text) {
   EXPECT_THAT(clickhouse.run_file("failures-by-step.sql"),
               ElementsAre("assoc\t1\t0\t0", "auth\t1\t0\t0", "dns\t0\t1\t0"));
   EXPECT_THAT(clickhouse.run_file("failures-by-access-point.sql"),
-              ElementsAre(AllOf(HasSubstr("DROP TABLE"), testing::EndsWith("\t1\t1\t100")), "hall\t2\t1\t50"));
+              ElementsAre(AllOf(HasSubstr("DROP TABLE"), testing::EndsWith("\t1\t1\t100\t20\tassoc\t")),
+                          "hall\t2\t1\t50\t9.18\tauth\t2025-03-04T10:00:00.000Z"));
+  EXPECT_THAT(clickhouse.run_file("failures-by-client.sql"),
+              ElementsAre("b\thall\tauth\t1\t2025-03-04 10:00:10", "c\t\\N\tdns\t1\t2025-03-04 10:01:00",
+                          HasSubstr("DROP TABLE")));
 
   // These years are beyond DateTime's, and must not make an insert fail for ever.
   const std::string wrong_clocks = "client,time,step\nd,1901-01-01T00:00:00Z,auth\ne,2200-01-01T00:00:00Z,auth\n";
   ASSERT_EQ(validate(wrong_clocks, {"--clickhouse", clickhouse.url()}).wait().status, 0);
   EXPECT_EQ(verdicts_in(clickhouse).size(), 6U);
+}
+
+TEST_F(outputs, the_dashboard_puts_first_an_access_point_where_nobody_gets_an_address) {
+  if (!database::is_installed()) GTEST_SKIP() << "clickhouse-server is not installed";
+  const database clickhouse;
+  std::string events = "client,time,step,result,ap\nonce,1741082400,auth,fail,unlucky\n";
+  for (int client = 0; client < 60; ++client) {
+    const auto add = [&](const char* rest) { events += fmt::format("{},1741082400,{}\n", client, rest); };
+    add(client < 10 ? "assoc,ok,dead" : "assoc,ok,healthy");
+    add(client < 58 ? "auth,ok," : "auth,fail,");
+    if (client >= 10) add("dhcp,ok,");
+  }
+  ASSERT_EQ(validate(events, {"--steps=assoc+auth,dhcp", "--clickhouse", clickhouse.url()}).wait().status, 0);
+  EXPECT_THAT(clickhouse.run_file("failures-by-access-point.sql"),
+              ElementsAre("dead\t10\t10\t100\t71.43\tdhcp\t", testing::StartsWith("unlucky\t1\t1\t100\t"),
+                          testing::StartsWith("healthy\t50\t2\t4\t")));
 }
 
 TEST_F(outputs, a_table_with_other_columns_gets_no_rows) {
@@ -134,7 +156,7 @@ TEST_F(outputs, clickhouse_takes_a_password_which_is_never_printed_and_lasting_e
 TEST_F(outputs, the_report_has_every_part_and_names_stay_text) {
   ASSERT_EQ(validate(four_attempts, {"--shadow", "--report", "page"}).wait().status, 0);
   const std::string page = read_file("page");
-  for (const char* part : {"4 attempts in 10 events", "Funnel", "Failures by step", "Attempts failed at 2 of 2",
+  for (const char* part : {"4 attempts in 10 events", "Funnel", "Failures by step", "did not connect at 2 of 2",
                            "Time to connect", ">2 s<", "how far they were behind", "False successes", ";alert(1)&"}) {
     EXPECT_THAT(page, HasSubstr(part));
   }

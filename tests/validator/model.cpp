@@ -17,9 +17,15 @@ const step& step_at(int index, const rules& by) { return by.steps[static_cast<st
 bool is_first_stage(const event& e, const rules& by) { return e.step != ending && step_at(e.step, by).stage == 0; }
 bool is_later_stage(const event& e, const rules& by) { return e.step != ending && step_at(e.step, by).stage != 0; }
 
-bool has(const attempt& events, int step, bool ok) {
-  return std::ranges::any_of(events, [&](const event& e) { return e.step == step && e.ok == ok; });
+bool meets(const event& e) { return e.ok && e.role != role::started; }
+bool begins(const event& e) { return e.ok && e.role != role::renewed; }
+bool is_plain_ok(const event& e) { return meets(e) && begins(e); }
+
+bool has(const attempt& events, int step, bool (*is_wanted)(const event&)) {
+  return std::ranges::any_of(events, [&](const event& e) { return e.step == step && is_wanted(e); });
 }
+
+bool has_ended(const attempt& events) { return has(events, ending, meets); }
 
 /// The first required step before `stage` that is not in `met`; past the last step if there is none.
 int first_unmet(const std::set<int>& met, const rules& by, int stage = 1000) {
@@ -29,51 +35,68 @@ int first_unmet(const std::set<int>& met, const rules& by, int stage = 1000) {
   return step_count(by);
 }
 
-int first_unmet(const attempt& events, const rules& by) {
+std::set<int> steps_met(const attempt& events, const rules& by) {
   std::set<int> met;
   for (const event& e : events) {
     if (e.step == ending) continue;
     if (!e.ok) met.erase(e.step);
-    if (e.ok && first_unmet(met, by, step_at(e.step, by).stage) == step_count(by)) met.insert(e.step);
+    if (meets(e) && first_unmet(met, by, step_at(e.step, by).stage) == step_count(by)) met.insert(e.step);
   }
-  return first_unmet(met, by);
+  return met;
 }
+
+int first_unmet(const attempt& events, const rules& by) { return first_unmet(steps_met(events, by), by); }
 
 bool all_met(const attempt& events, const rules& by) { return first_unmet(events, by) == step_count(by); }
 
 bool succeeded_for_good(const attempt& events, const rules& by) {
-  return all_met(events, by) && events.back().ok && is_later_stage(events.back(), by);
+  return all_met(events, by) && meets(events.back()) && is_later_stage(events.back(), by);
 }
 
 std::string verdict_of(const attempt& events, const rules& by) {
   if (succeeded_for_good(events, by)) return "success null";
   for (int step = 0; step < step_count(by); ++step) {
     std::int64_t latest = -1;
-    for (const event& e : events) latest = e.step == step ? e.time : latest;
+    for (const event& e : events) latest = e.step == step && e.role != role::started ? e.time : latest;
     if (std::ranges::any_of(events, [&](const event& e) { return e.step == step && e.time == latest && !e.ok; })) {
       return "failed " + step_at(step, by).name;
     }
   }
   if (all_met(events, by)) return "success null";
   const int step = first_unmet(events, by);
-  return (has(events, step, true) ? "out_of_order " : "incomplete ") + step_at(step, by).name;
+  return (has(events, step, meets) ? "out_of_order " : "incomplete ") + step_at(step, by).name;
 }
 
-std::string access_point_of(const attempt& events, const rules& by) {
-  const auto first = std::ranges::find_if(events, [](const event& e) { return !e.ap.empty(); });
-  if (first == events.end()) return "";
-  std::string ap = first->ap;
-  for (const event& e : events) {
-    const bool together = e.time == first->time && is_first_stage(e, by) && is_first_stage(*first, by);
-    if (together && e.ok && !e.ap.empty()) ap = e.ap;
-  }
-  return ap;
+attempt first_stage_at(std::int64_t time, const auto& events, const rules& by) {
+  attempt together;
+  std::ranges::copy_if(events, std::back_inserter(together),
+                       [&](const event& e) { return e.time == time && is_first_stage(e, by); });
+  return together;
 }
+
+/// Of first-stage events of one time.
+std::string radio_of(const attempt& together) {
+  std::string radio;
+  for (const event& e : together) radio = !e.ap.empty() && (meets(e) || radio.empty()) ? e.ap : radio;
+  return radio;
+}
+
+std::string radio_of(const attempt& events, const rules& by) {
+  std::string radio;
+  for (const event& e : events) {
+    if (e.ap.empty()) continue;
+    if (is_first_stage(e, by)) radio = radio_of(first_stage_at(e.time, events, by));
+    if (radio.empty()) radio = e.ap;
+  }
+  return radio;
+}
+
+std::string access_point_of(const std::string& radio) { return radio.substr(0, radio.find('/')); }
 
 bool differ(const std::string& ap, const std::string& other) { return !ap.empty() && !other.empty() && ap != other; }
 
 std::string describe(const attempt& events, const rules& by, bool cut_off) {
-  const std::string ap = access_point_of(events, by);
+  const std::string ap = access_point_of(radio_of(events, by));
   const std::string verdict = verdict_of(events, by);
   const std::int64_t start = events.front().time;
   return fmt::format("1970-01-01T{:02}:{:02}:{:02}.000Z {} {} {} {} {} {}", start / 3600, start / 60 % 60, start % 60,
@@ -82,41 +105,58 @@ std::string describe(const attempt& events, const rules& by, bool cut_off) {
 }
 
 bool timed_out(const attempt& open, std::int64_t now, const rules& by) {
-  const std::int64_t gap = has(open, ending, true) ? 0 : by.gap;
+  const std::int64_t gap = has_ended(open) ? 0 : by.gap;
   return now - open.back().time > gap || now - open.front().time > by.max_attempt;
 }
 
-/// Rule 1, for all the client's first-stage events at this time.
-bool starts_over(const attempt& open, const std::set<event>& all, std::int64_t now, const rules& by) {
-  attempt together;
-  std::ranges::copy_if(all, std::back_inserter(together),
-                       [&](auto& e) { return e.time == now && is_first_stage(e, by); });
-  if (differ(access_point_of(together, by), access_point_of(open, by))) return true;
-  const bool has_ok = std::ranges::any_of(together, &event::ok);
-  if (has(open, ending, true)) return has_ok;
-  if (all_met(open, by)) return has_ok || by.steps.size() == 1;
+bool has_moved(const attempt& open, const attempt& together, const rules& by) {
+  return differ(access_point_of(radio_of(together)), access_point_of(radio_of(open, by)));
+}
+
+bool only_renews(const attempt& open, const attempt& together, const rules& by) {
+  const auto is_known = [&](const event& e) { return steps_met(open, by).contains(e.step); };
+  return std::ranges::count(together, role::renewed, &event::role) == std::ssize(together) &&
+         (open.empty() || has_moved(open, together, by) || std::ranges::all_of(together, is_known));
+}
+
+/// Rule 1, for all the client's first-stage events of one time.
+bool starts_over(const attempt& open, const attempt& together, const rules& by) {
+  if (has_moved(open, together, by)) return true;
+  if (has_ended(open)) return std::ranges::any_of(together, begins);
+  const auto repeats = [&](const event& e) { return e.role != role::renewed && has(open, e.step, is_plain_ok); };
+  const auto is_new_start = [&](const event& e) {
+    return begins(e) && (repeats(e) || !steps_met(open, by).contains(e.step));
+  };
+  if (all_met(open, by)) return std::ranges::any_of(together, is_new_start) || by.steps.size() == 1;
   return std::ranges::any_of(open, [&](const event& e) { return is_later_stage(e, by); }) &&
-         std::ranges::any_of(together, [&](const event& e) { return has(open, e.step, true); });
+         std::ranges::any_of(together, repeats);
 }
 
 void judge_client(const std::set<event>& all, std::int64_t end_of_input, const rules& by, findings& found) {
   attempt open;
   std::int64_t decided_at = -1;
+  bool is_ignored = false;
   const auto close = [&](bool cut_off) {
     found.verdicts.push_back(describe(open, by, cut_off));
     open.clear();
   };
   for (const event& e : all) {
     const bool decides = is_first_stage(e, by) && std::exchange(decided_at, e.time) != e.time;
-    if (!open.empty() && (timed_out(open, e.time, by) || (decides && starts_over(open, all, e.time, by)))) close(false);
-    if ((open.empty() && !decides) || (e.step == ending && differ(e.ap, access_point_of(open, by)))) {
+    if (!open.empty() && timed_out(open, e.time, by)) close(false);
+    if (decides) {
+      const attempt together = first_stage_at(e.time, all, by);
+      is_ignored = only_renews(open, together, by);
+      if (!is_ignored && !open.empty() && starts_over(open, together, by)) close(false);
+    }
+    if (is_first_stage(e, by) && is_ignored) continue;
+    if ((open.empty() && !decides) || (e.step == ending && differ(e.ap, radio_of(open, by)))) {
       ++found.unattached;
       continue;
     }
     open.push_back(e);
     if (succeeded_for_good(open, by)) close(false);
   }
-  if (!open.empty()) close(!has(open, ending, true) && !timed_out(open, end_of_input, by));
+  if (!open.empty()) close(!has_ended(open) && !timed_out(open, end_of_input, by));
 }
 
 }  // namespace

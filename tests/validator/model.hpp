@@ -1,5 +1,5 @@
-// The rules of docs/programs/validator.md, word for word and with no thought of speed. It shares no code with the validator,
-// and knows nothing of sessions.
+// The rules of docs/programs/validator.md, word for word and with no thought of speed. It shares no code with the
+// validator, and knows nothing of sessions.
 #pragma once
 
 #include <cstddef>
@@ -24,12 +24,15 @@ struct rules {
 
 inline constexpr int ending = -1;
 
+enum class role { plain, started, renewed };
+
 struct event {
   std::string client;
   std::int64_t time;
   int step;  ///< Or `ending`.
   bool ok;
-  std::string ap;
+  std::string ap;  ///< "west", or with a radio, "west/1".
+  model::role role = role::plain;
 
   friend auto operator<=>(const event&, const event&) = default;
 };

@@ -83,7 +83,7 @@ TEST_F(program, maps_fields_and_values) {
   EXPECT_THAT(
       fields(run.out, {"client", "ap", "start", "verdict", "step"}),
       ElementsAre("a hall 2025-03-04T10:00:00.000Z failed dhcp", "b yard 2025-03-04T10:00:03.000Z failed assoc"));
-  EXPECT_THAT(run.err, ContainsRegex("1 skipped.*probe"));
+  EXPECT_THAT(run.err, AllOf(HasSubstr("1 skipped"), HasSubstr(R"(like "probe")")));
 }
 
 TEST_F(program, reads_results_in_common_spellings) {
@@ -158,6 +158,17 @@ TEST_F(program, replaces_an_existing_output) {
   write_file("out", std::string(10'000, 'x'));
   EXPECT_THAT(validate({"--output=out"}, connection("a", 0)).out, IsEmpty());
   EXPECT_EQ(read_file("out"), validate({}, connection("a", 0)).out);
+}
+
+TEST_F(program, appends_to_its_output_when_it_follows) {
+  for (const std::string client : {"yesterday", "today"}) {
+    write_file("log", connection(client, 0));
+    process validator({"--follow", "log", "--output=out", "--log-interval=10ms"});
+    ASSERT_TRUE(eventually([&] { return validator.err().find("4 events held") != std::string::npos; }));
+    validator.send(SIGTERM);
+    EXPECT_EQ(validator.wait().status, 0);
+  }
+  EXPECT_THAT(fields(read_file("out"), {"client"}), ElementsAre("yesterday", "today"));
 }
 
 TEST_F(program, is_not_misled_by_a_wrong_clock) {

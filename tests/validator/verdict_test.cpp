@@ -173,13 +173,18 @@ scenario make_scenario(unsigned seed) {
                 fmt::format("--max-attempt={}s", made.rules.max_attempt)};
 
   const lines clients{"02:00:5e:10:00:01", "02:00:5e:10:00:02", "laptop", "a-name-too-long-to-be-kept-inline"};
-  const lines access_points{"", "west", "", "east"};
+  const bool is_log = seed % 5 < 2;  // Only a log names radios. Roles come with them.
+  if (is_log) {
+    made.flags.emplace_back(
+        R"(--pattern=^(?P<client>.*),(?P<time>\d+),(?P<step>.*),(?P<result>.*),(?P<ap>\w*)/?(?P<radio>.*))");
+  }
+  const lines access_points = is_log ? lines{"", "west/1", "west/2", "east/1"} : lines{"", "west", "", "east"};
   std::multimap<std::int64_t, model::event> arrivals;
   for (std::int64_t time = 0; arrivals.size() < 1500; time += below(3) == 0 ? up_to(3) : 0) {
     const bool ends = seed % 2 == 0 && below(10) == 0;
-    const model::event event{clients[below(1 + below(4))], time,
-                             ends ? model::ending : static_cast<int>(below(step_count)), ends || below(5) != 0,
-                             access_points[below(seed % 3 + 2)]};
+    model::event event{clients[below(1 + below(4))], time, ends ? model::ending : static_cast<int>(below(step_count)),
+                       ends || below(5) != 0, access_points[below(seed % 3 + 2)]};
+    if (is_log && event.ok && !ends && below(2) == 0) event.role = static_cast<model::role>(1 + below(2));
     arrivals.emplace(time + up_to(longest_delay), event);
   }
   for (const auto& [arrival, event] : arrivals) made.events.push_back(event);
@@ -187,10 +192,12 @@ scenario make_scenario(unsigned seed) {
 }
 
 std::string to_csv(const scenario& given) {
+  const lines oks{"ok", "started", "renewed"};
   std::string csv = "client,time,step,result,ap\n";
   for (const model::event& e : given.events) {
     const std::string step = e.step == model::ending ? "bye" : "s" + std::to_string(e.step);
-    csv += fmt::format("{},{},{},{},{}\n", e.client, e.time, step, e.ok, e.ap);
+    csv += fmt::format("{},{},{},{},{}\n", e.client, e.time, step,
+                       e.ok ? oks.at(static_cast<std::size_t>(e.role)) : "fail", e.ap);
   }
   return csv;
 }
