@@ -14,16 +14,16 @@ target_compile_options(bench_settings INTERFACE -O2)
 target_compile_definitions(bench_settings INTERFACE NDEBUG)
 
 seriate_add_library(bench_harness harness/contest.cpp harness/main.cpp harness/report.cpp harness/workload.cpp)
-target_link_libraries(bench_harness PUBLIC bench_settings Threads::Threads PRIVATE benchmark::benchmark)
+target_link_libraries(bench_harness PUBLIC bench_settings seriate::snapshot Threads::Threads PRIVATE benchmark::benchmark)
 # Nothing in these is timed.
 set_source_files_properties(harness/contest.cpp harness/main.cpp harness/report.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # seriate-bench has every row. seriate-bench-<file> has one file's, and is quicker to rebuild while tuning.
 # They take minutes to compile, so they are built only on request, as by `bench/run`.
 set(every_row "")
-foreach(rows IN ITEMS sessions stream folded types policies ordered timers sequence limits)
+foreach(rows IN ITEMS sessions stream folded windows types policies ordered timers sequence limits)
   add_library(bench_${rows} OBJECT EXCLUDE_FROM_ALL rows/${rows}.cpp)
-  target_link_libraries(bench_${rows} PRIVATE seriate::seriate bench_settings)
+  target_link_libraries(bench_${rows} PRIVATE seriate::snapshot bench_settings)
   seriate_set_build_flags(bench_${rows})
   list(APPEND every_row $<TARGET_OBJECTS:bench_${rows}>)
 

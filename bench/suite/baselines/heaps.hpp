@@ -22,7 +22,7 @@ class binary_heap {
 
   void push(const event& e) { held_.push(e); }
 
-  void advance(std::int64_t watermark, digest& out) {
+  void advance(std::int64_t watermark, auto& out) {
     for (; !held_.empty() && held_.top().time < watermark; held_.pop()) out.extend({&held_.top(), 1});
   }
 

@@ -105,11 +105,6 @@ void run_rounds(const row& entry, std::span<const contender> field, const settin
 
 }  // namespace
 
-workload scaled(workload load, double scale) {
-  load.events = std::max<std::size_t>(1, static_cast<std::size_t>(static_cast<double>(load.events) * scale));
-  return load;
-}
-
 std::vector<result> contest(const row& entry, const settings& chosen) {
   std::vector<contender> field = entry.contenders;
   std::erase_if(field, [&](const contender& c) {

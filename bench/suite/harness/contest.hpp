@@ -23,8 +23,6 @@ struct result {
   measurement best;
 };
 
-workload scaled(workload load, double scale);
-
 // The best round of each chosen engine, in the row's order. Throws if one crashes or their outputs differ.
 std::vector<result> contest(const row& entry, const settings& chosen);
 

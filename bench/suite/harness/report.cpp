@@ -52,10 +52,10 @@ void report::print(std::ostream& out) const {
 void report::print_goal(std::ostream& out) const {
   const result* baseline = goal_baseline();
   if (baseline == nullptr) return;
-  out << "  " << std::setprecision(1) << row_->target.ratio
+  out << "  " << std::setprecision(2) << row_->target.ratio
       << (ratio_to(*baseline) >= row_->target.ratio ? " met" : " MISSED");
   if (!row_->target.against.empty()) {
-    out << " (" << std::setprecision(2) << ratio_to(*baseline) << " to " << baseline->engine << ')';
+    out << " (" << ratio_to(*baseline) << " to " << baseline->engine << ')';
   }
 }
 

@@ -34,6 +34,11 @@ std::uint64_t choose_client(const workload& load, std::uint64_t session, dice& r
 
 }  // namespace
 
+workload scaled(workload load, double scale) {
+  load.events = std::max<std::size_t>(1, static_cast<std::size_t>(static_cast<double>(load.events) * scale));
+  return load;
+}
+
 std::vector<event> generate(const workload& load, std::uint64_t seed) {
   constexpr std::uint64_t access_points = 5'000;
   const double between_sessions = 1e6 * (load.shortest + load.longest) / 2.0 / load.rate;

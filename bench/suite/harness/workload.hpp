@@ -31,7 +31,7 @@ struct workload {
   std::uint32_t shortest = 4;                // events in a session
   std::uint32_t longest = 8;                 //
   std::int64_t spacing = 300 * millisecond;  // mean time between a session's events
-  std::int64_t gap = 180 * second;           // inactivity that ends a session
+  std::int64_t gap = 180 * second;           // inactivity that ends a session, or a window's size
   std::int64_t mean_delay = 200 * millisecond;
   std::int64_t max_delay = 5 * second;
   std::int64_t resolution = 1;  // times are rounded down to a multiple of this
@@ -79,6 +79,9 @@ constexpr std::uint64_t mix(std::uint64_t x) {
   x = (x ^ (x >> 27U)) * 0x94d049bb133111ebULL;
   return x ^ (x >> 31U);
 }
+
+// The same traffic, with `scale` times as many events.
+workload scaled(workload load, double scale);
 
 // Events in arrival order. None is delayed by max_delay or more, so none is late.
 std::vector<event> generate(const workload& load, std::uint64_t seed);

@@ -51,7 +51,7 @@ std::vector<row> rows() {
           {"sessions/sixteen/campus", campus, plain_line_up<in_turns<16>>()},
           {"sessions/sixteen/office", office, plain_line_up<in_turns<16>>()},
           {"sessions/batch/stragglers", typical, plain_line_up<with_stragglers<in_batches, 24>>()},
-          {"sessions/single/many-small", sparse, plain_line_up<in_turns<1, 1'000>>()},
+          {"sessions/single/many-small", sparse, plain_line_up<in_turns<1, 1'000>>(), {1}},
           shape(typical),
           shape(short_sessions),
           shape(tens),

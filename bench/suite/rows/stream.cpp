@@ -4,6 +4,7 @@
 
 #include <seriate/views.hpp>
 
+#include "harness/waits.hpp"
 #include "rows/order_engine.hpp"
 #include "rows/session_engine.hpp"
 #include "rows/stream_engine.hpp"
@@ -11,12 +12,11 @@
 namespace bench {
 namespace {
 
-auto extend(digest& out) {
-  return [&out](std::span<event> batch) { out.extend(batch); };
-}
+constexpr auto extend = [](auto& out) { return [&out](std::span<event> batch) { out.extend(batch); }; };
 
-using session_stream = stream_engine<session_engine<>, add_to>;
-using ordered_stream = stream_engine<order_engine<>, extend>;
+using session_stream = stream_engine<session_engine<>, digest, add_to>;
+using ordered_stream = stream_engine<order_engine<>, digest, extend>;
+using timed_stream = stream_engine<order_engine<>, timed_digest, extend>;
 
 template <class Feed>
 row keyed_row(const char* name, const workload& load, goal target = {}) {
@@ -49,21 +49,28 @@ row view_row(row single, const char* name, measurement (*view)(const trial&)) {
 
 std::vector<row> rows() {
   using namespace workloads;
-  const auto ordered_singly = [](const char* name, const workload& load) {
-    return row{name, load, sorters<singly, ordered_stream>()};
+  const auto ordered_singly = [](const char* name, const workload& load, goal target = {}) {
+    return row{name, load, sorters<singly, ordered_stream>(), target};
   };
-  return {keyed_row<in_batches>("stream/batch/campus", campus, {4}),
-          keyed_row<in_batches>("stream/batch/office", office, {2}),
-          keyed_row<singly>("stream/single/campus", campus, {3.5}),
-          keyed_row<singly>("stream/single/office", office, {1.6}),
-          keyed_row<in_turns<16>>("stream/sixteen/office", office),
-          keyed_row<with_stragglers<in_batches, 24>>("stream/batch/stragglers", typical),
-          {"stream/ordered/batch/campus", campus, sorters<in_batches, ordered_stream>()},
-          ordered_singly("stream/ordered/single/campus", campus),
-          ordered_singly("stream/ordered/single/office", office),
-          view_row(keyed_row<singly>("", campus), "views/sessions/campus", view_sessions),
-          view_row(keyed_row<singly>("", office), "views/sessions/office", view_sessions),
-          view_row(ordered_singly("", campus), "views/reorder/campus", view_in_order)};
+  std::vector<row> all{keyed_row<in_batches>("stream/batch/cisco", cisco),
+                       keyed_row<in_batches>("stream/batch/campus", campus, {5}),
+                       keyed_row<in_batches>("stream/batch/office", office, {2}),
+                       keyed_row<in_batches>("stream/batch/long", long_sessions),
+                       keyed_row<singly>("stream/single/campus", campus, {3.5}),
+                       keyed_row<singly>("stream/single/office", office, {1.6}),
+                       keyed_row<in_turns<16>>("stream/sixteen/office", office),
+                       keyed_row<with_stragglers<in_batches, 24>>("stream/batch/stragglers", typical),
+                       {"stream/ordered/batch/campus", campus, sorters<in_batches, ordered_stream>()},
+                       ordered_singly("stream/ordered/single/campus", campus),
+                       ordered_singly("stream/ordered/single/office", office, {1.2}),
+                       view_row(keyed_row<singly>("", campus), "views/sessions/campus", view_sessions),
+                       view_row(keyed_row<singly>("", office), "views/sessions/office", view_sessions),
+                       view_row(ordered_singly("", campus), "views/reorder/campus", view_in_order),
+                       wait_row<timed_stream, binary_heap<>>("waits/ordered", scaled(campus, 0.25)),
+                       wait_row<timed_stream, binary_heap<>>("waits/ordered", scaled(office, 0.01))};
+  add_live_rows<session_stream, map_and_heap<flat_inline<event>>>(all, "live/sessions", true);
+  add_live_rows<ordered_stream, binary_heap<>>(all, "live/ordered", false);
+  return all;
 }
 
 const row_source source(rows);
