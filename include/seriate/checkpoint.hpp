@@ -1,24 +1,16 @@
-// Checkpoints in a folder, which don't stop the stream and write only what has changed. See docs/checkpoints.md.
+// Checkpoints in a folder, which don't stop the stream and write only what has changed. See docs/reference/saving.md.
 //
 // The parts are those that `save` takes. Link to seriate::snapshot.
 #pragma once
 
 #include <atomic>
 #include <concepts>
-#include <cstddef>
-#include <cstdint>
-#include <exception>
 #include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
-#include <string>
-#include <string_view>
-#include <type_traits>
-#include <utility>
 
 #include <seriate/detail/checkpoint/engine.hpp>
-#include <seriate/detail/checkpoint/tables.hpp>
 #include <seriate/row_table.hpp>
 #include <seriate/snapshot.hpp>
 
@@ -30,6 +22,9 @@ struct checkpoint_options {
   std::function<void(std::function<void()>)> run_in_background{};
   /// Loads the parts if the folder's newest `checkpoint-NNNNNNNNNNNN` is a plain snapshot, which is otherwise refused.
   std::function<void(const std::filesystem::path&)> load_snapshot{};
+  /// Is called with the folder if its checkpoint has other parts or types, which is otherwise refused. It has to fill
+  /// the parts, for which it can load the earlier ones with a checkpointer of its own.
+  std::function<void(const std::filesystem::path&)> upgrade{};
 };
 
 struct checkpoint_stats {
@@ -48,19 +43,6 @@ struct setting {
 
 template <class T>
 concept part = !std::is_const_v<T> && !std::same_as<T, checkpoint_options>;
-
-/// Puts the folder's name before the cause of whatever `operation` refuses.
-void on_folder(const std::filesystem::path& path, auto operation) {
-  snapshot::on_file(path, [&] {
-    try {
-      operation();
-    } catch (const snapshot_error& error) {
-      constexpr std::string_view subject = "the snapshot";
-      if (!std::string_view(error.what()).starts_with(subject)) throw;
-      throw snapshot_error(error.cause(), "the checkpoint" + std::string(error.what()).substr(subject.size()));
-    }
-  });
-}
 
 struct do_nothing {
   void operator()() const noexcept {}
@@ -90,7 +72,7 @@ class checkpointer : detail::pinned {
       : path_(where.place->path()), run_in_background_(std::move(options.run_in_background)) {
     open(
         where, options, [&](auto& archive) { detail::snapshot::save_parts(archive, parts...); },
-        [&](auto& archive) { detail::snapshot::load_parts(archive, detail::checkpoint::do_nothing{}, parts...); });
+        [&](auto& archive, auto& source) { detail::snapshot::load_parts(archive, source, parts...); });
   }
 
   /// Whether the folder had a checkpoint.
@@ -106,12 +88,12 @@ class checkpointer : detail::pinned {
   /// writing has failed, and `superseded`, for good, if another owner has finished a checkpoint in the folder.
   template <std::invocable Prepare = detail::checkpoint::do_nothing>
   bool step(Prepare&& prepare = {}) {
-    if (disk().needs_attention()) {
+    if (disk().needs_attention) {
       if (!run_in_background_) disk().work(true);
       throw_failure();
     }
     const bool took = engine_->is_gathering() && engine_->step(prepare);
-    if (run_in_background_ && disk().needs_attention()) hand_over();
+    if (run_in_background_ && disk().needs_attention) hand_over();
     return took;
   }
 
@@ -139,43 +121,60 @@ class checkpointer : detail::pinned {
   /// How many checkpoints it has taken.
   [[nodiscard]] std::uint64_t taken() const noexcept { return engine_->files().taken(); }
   /// How many of them are on the disk; they get there in order. Any thread may ask.
-  [[nodiscard]] std::uint64_t finished() const noexcept { return disk().finished(); }
+  [[nodiscard]] std::uint64_t finished() const noexcept { return disk().finished; }
 
   [[nodiscard]] checkpoint_stats stats() const noexcept {
-    return {disk().bytes_written(), engine_->files().total_size(), disk().backlog()};
+    return {disk().bytes_written, engine_->files().total_size(), disk().backlog};
   }
 
  private:
-  static detail::checkpoint::setting real(const std::filesystem::path& folder) {
-    detail::checkpoint::setting where;
-    detail::checkpoint::on_folder(folder,
-                                  [&] { where.place = std::make_shared<detail::checkpoint::posix_folder>(folder); });
-    return where;
+  static detail::checkpoint::setting real(const std::filesystem::path& folder) try {
+    return {std::make_shared<detail::checkpoint::posix_folder>(folder)};
+  } catch (...) {
+    detail::snapshot::rethrow_with_path(folder);
   }
 
   void open(const detail::checkpoint::setting& where, const checkpoint_options& options,
             detail::checkpoint::engine::save_function save_parts,
-            const std::function<void(detail::checkpoint::input_archive&)>& load_parts) {
+            const detail::checkpoint::engine::load_function& load_parts) {
     std::optional<detail::checkpoint::reader> found;
-    detail::checkpoint::on_folder(path_, [&] {
+    try {
       found.emplace(*where.place);
-      resumed_ = found->has_parts() || found->is_snapshot();
+      resumed_ = found->start.parts_size != 0 || found->is_snapshot;
       // Its owner may have died before it had flushed the name, and the caller is about to rely on it.
       if (resumed_) where.place->sync();
       engine_.emplace(where.place, where.sizes, *found, std::move(save_parts));
-      if (found->has_parts()) engine_->load(*found, load_parts);
-      if (found->is_snapshot() && !options.load_snapshot) detail::refuse_type("a plain snapshot", "a checkpoint");
-    });
-    if (found->is_snapshot()) options.load_snapshot(path_ / detail::checkpoint::head_name(found->number()));
-    if (!found->has_parts()) engine_->find_containers();
+      if (found->is_snapshot && !options.load_snapshot) {
+        detail::refuse_type("a plain snapshot", "a checkpoint", "Set the option load_snapshot");
+      }
+      if (resumed_ && !found->is_snapshot && try_to_load(*found, load_parts, options)) return;
+    } catch (...) {
+      detail::snapshot::rethrow_with_path(path_, "the checkpoint");
+    }
+    if (found->is_snapshot) {
+      options.load_snapshot(path_ / detail::checkpoint::head_name(found->number));
+    } else if (resumed_) {
+      options.upgrade(path_);
+    }
+    engine_->find_containers();
   }
 
-  [[nodiscard]] detail::checkpoint::writer& disk() const noexcept { return *engine_->files().disk(); }
+  /// Returns false if the checkpoint is one for `options.upgrade`.
+  bool try_to_load(detail::checkpoint::reader& found, const detail::checkpoint::engine::load_function& load_parts,
+                   const checkpoint_options& options) try {
+    engine_->load(found, load_parts);
+    return true;
+  } catch (const snapshot_error& error) {
+    if (error.cause() != snapshot_fault::other_type || !options.upgrade) throw;
+    return false;
+  }
 
-  void throw_failure() {
-    if (const std::exception_ptr failure = disk().take_failure()) {
-      detail::checkpoint::on_folder(path_, [&] { std::rethrow_exception(failure); });
-    }
+  [[nodiscard]] detail::checkpoint::writer& disk() const noexcept { return *engine_->files().disk; }
+
+  void throw_failure() try {
+    if (const std::exception_ptr failure = disk().take_failure()) std::rethrow_exception(failure);
+  } catch (...) {
+    detail::snapshot::rethrow_with_path(path_, "the checkpoint");
   }
 
   void write_all() {
@@ -187,7 +186,7 @@ class checkpointer : detail::pinned {
   void hand_over() noexcept {
     if (has_job_->exchange(true)) return;
     try {
-      run_in_background_([writer = engine_->files().disk(), has_job = has_job_] {
+      run_in_background_([writer = engine_->files().disk, has_job = has_job_] {
         writer->work();
         *has_job = false;
       });

@@ -159,7 +159,7 @@ TYPED_TEST(checkpoint_cost, the_folder_shrinks_with_the_state) {
   this->restart();
   this->part.flush(discard);
   this->saver->save();
-  EXPECT_EQ(this->place->names().size(), 1U);
+  EXPECT_EQ(this->place->names().size(), 2U);  // The head and its receipt.
 }
 
 TYPED_TEST(checkpoint_cost, an_exception_from_serialize_loses_nothing) {

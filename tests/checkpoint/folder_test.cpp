@@ -83,6 +83,7 @@ TEST_F(checkpoint_files, a_file_that_is_short_missing_or_exchanged_is_refused_by
   const std::vector<std::string> names = place->names();
   ASSERT_GE(names.size(), 3U);
   for (const std::string& name : names) {
+    if (name.ends_with(".finished")) continue;  // It is empty.
     const auto copy = place->after_kill();
     copy->contents(name).pop_back();
     EXPECT_TRUE(refuses([&] { state_in(copy); }, snapshot_fault::cut_short, name));
@@ -101,7 +102,7 @@ TEST_F(checkpoint_files, other_parts_are_refused) {
 }
 
 TEST_F(checkpoint_files, merely_loading_changes_no_file) {
-  place->open("checkpoint-000000000006.data-0", disk::access::write, {});
+  place->open("checkpoint-000000000006.data-0", disk::access::write);
   const auto names = place->names();
   world second;
   second.open({place, world::small_sizes()});
@@ -114,7 +115,7 @@ TEST_F(checkpoint_files, what_the_last_one_replaced_goes_though_its_owner_died_a
   const auto needed = place->names();
   for (const char* name :
        {"checkpoint-000000000004", "checkpoint-000000000004.data-0", "checkpoint-000000000005.draft-0"}) {
-    place->open(name, disk::access::write, {});
+    place->open(name, disk::access::write);
   }
   world second;
   second.open({place, world::small_sizes()});
@@ -125,7 +126,7 @@ TEST_F(checkpoint_files, what_the_last_one_replaced_goes_though_its_owner_died_a
 
 TEST_F(checkpoint_files, what_a_crash_left_goes_before_anything_is_written_and_other_files_stay) {
   for (const char* name : {"checkpoint-000000000006.data-0", "checkpoint-000000000006.bak", "notes"}) {
-    place->open(name, disk::access::write, {});
+    place->open(name, disk::access::write);
   }
   place->contents("checkpoint-000000000006.data-0").resize(1'000'000);
   place->capacity = place->total_size() + 5000;

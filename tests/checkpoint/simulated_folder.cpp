@@ -18,8 +18,7 @@ void overwrite(std::string& bytes, std::size_t offset, std::string_view data) {
 
 class simulated_folder::open_file final : public disk::file {
  public:
-  open_file(simulated_folder& place, std::shared_ptr<node> target, disk::in_pages paged)
-      : place_(place), node_(std::move(target)), alignment_(paged == disk::in_pages::yes ? 4096 : 1) {}
+  open_file(simulated_folder& place, std::shared_ptr<node> target) : place_(place), node_(std::move(target)) {}
 
   std::uint64_t size() override {
     place_.attempt("measure");
@@ -27,14 +26,12 @@ class simulated_folder::open_file final : public disk::file {
   }
 
   std::size_t read(std::uint64_t offset, std::span<unsigned char> bytes) override {
-    check_alignment(offset, bytes);
     place_.attempt("read");
     if (offset >= node_->bytes.size()) return 0;
     return node_->bytes.copy(reinterpret_cast<char*>(bytes.data()), bytes.size(), static_cast<std::size_t>(offset));
   }
 
   void write(std::uint64_t offset, std::span<const unsigned char> bytes) override {
-    check_alignment(offset, bytes);
     std::uint64_t done = place_.before("write") ? bytes.size() / 2 : bytes.size();
     const std::uint64_t room = place_.capacity - std::min(place_.capacity, place_.total_size());
     const std::uint64_t overwritten = node_->bytes.size() - std::min<std::uint64_t>(node_->bytes.size(), offset);
@@ -54,14 +51,8 @@ class simulated_folder::open_file final : public disk::file {
   }
 
  private:
-  void check_alignment(std::uint64_t offset, std::span<const unsigned char> bytes) const {
-    const std::uint64_t all = offset | bytes.size() | reinterpret_cast<std::uintptr_t>(bytes.data());
-    model::check(all % alignment_ == 0, "a file in pages is used in pages");
-  }
-
   simulated_folder& place_;
   std::shared_ptr<node> node_;
-  std::uint64_t alignment_;
 };
 
 std::shared_ptr<simulated_folder> simulated_folder::after_power_cut(model::trial& dice) const {
@@ -116,20 +107,21 @@ std::vector<std::string> simulated_folder::list() {
   return names();
 }
 
-std::unique_ptr<disk::file> simulated_folder::open(const std::string& name, disk::access mode, disk::in_pages paged) {
+std::unique_ptr<disk::file> simulated_folder::open(const std::string& name, disk::access mode) {
   attempt("open");
   if (!names_.contains(name)) {
     if (mode == disk::access::read) disk::refuse_io("open", name, ENOENT);
     set_name(name, std::make_shared<node>());
   }
-  return std::make_unique<open_file>(*this, names_.at(name), paged);
+  return std::make_unique<open_file>(*this, names_.at(name));
 }
 
 bool simulated_folder::publish(const std::string& draft, const std::string& name) {
   attempt("publish");
+  if (names_.contains(name)) return names_.contains(draft) && names_.at(name) == names_.at(draft);
   if (!names_.contains(draft)) disk::refuse_io("create", name, ENOENT);
-  if (names_.contains(name)) return false;
   set_name(name, names_.at(draft));
+  attempt("report the publishing");
   return true;
 }
 

@@ -1,6 +1,6 @@
 // A folder in memory that is as unkind as a disk may be. After a power cut, each write and each change of a name that
 // was not flushed may have happened or not, in any combination, and a write may be torn. A flush that fails forgets the
-// writes before it, as Linux does.
+// writes before it, as Linux does. A link may be made and yet be reported as failed, as on NFS.
 #pragma once
 
 #include <cstdint>
@@ -33,8 +33,7 @@ class simulated_folder final : public seriate::detail::checkpoint::folder {
   [[nodiscard]] std::filesystem::path path() const override { return "simulated"; }
   std::vector<std::string> list() override;
   std::unique_ptr<seriate::detail::checkpoint::file> open(const std::string& name,
-                                                          seriate::detail::checkpoint::access mode,
-                                                          seriate::detail::checkpoint::in_pages paged) override;
+                                                          seriate::detail::checkpoint::access mode) override;
   bool publish(const std::string& draft, const std::string& name) override;
   void remove(const std::string& name) override;
   void sync() override;

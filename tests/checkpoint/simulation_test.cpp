@@ -149,7 +149,7 @@ TEST(checkpoint_simulation, survives_an_error_in_every_file_operation) {
     process first(used, dice.below(1000));
     first.run(150);
     first.finish();
-    used->open("checkpoint-000000000999.draft-0", seriate::detail::checkpoint::access::write, {});
+    used->open("checkpoint-000000000999.draft-0", seriate::detail::checkpoint::access::write);
 
     const std::uint64_t seed = dice.below(1000);
     for (std::uint64_t failing = 0, operations = 1; failing < operations; ++failing, ++errors) {

@@ -85,9 +85,9 @@ void expect_each_line_once_despite_kills(const lines& mode, int events, int leas
     kills += kill_until_finished(resumable() + mode, least_kills, random);
     EXPECT_TRUE(sorted(split_lines(read_file("out"))) == sorted(split_lines(undisturbed.out)));
     EXPECT_TRUE(read_file("rejects") == read_file("expected-rejects"));
-    // However the kills fell, the run that finishes leaves only its last head and the files that this lists.
+    // However the kills fell, the run that finishes leaves only its last head, its receipt and the files it lists.
     seriate::detail::checkpoint::posix_folder saved("saved");
-    EXPECT_THAT(names_in("saved"), testing::SizeIs(1 + seriate::detail::checkpoint::reader(saved).files().size()));
+    EXPECT_THAT(names_in("saved"), testing::SizeIs(2 + seriate::detail::checkpoint::reader(saved).files.size()));
   }
   // The tallies have come through too.
   const std::string summary = undisturbed.err.substr(undisturbed.err.find("Judged"));
@@ -106,7 +106,7 @@ TEST_F(recovery, a_finished_run_changes_nothing) {
   write_events(2000);
   const auto contents = [] {
     std::map<fs::path, std::pair<std::string, fs::file_time_type>> files;
-    for (const fs::path& path : {fs::path("out"), fs::path("rejects"), "saved" / fs::path(names_in("saved").back())}) {
+    for (const fs::path& path : {fs::path("out"), fs::path("rejects"), "saved" / fs::path(names_in("saved").end()[-2])}) {
       files[path] = {read_file(path), fs::last_write_time(path)};
     }
     return files;

@@ -27,33 +27,4 @@ class snapshot_error : public std::runtime_error {
   snapshot_fault cause_;
 };
 
-namespace detail {
-
-[[noreturn]] inline void refuse_damaged(const std::string& fault) {
-  throw snapshot_error(snapshot_fault::damaged, "the snapshot is damaged: " + fault);
-}
-
-/// Quotes text from a snapshot, which may be of any length and hold any bytes.
-inline std::string excerpt(const std::string& text) {
-  constexpr std::size_t longest = 400;
-  std::string shown = text.substr(0, longest);
-  for (char& c : shown) {
-    if (c < ' ' || c > '~') c = '?';
-  }
-  return text.size() > longest ? shown + "..." : shown;
-}
-
-[[noreturn]] inline void refuse_type(const std::string& found, const std::string& expected) {
-  throw snapshot_error(snapshot_fault::other_type, "the snapshot is of another type: it has " + excerpt(found) +
-                                                       " where this program has " + expected);
-}
-
-inline void check_version(const char* subject, unsigned found, unsigned newest) {
-  if (found <= newest) return;
-  throw snapshot_error(snapshot_fault::later_version, "the snapshot is from a later version: it has version " +
-                                                          std::to_string(found) + " of " + subject +
-                                                          ", and this program reads up to " + std::to_string(newest));
-}
-
-}  // namespace detail
 }  // namespace seriate

@@ -6,38 +6,34 @@
 // nothing is ever copied to preserve it, and no work of a checkpoint's is done inside a push.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
 #include <functional>
-#include <memory>
-#include <optional>
-#include <utility>
-#include <vector>
 
-#include <seriate/detail/checkpoint/table.hpp>
-#include <seriate/detail/snapshot/part.hpp>
+#include <seriate/detail/checkpoint/keyed_table.hpp>
+#include <seriate/detail/checkpoint/queue_table.hpp>
+#include <seriate/detail/checkpoint/record_table.hpp>
 
 namespace seriate::detail::checkpoint {
 
 class engine : pinned {
  public:
   using save_function = std::function<void(output_archive&)>;
+  using load_function = std::function<void(input_archive&, byte_source&)>;
 
   engine(std::shared_ptr<folder> place, const tuning& sizes, const reader& found, save_function save_parts)
-      : store_(std::move(place), sizes, found), save_parts_(std::move(save_parts)), tables_made_(found.tables_made()) {}
+      : store_(std::move(place), sizes, found),
+        save_parts_(std::move(save_parts)),
+        tables_made_(found.start.tables_made) {}
 
   [[nodiscard]] const store& files() const noexcept { return store_; }
   [[nodiscard]] bool is_gathering() const noexcept { return is_gathering_; }
 
-  /// Has `load_parts(archive)` read the parts of the checkpoint that was found.
-  void load(reader& found, const std::function<void(input_archive&)>& load_parts) {
+  /// Has `load_parts` read the parts of the checkpoint that was found.
+  void load(reader& found, const load_function& load_parts) {
     reader_ = &found;
-    const scope_exit done([&] { reader_ = nullptr; });
-    memory_source source = found.parts();
-    source.owner = this;
+    byte_source source = found.parts();
     input_archive archive(source);
-    load_parts(archive);
+    archive.owner = this;
+    load_parts(archive, source);
   }
 
   /// Gives the containers their tables now, while they are likely to be small.
@@ -50,35 +46,33 @@ class engine : pinned {
   void begin() noexcept {
     if (std::exchange(is_gathering_, true)) return;
     is_planned_ = has_started_over_ = false;
-    for (const auto& each : tables_) {
-      each->take_changes();
-      each->laps = 0;
-    }
+    for (const auto& each : tables_) each->changes = each->laps = 0;
   }
 
   /// Whether the disk is so far behind that a step would add little or nothing.
   [[nodiscard]] bool is_held_up() const noexcept {
-    return has_two_unfinished() || store_.disk()->backlog() > store_.sizes().backlog_bytes;
+    return has_two_unfinished() || store_.disk->backlog > store_.sizes.backlog_bytes;
   }
 
   /// Returns whether it took the checkpoint. It calls `prepare` before it reads the parts.
   bool step(auto& prepare) {
     for (const auto& each : tables_) each->check_at_rest();
     if (has_two_unfinished()) {
-      for (const auto& each : tables_) each->take_changes();
+      for (const auto& each : tables_) each->changes = 0;
       return false;
     }
-    allowance left(is_held_up() ? 0 : store_.sizes().step_items, store_.sizes().step_bytes);
+    allowance left{is_held_up() ? 0 : store_.sizes.step_items, store_.sizes.step_bytes};
     if (!write_changes(left)) return false;
     if (!std::exchange(is_planned_, true) && plan_cleaning() && !write_changes(left)) return false;
     prepare();
     return take();
   }
 
+  /// Writes a container into the head: the number of its table and its summary, or 0 and all of it.
   template <class Part>
-  void write_container(output_archive& archive, Part& part) {
-    auto* const stored = table_to_write(part);
-    snapshot::write(archive, "table", stored != nullptr ? stored->number() : std::uint64_t{0});
+  void serialize_container(output_archive& archive, Part& part) {
+    table_of<Part>* const stored = table_to_write(part);
+    snapshot::write_count(archive, "table", stored != nullptr ? stored->number : 0);
     if (stored != nullptr) {
       snapshot::write_heading<Part>(archive);
       stored->write_summary(archive, part);
@@ -88,18 +82,15 @@ class engine : pinned {
   }
 
   template <class Part>
-  void read_container(input_archive& archive, Part& part) {
-    const auto number = snapshot::read<std::uint64_t>(archive, "table");
-    if (number == 0) {
-      snapshot::serialize_whole(archive, part);
-      return;
-    }
-    const std::uint32_t version = snapshot::read_heading<Part>(archive);
-    Part loaded = part.empty_clone();
-    auto stored = std::make_unique<typename table_for<Part>::type>(store_, number);
-    snapshot::refusing_impossible_state([&] { stored->load(archive, version, *reader_, loaded); });
-    tables_.push_back(std::move(stored));
-    part.swap_state(loaded);
+  void serialize_container(input_archive& archive, Part& part) {
+    const std::uint64_t number = snapshot::read_count(archive, "table");
+    if (number == 0) return snapshot::serialize_whole(archive, part);
+    snapshot::replace_state(archive, part, [&](Part& loaded, std::uint32_t /*version*/) {
+      auto stored = std::make_unique<table_of<Part>>(store_, number, loaded);
+      stored->load(archive, *reader_, loaded);
+      stored->observe();
+      tables_.push_back(std::move(stored));
+    });
   }
 
  private:
@@ -109,7 +100,7 @@ class engine : pinned {
   /// files reach 1.9 + 1/4 times what is live if the oldest are wholly so.
   static constexpr std::uint64_t cleaning_pace = 4;
 
-  [[nodiscard]] bool has_two_unfinished() const noexcept { return store_.taken() >= store_.disk()->finished() + 2; }
+  [[nodiscard]] bool has_two_unfinished() const noexcept { return store_.taken() >= store_.disk->finished + 2; }
 
   std::uint64_t sum(auto measure) const {
     std::uint64_t total = 0;
@@ -130,18 +121,18 @@ class engine : pinned {
     try {
       return work();
     } catch (...) {
-      subject.lose();
+      subject.is_lost = true;
       throw;
     }
   }
 
   bool write_changes(allowance& left) {
-    std::erase_if(tables_, [](const auto& each) { return each->is_lost(); });
+    std::erase_if(tables_, [](const auto& each) { return each->is_lost; });
     store_.fit_files_to(live_bytes());
     bool all_written = true;
     for (const auto& each : tables_) {
       // A change can cost more than one item, so the rate doubles until the table catches up.
-      left.owe(each->take_changes() << (1 + (std::min)(each->laps, 16U)));
+      left.owed = std::exchange(each->changes, 0) << (1 + (std::min)(each->laps, 16U));
       all_written = or_lose(*each, [&] { return each->write_changes(left); }) && all_written;
     }
     return all_written;
@@ -150,13 +141,13 @@ class engine : pinned {
   /// Chooses the oldest files to be emptied by this checkpoint, and returns whether there are any.
   bool plan_cleaning() {
     const std::uint64_t live = live_bytes();
-    const std::uint64_t tolerated = live / 10 * tolerated_tenths + store_.sizes().smallest_file;
+    const std::uint64_t tolerated = live / 10 * tolerated_tenths + store_.sizes.smallest_file;
     std::uint64_t total = store_.total_size();
     const std::uint64_t dead = total - (std::min)(total, live);
     credit_ = total <= tolerated ? 0 : credit_ + cleaning_pace * (dead - (std::min)(dead, dead_before_));
 
     // Each start begins a file, so there can also be too many small ones.
-    const std::uint64_t most_files = store_.sizes().most_files + total / store_.sizes().largest_file;
+    const std::uint64_t most_files = store_.sizes.most_files + total / store_.sizes.largest_file;
     unsigned for_free = store_.end_file() - store_.first_file() > most_files ? 2 : 0;
     std::uint64_t end = store_.first_file();
     bool any_live = false;
@@ -169,7 +160,7 @@ class engine : pinned {
       } else {
         break;
       }
-      total -= store_.size_of(end) - (std::min)(cost, store_.size_of(end));
+      total -= store_.at(end).size - (std::min)(cost, store_.at(end).size);
       any_live = any_live || cost != 0;
     }
     dead_before_ = total - (std::min)(total, live);
@@ -180,15 +171,16 @@ class engine : pinned {
   }
 
   static void write_all(table& subject) {
-    subject.take_changes();
+    subject.changes = 0;
     or_lose(subject, [&] {
-      for (allowance all(SIZE_MAX, SIZE_MAX); !subject.write_changes(all);) all = {SIZE_MAX, SIZE_MAX};
+      allowance unlimited{UINT64_MAX, UINT64_MAX};
+      subject.write_changes(unlimited);
       subject.write_notes();
     });
   }
 
   bool take() {
-    std::erase_if(tables_, [](const auto& each) { return each->is_lost(); });
+    std::erase_if(tables_, [](const auto& each) { return each->is_lost; });
     for (const auto& each : tables_) write_all(*each);  // `prepare` may have changed something.
     byte_buffer head = write_parts();
     if (must_start_over_) {
@@ -206,10 +198,10 @@ class engine : pinned {
     for (const auto& each : tables_) each->is_met = false;
     must_start_over_ = false;
     byte_buffer head;
-    head.make_room(head_size_ + head_size_ / 8);
-    start_head(head);
+    head.extend(head_size_);  // It will be about as large as the last, and need not be copied as it grows.
+    head.cut_to(sizeof(head_start));
     output_archive archive(head);
-    archive.sink().owner = this;
+    archive.owner = this;
     save_parts_(archive);
     head_size_ = head.size();
     std::erase_if(tables_, [](const auto& each) { return !each->is_met; });
@@ -218,25 +210,18 @@ class engine : pinned {
 
   /// The table that has all of the container, or null if it has to be written whole.
   template <class Part>
-  typename table_for<Part>::type* table_to_write(Part& part) {
-    using table_type = typename table_for<Part>::type;
-    const bool is_large = table_type::items_in(part) >= store_.sizes().large_table;
-    const bool deserves_one = is_large || tables_.size() < store_.sizes().most_tables;
+  table_of<Part>* table_to_write(Part& part) {
+    const bool is_large = table_of<Part>::items_in(part) >= store_.sizes.large_table;
+    const bool deserves_one = is_large || tables_.size() < store_.sizes.most_tables;
     if (core_access::of(part).peek() == nullptr && !deserves_one) return nullptr;
 
-    auto& core = checkpoint::core_of(part);
-    if (core.in_callback()) fail<std::logic_error>("seriate: a callback called a checkpointer");
-    if (core.observer()) {
-      // It may be another checkpointer's, or be among the parts twice.
-      auto* const found = static_cast<table_type*>(core.observer().get());
-      if (!found->belongs_to(store_) || std::exchange(found->is_met, true)) return nullptr;
-      if (found->is_lost()) return nullptr;
-      if (found->has_changes()) write_all(*found);  // A `stream` empties its inbox as it is saved.
-      return found;
-    }
+    auto& core = core_access::of(part).get();
+    refuse_callback(core.in_callback());
+    if (auto* const found = static_cast<table_of<Part>*>(core.observer().get())) return meet(*found) ? found : nullptr;
     if (!deserves_one) return nullptr;
-    auto made = std::make_unique<table_type>(store_, ++tables_made_);
-    made->start(part);
+    auto made = std::make_unique<table_of<Part>>(store_, ++tables_made_, part);
+    made->start();
+    made->observe();
     made->is_met = true;
     tables_.push_back(std::move(made));
     // Writing it whole would be a pause. But a `serialize` that makes a new one each time must not be waited for.
@@ -244,12 +229,19 @@ class engine : pinned {
     return nullptr;
   }
 
+  /// Returns whether the table can stand for its container. It may be another checkpointer's, or be met twice.
+  bool meet(table& found) {
+    if (!found.belongs_to(store_) || std::exchange(found.is_met, true) || found.is_lost) return false;
+    if (found.changes != 0) write_all(found);  // A `stream` empties its inbox as it is saved.
+    return true;
+  }
+
   store store_;
   save_function save_parts_;
   std::vector<std::unique_ptr<table>> tables_;
   std::uint64_t tables_made_;
-  reader* reader_ = nullptr;
-  std::size_t head_size_ = 0;
+  reader* reader_ = nullptr;  // Valid during `load`.
+  std::size_t head_size_ = sizeof(head_start);
 
   std::uint64_t credit_ = 0;       // How many live bytes cleaning may write again.
   std::uint64_t dead_before_ = 0;  // The bytes that nothing needed after the last checkpoint.
@@ -261,21 +253,22 @@ class engine : pinned {
   bool has_started_over_ = false;
 };
 
-// These are found through the archive's type, and preferred to the `serialize` for any archive. An archive has no owner
-// while it is used for a block, so a container inside an event or a row is written whole.
-
-template <class Part>
-  requires has_table<Part>
-void serialize(output_archive& archive, Part& part, unsigned /*version*/) {
-  archive.sink().owner == nullptr ? snapshot::serialize_whole(archive, part)
-                                  : archive.sink().owner->write_container(archive, part);
+template <class Archive, class Part>
+void serialize_with_table(Archive& archive, Part& part) {
+  archive.owner->serialize_container(archive, part);
 }
 
-template <class Part>
-  requires has_table<Part>
-void serialize(input_archive& archive, Part& part, unsigned /*version*/) {
-  archive.source().owner == nullptr ? snapshot::serialize_whole(archive, part)
-                                    : archive.source().owner->read_container(archive, part);
+/// Is initialised at the start of any program in which the `serialize` below has been compiled for these types.
+template <class Archive, class Part>
+inline const bool gets_a_table =
+    (snapshot::serialize_in_head<Archive, Part> = &serialize_with_table<Archive, Part>, true);
+
+/// This is found through the archive's type, and preferred to the `serialize` for any archive. An archive has no owner
+/// while it is used for a block, so a container inside an event or a row is written whole.
+template <template <class> class Archive, snapshot::has_table Part>
+void serialize(Archive<engine>& archive, Part& part, unsigned /*version*/) {
+  static_cast<void>(gets_a_table<Archive<engine>, Part>);
+  archive.owner == nullptr ? snapshot::serialize_whole(archive, part) : serialize_with_table(archive, part);
 }
 
 }  // namespace seriate::detail::checkpoint

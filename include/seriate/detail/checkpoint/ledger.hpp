@@ -1,19 +1,13 @@
-// For a container of numbered records: which have changed, and where each is stored.
+// The books of a container of numbered records: which have changed, and where each is stored.
 //
 // A record is stored as an *entry*, and entries get rising *serials*. When a record changes or leaves, its entry
 // *dies*: the serial goes into a block of deaths. Loading reads those first, and then takes the entries that are still
-// alive. Nothing stored depends on a record's number, which is another after a restart.
+// alive.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <limits>
-#include <utility>
-#include <vector>
-
-#include <seriate/detail/checkpoint/arrays.hpp>
+#include <seriate/detail/checkpoint/bit_set.hpp>
 #include <seriate/detail/checkpoint/table.hpp>
+#include <seriate/detail/memory/paged_array.hpp>
 
 namespace seriate::detail::checkpoint {
 
@@ -24,21 +18,63 @@ struct slot {
   std::uint32_t events = 0;  ///< Of a key: how many of its first events need no writing.
 };
 
-class ledger {
+/// The entries of a table that is being loaded which have not died.
+struct survivors {
+  std::uint64_t lowest;
+  std::uint64_t end;
+  bit_set dead{};  ///< By their distance from `lowest`.
+
+  [[nodiscard]] bool has(std::uint64_t serial) const noexcept {
+    return serial >= lowest && serial < end && !dead.has(static_cast<std::size_t>(serial - lowest));
+  }
+};
+
+class ledger : public table {
  public:
-  ledger(store& files, std::uint64_t table_number) noexcept : store_(files), table_(table_number) {}
+  using table::table;
 
-  bit_set changed;
-  paged_array<slot> by_id;
+  bool write_changes(allowance& left) final {
+    search_vacated(left);
+    while (!changed_.empty() && !left.is_spent()) {
+      write_block(left);
+      if (deaths_.size() >= store_.sizes.block_bytes) write_deaths();
+    }
+    return changed_.empty() && vacate_below_ == 0;
+  }
 
-  [[nodiscard]] std::uint64_t next_serial() const noexcept { return next_serial_; }
-  std::uint64_t take_serial() noexcept { return next_serial_++; }
+  [[nodiscard]] std::uint64_t live_bytes() const noexcept final { return live_bytes_; }
 
-  [[nodiscard]] std::uint64_t live_bytes() const noexcept { return live_bytes_; }
-
-  [[nodiscard]] std::uint64_t live_bytes_in(std::uint64_t file) const noexcept {
+  [[nodiscard]] std::uint64_t live_bytes_in(std::uint64_t file) const noexcept final {
     const auto found = std::ranges::lower_bound(shares_, file, {}, &share::file);
     return found != shares_.end() && found->file == file ? found->live_bytes : 0;
+  }
+
+  void vacate(std::uint64_t end) final {
+    const auto kept = std::ranges::lower_bound(shares_, end, {}, &share::file);
+    const bool any_live = std::any_of(shares_.begin(), kept, [](const share& each) { return each.live_bytes != 0; });
+    const std::uint64_t first_kept = kept == shares_.end() ? next_serial_ : kept->first_serial;
+    vacate_below_ = any_live ? first_kept : 0;
+    searched_ = 0;
+  }
+
+ protected:
+  /// Writes the headings of a block, and then an entry for `cursor_` for as long as `seek_changed` finds one.
+  virtual void write_entries(byte_buffer& bytes, allowance& left) = 0;
+  /// The record has to be written anew only because its file is to go.
+  virtual void vacated(std::uint32_t id) { changed_.add(id); }
+  /// Goes into each block as its time.
+  [[nodiscard]] virtual std::uint64_t clock() const noexcept { return 0; }
+
+  void note_change(std::uint32_t id) noexcept {
+    ++changes;
+    or_lose([&] { changed_.add(id); });
+  }
+
+  /// Moves `cursor_` to the next changed record. Returns false if there is none, or the block or the allowance ends.
+  bool seek_changed(const allowance& left) noexcept {
+    if (changed_.empty() || left.is_spent() || store_.block_size() >= store_.sizes.block_bytes) return false;
+    for (; (cursor_ = changed_.next(cursor_)) == changed_.limit(); cursor_ = 0) ++laps;
+    return true;
   }
 
   /// Says which file the next entries are in.
@@ -47,34 +83,18 @@ class ledger {
   }
 
   /// Sets how many bytes a stored record needs. They count for the file of its entry, which no later file outlives.
-  SERIATE_INLINE void set_bytes(slot& stored, std::uint64_t bytes) noexcept {
-    change_bytes(stored, static_cast<std::uint32_t>(std::clamp<std::uint64_t>(bytes, 1, most_bytes)));
+  void set_bytes(slot& stored, std::uint64_t bytes) noexcept {
+    change_bytes(stored, static_cast<std::uint32_t>(std::clamp<std::uint64_t>(bytes, 1, UINT32_MAX)));
   }
 
-  SERIATE_INLINE void kill(slot& stored) {
+  void kill(slot& stored) {
     if (stored.serial == 0) return;
     // Each is stored as its distance from the one before, with the sign in the lowest bit.
     const std::uint64_t distance = stored.serial - std::exchange(last_death_, stored.serial);
-    deaths_.put_number(distance << 1 ^ (0 - (distance >> 63)));
+    put_varint(deaths_, distance << 1 ^ (0 - (distance >> 63)));
     ++death_count_;
     change_bytes(stored, 0);
     stored = {};
-  }
-
-  void write_deaths() {
-    if (death_count_ == 0) return;
-    store_.begin_block().put_all(deaths_.bytes());
-    store_.end_block({.kind = block_kind::deaths, .table = table_, .count = death_count_});
-    deaths_.cut_to(0);
-    death_count_ = last_death_ = 0;
-  }
-
-  void vacate(std::uint64_t end_file) noexcept {
-    const auto kept = std::ranges::lower_bound(shares_, end_file, {}, &share::file);
-    const bool any_live = std::any_of(shares_.begin(), kept, [](const share& each) { return each.live_bytes != 0; });
-    const std::uint64_t first_kept = kept == shares_.end() ? next_serial_ : kept->first_serial;
-    vacate_below_ = any_live ? first_kept : 0;
-    searched_ = 0;
   }
 
   /// Whether a record's entry is in a file that is to go.
@@ -82,88 +102,43 @@ class ledger {
     return stored.serial != 0 && stored.serial < vacate_below_;
   }
 
-  /// Works through the changed records by rising number. `write_block()` writes a block of them, by calling
-  /// `for_each_changed`. `on_vacated(id)` hears of each record that counts as changed only because its file is to go.
-  /// Returns whether none is left.
-  bool write_changes(allowance& left, auto on_vacated, auto write_block) {
-    search_vacated(left, on_vacated);
-    while (changed.count() != 0 && left.items_left() != 0) {
-      write_block();
-      if (deaths_.size() >= store_.sizes().block_bytes) write_deaths();
-    }
-    return changed.count() == 0 && vacate_below_ == 0;
-  }
-
-  /// Calls `write(id)`, which returns whether it has finished that record, until the block or the allowance ends.
-  /// `prefetch(id, nearness)` hears of each twice before that.
-  SERIATE_INLINE void for_each_changed(allowance& left, unsigned& laps, auto prefetch, auto write) {
-    std::size_t farther = cursor_;
-    std::size_t nearer = cursor_;
-    const auto look_ahead = [&](std::size_t& ahead, bool is_near) SERIATE_INLINE_LAMBDA {
-      if (ahead = changed.next(ahead); ahead < changed.size()) prefetch(static_cast<std::uint32_t>(ahead++), is_near);
-    };
-    for (std::size_t lead = 0; lead < 16; ++lead) look_ahead(farther, false);
-    for (std::size_t lead = 0; lead < 8; ++lead) look_ahead(nearer, true);
-
-    while (changed.count() != 0 && left.items_left() != 0 && store_.block_size() < store_.sizes().block_bytes) {
-      if (cursor_ = changed.next(cursor_); cursor_ == changed.size()) {
-        cursor_ = farther = nearer = 0;
-        ++laps;
-        continue;
-      }
-      look_ahead(farther, false);
-      look_ahead(nearer, true);
-      if (write(static_cast<std::uint32_t>(cursor_))) changed.remove(cursor_++);
-    }
-  }
-
-  /// For the moment when no record is changed.
-  void tidy(std::size_t id_limit) noexcept {
+  /// The ledger's share of `write_notes`. The container has no record from `id_limit` on.
+  void settle(std::size_t id_limit) {
+    write_deaths();
     cursor_ = 0;
-    by_id.shrink_to(id_limit);
-    while (!shares_.empty() && shares_.front().file < store_.first_file()) shares_.erase(shares_.begin());
-    recent_share_ = 0;
+    slots_.shrink_to(id_limit);
+    std::erase_if(shares_, [&](const share& each) { return each.file < store_.first_file(); });
   }
 
-  /// Calls `read_block(source, block, is_alive)` for each block of entries. That takes the serial of each entry.
-  void load(reader& from, std::uint64_t stored_next_serial, auto read_block) {
-    const std::vector<stored_block>& blocks = from.blocks_of(table_);
-    const auto entries = [](const block& each) { return each.kind == block_kind::entries; };
-    const auto first = std::ranges::find_if(blocks, entries);
-    const std::uint64_t lowest = first == blocks.end() ? stored_next_serial : first->first;
-    std::uint64_t end = lowest;
+  /// Checks that the blocks have every entry before `end`, and reads the deaths. The caller then goes through the
+  /// blocks of entries, enters the file of each, and takes a serial for each entry.
+  survivors begin_loading(reader& from, std::uint64_t end) {
+    const std::vector<stored_block>& blocks = from.blocks_of(number, block_kind::entries);
+    survivors alive{.lowest = blocks.empty() ? end : blocks.front().first, .end = end};
+    std::uint64_t serial = next_serial_ = alive.lowest;
     for (const stored_block& each : blocks) {
-      if (!entries(each)) continue;
-      if (each.first != end || each.count > each.size) refuse_damaged("a table's entries have wrong serials");
-      end += each.count;
+      if (each.first != serial || each.count > each.size) refuse_damaged("a table's entries have wrong serials");
+      serial += each.count;
     }
-    if (lowest == 0 || end != stored_next_serial) refuse_damaged("a table lacks entries");
+    if (alive.lowest == 0 || serial != end) refuse_damaged("a table lacks entries");
 
-    bit_set dead;
-    for (const stored_block& each : blocks) {
-      if (each.kind != block_kind::deaths) continue;
-      memory_source source = from.read(each);
-      for (std::uint64_t serial = 0; source.left() != 0;) {
-        const std::uint64_t distance = source.get_number();
+    for (const stored_block& each : from.blocks_of(number, block_kind::deaths)) {
+      byte_source source = from.read(each);
+      for (serial = 0; source.left() != 0;) {
+        const std::uint64_t distance = get_varint(source);
         serial += distance >> 1 ^ (0 - (distance & 1));
-        if (serial >= lowest && serial < end) dead.add(static_cast<std::size_t>(serial - lowest));
+        if (alive.has(serial)) alive.dead.add(static_cast<std::size_t>(serial - alive.lowest));
       }
     }
-    const auto is_alive = [&](std::uint64_t serial) {
-      return serial >= lowest && serial < end && !dead.has(static_cast<std::size_t>(serial - lowest));
-    };
-    next_serial_ = lowest;
-    for (const stored_block& each : blocks) {
-      if (!entries(each)) continue;
-      enter_file(each.file);
-      memory_source source = from.read(each);
-      read_block(source, each, is_alive);
-    }
+    return alive;
   }
+
+  bit_set changed_;
+  std::size_t cursor_ = 0;  // Changed records are written by rising number, round and round.
+  paged_array<slot> slots_;
+  std::uint64_t next_serial_ = 1;
 
  private:
-  static constexpr std::uint64_t most_bytes = (std::numeric_limits<std::uint32_t>::max)();
-
   /// This table's entries in one file.
   struct share {
     std::uint64_t file;
@@ -171,42 +146,48 @@ class ledger {
     std::uint64_t live_bytes;
   };
 
-  SERIATE_INLINE void change_bytes(slot& stored, std::uint32_t bytes) noexcept {
+  /// A block with no entry is dropped.
+  void write_block(allowance& left) {
+    byte_buffer& bytes = store_.begin_block();
+    enter_file(store_.end_file() - 1);
+    const std::uint64_t first = next_serial_;
+    write_entries(bytes, left);
+    if (next_serial_ == first) return bytes.cut_to(bytes.size() - store_.block_size());
+    store_.end_block({block_kind::entries, number, next_serial_ - first, first, clock()});
+  }
+
+  void write_deaths() {
+    if (death_count_ == 0) return;
+    store_.begin_block().put(deaths_.data(), deaths_.size());
+    store_.end_block({.kind = block_kind::deaths, .table = number, .count = death_count_});
+    deaths_.cut_to(0);
+    death_count_ = last_death_ = 0;
+  }
+
+  void change_bytes(slot& stored, std::uint32_t bytes) noexcept {
     const std::uint64_t difference = std::uint64_t{bytes} - std::exchange(stored.bytes, bytes);
-    share_of(stored.serial).live_bytes += difference;
+    auto after = shares_.end();  // Most entries are new, and so in the last file.
+    if (stored.serial < shares_.back().first_serial) {
+      after = std::ranges::upper_bound(shares_, stored.serial, {}, &share::first_serial);
+    }
+    std::prev(after)->live_bytes += difference;
     live_bytes_ += difference;
   }
 
-  /// Most entries are new, or die in the order in which they came.
-  SERIATE_INLINE share& share_of(std::uint64_t serial) noexcept {
-    if (serial >= shares_.back().first_serial) return shares_.back();
-    if (serial < shares_[recent_share_].first_serial || serial >= shares_[recent_share_ + 1].first_serial) {
-      const auto after = std::ranges::upper_bound(shares_, serial, {}, &share::first_serial);
-      recent_share_ = static_cast<std::size_t>(after - shares_.begin()) - 1;
-    }
-    return shares_[recent_share_];
-  }
-
   /// Looking at a slot costs about a sixteenth of writing an item.
-  void search_vacated(allowance& left, auto on_vacated) {
-    while (vacate_below_ != 0 && left.items_left() != 0) {
-      const std::size_t end = (std::min)(searched_ + 256, by_id.capacity());
+  void search_vacated(allowance& left) {
+    while (vacate_below_ != 0 && !left.is_spent()) {
+      const std::size_t end = lesser(searched_ + 256, slots_.capacity());
       for (; searched_ < end; ++searched_) {
-        const std::uint64_t serial = by_id.at(searched_).serial;
-        if (serial != 0 && serial < vacate_below_) on_vacated(static_cast<std::uint32_t>(searched_));
+        if (must_move(slots_[searched_])) vacated(static_cast<std::uint32_t>(searched_));
       }
-      if (end == by_id.capacity()) vacate_below_ = 0;
+      if (end == slots_.capacity()) vacate_below_ = 0;
       left.spend(16, 0);
     }
   }
 
-  store& store_;
-  std::uint64_t table_;
-  std::uint64_t next_serial_ = 1;
   std::uint64_t live_bytes_ = 0;
   std::vector<share> shares_;
-  std::size_t recent_share_ = 0;
-  std::size_t cursor_ = 0;
 
   byte_buffer deaths_;
   std::uint64_t death_count_ = 0;

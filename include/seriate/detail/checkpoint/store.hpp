@@ -4,16 +4,8 @@
 // removed. So a note that an entry has died is kept at least as long as the entry.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <deque>
-#include <memory>
-#include <random>
-#include <utility>
-#include <vector>
+#include <optional>
 
-#include <seriate/detail/checkpoint/reader.hpp>
 #include <seriate/detail/checkpoint/writer.hpp>
 
 namespace seriate::detail::checkpoint {
@@ -23,8 +15,8 @@ struct tuning {
   std::size_t step_items = 8192;         ///< A step writes so many items,
   std::size_t step_bytes = 512 << 10;    ///< or so many bytes, beyond its share of what has changed since the last.
   std::size_t block_bytes = 256 << 10;   ///< A block stays in the processor's cache between being read and parsed.
-  std::size_t chunk_bytes = 1600 << 10;  ///< With one more block, it fits in a huge page.
-  std::size_t sync_bytes = 16 << 20;
+  std::size_t chunk_bytes = 700 << 10;   ///< With one more block, it fits in a buffer of 1 MiB.
+  std::size_t sync_bytes = 4 << 20;      ///< So much is written between two flushes, which bounds the wait for one.
   std::size_t backlog_bytes = 48 << 20;  ///< While more waits for the disk, a step does only that share.
   std::size_t smallest_file = 256 << 10;
   std::size_t largest_file = 256 << 20;
@@ -34,78 +26,78 @@ struct tuning {
   std::size_t long_key = 64;       ///< A key with so many events is not written anew just because it was sorted.
 };
 
-inline std::uint64_t random_id() {
-  std::random_device random;
-  return std::uint64_t{random()} << 32 | random();
-}
-
 class store : pinned {
  public:
-  store(std::shared_ptr<folder> place, const tuning& sizes, const reader& found)
-      : folder_(std::move(place)),
-        sizes_(sizes),
-        writer_(std::make_shared<writer>(folder_, found.number(), found.outdated(), random_id(), sizes.sync_bytes)),
-        next_head_(found.number() + 1) {
-    for (const data_file& each : found.files()) files_.push_back({each, 0});
-    if (!found.has_leftovers()) return;
-    claim_.what = job::kind::claim;
-    claim_.files = found.files();
-    start_head(claim_.bytes);
-    finish_head(claim_.bytes, {}, 0);
+  store(std::shared_ptr<folder> place, const tuning& chosen, const reader& found)
+      : sizes(chosen),
+        disk(std::make_shared<writer>(place, found, sizes.sync_bytes)),
+        folder_(std::move(place)),
+        next_head_(found.number + 1) {
+    for (const data_file& each : found.files) files_.push_back({each, 0});
+    // Files with a higher number are of a checkpoint that was begun and never finished.
+    if (std::ranges::none_of(found.names, [&](const auto& name) { return number_in(name) > found.number; })) return;
+    claim_ = job{.what = job::kind::claim, .files = found.files};
+    claim_->bytes.extend(sizeof(head_start));
+    finish_head(claim_->bytes, {}, 0);  // For a folder that has no head to copy.
     ++next_head_;
   }
 
-  ~store() { writer_->stop(); }
+  ~store() { disk->stop(); }
 
-  [[nodiscard]] const tuning& sizes() const noexcept { return sizes_; }
-  [[nodiscard]] const std::shared_ptr<writer>& disk() const noexcept { return writer_; }
+  const tuning sizes;
+  const std::shared_ptr<writer> disk;  ///< Shared with a job that the caller's thread has yet to run.
+
   /// The number of checkpoints whose heads have gone to the writer.
   [[nodiscard]] std::uint64_t taken() const noexcept { return taken_; }
-  /// The bytes of all blocks so far.
-  [[nodiscard]] std::uint64_t produced() const noexcept { return produced_; }
 
   [[nodiscard]] std::uint64_t first_file() const noexcept { return first_file_; }
   [[nodiscard]] std::uint64_t end_file() const noexcept { return first_file_ + files_.size(); }
-  [[nodiscard]] std::uint64_t id_of(std::uint64_t file) const noexcept { return at(file).data.id; }
-  [[nodiscard]] std::uint64_t size_of(std::uint64_t file) const noexcept { return at(file).data.size; }
-  [[nodiscard]] bool is_on_disk(std::uint64_t file) const noexcept { return at(file).last_use <= writer_->finished(); }
+  [[nodiscard]] bool is_on_disk(std::uint64_t file) const noexcept { return at(file).last_use <= disk->finished; }
+
+  struct known_file : data_file {
+    std::uint64_t last_use;  ///< The count of the last checkpoint that has added to it.
+  };
+
+  [[nodiscard]] const known_file& at(std::uint64_t file) const noexcept {
+    return files_[static_cast<std::size_t>(file - first_file_)];
+  }
+
+  /// Of a file that is on the disk.
+  [[nodiscard]] data_reader open(std::uint64_t file) const { return {*folder_, at(file)}; }
 
   [[nodiscard]] std::uint64_t total_size() const noexcept {
     std::uint64_t total = 0;
-    for (const known_file& each : files_) total += each.data.size;
+    for (const known_file& each : files_) total += each.size;
     return total;
   }
 
   /// Space comes back a file at a time, so a file is a small share of what is live.
   void fit_files_to(std::uint64_t live_bytes) noexcept {
-    file_limit_ = std::clamp<std::uint64_t>(live_bytes / 16, sizes_.smallest_file, sizes_.largest_file);
+    file_limit_ = std::clamp<std::uint64_t>(live_bytes / 16, sizes.smallest_file, sizes.largest_file);
   }
 
   /// Nothing more goes into the files before `end`, which are on the disk.
   void close_files(std::uint64_t end) noexcept { is_last_open_ = is_last_open_ && end != end_file(); }
 
-  /// Returns the buffer that the block's bytes are to be added to. A block that is never ended does no harm.
+  /// Returns the buffer that the block's bytes are to be added to. It goes into the last file. A block that is never
+  /// ended does no harm.
   byte_buffer& begin_block() {
-    if (chunk_.bytes.size() >= sizes_.chunk_bytes) submit_chunk();
-    if (chunk_.blocks.empty()) begin_chunk();
+    if (chunk_.bytes.size() >= sizes.chunk_bytes) submit_chunk();
+    if (blocks_.empty()) begin_chunk();
     block_start_ = chunk_.bytes.size();
     return chunk_.bytes;
   }
 
   /// Of the block that has been begun.
-  [[nodiscard]] std::uint64_t block_file() const noexcept { return end_file() - 1; }
   [[nodiscard]] std::size_t block_size() const noexcept { return chunk_.bytes.size() - block_start_; }
 
   stored_block end_block(block facts) {
-    facts.offset = files_.back().data.size + block_start_;
+    facts.offset = files_.back().size + block_start_;
     facts.size = block_size();
-    chunk_.blocks.push_back(facts);
-    produced_ += facts.size;
-    return {facts, block_file()};
+    facts.checksum = checksum(chunk_.bytes.data() + block_start_, block_size());
+    blocks_.push_back(facts);
+    return {facts, end_file() - 1};
   }
-
-  /// Reads the list of a file that is on the disk.
-  data_reader open(std::uint64_t file) const { return {*folder_, at(file).data}; }
 
   /// Makes a checkpoint of `head`, which holds the parts, and of the files from `first_needed` on. If this throws there
   /// is no such checkpoint.
@@ -113,7 +105,7 @@ class store : pinned {
     submit_chunk();
     job last{.what = job::kind::head, .bytes = std::move(head)};
     for (std::uint64_t file = first_needed; file < end_file(); ++file) {
-      if (size_of(file) != 0) last.files.push_back(at(file).data);
+      if (at(file).size != 0) last.files.push_back(at(file));
     }
     finish_head(last.bytes, last.files, tables_made);
     submit(last);
@@ -124,61 +116,46 @@ class store : pinned {
   }
 
  private:
-  struct known_file {
-    data_file data;
-    std::uint64_t last_use;  // The count of the last checkpoint that has added to it.
-  };
-
-  [[nodiscard]] const known_file& at(std::uint64_t file) const noexcept {
-    return files_[static_cast<std::size_t>(file - first_file_)];
-  }
-
   void begin_chunk() {
-    if (!is_last_open_ || files_.back().data.size >= file_limit_) {
+    if (!is_last_open_ || files_.back().size >= file_limit_) {
       files_.push_back({{next_head_, random_id(), 0, snapshot::own_boost_version()}, 0});
       is_last_open_ = true;
     }
     files_.back().last_use = taken_ + 1;
-    if (chunk_.bytes.capacity() == 0) chunk_.bytes = writer_->spare_buffer();
+    if (chunk_.bytes.data() == nullptr) chunk_.bytes = disk->spare_buffer();
     chunk_.bytes.cut_to(0);
-    if (last_chunk_was_full_) chunk_.bytes.make_room(sizes_.chunk_bytes > huge_page / 2 ? huge_page : 0);
   }
 
+  /// If this throws, the list that it has added stays among the chunk's bytes, where nothing refers to it.
   void submit_chunk() {
-    if (chunk_.blocks.empty()) return;
-    last_chunk_was_full_ = chunk_.bytes.size() >= sizes_.chunk_bytes;
-    const std::size_t size = chunk_size_for(chunk_.bytes.size(), chunk_.blocks.size());
-    chunk_.bytes.make_room(size - chunk_.bytes.size());
-    chunk_.files = {files_.back().data};
+    if (blocks_.empty()) return;
+    finish_chunk(chunk_.bytes, blocks_, files_.back());
+    const std::size_t size = chunk_.bytes.size();
+    chunk_.files.assign(1, files_.back());
     submit(chunk_);
-    files_.back().data.size += size;
-    chunk_ = {};
+    files_.back().size += size;
+    blocks_.clear();
   }
 
   void submit(job& next) {
-    if (claim_.what == job::kind::claim) {
-      writer_->submit(claim_);
-      claim_ = {};
-    }
-    writer_->submit(next);
+    if (claim_) disk->submit(*claim_);
+    claim_.reset();
+    disk->submit(next);
   }
 
   std::shared_ptr<folder> folder_;
-  tuning sizes_;
-  std::shared_ptr<writer> writer_;  // Shared with a job that the caller's thread has yet to run.
-  job claim_;  // It waits until there is something to write, so that merely reading changes nothing.
+  std::optional<job> claim_;  // It waits until there is something to write, so that merely reading changes nothing.
   std::uint64_t next_head_;
   std::uint64_t taken_ = 0;
-  std::uint64_t produced_ = 0;
 
   std::deque<known_file> files_;
   std::uint64_t first_file_ = 0;
-  std::uint64_t file_limit_ = sizes_.smallest_file;
+  std::uint64_t file_limit_ = sizes.smallest_file;
   bool is_last_open_ = false;  // An earlier owner's file is never written to.
 
-  job chunk_;
+  job chunk_;  // The one that is being filled.
+  std::vector<block> blocks_;
   std::size_t block_start_ = 0;
-  bool last_chunk_was_full_ = false;
 };
 
 }  // namespace seriate::detail::checkpoint

@@ -1,75 +1,53 @@
 // A table is what a checkpoint stores of one container, together with the notes of what has changed in it since.
+//
+// Each kind of table has two layers. The lower keeps the books and knows none of the user's types, so it is compiled
+// once. The upper is a template that reads and writes the items.
 #pragma once
-
-#include <cstddef>
-#include <cstdint>
-#include <stdexcept>
-#include <type_traits>
-#include <utility>
 
 #include <seriate/detail/checkpoint/store.hpp>
 #include <seriate/detail/facade/lazy_core.hpp>
+#include <seriate/detail/snapshot/part.hpp>
 #include <seriate/detail/support/observer.hpp>
 
 namespace seriate::detail::checkpoint {
 
-template <class Part>
-using core_in = typename std::remove_reference_t<decltype(core_access::of(std::declval<Part&>()))>::core_type;
+using input_archive = snapshot::checkpoint_input_archive;
+using output_archive = snapshot::checkpoint_output_archive;
 
-/// Makes it if the container has none yet.
-template <class Part>
-core_in<Part>& core_of(Part& container) {
-  return core_access::of(container).get();
+inline void refuse_callback(bool in_callback) {
+  if (in_callback) fail<std::logic_error>("seriate: a callback called a checkpointer");
 }
 
-/// How much a step may still write. Every table may write what it is *owed*, and they share a *base* beyond that.
-class allowance {
- public:
-  allowance(std::size_t items, std::size_t bytes) noexcept : items_(items), bytes_(bytes) {}
+/// How much a step may still write. Every table may write what it is *owed*, and they share a base beyond that.
+struct allowance {
+  std::uint64_t items;
+  std::uint64_t bytes;
+  std::uint64_t owed = 0;  ///< In items.
 
-  void owe(std::uint64_t items) noexcept { owed_ = items; }
+  [[nodiscard]] bool is_spent() const noexcept { return owed == 0 && (items == 0 || bytes == 0); }
 
-  [[nodiscard]] std::uint64_t items_left() const noexcept { return owed_ + (bytes_ != 0 ? items_ : 0); }
-
-  void spend(std::uint64_t items, std::uint64_t bytes) noexcept {
-    if (owed_ != 0) {
-      reduce(owed_, items);
+  void spend(std::uint64_t item_count, std::uint64_t byte_count) noexcept {
+    if (owed != 0) {
+      owed -= lesser(owed, item_count);
     } else {
-      reduce(items_, items);
-      reduce(bytes_, bytes);
+      items -= lesser(items, item_count);
+      bytes -= lesser(bytes, byte_count);
     }
   }
-
- private:
-  static void reduce(std::uint64_t& left, std::uint64_t amount) noexcept { left -= left < amount ? left : amount; }
-
-  std::uint64_t owed_ = 0;
-  std::uint64_t items_;
-  std::uint64_t bytes_;
 };
 
 class table : pinned {
  public:
-  table(store& files, std::uint64_t number) noexcept : store_(files), number_(number) {}
+  table(store& files, std::uint64_t its_number) noexcept : number(its_number), store_(files) {}
   virtual ~table() = default;
 
-  [[nodiscard]] std::uint64_t number() const noexcept { return number_; }
   [[nodiscard]] bool belongs_to(const store& files) const noexcept { return &store_ == &files; }
-
-  /// Its container is gone, or its notes are incomplete. The container then gets a new table.
-  [[nodiscard]] bool is_lost() const noexcept { return lost_; }
-  void lose() noexcept { lost_ = true; }
-
-  /// How many changes it has heard of since the last call.
-  std::uint64_t take_changes() noexcept { return std::exchange(changes_, 0); }
-
-  [[nodiscard]] bool has_changes() const noexcept { return changes_ != 0; }
 
   /// Refuses a call from a callback of the container, which is then between two states.
   virtual void check_at_rest() const = 0;
   /// Writes what has changed, or what is in files that are to go. Returns whether nothing is left.
   virtual bool write_changes(allowance& left) = 0;
-  /// Writes what it has kept back in the hope of a larger block.
+  /// Writes what it has kept back in the hope of a larger block. No change may be left.
   virtual void write_notes() = 0;
 
   /// About how many of the stored bytes are still needed: in all, and in one file. Zero means that none are.
@@ -78,67 +56,64 @@ class table : pinned {
   /// Has `write_changes` write again all that is live in the files before `end`.
   virtual void vacate(std::uint64_t end) = 0;
 
-  /// Whether the last pass over the parts has met its container.
-  bool is_met = false;
+  const std::uint64_t number;
+  /// How many changes it has heard of since the last step.
+  std::uint64_t changes = 0;
   /// How often it has been through all its changes without catching up, during this checkpoint.
   unsigned laps = 0;
+  /// Its container is gone, or its notes are incomplete. The container then gets a new table.
+  bool is_lost = false;
+  /// Whether the last pass over the parts has met its container.
+  bool is_met = false;
 
  protected:
-  store& store_;
-  std::uint64_t changes_ = 0;
-
- private:
-  std::uint64_t number_;
-  bool lost_ = false;
-};
-
-/// A table that observes a container's core for as long as both exist.
-template <class Core, class Observer>
-class observing_table : public Observer, public table {  // NOLINT(misc-multiple-inheritance): two interfaces
- public:
-  using table::table;
-
-  ~observing_table() override {
-    if (core_ != nullptr) core_->observer().set(nullptr);
-  }
-
-  void check_at_rest() const final {
-    if (core_ != nullptr && core_->in_callback()) fail<std::logic_error>("seriate: a callback called a checkpointer");
-  }
-
-  void abandoned() noexcept final {
-    core_ = nullptr;
-    lose();
-  }
-
- protected:
-  void observe(Core& core) noexcept {
-    core_ = &core;
-    core.observer().set(this);
-  }
-
   /// An observer must not throw into the container.
-  SERIATE_INLINE void or_lose(auto note) noexcept {
+  void or_lose(auto note) noexcept {
     try {
       note();
     } catch (...) {
-      lose();
+      is_lost = true;
     }
   }
 
-  Core* core_ = nullptr;
+  store& store_;
 };
 
-/// Specialised for each container that has a table, as `type`. That is a `table` with these too:
+/// Specialised for each container that has a table, as `type`. That is a `table` and an observer, with these too:
 ///
+///     core_                                       A pointer to the container's core.
 ///     static items_in(part)
-///     start(part)                                 Observes it, with all that it holds as changed.
+///     start()                                     Counts all that the container holds as changed.
 ///     write_summary(archive, part)                The container's state beside its items.
-///     load(archive, version, reader, part)        Reads that and the blocks into an empty part, and observes it.
+///     load(archive, reader, part)                 Reads that and the blocks into an empty part.
 template <class Part>
-struct table_for {};
+struct table_for;
 
 template <class Part>
-concept has_table = requires { typename table_for<Part>::type; };
+using core_in = typename std::remove_reference_t<decltype(core_access::of(std::declval<Part&>()))>::core_type;
+
+/// The table of a container, which stays tied to its core for as long as both exist.
+template <class Part>
+class table_of final : public table_for<Part>::type {
+ public:
+  table_of(store& files, std::uint64_t its_number, Part& part) : table_for<Part>::type(files, its_number) {
+    this->core_ = &core_access::of(part).get();
+  }
+
+  ~table_of() override {
+    if (this->core_ != nullptr) this->core_->observer().set(nullptr);
+  }
+
+  void observe() noexcept { this->core_->observer().set(this); }
+
+  void check_at_rest() const override {
+    if (this->core_ != nullptr) refuse_callback(this->core_->in_callback());
+  }
+
+  void abandoned() noexcept override {
+    this->core_ = nullptr;
+    this->is_lost = true;
+  }
+};
 
 }  // namespace seriate::detail::checkpoint

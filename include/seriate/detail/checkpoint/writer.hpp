@@ -8,23 +8,19 @@
 #pragma once
 
 #include <atomic>
-#include <cstddef>
-#include <cstdint>
-#include <cstring>
 #include <deque>
 #include <exception>
-#include <memory>
 #include <mutex>
-#include <string>
-#include <utility>
-#include <vector>
+#include <random>
 
-#include <seriate/detail/checkpoint/bytes.hpp>
-#include <seriate/detail/checkpoint/folder.hpp>
-#include <seriate/detail/checkpoint/format.hpp>
 #include <seriate/detail/checkpoint/reader.hpp>
 
 namespace seriate::detail::checkpoint {
+
+inline std::uint64_t random_id() {
+  std::random_device random;
+  return std::uint64_t{random()} << 32 | random();
+}
 
 struct job {
   enum class kind {
@@ -36,36 +32,33 @@ struct job {
   kind what = kind::chunk;
   byte_buffer bytes{};
   std::vector<data_file> files{};  ///< A chunk's own, with the chunk's offset as its size; or those that a head lists.
-  std::vector<block> blocks{};     ///< Of a chunk that does not end in their list yet.
-  std::size_t weight = 0;          ///< What it adds to the backlog.
 };
 
 class writer : pinned {
  public:
-  /// `number` is that of the head which was loaded, and its first work is to remove the `useless` files. Up to
-  /// `sync_bytes` are written between two flushes.
-  writer(std::shared_ptr<folder> place, std::uint64_t number, std::vector<std::string> useless, std::uint64_t id,
-         std::size_t sync_bytes)
-      : needs_attention_(!useless.empty()),
-        folder_(std::move(place)),
-        number_(number),
-        id_(id),
+  /// Its first work is what the last owner would have done next: to write the receipt of `found`, and remove the files
+  /// that it has replaced. Up to `sync_bytes` are written between two flushes.
+  writer(std::shared_ptr<folder> place, const reader& found, std::size_t sync_bytes)
+      : folder_(std::move(place)),
+        number_(found.number),
         sync_bytes_(sync_bytes),
-        useless_(std::move(useless)) {}
+        useless_(useless_files(found.names, found.number, found.files)),
+        lacks_receipt_(number_ != 0 && std::ranges::count(found.names, receipt_name(number_)) == 0) {
+    needs_attention = has_chores();
+    spares_.reserve(most_spares);  // So that `retire_first` can't fail.
+  }
 
-  [[nodiscard]] std::uint64_t finished() const noexcept { return finished_; }
-  [[nodiscard]] std::uint64_t bytes_written() const noexcept { return bytes_written_; }
-  /// The bytes that wait in memory.
-  [[nodiscard]] std::size_t backlog() const noexcept { return backlog_; }
-  /// Whether there is something to write or remove, or a failure to report.
-  [[nodiscard]] bool needs_attention() const noexcept { return needs_attention_; }
+  // Any thread may read these, and only the writer changes them.
+  std::atomic<std::uint64_t> finished = 0;
+  std::atomic<std::uint64_t> bytes_written = 0;
+  std::atomic<std::size_t> backlog = 0;       ///< The bytes that wait in memory.
+  std::atomic<bool> needs_attention = false;  ///< There is something to write or remove, or a failure to report.
 
   /// If this throws, `next` is as it was.
   void submit(job& next) {
     const std::scoped_lock lock(queue_mutex_);
-    next.weight = next.bytes.size();
-    backlog_ += queue_.emplace_back(std::move(next)).weight;
-    needs_attention_ = true;
+    backlog += queue_.emplace_back(std::move(next)).bytes.size();
+    needs_attention = true;
   }
 
   /// A buffer that has been used before, if there is one: fresh memory costs a page fault for each page.
@@ -86,14 +79,15 @@ class writer : pinned {
   void fail(std::exception_ptr failure) noexcept {
     const std::scoped_lock lock(queue_mutex_);
     failure_ = std::move(failure);
-    needs_attention_ = true;
+    needs_attention = true;
   }
 
   /// Works until nothing is left or something fails. With `until_flush` it also stops once it has waited for the disk.
   void work(bool until_flush = false) noexcept {
     const std::scoped_lock lock(work_mutex_);
     try {
-      for (has_waited_ = false; !(until_flush && has_waited_) && !stopped_ && advance();) {
+      for (outcome last = outcome::wrote; last != outcome::idle && !stopped_;) {
+        if (last = advance(); until_flush && last == outcome::waited) return;
       }
     } catch (...) {
       open_.reset();
@@ -110,118 +104,119 @@ class writer : pinned {
   }
 
  private:
-  enum class stage { draft, publish, confirm };
+  enum class outcome { idle, wrote, waited };
+  enum class stage { draft, publish, confirm, receipt };
 
-  /// Does one piece of the work. Returns false if there is none.
-  bool advance() {
-    job* next = nullptr;
+  /// Whether there is work even if no job waits.
+  [[nodiscard]] bool has_chores() const noexcept {
+    return lacks_receipt_ || !useless_.empty() || unsynced_bytes_ >= sync_bytes_;
+  }
+
+  /// Does one piece of the work.
+  outcome advance() {
+    const job* next = nullptr;
     {
       const std::scoped_lock lock(queue_mutex_);
-      if (failure_) return false;
       if (written_ < queue_.size()) next = &queue_[written_];
-      if (next == nullptr && useless_.empty() && unsynced_bytes_ < sync_bytes_) return needs_attention_ = false;
+      needs_attention = failure_ || next != nullptr || has_chores();
+      if (failure_ || !needs_attention) return outcome::idle;
     }
     if (superseded_) refuse_superseded();
-    if (!useless_.empty()) {
+    const bool is_chunk = next != nullptr && next->what == job::kind::chunk;
+    if (lacks_receipt_) {
+      write_receipt(number_);
+    } else if (!useless_.empty()) {
       const std::string name = std::move(useless_.back());  // If this fails, the next head finds the file again.
       useless_.pop_back();
       folder_->remove(name);
-      has_waited_ = true;
-      return true;
-    }
-    const bool same_file = next != nullptr && next->what == job::kind::chunk && next->files[0].id == open_id_;
-    if (written_ != 0 && (!same_file || unsynced_bytes_ >= sync_bytes_)) {
+    } else if (written_ != 0 && (!is_chunk || next->files[0].id != open_id_ || unsynced_bytes_ >= sync_bytes_)) {
       open_->sync();
-      has_waited_ = true;
-      retire(std::exchange(written_, 0));
-      unsynced_bytes_ = 0;
-    } else if (next->what == job::kind::chunk) {
-      write_chunk(*next);
+      for (unsynced_bytes_ = 0; written_ != 0; --written_) retire_first();
+    } else if (is_chunk) {
+      write_chunk(next->files[0], next->bytes);
+      return outcome::wrote;
     } else {
       advance_head(*next);
     }
-    return true;
+    return outcome::waited;
   }
 
-  void write_chunk(job& chunk) {
-    const data_file& where = chunk.files[0];
-    if (!chunk.blocks.empty()) finish_chunk(chunk.bytes, chunk.blocks, where, where.size);
-    chunk.blocks.clear();
+  void write(file& destination, std::uint64_t offset, const byte_buffer& bytes) {
+    destination.write(offset, {bytes.data(), bytes.size()});
+    bytes_written += bytes.size();
+  }
+
+  void write_chunk(const data_file& where, const byte_buffer& bytes) {
     if (!open_ || open_id_ != where.id) {
-      open_ = folder_->open(name_of(where), access::write, in_pages::yes);
+      open_ = folder_->open(name_of(where), access::write);
       open_id_ = where.id;
       has_new_names_ = true;
     }
-    open_->write(where.size, chunk.bytes.bytes());
-    bytes_written_ += chunk.bytes.size();
-    unsynced_bytes_ += chunk.bytes.size();
+    write(*open_, where.size, bytes);
+    unsynced_bytes_ += bytes.size();
     ++written_;
   }
 
-  void advance_head(job& head) {
-    const std::string draft = draft_name(number_ + 1, id_);
-    has_waited_ = true;
+  void write_receipt(std::uint64_t number) {
+    folder_->open(receipt_name(number), access::write);
+    folder_->sync();
+    lacks_receipt_ = false;
+  }
+
+  /// Each stage waits for the disk at most once, and can be done again if it fails.
+  void advance_head(const job& head) {
+    const std::uint64_t number = number_ + 1;
+    const std::string draft = head_name(number) + ".draft-" + padded(id_, 16, 16);
     if (stage_ == stage::draft) {
-      write_draft(head, draft);
+      const bool is_copy = head.what == job::kind::claim && number_ != 0;
+      const byte_buffer copy = is_copy ? read_whole(*folder_->open(head_name(number_), access::read)) : byte_buffer();
+      const auto destination = folder_->open(draft, access::write);
+      write(*destination, 0, is_copy ? copy : head.bytes);
+      destination->sync();
       stage_ = stage::publish;
-      return;
-    }
-    if (stage_ == stage::publish) {
+    } else if (stage_ == stage::publish) {
       if (has_new_names_) folder_->sync();  // The names of the data files must not be lost if the head's is kept.
       has_new_names_ = false;
-      if (!folder_->publish(draft, head_name(number_ + 1))) refuse_superseded();
+      if (!folder_->publish(draft, head_name(number))) refuse_superseded();
       stage_ = stage::confirm;
-    }
-    folder_->sync();
-    // The number was also free if a new owner is so far ahead that it has removed its own head of that name.
-    std::vector<std::string> names = folder_->list();
-    if (newest_head(names) > number_ + 1) refuse_superseded();
-    useless_ = useless_files(std::move(names), number_ + 1, head.files);
-    ++number_;
-    stage_ = stage::draft;
-    const bool is_checkpoint = head.what == job::kind::head;
-    retire(1);
-    if (is_checkpoint) ++finished_;
-  }
-
-  void write_draft(job& head, const std::string& name) {
-    if (head.what == job::kind::claim && number_ != 0) {
-      head.bytes = read_whole(*folder_->open(head_name(number_), access::read, in_pages::no));
+    } else if (stage_ == stage::confirm) {
+      folder_->sync();
+      // The number was also free if a new owner is so far ahead that it has removed its own head of that name.
+      if (newest_head(folder_->list()) > number) refuse_superseded();
+      stage_ = stage::receipt;
     } else {
-      const std::uint64_t sum = checksum_of_head(head.bytes.bytes());
-      std::memcpy(head.bytes.bytes().last(sizeof sum).data(), &sum, sizeof sum);
+      write_receipt(number);
+      useless_ = useless_files(folder_->list(), number, head.files);
+      number_ = number;
+      stage_ = stage::draft;
+      const bool is_checkpoint = head.what == job::kind::head;
+      retire_first();
+      if (is_checkpoint) ++finished;
     }
-    const auto draft = folder_->open(name, access::write, in_pages::no);
-    draft->write(0, head.bytes.bytes());
-    bytes_written_ += head.bytes.size();
-    draft->sync();
   }
 
-  /// Takes the first jobs, which are durable, from the queue.
-  void retire(std::size_t count) {
-    for (; count > 0; --count) {
-      byte_buffer bytes;  // If it is freed, that happens outside the lock.
-      const std::scoped_lock lock(queue_mutex_);
-      backlog_ -= queue_.front().weight;
-      bytes = std::move(queue_.front().bytes);
-      const bool is_usual = queue_.front().what == job::kind::chunk && bytes.capacity() <= huge_page;
-      queue_.pop_front();
-      bytes.cut_to(0);
-      if (is_usual && spares_.size() < most_spares) spares_.push_back(std::move(bytes));
-    }
+  /// Takes the first job, which is durable, from the queue.
+  void retire_first() noexcept {
+    job done;  // If its memory is freed, that happens outside the lock.
+    const std::scoped_lock lock(queue_mutex_);
+    done = std::move(queue_.front());
+    queue_.pop_front();
+    backlog -= done.bytes.size();
+    done.bytes.cut_to(0);
+    const bool is_usual = done.what == job::kind::chunk && done.bytes.room() <= largest_spare;
+    if (is_usual && spares_.size() < most_spares) spares_.push_back(std::move(done.bytes));
   }
 
   [[noreturn]] void refuse_superseded() {
     superseded_ = true;
-    throw snapshot_error(snapshot_fault::superseded, "another owner has finished a checkpoint in this folder");
+    refuse(snapshot_fault::superseded, {"another owner has finished a checkpoint in this folder"});
   }
 
-  /// A new owner removes this one's files, which makes the work fail in other ways too.
+  /// A new owner removes this one's files, which makes the work fail in other ways too. Once the draft is written, the
+  /// next head may be this owner's.
   std::exception_ptr explain(std::exception_ptr failure) noexcept {
     try {
-      if (!superseded_ && newest_head(folder_->list()) > number_ + (stage_ == stage::confirm ? 1 : 0)) {
-        refuse_superseded();
-      }
+      if (superseded_ || newest_head(folder_->list()) > number_ + (stage_ == stage::draft ? 0 : 1)) refuse_superseded();
     } catch (...) {
       if (superseded_) return std::current_exception();
     }
@@ -229,22 +224,19 @@ class writer : pinned {
   }
 
   static constexpr std::size_t most_spares = 32;
+  static constexpr std::size_t largest_spare = 2 << 20;
 
-  std::mutex queue_mutex_;  // Never held during a call to the system.
+  std::mutex queue_mutex_;  // Guards the next three. Never held during a call to the system.
   std::deque<job> queue_;
   std::vector<byte_buffer> spares_;
   std::exception_ptr failure_;
 
-  std::atomic<std::uint64_t> finished_ = 0;
-  std::atomic<std::uint64_t> bytes_written_ = 0;
-  std::atomic<std::size_t> backlog_ = 0;
-  std::atomic<bool> needs_attention_ = false;
   std::atomic<bool> stopped_ = false;
 
   std::mutex work_mutex_;  // Guards the rest.
   std::shared_ptr<folder> folder_;
   std::uint64_t number_;  // Of the newest head.
-  std::uint64_t id_;
+  std::uint64_t id_ = random_id();
   std::size_t sync_bytes_;
   std::unique_ptr<file> open_;
   std::uint64_t open_id_ = 0;
@@ -252,8 +244,8 @@ class writer : pinned {
   std::size_t unsynced_bytes_ = 0;
   stage stage_ = stage::draft;
   std::vector<std::string> useless_;
+  bool lacks_receipt_;
   bool has_new_names_ = false;
-  bool has_waited_ = false;
   bool superseded_ = false;
 };
 

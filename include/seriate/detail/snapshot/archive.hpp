@@ -1,38 +1,30 @@
-// The pair of Boost archives behind `save` and `load`.
+// The pair of Boost archives behind snapshots and checkpoints.
 //
 // Boost's own binary archive can't keep a snapshot's promises: it reads one type's bytes as another's, allocates what
 // any stored length asks for, and may accept a later class version. These put a tag before each value and after each
-// object, so the loader stops at the first field that differs. They also write straight into the frame, where Boost's
+// object, so the loader stops at the first field that differs. They also write straight into memory, where Boost's
 // makes a virtual call for each field.
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <cstring>
 #include <limits>
-#include <string>
 #include <string_view>
-#include <type_traits>
-#include <utility>
 
-#include <boost/archive/basic_archive.hpp>
 #include <boost/archive/detail/archive_serializer_map.hpp>
 #include <boost/archive/detail/basic_serializer_map.hpp>
 #include <boost/archive/detail/common_iarchive.hpp>
 #include <boost/archive/detail/common_oarchive.hpp>
 #include <boost/archive/detail/register_archive.hpp>
 #include <boost/archive/impl/archive_serializer_map.ipp>
-#include <boost/serialization/array_optimization.hpp>
-#include <boost/serialization/array_wrapper.hpp>
 #include <boost/serialization/collection_size_type.hpp>
 #include <boost/serialization/item_version_type.hpp>
-#include <boost/serialization/string.hpp>
 
-#include <seriate/detail/snapshot/frames.hpp>
-#include <seriate/detail/snapshot/layout.hpp>
-#include <seriate/detail/snapshot/tag.hpp>
-#include <seriate/snapshot/error.hpp>
+#include <seriate/detail/snapshot/bytes.hpp>
+#include <seriate/detail/snapshot/items.hpp>
+
+namespace seriate::detail::checkpoint {
+class engine;
+}
 
 namespace seriate::detail::snapshot {
 
@@ -77,8 +69,7 @@ inline constexpr tag string_tag = std::is_same_v<Char, char> ? tag::string : tag
 /// Stands for `layout<T>()` before each array, where the text would be too long.
 template <bitwise T>
 std::uint32_t layout_digest() {
-  static const auto digest =
-      static_cast<std::uint32_t>(checksum(reinterpret_cast<const byte*>(layout<T>().data()), layout<T>().size()));
+  static const auto digest = static_cast<std::uint32_t>(checksum(layout<T>().data(), layout<T>().size()));
   return digest;
 }
 
@@ -87,25 +78,23 @@ struct copies_bitwise_types {
   struct apply : boost::mpl::bool_<bitwise<T> && !std::is_enum_v<T>> {};
 };
 
-/// `Sink` takes the bytes: the frames of a snapshot, or the memory that a checkpoint is gathered in.
-template <class Sink>
-class basic_output_archive : public boost::archive::detail::common_oarchive<basic_output_archive<Sink>> {
+/// `Owner` is `void` for a snapshot. A checkpoint has archives of another type, so that the code which follows a
+/// container's changes is compiled only for those.
+template <class Owner>
+class basic_output_archive : public boost::archive::detail::common_oarchive<basic_output_archive<Owner>> {
   using base = boost::archive::detail::common_oarchive<basic_output_archive>;
 
  public:
   using use_array_optimization = copies_bitwise_types;
 
-  explicit basic_output_archive(auto& destination) : base(boost::archive::no_header), sink_(destination) {}
+  explicit basic_output_archive(byte_buffer& sink) : base(boost::archive::no_header), sink_(sink) {}
 
-  Sink& sink() noexcept { return sink_; }
-  void finish() { sink_.finish(); }
-
+  /// If there is one, it takes care of the containers that the archive meets.
+  Owner* owner = nullptr;
   /// Whether Boost has noted an object's address, and would take another object at that address for the same.
-  [[nodiscard]] bool tracks_addresses() const noexcept { return tracks_addresses_; }
+  bool tracks_addresses = false;
 
-  SERIATE_INLINE void save_binary(const void* address, std::size_t size) {
-    if (size != 0) sink_.put(address, size);
-  }
+  SERIATE_INLINE void save_binary(const void* address, std::size_t size) { sink_.put(address, size); }
 
   template <class T>
   void save_array(const boost::serialization::array_wrapper<T>& array, unsigned /*version*/) {
@@ -124,7 +113,7 @@ class basic_output_archive : public boost::archive::detail::common_oarchive<basi
   template <class T>
   void save_override(const T& value) {
     if constexpr (scalar<T>) {
-      if constexpr (scalar_format<T>::kind == tag::object_id) tracks_addresses_ = true;
+      if constexpr (scalar_format<T>::kind == tag::object_id) tracks_addresses = true;
       put(scalar_format<T>::kind);
       put(static_cast<typename scalar_format<T>::type>(value));
     } else if constexpr (is_chrono<T>) {
@@ -156,10 +145,7 @@ class basic_output_archive : public boost::archive::detail::common_oarchive<basi
   }
 
  private:
-  template <class T>
-  SERIATE_INLINE void put(const T& value) {
-    sink_.put(&value, sizeof(T));
-  }
+  SERIATE_INLINE void put(const auto& value) { sink_.put(&value, sizeof value); }
 
   void put_text(tag kind, const void* bytes, std::size_t size) {
     put(kind);
@@ -167,39 +153,36 @@ class basic_output_archive : public boost::archive::detail::common_oarchive<basi
     save_binary(bytes, size);
   }
 
-  Sink sink_;
-  bool tracks_addresses_ = false;
+  byte_buffer& sink_;
 };
 
-template <class Source>
-class basic_input_archive : public boost::archive::detail::common_iarchive<basic_input_archive<Source>> {
+template <class Owner>
+class basic_input_archive : public boost::archive::detail::common_iarchive<basic_input_archive<Owner>> {
   using base = boost::archive::detail::common_iarchive<basic_input_archive>;
 
  public:
   using use_array_optimization = copies_bitwise_types;
 
-  explicit basic_input_archive(auto& origin) : base(boost::archive::no_header), source_(origin) {
+  explicit basic_input_archive(byte_source& source) : base(boost::archive::no_header), source_(source) {
     // Boost's loaders of containers ask which release wrote the data. If a later one changed them, the tags will show.
     constexpr unsigned of_boost_1_74 = 18;
-    if (source_.boost_version() < of_boost_1_74) refuse_damaged("it names an impossible version of Boost");
+    if (source.boost_version < of_boost_1_74) refuse_damaged("it names an impossible version of Boost");
     this->set_library_version(
-        boost::archive::library_version_type((std::min)(source_.boost_version(), own_boost_version())));
+        boost::archive::library_version_type((std::min)(source.boost_version, own_boost_version())));
   }
 
-  Source& source() noexcept { return source_; }
-  void finish() { source_.finish(); }
+  Owner* owner = nullptr;
 
   SERIATE_INLINE void load_binary(void* address, std::size_t size) {
-    if (size != 0) source_.get(address, size);
+    if (size != 0) std::memcpy(address, source_.take(size), size);
   }
 
   template <class T>
   void load_array(boost::serialization::array_wrapper<T>& array, unsigned /*version*/) {
     expect(tag::array);
-    if (get<std::uint32_t>() != layout_digest<T>()) refuse_type("other elements in an array", layout<T>());
-    if (const auto size = get<std::uint64_t>(); size != array.count()) {
-      refuse_type("an array of " + std::to_string(size), "one of " + std::to_string(array.count()));
-    }
+    if (source_.get<std::uint32_t>() != layout_digest<T>()) refuse_field("other elements in an array", layout<T>());
+    const auto size = source_.get<std::uint64_t>();
+    if (size != array.count()) refuse_field(join({"an array of ", size}), join({"one of ", array.count()}));
     load_binary(array.address(), array.count() * sizeof(T));
   }
 
@@ -207,8 +190,8 @@ class basic_input_archive : public boost::archive::detail::common_iarchive<basic
   void unit() {
     expect(unit_tag<Period>());
     if constexpr (unit_tag<Period>() == tag::other_unit) {
-      const auto [num, den] = get<std::array<std::int64_t, 2>>();
-      if (num != Period::num || den != Period::den) refuse_type(describe(tag::other_unit), describe_unit<Period>());
+      const auto [num, den] = source_.get<std::array<std::int64_t, 2>>();
+      if (num != Period::num || den != Period::den) refuse_field(describe(tag::other_unit), describe_unit<Period>());
     }
   }
 
@@ -220,8 +203,10 @@ class basic_input_archive : public boost::archive::detail::common_iarchive<basic
       boost::serialization::serialize_adl(*this, value, 0);
     } else {
       newest_class_version_ = newest_version<std::remove_cv_t<std::remove_pointer_t<T>>>(std::is_pointer_v<T>);
+      const std::type_info* const outer = std::exchange(loading_, class_to_blame<T>());
       base::load_override(value);
       if constexpr (has_end_tag<std::remove_const_t<T>>) expect(tag::end_of_object);
+      loading_ = outer;
     }
   }
 
@@ -258,7 +243,7 @@ class basic_input_archive : public boost::archive::detail::common_iarchive<basic
   /// What Boost calls for a class that is declared primitive.
   template <class T>
   void load(T& value) {
-    source_.get(&value, sizeof(T));
+    load_binary(&value, sizeof(T));
   }
 
  private:
@@ -271,25 +256,32 @@ class basic_input_archive : public boost::archive::detail::common_iarchive<basic
     return (std::numeric_limits<unsigned>::max)();
   }
 
+  /// A standard container's fields don't change, so the blame stays with the class that has it as a member.
   template <class T>
-  SERIATE_INLINE T get() {
-    T value;
-    std::memcpy(&value, source_.take(sizeof(T)), sizeof(T));
-    return value;
+  const std::type_info* class_to_blame() const noexcept {
+    if constexpr (requires { typename T::stands_for; }) return class_to_blame<typename T::stands_for>();
+    return has_end_tag<T> && !std::ranges::range<T> ? &typeid(T) : loading_;
   }
 
   SERIATE_INLINE void expect(tag expected) {
-    if (const tag found = get<tag>(); found != expected) refuse_tag(found, expected);
+    if (const tag found = source_.get<tag>(); found != expected) refuse_tag(found, expected);
   }
 
-  [[noreturn]] SERIATE_NOINLINE static void refuse_tag(tag found, tag expected) {
-    refuse_type(describe(found), describe(expected));
+  [[noreturn]] SERIATE_NOINLINE void refuse_tag(tag found, tag expected) const {
+    refuse_field(describe(found), describe(expected));
+  }
+
+  [[noreturn]] void refuse_field(const std::string& found, const std::string& expected) const {
+    if (loading_ == nullptr) refuse_type(found, expected);
+    refuse_type(found, expected + ", in " + bare_name(*loading_),
+                "If its fields have changed, raise its BOOST_CLASS_VERSION, and have serialize read the earlier ones "
+                "from an earlier version");
   }
 
   template <scalar T>
   SERIATE_INLINE void load_scalar(T& value) {
     expect(scalar_format<T>::kind);
-    const auto stored = get<typename scalar_format<T>::type>();
+    const auto stored = source_.get<typename scalar_format<T>::type>();
     if constexpr (std::is_base_of_v<boost::archive::class_id_type, T>) {
       value = T(boost::archive::class_id_type(int{stored}));
     } else if constexpr (std::is_base_of_v<boost::archive::object_id_type, T>) {
@@ -301,20 +293,32 @@ class basic_input_archive : public boost::archive::detail::common_iarchive<basic
 
   std::string_view get_text(tag kind) {
     expect(kind);
-    const auto size = get<std::uint64_t>();
+    const auto size = source_.get<std::uint64_t>();
     return {reinterpret_cast<const char*>(source_.take(size)), static_cast<std::size_t>(size)};
   }
 
-  Source source_;
+  byte_source& source_;
+  const std::type_info* loading_ = nullptr;  // The innermost class that is being loaded, for messages.
   unsigned newest_class_version_ = 0;  // Of the object that is being loaded: Boost reads its stored version first.
 };
 
-using output_archive = basic_output_archive<frame_writer>;
-using input_archive = basic_input_archive<frame_reader>;
+using output_archive = basic_output_archive<void>;
+using input_archive = basic_input_archive<void>;
+using checkpoint_output_archive = basic_output_archive<checkpoint::engine>;
+using checkpoint_input_archive = basic_input_archive<checkpoint::engine>;
+
+template <class Archive>
+concept checkpoint_archive = std::same_as<decltype(Archive::owner), checkpoint::engine*>;
 
 }  // namespace seriate::detail::snapshot
 
+// BOOST_CLASS_EXPORT serves the archives that are registered before it. A class may be exported in a file that includes
+// only <seriate/snapshot.hpp>, and go into a checkpoint elsewhere, so all four are registered here.
 BOOST_SERIALIZATION_REGISTER_ARCHIVE(seriate::detail::snapshot::output_archive)
 BOOST_SERIALIZATION_REGISTER_ARCHIVE(seriate::detail::snapshot::input_archive)
+BOOST_SERIALIZATION_REGISTER_ARCHIVE(seriate::detail::snapshot::checkpoint_output_archive)
+BOOST_SERIALIZATION_REGISTER_ARCHIVE(seriate::detail::snapshot::checkpoint_input_archive)
+BOOST_SERIALIZATION_USE_ARRAY_OPTIMIZATION(seriate::detail::snapshot::checkpoint_output_archive)
+BOOST_SERIALIZATION_USE_ARRAY_OPTIMIZATION(seriate::detail::snapshot::checkpoint_input_archive)
 BOOST_SERIALIZATION_USE_ARRAY_OPTIMIZATION(seriate::detail::snapshot::output_archive)
 BOOST_SERIALIZATION_USE_ARRAY_OPTIMIZATION(seriate::detail::snapshot::input_archive)

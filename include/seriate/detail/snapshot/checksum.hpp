@@ -22,7 +22,7 @@ namespace seriate::detail::snapshot {
 
 using byte = unsigned char;
 
-inline std::uint64_t checksum(const byte* bytes, std::size_t size, std::uint64_t seed = 0) noexcept {
+inline std::uint64_t checksum(const void* bytes, std::size_t size, std::uint64_t seed = 0) noexcept {
   return XXH3_64bits_withSeed(bytes, size, seed);
 }
 

@@ -4,44 +4,36 @@
 // straight through `serialize`, which spares each the look-up of its class and the tracking of its address.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
 #include <iterator>
 #include <memory>
 #include <ranges>
 #include <span>
 #include <string>
-#include <type_traits>
 
 #include <boost/serialization/array_optimization.hpp>
-#include <boost/serialization/level.hpp>
-#include <boost/serialization/nvp.hpp>
-#include <boost/serialization/serialization.hpp>
 #include <boost/serialization/string.hpp>
 #include <boost/serialization/traits.hpp>
-#include <boost/serialization/version.hpp>
 
 #include <seriate/detail/snapshot/layout.hpp>
-#include <seriate/snapshot/error.hpp>
+#include <seriate/detail/snapshot/refusals.hpp>
+#include <seriate/detail/support/lifetime.hpp>
 
 namespace seriate::detail::snapshot {
 
-template <class Archive, class T>
-void write(Archive& archive, const char* name, const T& value) {
-  archive << boost::serialization::make_nvp(name, value);
-}
+/// Writes the value to a saving archive, or reads it from a loading one.
+void transfer(auto& archive, const char* name, auto& value) { archive& boost::serialization::make_nvp(name, value); }
 
-template <class T, class Archive>
-T read(Archive& archive, const char* name) {
+void write(auto& archive, const char* name, const auto& value) { snapshot::transfer(archive, name, value); }
+
+template <class T>
+T read(auto& archive, const char* name) {
   T value{};
-  archive >> boost::serialization::make_nvp(name, value);
+  snapshot::transfer(archive, name, value);
   return value;
 }
 
 /// Reads a description that `write` stored, and refuses any but `expected`.
-template <class Archive>
-void check_description(Archive& archive, const char* name, const std::string& expected) {
+void check_description(auto& archive, const char* name, const std::string& expected) {
   if (const auto found = snapshot::read<std::string>(archive, name); found != expected) refuse_type(found, expected);
 }
 
@@ -69,6 +61,8 @@ inline constexpr bool is_string<std::basic_string<char, Traits, Allocator>> = tr
 template <class T>
 struct item : boost::serialization::traits<item<T>, boost::serialization::object_serializable,
                                            boost::serialization::track_never> {
+  using stands_for = T;
+
   T* value;
   unsigned class_version;
   bool constructed = false;
@@ -89,7 +83,7 @@ struct item : boost::serialization::traits<item<T>, boost::serialization::object
       serialize_as<std::string>(archive);
     } else if constexpr (boost::serialization::implementation_level<T>::value == boost::serialization::primitive_type ||
                          std::is_pointer_v<T>) {
-      archive& boost::serialization::make_nvp("value", *value);
+      snapshot::transfer(archive, "value", *value);
     } else {
       boost::serialization::serialize_adl(archive, *value, class_version);
     }
@@ -137,84 +131,60 @@ class item_writer {
   Archive& archive_;
 };
 
-/// Values that their receiver may move from.
-template <class T>
-struct movable_range {
-  std::span<T> values;
+inline constexpr auto keep_all = [](const auto& /*value*/) { return true; };
 
-  auto begin() const { return std::make_move_iterator(values.data()); }
-  auto end() const { return std::make_move_iterator(values.data() + values.size()); }
-};
-
-template <class T>
-auto hand_over(std::span<T> values) {
-  if constexpr (std::is_trivially_copy_constructible_v<T>) {
-    return std::span<const T>(values);
-  } else {
-    return movable_range<T>{values};
-  }
-}
-
-/// It holds one piece of a bounded size at a time, so no stored count decides an allocation.
+/// It holds one piece of a bounded size at a time, so no stored count decides an allocation. What it returns may be
+/// moved from, and lives until the next call.
 template <class T, class Archive>
-class item_reader {
+class item_reader : pinned {
  public:
   item_reader(Archive& archive, const char* role) : archive_(archive) {
-    check_description(archive_, "layout", describe_items<T, Archive>(role));
+    if (const auto found = snapshot::read<std::string>(archive_, "layout"); found != describe_items<T, Archive>(role)) {
+      refuse_type(found, describe_items<T, Archive>(role),
+                  bare_name(typeid(T)) + " is or was stored in bulk, so load it with its earlier type and convert it");
+    }
     class_version_ = snapshot::read<std::uint32_t>(archive_, "class_version");
     check_version(role, class_version_, boost::serialization::version<T>::value);
     piece_ = std::allocator<T>().allocate(piece_capacity);
   }
 
-  item_reader(const item_reader&) = delete;
-  item_reader& operator=(const item_reader&) = delete;
-
   ~item_reader() {
-    clear();
+    std::destroy_n(piece_, size_);
     std::allocator<T>().deallocate(piece_, piece_capacity);
   }
 
-  [[nodiscard]] std::size_t room() const noexcept { return piece_capacity - size_; }
+  T& read_one() {
+    std::destroy_n(piece_, std::exchange(size_, 0));
+    return read_next();
+  }
 
-  /// Reads `count` more values, which must have room. They live until `clear`.
-  std::span<T> append(std::size_t count) {
-    const std::span<T> values(piece_ + size_, count);
-    if constexpr (in_bulk<T, Archive>) {
-      archive_.load_binary(values.data(), values.size_bytes());
-      size_ += count;
-    } else {
-      for (; count > 0; --count, ++size_) construct(piece_ + size_);
+  /// Reads up to `count` values, and takes their number off it. Returns a range of those that `keep(value)` accepts.
+  auto read_some(std::uint64_t& count, auto&& keep) {
+    std::destroy_n(piece_, std::exchange(size_, 0));
+    for (; count > 0 && size_ < piece_capacity; --count) {
+      if (!keep(read_next())) std::destroy_at(piece_ + --size_);
     }
-    return values;
-  }
-
-  void clear() noexcept {
-    std::destroy_n(piece_, size_);
-    size_ = 0;
-  }
-
-  /// Clears, and passes on `count` values a piece at a time.
-  template <class Receiver>
-  void read_all(std::uint64_t count, Receiver receive) {
-    while (count > 0) {
-      clear();
-      const auto size = static_cast<std::size_t>((std::min)(count, std::uint64_t{piece_capacity}));
-      receive(snapshot::hand_over(append(size)));
-      count -= size;
+    if constexpr (std::is_trivially_copy_constructible_v<T>) {
+      return std::span<const T>(piece_, size_);
+    } else {
+      return std::ranges::subrange(std::make_move_iterator(piece_), std::make_move_iterator(piece_ + size_));
     }
   }
 
  private:
-  static constexpr std::size_t piece_capacity = (std::max)(std::size_t{1}, std::size_t{16} * 1024 / sizeof(T));
+  static constexpr std::size_t piece_capacity = std::size_t{16} * 1024 / sizeof(T) + 1;
 
-  void construct(T* place) {
-    item<T> loading(place, class_version_);
-    try {
-      archive_ >> boost::serialization::make_nvp("item", loading);
-    } catch (...) {
-      if (loading.constructed) std::destroy_at(place);
-      throw;
+  T& read_next() {
+    if constexpr (in_bulk<T, Archive>) {
+      archive_.load_binary(piece_ + size_, sizeof(T));
+      ++size_;
+    } else {
+      item<T> loading(piece_ + size_, class_version_);
+      // If a field throws, a value that was constructed must still be destroyed.
+      const scope_exit count_it([&] { size_ += loading.constructed ? 1U : 0U; });
+      snapshot::transfer(archive_, "item", loading);
     }
+    return piece_[size_ - 1];
   }
 
   Archive& archive_;

@@ -3,22 +3,14 @@
 #pragma once
 
 #include <array>
-#include <chrono>
-#include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <new>
 #include <string>
-#include <type_traits>
 #include <typeinfo>
 
 #include <boost/archive/basic_archive.hpp>
 #include <boost/core/demangle.hpp>
-#include <boost/mpl/bool.hpp>
 #include <boost/serialization/array_wrapper.hpp>
-#include <boost/serialization/is_bitwise_serializable.hpp>
-#include <boost/serialization/nvp.hpp>
-#include <boost/serialization/serialization.hpp>
 #include <boost/serialization/version.hpp>
 #include <boost/serialization/wrapper.hpp>
 
@@ -60,11 +52,10 @@ std::string describe_scalar() {
 }
 
 /// A class's name without its scope and template arguments, which is what compilers agree on.
-template <class T>
-std::string bare_name() {
+inline std::string bare_name(const std::type_info& type) {
   std::string name;
   int depth = 0;
-  for (const char c : boost::core::demangle(typeid(T).name())) {
+  for (const char c : boost::core::demangle(type.name())) {
     if (c == '<') ++depth;
     if (depth == 0) name += c;
     if (c == '>') --depth;
@@ -89,16 +80,12 @@ class layout_archive {
     return std::to_string(sizeof(T)) + " bytes" + archive.text_;
   }
 
-  template <class T>
-  layout_archive& operator<<(const T& value) {
+  layout_archive& operator<<(const auto& value) {
     add(value);
     return *this;
   }
 
-  template <class T>
-  layout_archive& operator&(const T& value) {
-    return *this << value;
-  }
+  layout_archive& operator&(const auto& value) { return *this << value; }
 
   void save_binary(const void* address, std::size_t size) { add_field(std::to_string(size) + " raw", address); }
 
@@ -112,13 +99,15 @@ class layout_archive {
   void add(const T& value) {
     if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T> || is_chrono<T>) {
       add_field(describe_scalar<T>(), std::addressof(value));
+    } else if constexpr (std::is_array_v<T>) {
+      add_array(std::data(value), std::size(value));
     } else if constexpr (probe::has_serialize<T, layout_archive>) {
       constexpr unsigned version = boost::serialization::version<T>::value;
       text_ += version == 0 ? " {" : " {v" + std::to_string(version);
       boost::serialization::serialize_adl(*this, const_cast<T&>(value), version);
       text_ += '}';
     } else {
-      add_field(bare_name<T>(), std::addressof(value));
+      add_field(bare_name(typeid(T)), std::addressof(value));
     }
   }
 
@@ -137,13 +126,7 @@ class layout_archive {
     add_array(array.data(), Size);
   }
 
-  template <class T, std::size_t Size>
-  void add(const T (&array)[Size]) {
-    add_array(&array[0], Size);
-  }
-
-  template <class T>
-  void add_array(const T* first, std::size_t size) {
+  void add_array(const auto* first, std::size_t size) {
     if (size == 0) return;
     add(*first);
     text_ += 'x' + std::to_string(size);

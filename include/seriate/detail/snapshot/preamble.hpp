@@ -1,7 +1,6 @@
 // The 32 bytes that a snapshot or a checkpoint starts with: a signature, versions, and facts about the platform.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -9,80 +8,61 @@
 #include <string>
 
 #include <boost/archive/basic_archive.hpp>
-#include <boost/endian/conversion.hpp>
+#include <boost/endian/arithmetic.hpp>
 
 #include <seriate/detail/snapshot/checksum.hpp>
-#include <seriate/snapshot/error.hpp>
+#include <seriate/detail/snapshot/refusals.hpp>
 
 namespace seriate::detail::snapshot {
 
+/// Snapshots and checkpoints are both at this version.
 inline constexpr unsigned format_version = 1;
 
 using signature = std::array<byte, 8>;
-inline constexpr signature magic{0x89, 's', 'e', 'r', 'i', 'a', 't', 'e'};
-inline constexpr std::size_t version_at = 8;
-inline constexpr std::size_t boost_version_at = 12;
-inline constexpr std::size_t platform_at = 16;
-inline constexpr std::size_t preamble_checksum_at = 24;
-inline constexpr std::size_t checksum_size = 8;
-using preamble = std::array<byte, preamble_checksum_at + checksum_size>;
+inline constexpr signature snapshot_signature{0x89, 's', 'e', 'r', 'i', 'a', 't', 'e'};
 
 struct alignment_probe {
   char first;
   std::int64_t second;
 };
 
-using platform = std::array<byte, preamble_checksum_at - platform_at>;
-inline constexpr platform this_platform{std::endian::native == std::endian::little ? 'L' : 'B',
-                                        sizeof(int),
-                                        sizeof(long),
-                                        sizeof(std::size_t),
-                                        sizeof(wchar_t),
-                                        sizeof(long double),
-                                        offsetof(alignment_probe, second),
-                                        0};
+/// What decides how values lie in memory. By default it describes this platform.
+struct platform {
+  byte order = std::endian::native == std::endian::little ? 'L' : 'B';
+  std::array<byte, 5> sizes{sizeof(int), sizeof(long), sizeof(std::size_t), sizeof(wchar_t), sizeof(long double)};
+  byte alignment = offsetof(alignment_probe, second);
+  byte unused = 0;
 
-inline std::string describe_platform(const byte* facts) {
-  return std::string(facts[0] == 'L' ? "little" : "big") + "-endian, int " + std::to_string(facts[1]) + ", long " +
-         std::to_string(facts[2]) + ", size_t " + std::to_string(facts[3]) + ", wchar_t " + std::to_string(facts[4]) +
-         ", long double " + std::to_string(facts[5]) + ", alignment " + std::to_string(facts[6]);
-}
+  bool operator==(const platform&) const = default;
+
+  [[nodiscard]] std::string describe() const {
+    return join({order == 'L' ? "little" : "big", "-endian, int ", sizes[0], ", long ", sizes[1], ", size_t ", sizes[2],
+                 ", wchar_t ", sizes[3], ", long double ", sizes[4], ", alignment ", alignment});
+  }
+};
 
 inline unsigned own_boost_version() {
-  const auto version = boost::archive::BOOST_ARCHIVE_VERSION();
+  const boost::archive::library_version_type version = boost::archive::BOOST_ARCHIVE_VERSION();
   return version;
 }
 
-inline std::uint64_t checksum_in(const preamble& bytes) noexcept {
-  return boost::endian::load_little_u64(&bytes[preamble_checksum_at]);
-}
+struct preamble {
+  signature start{};
+  boost::endian::little_uint32_t version = format_version;
+  boost::endian::little_uint32_t boost_version = own_boost_version();
+  platform written_on{};
+  boost::endian::little_uint64_t sum = checksum(this, sizeof(preamble) - sizeof sum);
 
-inline unsigned boost_version_in(const preamble& bytes) noexcept {
-  return boost::endian::load_little_u32(&bytes[boost_version_at]);
-}
-
-inline preamble make_preamble(const signature& start, unsigned version) {
-  preamble bytes{};
-  std::ranges::copy(start, bytes.begin());
-  boost::endian::store_little_u32(&bytes[version_at], version);
-  boost::endian::store_little_u32(&bytes[boost_version_at], own_boost_version());
-  std::ranges::copy(this_platform, &bytes[platform_at]);
-  boost::endian::store_little_u64(&bytes[preamble_checksum_at], checksum(bytes.data(), preamble_checksum_at));
-  return bytes;
-}
-
-/// Refuses damage, a later version and another platform. The caller has looked at the signature.
-inline void check_preamble(const preamble& bytes, unsigned newest_version) {
-  if (checksum(bytes.data(), preamble_checksum_at) != checksum_in(bytes)) {
-    refuse_damaged("its preamble has a wrong checksum");
+  /// Refuses damage, a later version and another platform. The caller has looked at the signature.
+  void check() const {
+    if (sum != checksum(this, sizeof(preamble) - sizeof sum)) refuse_damaged("its preamble has a wrong checksum");
+    if (version == 0) refuse_damaged("its version is 0");
+    check_version("the format", version, format_version);
+    if (written_on == platform()) return;
+    refuse(snapshot_fault::other_platform, {"the snapshot is from another platform (", written_on.describe(),
+                                            "; this one is ", platform().describe(), ")"});
   }
-  const unsigned version = boost::endian::load_little_u32(&bytes[version_at]);
-  if (version == 0) refuse_damaged("its version is 0");
-  check_version("the format", version, newest_version);
-  if (std::equal(this_platform.begin(), this_platform.end(), &bytes[platform_at])) return;
-  throw snapshot_error(snapshot_fault::other_platform, "the snapshot is from another platform (" +
-                                                           describe_platform(&bytes[platform_at]) + "; this one is " +
-                                                           describe_platform(this_platform.data()) + ")");
-}
+};
+static_assert(sizeof(preamble) == 32);
 
 }  // namespace seriate::detail::snapshot

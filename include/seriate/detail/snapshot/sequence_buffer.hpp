@@ -44,8 +44,7 @@ struct part_format<sequence_buffer<Event, NumberOf, CountOf, Allocator>> {
     for (auto left = read_count(archive, "events"); left > 0; --left) {
       sequence_state state{.stray = snapshot::read<std::uint8_t>(archive, "stray") != 0};
       if (state.stray) state.waited = read_wait(archive);
-      buffer.restore(std::move(events.append(1).front()), state);
-      events.clear();
+      buffer.restore(std::move(events.read_one()), state);
     }
   }
 

@@ -5,10 +5,8 @@
 
 #include <boost/serialization/nvp.hpp>
 
-#include <seriate/detail/snapshot/fold_buffer.hpp>
-#include <seriate/detail/snapshot/part.hpp>
-#include <seriate/detail/snapshot/reorder_buffer.hpp>
-#include <seriate/detail/snapshot/session_buffer.hpp>
+#include <seriate/detail/snapshot/containers.hpp>
+#include <seriate/detail/snapshot/keys.hpp>
 #include <seriate/detail/snapshot/watermark.hpp>
 #include <seriate/stream.hpp>
 

@@ -1,0 +1,52 @@
+// The wording of `snapshot_error`s. None of it is a template, so that a check costs its caller one call to compile.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+
+#include <seriate/snapshot/error.hpp>
+
+namespace seriate::detail {
+
+/// A piece of a message: text, or a number.
+struct phrase : std::string {
+  phrase(const char* text) : std::string(text) {}
+  phrase(const std::string& text) : std::string(text) {}
+  phrase(std::integral auto number) : std::string(std::to_string(number)) {}
+};
+
+inline std::string join(std::initializer_list<phrase> phrases) {
+  std::string text;
+  for (const phrase& each : phrases) text += each;
+  return text;
+}
+
+[[noreturn]] inline void refuse(snapshot_fault cause, std::initializer_list<phrase> message) {
+  throw snapshot_error(cause, join(message));
+}
+
+[[noreturn]] inline void refuse_damaged(const phrase& fault) {
+  refuse(snapshot_fault::damaged, {"the snapshot is damaged: ", fault});
+}
+
+/// `found` comes from a snapshot, so it may be of any length and hold any bytes.
+[[noreturn]] inline void refuse_type(const phrase& found, const phrase& expected,
+                                     const phrase& remedy = "Load it with the types that wrote it") {
+  constexpr std::size_t longest = 400;
+  std::string shown = found.substr(0, longest) + (found.size() > longest ? "..." : "");
+  for (char& c : shown) {
+    if (c < ' ' || c > '~') c = '?';
+  }
+  refuse(snapshot_fault::other_type, {"the snapshot is of another type: it has ", shown, " where this program has ",
+                                      expected, ". ", remedy, "; see seriate's docs/recipes/upgrade-a-checkpoint.md"});
+}
+
+inline void check_version(const char* subject, unsigned found, unsigned newest) {
+  if (found <= newest) return;
+  refuse(snapshot_fault::later_version, {"the snapshot is from a later version: it has version ", found, " of ",
+                                         subject, ", and this program reads up to ", newest});
+}
+
+}  // namespace seriate::detail
