@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -103,22 +104,19 @@ class rule {
     return one;
   }
 
-  /// Whether a session ends with `event`, which brings it to `total`.
-  SERIATE_INLINE bool ends_with(const Event& event, amount total) const {
-    bool ends = false;
-    for_each([&](const auto& policy) SERIATE_INLINE_LAMBDA { ends = ends || ends_under(policy, event, total); });
-    return ends;
-  }
-
-  /// The first policy under which a session can take no more once it has so much, if there is one.
-  SERIATE_INLINE const cause* filled_by(amount total) const {
+  /// The first policy under which a session that has come to `total` takes no more, if there is one. Without its last
+  /// `event`, only the amounts are asked.
+  SERIATE_INLINE const cause* filled_by(amount total, const Event* event = nullptr) const {
     ending full;
     for_each([&](const auto& policy) SERIATE_INLINE_LAMBDA {
-      if (fills(policy, total)) full.consider(0, policy);
+      if (ends_under(policy, event, total)) full.consider(0, policy);
     });
     return full.why;
   }
   SERIATE_INLINE bool is_full(amount total) const { return filled_by(total) != nullptr; }
+  SERIATE_INLINE bool ends_with(const Event& event, amount total) const {
+    return filled_by(total, std::addressof(event)) != nullptr;
+  }
 
   /// If an event at `time` would bring a session to `total`, and that is too much, the session ends before it.
   SERIATE_INLINE ending overflow(ticks time, amount total) const {
@@ -136,7 +134,7 @@ class rule {
   SERIATE_INLINE ending ending_of(ticks first, ticks last, const Event* event = nullptr, amount total = {}) const {
     ending earliest;
     for_each([&]<class Policy>(const Policy& policy) SERIATE_INLINE_LAMBDA {
-      if (has::count && event != nullptr && ends_under(policy, *event, total)) earliest.consider(last, policy);
+      if (event != nullptr && ends_under(policy, event, total)) earliest.consider(last, policy);
       if constexpr (has_deadline<Policy, Time>) earliest.consider(deadline_of(policy, first, last), policy);
     });
     return earliest;
@@ -174,14 +172,10 @@ class rule {
     return first.why;
   }
 
-  /// The place in the list of the policy that has this cause, which a record can hold in a byte.
+  /// The place in the list of the policy that has this cause, which a record can hold in a byte. There is one.
   std::uint8_t place_of(const cause* why) const {
     std::uint8_t place = 0;
-    bool found = false;
-    for_each([&]<class Policy>(const Policy& /*policy*/) {
-      found = found || why == &cause_of_policy<Policy>;
-      place = static_cast<std::uint8_t>(place + !found);
-    });
+    while (cause_at(place) != why) ++place;
     return place;
   }
 
@@ -205,20 +199,13 @@ class rule {
   }
 
   template <class Policy>
-  SERIATE_INLINE static bool fills([[maybe_unused]] const Policy& policy, [[maybe_unused]] amount total) {
-    bool full = false;
-    if constexpr (has_event_limit<Policy>) full = total.events >= static_cast<std::size_t>(policy.event_limit());
-    if constexpr (has_byte_limit<Policy>) full = full || total.bytes >= static_cast<std::size_t>(policy.byte_limit());
-    return full;
-  }
-
-  template <class Policy>
-  SERIATE_INLINE static bool ends_under(const Policy& policy, [[maybe_unused]] const Event& event, amount total) {
-    if constexpr (has_is_last<Policy, Event>) {
-      return fills(policy, total) || policy.is_last(event);
-    } else {
-      return fills(policy, total);
-    }
+  SERIATE_INLINE static bool ends_under([[maybe_unused]] const Policy& policy, [[maybe_unused]] const Event* event,
+                                        [[maybe_unused]] amount total) {
+    bool ends = false;
+    if constexpr (has_event_limit<Policy>) ends = total.events >= static_cast<std::size_t>(policy.event_limit());
+    if constexpr (has_byte_limit<Policy>) ends = ends || total.bytes >= static_cast<std::size_t>(policy.byte_limit());
+    if constexpr (has_is_last<Policy, Event>) ends = ends || (event != nullptr && policy.is_last(*event));
+    return ends;
   }
 
   static ticks length(processing_span span) noexcept {
