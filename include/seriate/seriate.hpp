@@ -1,4 +1,4 @@
-// Everything but snapshots and checkpoints.
+// Everything but snapshots and checkpoints. The small types come with the parts that use them.
 #pragma once
 
 #include <seriate/evict/any_of.hpp>
@@ -9,7 +9,6 @@
 #include <seriate/evict/max_bytes.hpp>
 #include <seriate/evict/max_events.hpp>
 #include <seriate/evict/max_wait.hpp>
-#include <seriate/evict/policy.hpp>
 #include <seriate/evict/terminal.hpp>
 #include <seriate/evict/window.hpp>
 #include <seriate/fold_buffer.hpp>
@@ -18,19 +17,7 @@
 #include <seriate/session_buffer.hpp>
 #include <seriate/stream.hpp>
 #include <seriate/timer_wheel.hpp>
-#include <seriate/types/arrival_order.hpp>
-#include <seriate/types/close_reason.hpp>
-#include <seriate/types/delivery.hpp>
-#include <seriate/types/key_hash.hpp>
-#include <seriate/types/key_state.hpp>
-#include <seriate/types/member.hpp>
-#include <seriate/types/push_result.hpp>
 #include <seriate/types/seconds_of.hpp>
-#include <seriate/types/sequence.hpp>
-#include <seriate/types/session.hpp>
-#include <seriate/types/stats.hpp>
-#include <seriate/types/time.hpp>
-#include <seriate/types/timer_handle.hpp>
 #include <seriate/version.hpp>
 #include <seriate/views.hpp>
 #include <seriate/watermark.hpp>

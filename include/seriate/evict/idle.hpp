@@ -1,6 +1,5 @@
 #pragma once
 
-#include <seriate/detail/support/span_policy.hpp>
 #include <seriate/evict/policy.hpp>
 
 namespace seriate::evict {
@@ -11,7 +10,7 @@ class idle {
   static constexpr close_reason reason = close_reason::idle;
 
   /// Throws `std::invalid_argument` if `span` is negative.
-  constexpr explicit idle(span_for<processing_time> auto span) : span_(detail::checked_span<processing_span>(span)) {}
+  constexpr explicit idle(detail::span_like auto span) : span_(detail::checked_span<processing_span>(span)) {}
 
   constexpr processing_span idle_limit() const noexcept { return span_; }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <seriate/detail/support/span_policy.hpp>
 #include <seriate/evict/policy.hpp>
 
 namespace seriate::evict {
@@ -11,8 +10,7 @@ class max_wait {
   static constexpr close_reason reason = close_reason::max_wait;
 
   /// Throws `std::invalid_argument` if `span` is negative.
-  constexpr explicit max_wait(span_for<processing_time> auto span)
-      : span_(detail::checked_span<processing_span>(span)) {}
+  constexpr explicit max_wait(detail::span_like auto span) : span_(detail::checked_span<processing_span>(span)) {}
 
   constexpr processing_span wait_limit() const noexcept { return span_; }
 

@@ -21,12 +21,6 @@ struct limits {
   friend bool operator==(const limits&, const limits&) = default;
 };
 
-template <span_type Span>
-class inactivity;
-template <span_type Span>
-class max_age;
-template <span_type Span, time_type Origin>
-class window;
 template <class... Policies>
 class any_of;
 
@@ -86,21 +80,13 @@ std::size_t bytes_under([[maybe_unused]] const Policy& policy, const Event& even
   }
 }
 
+/// The built-in policies that have a deadline name themselves. A user's class that derives from one is not built in.
 template <class Policy>
-inline constexpr bool is_inactivity = false;
-template <class Span>
-inline constexpr bool is_inactivity<evict::inactivity<Span>> = true;
-
+concept is_span_policy = std::same_as<typename Policy::built_in, Policy>;
 template <class Policy>
-inline constexpr bool is_window = false;
-template <class Span, class Origin>
-inline constexpr bool is_window<evict::window<Span, Origin>> = true;
-
-/// The built-in policies that have a deadline.
+concept is_inactivity = is_span_policy<Policy> && Policy::reason == close_reason::inactivity;
 template <class Policy>
-inline constexpr bool is_span_policy = is_inactivity<Policy> || is_window<Policy>;
-template <class Span>
-inline constexpr bool is_span_policy<evict::max_age<Span>> = true;
+concept is_window = is_span_policy<Policy> && Policy::reason == close_reason::window;
 
 /// Which hooks a policy has, or any of the policies in an `any_of`.
 template <class Policy, class Event, class Time>

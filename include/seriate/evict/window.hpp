@@ -1,27 +1,27 @@
 #pragma once
 
-#include <seriate/detail/support/span_policy.hpp>
 #include <seriate/evict/policy.hpp>
 
 namespace seriate::evict {
 
 /// Tumbling windows: cuts a key's events at `origin` plus each multiple of `size`, so that a session is all the events
 /// of one key in one window. A window includes its start, and not its end. The origin is a time, or a span from time 0.
-template <span_type Span, time_type Origin = Span>
+template <detail::span_like Span, class Origin = Span>
 class window {
  public:
   static constexpr close_reason reason = close_reason::window;
+  using built_in = window;
 
   /// Whether the size and the origin are whole numbers of `Time`'s units.
   template <class Time>
-  static constexpr bool suits = span_for<Span, Time> && span_for<span_t<Origin>, Time>;
+  static constexpr bool suits = requires { requires span_for<Span, Time> && span_for<span_t<Origin>, Time>; };
 
   /// Throws `std::invalid_argument` unless `size` is positive.
   constexpr explicit window(Span size, Origin origin = {}) : size_(size), origin_(origin) {
     detail::require(size > Span{}, "seriate: a window's size must be positive");
   }
 
-  template <span_for<detail::time_in<Span>> OtherSpan, std::convertible_to<Origin> OtherOrigin>
+  template <class OtherSpan, std::convertible_to<Origin> OtherOrigin>
   constexpr window(window<OtherSpan, OtherOrigin> other)
       : window(detail::checked_span<Span>(other.size()), other.origin()) {}
 

@@ -140,6 +140,31 @@ constexpr span_t<Time> span_of(ticks length) noexcept {
   return span_t<Time>(traits::count(detail::later_by(traits::from_count(0), length)));
 }
 
+/// What a user may take for a span. Policies accept all of these, so that one of the wrong kind gets the message below,
+/// and not a page of failed deduction.
+template <class T>
+concept span_like = std::is_arithmetic_v<T> || requires { typename T::period; };
+
+template <bool Agree>
+consteval bool check_units() {
+  static_assert(Agree,
+                "seriate: a span must be a whole number of the time's units: an integer for an integer time, and for "
+                "any other a std::chrono duration that counts in integers and is no finer than the time's own");
+  return Agree;
+}
+
+/// Converts a span that a user gave. One too long for `To` becomes the longest that fits.
+template <span_like To, span_like From>
+constexpr To checked_span(From span) {
+  require(span >= From{}, "seriate: a span of time must not be negative");
+  if constexpr (std::same_as<To, From>) {
+    return span;
+  } else if constexpr (check_units<span_for<From, To>>()) {
+    return detail::span_of<To>(detail::span_ticks<To>(span));
+  }
+  return {};
+}
+
 }  // namespace detail
 
 /// `time + span`, or the extreme time that the sum would pass.
