@@ -119,21 +119,10 @@ class fold_buffer
   }
 };
 
-namespace detail {
-
-template <class Event, class State>
-struct fold_buffer_of {
-  template <class... Functors>
-  using type = fold_buffer<Event, State, Functors...>;
-};
-
-}  // namespace detail
-
 /// A `fold_buffer`, from the same arguments as `make_session_buffer`.
 template <class Event, class State = no_state, class KeyOf, class TimeOf, class... Rest>
 auto make_fold_buffer(KeyOf key_of, TimeOf time_of, const Rest&... rest) {
-  return detail::make_keyed_buffer<Event, detail::fold_buffer_of<Event, State>::template type>(
-      std::move(key_of), std::move(time_of), rest...);
+  return detail::make_keyed_buffer<fold_buffer, Event, State>(key_of, time_of, rest...);
 }
 
 }  // namespace seriate

@@ -33,11 +33,11 @@ namespace detail {
 template <class Event, class TimeOf, class Compare, class Allocator>
 struct reorder_types {
   static constexpr bool valid = check_order<Event, TimeOf, Compare>();
-  using order = std::conditional_t<valid, event_order<Event, TimeOf, Compare>, stand_in>;
-  using core = std::conditional_t<valid, reorder_core<Event, order, Allocator>, stand_in>;
+  using order = or_stand_in<valid, event_order<Event, TimeOf, Compare>>;
+  using core = or_stand_in<valid, reorder_core<Event, order, Allocator>>;
   template <class Self>
-  using base = facade::buffer<Self, lazy_core<core, reorder_settings<order>, Allocator>, Event,
-                              typename time_or_stand_in<TimeOf, Event>::type>;
+  using base =
+      facade::buffer<Self, lazy_core<core, reorder_settings<order>, Allocator>, Event, time_or_stand_in<TimeOf, Event>>;
 };
 
 }  // namespace detail
@@ -129,31 +129,18 @@ class reorder_buffer
   static constexpr bool accepts = types::valid && detail::check_callback<OnEvents, std::span<Event>>();
 };
 
-/// A `reorder_buffer` for any invocables: pointers to members, lambdas, functions. The allocator may be of any type.
-template <class Event, class TimeOf, class Compare = arrival_order,
-          detail::allocator_like Allocator = std::allocator<Event>>
-  requires(!detail::allocator_like<Compare> && !std::same_as<Compare, size_limit>)
-auto make_reorder_buffer(TimeOf time_of, Compare compare = Compare(), size_limit limit = size_limit{no_limit},
-                         const Allocator& allocator = Allocator()) {
-  using for_events = detail::rebound<Allocator, Event>;
-  return reorder_buffer<Event, TimeOf, Compare, for_events>(limit, std::move(time_of), std::move(compare),
-                                                            for_events(allocator));
-}
-
-template <class Event, class TimeOf, detail::allocator_like Allocator = std::allocator<Event>>
-auto make_reorder_buffer(TimeOf time_of, size_limit limit, const Allocator& allocator = Allocator()) {
-  return seriate::make_reorder_buffer<Event>(std::move(time_of), arrival_order{}, limit, allocator);
-}
-
-template <class Event, class TimeOf, detail::allocator_like Allocator>
-auto make_reorder_buffer(TimeOf time_of, const Allocator& allocator) {
-  return seriate::make_reorder_buffer<Event>(std::move(time_of), size_limit{no_limit}, allocator);
-}
-
-template <class Event, class TimeOf, class Compare, detail::allocator_like Allocator>
-  requires(!std::same_as<Compare, size_limit>)
-auto make_reorder_buffer(TimeOf time_of, Compare compare, const Allocator& allocator) {
-  return seriate::make_reorder_buffer<Event>(std::move(time_of), std::move(compare), size_limit{no_limit}, allocator);
+/// A `reorder_buffer` for any invocables: pointers to members, lambdas, functions. The arguments are
+/// `time_of, [compare,] [size_limit,] [allocator]`, and the allocator may be of any type.
+template <class Event, class TimeOf, class... Rest>
+auto make_reorder_buffer(TimeOf time_of, const Rest&... rest) {
+  auto compare = detail::argument_or<0>(arrival_order{}, rest...);
+  if constexpr (std::same_as<decltype(compare), size_limit>) {
+    return seriate::make_reorder_buffer<Event>(time_of, arrival_order{}, rest...);
+  } else {
+    auto allocator = detail::allocator_after<2, Event>(rest...);
+    return reorder_buffer<Event, TimeOf, decltype(compare), decltype(allocator)>(
+        detail::argument_or<1>(size_limit{no_limit}, rest...), time_of, compare, allocator);
+  }
 }
 
 }  // namespace seriate

@@ -78,22 +78,11 @@ class session_buffer
   }
 };
 
-namespace detail {
-
-template <class Event>
-struct session_buffer_of {
-  template <class... Functors>
-  using type = session_buffer<Event, Functors...>;
-};
-
-}  // namespace detail
-
 /// A `session_buffer` for any invocables: pointers to members, lambdas, functions. The arguments are
 /// `key_of, time_of, [compare,] eviction, [hash, [equal,]] [allocator]`.
 template <class Event, class KeyOf, class TimeOf, class... Rest>
 auto make_session_buffer(KeyOf key_of, TimeOf time_of, const Rest&... rest) {
-  return detail::make_keyed_buffer<Event, detail::session_buffer_of<Event>::template type>(std::move(key_of),
-                                                                                           std::move(time_of), rest...);
+  return detail::make_keyed_buffer<session_buffer, Event>(key_of, time_of, rest...);
 }
 
 }  // namespace seriate

@@ -65,16 +65,30 @@ int main() {
   seriate::stream(std::move(sessions)).flush([](std::span<const event>) {});
 #elif defined(comparator_of_one_event)       // seriate: Compare must take two
   use_sessions(&event::key, &event::time, [](const event& e) { return e.sequence; }, gap);
-#elif defined(number_for_chrono_time)        // seriate: a policy's span must be
+#elif defined(number_for_chrono_time)        // seriate: a span must be a whole number
   use_sessions(&event::key, &event::time, evict::inactivity{180});
-#elif defined(duration_for_integer_time)     // seriate: a policy's span must be
+#elif defined(duration_for_integer_time)     // seriate: a span must be a whole number
   use_sessions(&event::key, &event::sequence, gap);
-#elif defined(span_finer_than_time)          // seriate: a policy's span must be
+#elif defined(span_finer_than_time)          // seriate: a span must be a whole number
   use_sessions(&event::key, &event::time, evict::any_of{gap, evict::max_age{1500ms}});
+#elif defined(window_finer_than_time)        // seriate: a span must be a whole number
+  use_sessions(&event::key, &event::time, evict::window{1500ms});
+#elif defined(floating_point_gap)            // seriate: a span must be a whole number
+  use_sessions(&event::key, &event::time, evict::inactivity{1.5s});
+#elif defined(floating_point_window)         // seriate: a span must be a whole number
+  use_sessions(&event::key, &event::time, evict::window{1.5s});
+#elif defined(new_gap_finer_than_the_old)    // seriate: a span must be a whole number
+  sessions.set_eviction(evict::inactivity{1500ms});
+#elif defined(number_for_processing_time)    // seriate: a span must be a whole number
+  use_sessions(&event::key, &event::time, evict::idle{30});
+#elif defined(floating_point_wait)           // seriate: a span must be a whole number
+  use_sessions(&event::key, &event::time, evict::max_wait{0.5s});
 #elif defined(delay_finer_than_time)         // conver.*duration
   seriate::watermark<std::chrono::sys_seconds>::options_type options{.max_delay = 1500ms};
 #elif defined(span_for_policy)               // seriate: an eviction policy must
   use_sessions(&event::key, &event::time, 3min);
+#elif defined(allocator_before_hash)         // seriate: this factory has too many arguments
+  use_sessions(&event::key, &event::time, gap, std::allocator<int>(), seriate::key_hash{});
 #elif defined(hook_not_const)                // seriate: an eviction policy must
   struct policy {
     bool is_last(const event&) { return true; }

@@ -14,17 +14,15 @@
 namespace seriate::detail {
 
 template <class TimeOf, class Event>
-using default_eviction = evict::inactivity<span_t<typename time_or_stand_in<TimeOf, Event>::type>>;
+using default_eviction = evict::inactivity<span_t<time_or_stand_in<TimeOf, Event>>>;
 
 template <class Holding, class Event, class KeyOf, class TimeOf, class Compare, class Eviction, class Hash,
           class KeyEqual, class Allocator>
 struct keyed_types {
   static constexpr bool valid = check_keyed_buffer<Event, KeyOf, TimeOf, Compare, Eviction, Hash, KeyEqual>();
   using settings =
-      std::conditional_t<valid, keyed_settings<Event, KeyOf, TimeOf, Compare, Eviction, Hash, KeyEqual, Allocator>,
-                         stand_in>;
-  using holder = lazy_core<std::conditional_t<valid, keyed_core<settings, Holding>, stand_in>, settings, Allocator>;
-  using time = typename time_or_stand_in<TimeOf, Event>::type;
+      or_stand_in<valid, keyed_settings<Event, KeyOf, TimeOf, Compare, Eviction, Hash, KeyEqual, Allocator>>;
+  using holder = lazy_core<or_stand_in<valid, keyed_core<settings, Holding>>, settings, Allocator>;
 };
 
 namespace facade {
@@ -34,8 +32,8 @@ namespace facade {
 template <class Self, class Holding, class Event, class KeyOf, class TimeOf, class Compare, class Eviction, class Hash,
           class KeyEqual, class Allocator,
           class Types = keyed_types<Holding, Event, KeyOf, TimeOf, Compare, Eviction, Hash, KeyEqual, Allocator>>
-class keyed_buffer : public buffer<Self, typename Types::holder, Event, typename Types::time> {
-  using base = buffer<Self, typename Types::holder, Event, typename Types::time>;
+class keyed_buffer : public buffer<Self, typename Types::holder, Event, time_or_stand_in<TimeOf, Event>> {
+  using base = buffer<Self, typename Types::holder, Event, time_or_stand_in<TimeOf, Event>>;
   using settings = typename Types::settings;
 
  public:

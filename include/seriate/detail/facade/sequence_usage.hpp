@@ -14,35 +14,18 @@ namespace seriate::detail {
 template <class Callback, class Argument, class Detail>
 concept takes_detail_or_not = std::invocable<Callback&, Argument, Detail> || std::invocable<Callback&, Argument>;
 
-template <class Event, class NumberOf, class CountOf>
-consteval bool check_numbering() {
-  static_assert(sequence::number_extractor<NumberOf, Event>,
-                "seriate: NumberOf must take a const Event& and return an integer");
-  static_assert(sequence::count_extractor<CountOf, Event>,
-                "seriate: CountOf must take a const Event& and return an integer");
-  return check_movable<Event>() && sequence::number_extractor<NumberOf, Event> &&
-         sequence::count_extractor<CountOf, Event>;
-}
-
 /// After a mistake has been reported, stand-ins take the place of the parts.
-template <class Event, class NumberOf, class CountOf, class Allocator,
-          bool Valid = check_numbering<Event, NumberOf, CountOf>()>
-struct sequence_parts {
-  using number = int;
-  using settings = stand_in;
-  using core = stand_in;
-};
-
 template <class Event, class NumberOf, class CountOf, class Allocator>
-struct sequence_parts<Event, NumberOf, CountOf, Allocator, true> {
-  using settings = sequence::numbering<Event, NumberOf, CountOf>;
+struct sequence_types {
+  static constexpr bool has_number = sequence::number_extractor<NumberOf, Event>;
+  static constexpr bool has_count = sequence::count_extractor<CountOf, Event>;
+  static_assert(has_number, "seriate: NumberOf must take a const Event& and return an integer");
+  static_assert(has_count, "seriate: CountOf must take a const Event& and return an integer");
+  static constexpr bool valid = check_movable<Event>() && has_number && has_count;
+
+  using settings = or_stand_in<valid, sequence::numbering<Event, NumberOf, CountOf>>;
   using number = typename settings::number_type;
-  using core = sequence::core<Event, settings, Allocator>;
-};
-
-template <class Event, class NumberOf, class CountOf, class Allocator>
-struct sequence_types : sequence_parts<Event, NumberOf, CountOf, Allocator> {
-  static constexpr bool valid = !std::same_as<typename sequence_types::core, stand_in>;
+  using core = or_stand_in<valid, sequence::core<Event, settings, Allocator>>;
 
   /// `Source` is `Event` for an rvalue.
   template <class Source, class OnEvents>
@@ -69,7 +52,7 @@ struct sequence_types : sequence_parts<Event, NumberOf, CountOf, Allocator> {
 
   template <class OnEvents, class OnGap, class OnRefused>
   static consteval bool can_report() {
-    constexpr bool takes_gap = std::invocable<OnGap&, sequence_gap<typename sequence_types::number>>;
+    constexpr bool takes_gap = std::invocable<OnGap&, sequence_gap<number>>;
     static_assert(!valid || takes_gap, "seriate: on_gap must take the buffer's gap_type");
     return can_push<Event, OnEvents>() && takes_gap && can_refuse<Event, OnRefused>();
   }

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include <seriate/detail/sort/event_order.hpp>
+#include <seriate/detail/support/lifetime.hpp>
 #include <seriate/detail/support/ranges.hpp>
 
 namespace seriate::detail {
@@ -14,21 +15,18 @@ namespace seriate::detail {
 struct stand_in {
   using key_type = int;
   using lookup_type = int;
+  using time_type = int;
+  using number_type = int;
   using order_type = stand_in;
   constexpr explicit stand_in(const auto&... /*ignored*/) noexcept {}
 };
 
-/// The time of an event or, after a mistake, a stand-in.
-template <class TimeOf, class Event>
-struct time_or_stand_in {
-  using type = int;
-};
+template <bool Valid, class Part>
+using or_stand_in = std::conditional_t<Valid, Part, stand_in>;
 
 template <class TimeOf, class Event>
-  requires time_extractor<TimeOf, Event>
-struct time_or_stand_in<TimeOf, Event> {
-  using type = extracted<TimeOf, Event>;
-};
+using time_or_stand_in =
+    typename or_stand_in<time_extractor<TimeOf, Event>, event_order<Event, TimeOf, arrival_order>>::time_type;
 
 /// For an event, or a timer's payload.
 template <class Event>
@@ -51,6 +49,36 @@ constexpr Functor implied() {
 
 template <class Allocator>
 concept allocator_like = requires(Allocator& allocator) { allocator.deallocate(allocator.allocate(1), 1); };
+
+/// Of a factory's optional arguments, the one at `Place`. If they end before it, or come to the allocator, it is
+/// `usual`.
+template <std::size_t Place>
+auto argument_or(auto usual) {
+  return usual;
+}
+
+template <std::size_t Place>
+auto argument_or([[maybe_unused]] auto usual, auto first, [[maybe_unused]] const auto&... rest) {
+  if constexpr (allocator_like<decltype(first)>) {
+    return usual;
+  } else if constexpr (Place == 0) {
+    return first;
+  } else {
+    return detail::argument_or<Place - 1>(usual, rest...);
+  }
+}
+
+/// The allocator that may follow up to `Most` optional arguments, made one for `Event`s.
+template <std::size_t Most, class Event, class First = std::allocator<Event>>
+auto allocator_after([[maybe_unused]] const First& first = {}, [[maybe_unused]] const auto&... rest) {
+  static_assert(allocator_like<First> ? sizeof...(rest) == 0 : Most != 0,
+                "seriate: this factory has too many arguments, or its allocator is not the last");
+  if constexpr (allocator_like<First>) {
+    return rebound<First, Event>(first);
+  } else {
+    return detail::allocator_after<Most - 1, Event>(rest...);
+  }
+}
 
 template <class Event, class TimeOf, class Compare>
 consteval bool check_order() {

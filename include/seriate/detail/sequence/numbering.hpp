@@ -47,7 +47,7 @@ template <class Extractor, class Event>
 concept count_extractor = std::same_as<Extractor, one_number> || number_extractor<Extractor, Event>;
 
 /// How to read an event's numbers, and the checked options.
-template <class Event, number_extractor<Event> NumberOf, count_extractor<Event> CountOf>
+template <class Event, class NumberOf, class CountOf>
 class numbering {
  public:
   using number_type = extracted_number<NumberOf, Event>;
