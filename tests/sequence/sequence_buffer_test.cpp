@@ -159,9 +159,9 @@ TEST(sequence_buffer, a_new_hole_is_listed_once) {
 TEST(sequence_strays, the_start_is_found_across_the_wrap_and_past_a_damaged_number) {
   feed f({.max_wait = max_wait});
   EXPECT_EQ(f.push({30000, 1, 65535, 1, 0, 3}), "duplicate:1");
-  EXPECT_EQ(f.time_out(), "65535 0 1 lost:2 3");
-  EXPECT_EQ(f.push(4), "4");
-  EXPECT_EQ(f.tick(max_wait), "too_far:30000");
+  EXPECT_EQ(f.time_out(), "65535 0 1");
+  EXPECT_EQ(f.push(4), "");
+  EXPECT_EQ(f.tick(max_wait), "lost:2 3 4 too_far:30000");
 }
 
 TEST(sequence_strays, a_restart_is_whole_though_the_old_run_ends_after_it) {

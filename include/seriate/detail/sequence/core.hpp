@@ -5,9 +5,6 @@
 // A stray that does neither is handed back.
 #pragma once
 
-#include <memory>
-#include <ranges>
-
 #include <seriate/detail/sequence/run.hpp>
 #include <seriate/detail/sequence/strays.hpp>
 #include <seriate/detail/support/ranges.hpp>
@@ -73,9 +70,7 @@ class core : public run<Event, Numbering, Allocator> {
 
   std::size_t bytes() const noexcept {
     std::size_t sum = store_.bytes() + stray_count() * (sizeof(Event) + bookkeeping);
-    if ((has_heap_bytes_member<Event> || has_heap_bytes_function<Event>) && strays_) {
-      for (const auto& [key, event] : strays_->held) sum += detail::heap_bytes_of_one(event);
-    }
+    if (has_heap_bytes<Event>) for_each_stray(0, [&](stray at) { sum += detail::heap_bytes_of_one(at->second); });
     return sum;
   }
 
@@ -84,29 +79,12 @@ class core : public run<Event, Numbering, Allocator> {
     return {delivered + size() + duplicates + late + too_far, delivered, duplicates, late, too_far, lost, restarts};
   }
 
+  /// Only the shortest path is forced inline. The caller then stays small enough to be inlined into the user's loop.
   template <class Source>
   SERIATE_INLINE sequence_result push(Source&& event, auto& on_events) {
-    detail::prefetch(std::addressof(event), base::read_ahead);
-    if (state_ != call_state::ready) [[unlikely]] {
-      settle(on_events);
-      if (state_ != call_state::ready) return push_far(std::forward<Source>(event));
-    }
-    const std::uint64_t number = numbers.number_of(event);
-    const std::uint64_t count = numbers.count_of(event);
-    const std::uint64_t overlap = counted ? behind(number) : 0;
-    if (counted ? overlap < count && numbers.is_usable(count) : ahead(number) == 0) {
-      this->deliver(std::span(std::addressof(event), 1), next() - overlap + count, overlap, on_events);
-      if (store_.size() != 0 || this->is_trim_due()) this->release(on_events);
-      return sequence_result::delivered;
-    }
-    if (store_.is_near(ahead(number))) {
-      this->expect(next() + ahead(number) + 1);
-      return this->held_if(store_.hold_near(number, std::forward<Source>(event)));
-    }
-    // Where each event comes on two lines, half of all pushes end here.
-    const std::uint64_t surely_delivered = lesser(numbers.lookback(), this->unbroken());
-    if (behind(number) <= surely_delivered && numbers.is_usable(count) && !strays_) return this->held_if(false);
-    return push_far(std::forward<Source>(event));
+    detail::prefetch(std::addressof(event), read_ahead);
+    if (!push_if_in_turn(event, on_events)) return push_out_of_turn(std::forward<Source>(event), on_events);
+    return sequence_result::delivered;
   }
 
   template <class Range>
@@ -120,14 +98,10 @@ class core : public run<Event, Numbering, Allocator> {
     };
     settle(on_events);
     if constexpr (std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range>) {
-      constexpr std::size_t singles_between_tries = 16;
       for (std::span left(std::ranges::data(events), std::ranges::size(events)); !left.empty();) {
-        std::size_t taken = push_in_turn<element>(left, on_events);
-        if (taken == 0) {
-          taken = lesser(left.size(), singles_between_tries);
-          for (auto& event : left.first(taken)) push_one(event);
-        }
-        left = left.subspan(taken);
+        const std::size_t taken = store_.size() == 0 ? push_in_turn<element>(left, on_events) : 0;
+        if (taken == 0) push_one(left.front());
+        left = left.subspan(greater<std::size_t>(taken, 1));
       }
     } else {
       for (auto&& event : events) push_one(event);
@@ -136,30 +110,30 @@ class core : public run<Event, Numbering, Allocator> {
 
   void tick(processing_time now, auto on) {
     settle(on.events);
-    this->note_time(now);
-    this->stamp_holes();
-    give_up_to(this->expired_end(), gap_reason::lost, on);
-    if (!strays_) return;
-    if (!strays_->watched_since) watch_from_now();
+    // Each second, it gives back memory that has lain unused.
+    constexpr auto second = static_cast<std::uint64_t>(processing_span(std::chrono::seconds(1)).count());
+    const reading before = clock_.now();
+    clock_.tick(now);
+    if (clock_.now() / second != before / second) this->trim(/*at_once=*/false);
+    give_up_expired(on);
+    if (strays_ && !strays_->watched_since) watch_from_now();
     if (is_watching() && clock_.since(*strays_->watched_since) >= numbers.max_wait()) review_strays(on);
-    this->stamp_holes();
     if (stray_count() == 0) strays_.reset();
   }
 
   std::optional<processing_time> next_tick() const noexcept {
-    const std::optional<processing_time> for_holes = this->next_tick_for_holes();
-    if (known_stray(/*must_fit=*/true) || (is_watching() && !strays_->watched_since)) return clock_.last_tick();
-    if (!is_watching()) return for_holes;
-    const processing_time review = clock_.deadline(*strays_->watched_since, numbers.max_wait());
-    return (std::min)(review, for_holes.value_or(review));
+    const auto due = [this](std::optional<reading> since) { return clock_.deadline(since, numbers.max_wait()); };
+    if (known_stray(/*must_fit=*/true) || (state_ == call_state::unsettled && next() != known_end())) return due({});
+    const auto review = is_watching() ? std::optional(due(strays_->watched_since)) : std::nullopt;
+    if (next() == known_end() || !numbers.is_timed()) return review;
+    const auto marks = clock_.marks_after(next());
+    if (marks.empty() || precedes(marks.back().end, known_end())) return due({});
+    return (std::min)(due(marks.front().seen), review.value_or((processing_time::max)()));
   }
 
   void skip_to(std::uint64_t number, auto on) {
     settle(on.events);
-    if (!is_started()) {
-      this->start(number);
-      if (strays_) expect_strays(number, number + numbers.window() - 1);
-    }
+    if (!is_started()) start_at(number);
     give_up_to(next() + (is_ahead(number) ? ahead(number) : 0), gap_reason::skipped, on);
   }
 
@@ -167,11 +141,11 @@ class core : public run<Event, Numbering, Allocator> {
     settle(on.events);
     // No more will come, so a leap need not wait for the old run's silence.
     const bool may_go_back = strays_ && is_silent();
-    while (const std::optional<stray_group> group = next_run(may_go_back)) {
-      follow(*group, on);
+    while (const std::optional<stray_key> start = next_run(may_go_back)) {
+      follow(*start, on);
       give_up_to(known_end(), gap_reason::lost, on);
     }
-    hand_back_if(on, [this](const stray_key& key) { return !is_known(key.first); });
+    hand_back_if(on, [](const stray_key& /*any*/) { return true; });
     give_up_to(known_end(), gap_reason::lost, on);
     strays_.reset();
     this->shrink_to_fit();
@@ -198,8 +172,7 @@ class core : public run<Event, Numbering, Allocator> {
       visit(event, sequence_state{});
       return true;
     });
-    if (!strays_) return;
-    strays_->for_each_from(0, [&](stray at) {
+    for_each_stray(0, [&](stray at) {
       const std::optional<reading>& seen = at->first.seen;
       visit(at->second, sequence_state{true, seen ? std::optional(clock_.span_since(*seen)) : std::nullopt});
     });
@@ -232,6 +205,8 @@ class core : public run<Event, Numbering, Allocator> {
   }
 
  private:
+  /// Events mostly come from an array, and mispredictions leave the processor too busy to read far enough ahead in it.
+  static constexpr std::size_t read_ahead = 4096;  // bytes
   /// A run that has just begun may have lost a few events already, so this many missing numbers are still close.
   static constexpr std::uint64_t close_gap = 16;
   /// However small the window, there is room for enough strays to show a run among a few damaged numbers.
@@ -248,31 +223,57 @@ class core : public run<Event, Numbering, Allocator> {
 
   // Pushing.
 
-  /// Delivers in one span as many of these as are in their turn, and returns how many. Finding the end of a short run
-  /// costs more than pushing its events singly, so it first probes a few events on, and may give up at once.
+  SERIATE_INLINE bool push_if_in_turn(auto& event, auto& on_events) {
+    const std::uint64_t number = numbers.number_of(event);
+    const std::uint64_t count = numbers.count_of(event);
+    const std::uint64_t overlap = counted ? behind(number) : 0;
+    const bool is_in_turn = counted ? overlap < count && numbers.is_usable(count) : ahead(number) == 0;
+    if (!is_in_turn || state_ != call_state::ready) return false;
+    this->deliver(std::span(std::addressof(event), 1), next() - overlap + count, overlap, on_events);
+    if (store_.size() != 0 || this->is_trim_due()) [[unlikely]] {
+      this->release(on_events);
+    }
+    return true;
+  }
+
+  /// Delivers in one span as many of these as are in their turn, and returns how many. Nothing may be held.
   template <class Element>
   SERIATE_INLINE std::size_t push_in_turn(std::span<Element> events, auto& on_events) {
-    const auto probe = lesser<std::size_t>(events.size() - 1, 7);
-    std::uint64_t covered = 0;
-    for (const Event& event : events.first(probe)) covered += numbers.count_of(event);
-    if (ahead(numbers.number_of(events[probe]) - covered) != 0 || store_.size() != 0 || !is_started()) return 0;
-
     // Short enough that the callback finds the events still in the cache.
-    const std::size_t most = lesser(events.size(), greater<std::size_t>(1, 4096 / sizeof(Event)));
+    const std::size_t most = is_started() ? lesser(events.size(), greater<std::size_t>(1, 4096 / sizeof(Event))) : 0;
     std::size_t taken = 0;
-    for (covered = 0; taken < most && ahead(numbers.number_of(events[taken]) - covered) == 0; ++taken) {
+    std::uint64_t covered = 0;
+    for (; taken < most && ahead(numbers.number_of(events[taken]) - covered) == 0; ++taken) {
       if (!numbers.is_usable(numbers.count_of(events[taken]))) break;
       covered += numbers.count_of(events[taken]);
-      detail::prefetch(std::addressof(events[taken]), base::read_ahead);
+      detail::prefetch(std::addressof(events[taken]), read_ahead);
     }
     if (taken != 0) this->deliver(events.first(taken), next() + covered, 0, on_events);
     if (this->is_trim_due()) this->release(on_events);
     return taken;
   }
 
-  /// For an event that is not in its turn, and for which the ring has no place.
   template <class Source>
-  SERIATE_NOINLINE sequence_result push_far(Source&& event) {
+  sequence_result push_out_of_turn(Source&& event, auto& on_events) {
+    if (state_ != call_state::ready) [[unlikely]] {
+      return push_far(std::forward<Source>(event), on_events);
+    }
+    const std::uint64_t number = numbers.number_of(event);
+    if (store_.is_near(ahead(number))) {
+      this->expect(next() + ahead(number) + 1);
+      return this->held_if(store_.hold_near(number, std::forward<Source>(event)));
+    }
+    // Where each event comes on two lines, half of all pushes end here.
+    const bool is_recent = behind(number) <= lesser(numbers.lookback(), this->unbroken()) && !strays_;
+    if (is_recent && numbers.is_usable(numbers.count_of(event))) return this->held_if(false);
+    return push_far(std::forward<Source>(event), on_events);
+  }
+
+  /// A push in any state, and of any number. The functions above are its shortcuts.
+  template <class Source>
+  SERIATE_NOINLINE sequence_result push_far(Source&& event, auto& on_events) {
+    settle(on_events);
+    if (push_if_in_turn(event, on_events)) return sequence_result::delivered;
     const stray_key key = key_of(event);
     if (key.count == 0) this->expect_before(key.first);
     if (!numbers.is_usable(key.count)) {
@@ -305,19 +306,31 @@ class core : public run<Event, Numbering, Allocator> {
 
   std::size_t stray_count() const noexcept { return strays_ ? strays_->held.size() : 0; }
 
-  /// Whether all the numbers before this one are known to have been sent, and it has not had its turn.
-  bool is_known(std::uint64_t number) const noexcept { return is_started() && ahead(number) <= known_end() - next(); }
+  void for_each_stray(std::uint64_t from, auto visit) const {
+    if (strays_) strays_->for_each_from(numbers.distance(0, from), visit);
+  }
 
-  /// The first stray from the next number on, if it is known.
+  /// Whether a stray is part of the run: it is in its turn, or all the numbers before it are known to have been sent.
+  bool is_known(const stray_key& key) const noexcept {
+    return is_started() && (behind(key.first) < key.count || ahead(key.first) <= known_end() - next());
+  }
+
+  /// The first stray that is part of the run.
   std::optional<stray> known_stray(bool must_fit) const noexcept {
-    if (stray_count() == 0 || !is_started()) return std::nullopt;
+    if (stray_count() == 0) return std::nullopt;
     const stray first = strays_->from(numbers.distance(0, next()));
-    for (const stray each : {strays_->before(first), first}) {
-      if (behind(each->first.first) < each->first.count) return each;  // It is in its turn.
-    }
-    const std::uint64_t number = first->first.first;
-    if (!is_known(number) || (must_fit && !this->has_room_for(number))) return std::nullopt;
-    return first;
+    const stray overlapping = strays_->before(first);
+    if (is_started() && behind(overlapping->first.first) < overlapping->first.count) return overlapping;
+    const bool fits = !must_fit || ahead(first->first.first) == 0 || this->has_room_for(first->first.first);
+    return is_known(first->first) && fits ? std::optional(first) : std::nullopt;
+  }
+
+  /// Gives up the holes that have waited for `max_wait`, and starts the wait of those that have none.
+  void give_up_expired(auto on) {
+    if (!numbers.is_timed()) return give_up_to(next(), gap_reason::lost, on);
+    clock_.pass(next());
+    if (next() != known_end()) clock_.add(known_end(), clock_.now());
+    give_up_to(clock_.expired_end(next(), numbers.max_wait()), gap_reason::lost, on);
   }
 
   /// Delivers the events before `end`, and reports each hole among them. Strays join the run as it reaches them.
@@ -342,7 +355,10 @@ class core : public run<Event, Numbering, Allocator> {
 
   // The watch over the strays.
 
-  void make_strays() { strays_ = std::allocate_shared<stray_set>(allocator(), known_end(), allocator()); }
+  void make_strays() {
+    const typename stray_set::map::allocator_type source(allocator());
+    strays_ = std::allocate_shared<stray_set>(allocator(), stray_set{typename stray_set::map(source), known_end()});
+  }
 
   /// Whether the run has shown no new number since the watch was set.
   bool is_silent() const noexcept { return known_end() == strays_->watched_end; }
@@ -358,12 +374,12 @@ class core : public run<Event, Numbering, Allocator> {
 
   /// Ends a watch. A review looks at every stray, and a stray sees only a few reviews, unless there are few strays.
   void review_strays(auto on) {
-    const std::optional<stray_group> group = next_run(/*may_go_back=*/true);
-    if (is_silent() && group) {
+    const std::optional<stray_key> start = next_run(/*may_go_back=*/true);
+    if (is_silent() && start) {
       // A new run must have been watched itself, in case its first events have been overtaken.
-      if (clock_.since(group->seen) < numbers.max_wait()) return watch_from_now();
-      follow(*group, on);
-      return give_up_to(this->expired_end(), gap_reason::lost, on);
+      if (clock_.since(*start->seen) < numbers.max_wait()) return watch_from_now();
+      follow(*start, on);
+      return give_up_expired(on);
     }
     strays_->is_resting = is_silent() && stray_count() <= most_resting_strays;
     if (strays_->is_resting) return;
@@ -373,49 +389,60 @@ class core : public run<Event, Numbering, Allocator> {
     watch_from_now();
   }
 
-  /// The group to go on with: the nearest, so that no other is passed over, unless an older one is a restart.
-  std::optional<stray_group> next_run(bool may_go_back) const {
-    if (stray_count() == 0) return std::nullopt;
-    for (const auto& [key, event] : strays_->held) key.seen = key.seen.value_or(clock_.now());
-    const std::uint64_t from = is_started() ? numbers.distance(0, next()) : strays_->lowest(numbers);
-    std::optional<stray_group> best;
-    strays_->for_each_group(numbers, from, is_started() ? close_gap : numbers.window(), [&](const stray_group& group) {
-      const bool is_leap = is_started() && is_ahead(group.first);
-      // A start needs no proof, though a group that has one is preferred.
-      if (is_started() && !(group.proven && (is_leap || (may_go_back && may_be_restart(group.first))))) return;
-      const bool goes_first = best && !is_leap && numbers.follows_restarts() && precedes(group.seen, best->seen);
-      if (!best || (group.proven == best->proven ? goes_first : group.proven)) best = group;
+  /// Where to go on, and when the oldest stray there was seen.
+  ///
+  /// Strays that each lie within a window of the one before are a group. Two that are close prove that it is a run,
+  /// since damaged numbers seldom are. The nearest run is chosen, so that no other is passed over, unless an older one
+  /// is a restart. The first run of all needs no proof, though one that has it is preferred.
+  std::optional<stray_key> next_run(bool may_go_back) const {
+    const std::uint64_t from = is_started() || !strays_ ? next() : strays_->lowest(numbers);
+    std::optional<stray_key> group;
+    std::optional<stray_key> best;
+    for_each_stray(from, [&](stray at) {
+      const auto& [first, count, seen] = at->first;
+      seen = seen.value_or(clock_.now());
+      const std::uint64_t missing = strays_->gap_before(numbers, at, first);
+      if (!group || missing >= numbers.window() || numbers.distance(group->first, first) >= numbers.horizon()) {
+        group = at->first;
+        return;
+      }
+      if (precedes(*seen, *group->seen)) group->seen = seen;
+      const bool is_leap = is_started() && is_ahead(group->first);
+      if (is_started() && (missing >= close_gap || !(is_leap || (may_go_back && may_be_restart(group->first))))) return;
+      const bool may_replace = best && (best->first == group->first || (!is_leap && numbers.follows_restarts()));
+      if (!best || (may_replace && precedes(*group->seen, *best->seen))) best = group;
     });
-    return best;
+    return best || is_started() || stray_count() == 0 ? best : strays_->from(from)->first;
   }
 
-  /// Makes the group a part of the run, or else starts a new run with it. `give_up_to` then delivers it.
-  void follow(const stray_group& group, auto on) {
-    const bool is_leap = is_started() && is_ahead(group.first);
-    const bool is_restart = is_started() && !is_leap;
-    if (is_restart) give_up_to(known_end(), gap_reason::lost, on);
-    const typename base::gap notice{numbers.number_at(next()), numbers.number_at(group.first), 0, gap_reason::restart};
-    if (is_leap)
-      hand_back_if(on,
-                   [&](const stray_key& key) { return !is_known(key.first) && ahead(key.first) < ahead(group.first); });
-    clock_.reserve(stray_count());
-    if (!is_leap) this->start(group.first);
-    expect_strays(group.first, group.last);
-    if (!is_restart) return;
+  /// Goes on from this stray. A leap becomes a hole that has waited as long as the strays have.
+  void follow(const stray_key& start, auto on) {
+    if (!is_started()) return start_at(start.first);
+    if (is_ahead(start.first)) {
+      hand_back_if(on, [&](const stray_key& key) { return ahead(key.first) < ahead(start.first); });
+      clock_.add(position_of(start.first), *start.seen);
+      return expect_strays(start.first);
+    }
+    give_up_to(known_end(), gap_reason::lost, on);
+    const typename base::gap notice{numbers.number_at(next()), numbers.number_at(start.first), 0, gap_reason::restart};
+    start_at(start.first);
     ++counts_.restarts;
     this->call(on.gap, notice);
   }
 
-  /// Declares the numbers of these strays known. The holes among them have waited for as long as the strays have.
-  void expect_strays(std::uint64_t first, std::uint64_t last) {
-    watch_from_now();
-    strays_->for_each_from(numbers.distance(0, first), [&](stray at) {
-      const auto& [number, count, seen] = at->first;
-      if (numbers.distance(first, number) > numbers.distance(first, last)) return;
-      this->expect(next() + ahead(first) + numbers.distance(first, number) + count);
-      clock_.add(known_end(), *seen);
+  void start_at(std::uint64_t first) {
+    this->start(first);
+    expect_strays(first);
+  }
+
+  /// Declares known the strays in a window from `first` on.
+  void expect_strays(std::uint64_t first) {
+    for_each_stray(first, [&](stray at) {
+      const std::uint64_t distance = numbers.distance(first, at->first.first);
+      if (distance < numbers.window()) this->expect(next() + ahead(first) + distance + at->first.count);
+      strays_->watched_end = known_end();
     });
-    strays_->watched_end = known_end();
+    if (strays_) watch_from_now();
   }
 
   void hand_back(stray at, sequence_result why, auto on) {
@@ -423,10 +450,11 @@ class core : public run<Event, Numbering, Allocator> {
     this->call(on.refused, std::move(node.mapped()), refuse(why));
   }
 
+  /// Those that are part of the run stay.
   void hand_back_if(auto on, auto is_chosen) {
-    if (!strays_) return;
-    strays_->for_each_from(numbers.distance(0, next()), [&](stray at) {
-      if (is_chosen(at->first)) hand_back(at, this->why_refused(at->first.first, at->first.count), on);
+    for_each_stray(next(), [&](stray at) {
+      const stray_key& key = at->first;
+      if (!is_known(key) && is_chosen(key)) hand_back(at, this->why_refused(key.first, key.count), on);
     });
   }
 

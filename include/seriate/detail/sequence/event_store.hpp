@@ -8,8 +8,6 @@
 // follows the number of events, whatever the window. Events that cover several numbers use the map alone.
 #pragma once
 
-#include <bit>
-#include <iterator>
 #include <map>
 
 #include <seriate/detail/memory/aligning_allocator.hpp>
@@ -27,7 +25,9 @@ template <class Event, bool Counted, class Allocator>
 class event_store : pinned {
  public:
   explicit event_store(const Allocator& allocator) : far_(typename far_map::allocator_type(allocator)) {}
-  ~event_store() { replace_ring({}); }
+  ~event_store() {
+    replace_ring({}, [](position /*at*/, Event& /*event*/) {});
+  }
 
   /// The allocators must be equal.
   void swap(event_store& other) noexcept {
@@ -50,11 +50,11 @@ class event_store : pinned {
   /// Returns false if the place is taken. Only the low bits of `at` count.
   template <class Source>
   SERIATE_INLINE bool hold_near(position at, Source&& event) {
-    place& target = ring_[at];
-    if (target.is_taken) return false;
-    detail::construct(allocator(), target.event(), std::forward<Source>(event));
-    target.is_taken = true;
-    count_in(*target.event());
+    const ring copy = ring_;
+    if (copy.is_taken(at)) return false;
+    detail::construct(allocator(), copy.place(at), std::forward<Source>(event));
+    copy.is_taken(at) = true;
+    count_in(*copy.place(at));
     return true;
   }
 
@@ -74,13 +74,13 @@ class event_store : pinned {
   /// Removes the ring's events up to the first hole, and gives each to `take(at, event)`, which must move on.
   SERIATE_INLINE void take_near(auto take) {
     held_.peak = greater(held_.peak, held_.size);
-    if (Counted || ring_.places == nullptr) return;
-    for (position at = next(); ring_[at].is_taken; ++at) {
-      place& source = ring_[at];
-      source.is_taken = false;
-      count_out(*source.event());
-      const scope_exit destroy([&source] { std::destroy_at(source.event()); });
-      take(at, *source.event());
+    if (places() == 0) return;
+    const ring copy = ring_;  // It stays in registers, whatever `take` writes.
+    for (position at = next(); copy.is_taken(at); ++at) {
+      copy.is_taken(at) = false;
+      count_out(*copy.place(at));
+      const scope_exit destroy([&] { std::destroy_at(copy.place(at)); });
+      take(at, *copy.place(at));
     }
   }
 
@@ -101,7 +101,7 @@ class event_store : pinned {
   /// Calls `visit(at, event)` for the events that start from `from` on and before `to`, in order, while it is true.
   void scan(position from, position to, auto visit) const {
     for (position at = latest(from, next()); size() != far_.size() && is_in_ring(at) && precedes(at, to); ++at) {
-      if (ring_[at].is_taken && !visit(at, *ring_[at].event())) return;
+      if (ring_.is_taken(at) && !visit(at, *ring_.place(at))) return;
     }
     for (auto each = far_.lower_bound(from); each != far_.end() && precedes(each->first, to); ++each) {
       if (!visit(each->first, each->second)) return;
@@ -124,16 +124,17 @@ class event_store : pinned {
   using far_map =
       std::multimap<position, Event, position_order, aligning_allocator<std::pair<const position, Event>, Allocator>>;
 
-  struct place {
-    Event* event() noexcept { return std::addressof(room.value); }
-    uninitialized<Event> room;
-    bool is_taken = false;
-  };
-
-  /// It has a power of two of places, so a position's low bits say which is its own.
+  /// It has a power of two of places, so a position's low bits say which is its own. A byte for each says whether it is
+  /// taken. Those bytes follow the places, where they stay in the cache though the events may not.
   struct ring {
-    place& operator[](position at) const noexcept { return places[at & mask]; }
-    place* places = nullptr;
+    Event* place(position at) const noexcept { return events + (at & mask); }
+    bool& is_taken(position at) const noexcept { return reinterpret_cast<bool*>(events + mask + 1)[at & mask]; }
+    void fill(position at, Event& event) const noexcept {
+      std::construct_at(place(at), std::move(event));
+      is_taken(at) = true;
+    }
+
+    Event* events = nullptr;
     std::uint32_t mask = 0;
     std::uint32_t reach = 0;  // The number of places, or the window if that is less.
   };
@@ -147,8 +148,14 @@ class event_store : pinned {
     return peak == 1 || peak == 2 ? 2 * node_bytes : peak * (2 * (sizeof(Event) + bookkeeping) - 32);
   }
 
-  std::size_t bytes_with(std::size_t nodes) const noexcept { return places() * sizeof(place) + nodes * node_bytes; }
-  std::size_t places() const noexcept { return Counted || ring_.places == nullptr ? 0 : std::size_t{ring_.mask} + 1; }
+  /// The size of a ring with its flags, counted in events.
+  static std::size_t room_for(std::size_t count) noexcept {
+    return count + (count + sizeof(Event) - 1) / sizeof(Event);
+  }
+  std::size_t bytes_with(std::size_t nodes) const noexcept {
+    return room_for(places()) * sizeof(Event) + nodes * node_bytes;
+  }
+  std::size_t places() const noexcept { return Counted || ring_.events == nullptr ? 0 : std::size_t{ring_.mask} + 1; }
   bool is_in_ring(position at) const noexcept { return at - next() < places(); }
 
   void count_in(const Event& event) noexcept {
@@ -167,50 +174,39 @@ class event_store : pinned {
   void fit_ring_to(position at, std::uint64_t window) {
     const std::size_t allowed = allowance(greater<std::size_t>(held_.peak, size() + 1));
     const std::uint64_t count = std::bit_ceil((far_.empty() ? at : latest(at, far_.rbegin()->first)) + 1 - next());
-    if (count <= lesser<std::uint64_t>((allowed - allowed / 8) / sizeof(place), INT32_MAX)) {
-      const auto mask = static_cast<std::uint32_t>(count - 1);
+    const auto mask = static_cast<std::uint32_t>(count - 1);
+    if (count <= INT32_MAX && room_for(mask + 1) <= (allowed - allowed / 8) / sizeof(Event)) {
       const auto reach = static_cast<std::uint32_t>(lesser(count, window));
-      const ring larger{detail::allocate<place>(allocator(), mask + 1), mask, reach};
-      std::uninitialized_default_construct_n(larger.places, count);
-      empty_ring([&](position each, Event& event) { fill(larger[each], event); });
-      replace_ring(larger);
+      const ring larger{detail::allocate<Event>(allocator(), room_for(mask + 1)), mask, reach};
+      std::uninitialized_fill_n(&larger.is_taken(0), count, false);
+      replace_ring(larger, [&](position each, Event& event) { larger.fill(each, event); });
     } else if (bytes_with(far_.size() + 1) > allowed) {
       drop_ring();
     }
   }
 
-  static void fill(place& target, Event& event) noexcept {
-    std::construct_at(target.event(), std::move(event));
-    target.is_taken = true;
-  }
-
-  /// Calls `move_out(at, event)` for each of the ring's events, and then destroys it.
-  void empty_ring(auto move_out) {
+  /// Calls `move_out(at, event)` for each of the old ring's events, and then destroys it.
+  void replace_ring(ring other, auto move_out) {
     for (position at = next(); is_in_ring(at); ++at) {
-      if (!ring_[at].is_taken) continue;
-      move_out(at, *ring_[at].event());
-      std::destroy_at(ring_[at].event());
-      ring_[at].is_taken = false;
+      if (!ring_.is_taken(at)) continue;
+      move_out(at, *ring_.place(at));
+      std::destroy_at(ring_.place(at));
+      ring_.is_taken(at) = false;
     }
-  }
-
-  void replace_ring(ring other) noexcept {
-    empty_ring([](position /*at*/, Event& /*event*/) {});
-    detail::deallocate(allocator(), ring_.places, places());
+    detail::deallocate(allocator(), ring_.events, room_for(places()));
     ring_ = other;
   }
 
   /// Moves into the ring whatever it now reaches.
   void fill_ring() noexcept {
     for (; !far_.empty() && is_in_ring(far_.begin()->first); far_.erase(far_.begin())) {
-      fill(ring_[far_.begin()->first], far_.begin()->second);
+      ring_.fill(far_.begin()->first, far_.begin()->second);
     }
   }
 
   void drop_ring() {
     const scope_exit move_back_if_interrupted([this] { fill_ring(); });
-    empty_ring([this](position at, Event& event) { far_.emplace(at, std::move(event)); });
-    replace_ring({});
+    replace_ring({}, [this](position at, Event& event) { far_.emplace(at, std::move(event)); });
   }
 
   ring ring_;

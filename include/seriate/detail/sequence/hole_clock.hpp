@@ -1,7 +1,6 @@
-// How long holes and strays have waited.
+// How long holes have waited.
 #pragma once
 
-#include <algorithm>
 #include <span>
 
 #include <seriate/detail/memory/memory.hpp>
@@ -9,47 +8,16 @@
 
 namespace seriate::detail::sequence {
 
-/// A moment on a `stopwatch`, in the units of `processing_span`. Only differences mean anything.
+/// A moment on a `hole_clock`, in the units of `processing_span`. Only differences mean anything.
 using reading = std::uint64_t;
 
-/// The processing time that has passed between ticks. It starts at the first tick that it sees and never goes back, so
-/// a wait that is restored from a snapshot goes on from where it was, whatever the new process's clock says.
-class stopwatch {
- public:
-  reading now() const noexcept { return elapsed_; }
-  std::uint64_t since(reading then) const noexcept { return elapsed_ - then; }
-  processing_span span_since(reading then) const noexcept { return span_of<processing_time>(since(then)); }
-
-  void tick(processing_time time) noexcept {
-    if (time <= last_) return;
-    if (last_ != never) elapsed_ += detail::to_ticks(time) - detail::to_ticks(last_);
-    last_ = time;
-  }
-
-  /// A time that has passed, for asking that the next tick come at once.
-  processing_time last_tick() const noexcept { return last_ != never ? last_ : processing_time{}; }
-
-  /// When `wait` will have passed since `then`.
-  processing_time deadline(reading then, std::uint64_t wait) const noexcept {
-    return last_ == never ? last_tick() : detail::later_by(last_, sub_ticks(wait, since(then)));
-  }
-
-  reading ago(processing_span span) const {
-    require(!is_negative(span), "seriate: a wait can't be negative");
-    return elapsed_ - static_cast<reading>(span.count());
-  }
-
- private:
-  static constexpr processing_time never = (processing_time::min)();
-
-  processing_time last_ = never;
-  reading elapsed_ = 0;
-};
-
-/// When each hole was first seen. A hole is seen when a later number is, so it is enough to note at each tick how far
-/// the known numbers reach. Pushes then cost nothing here, and a hole that is split keeps its time.
+/// The clock counts the processing time between ticks. It starts at the first tick that it sees and never goes back,
+/// so a wait that is restored from a snapshot goes on from where it was, whatever the new process's clock says.
+///
+/// A hole is seen when a later number is, so it is enough to note at each tick how far the known numbers reach. Pushes
+/// then cost nothing here, and a hole that is split keeps its time.
 template <class Allocator>
-class hole_clock : public stopwatch {
+class hole_clock {
  public:
   /// Every number before `end` was known to have been sent by the time `seen`. Both rise from one mark to the next.
   struct mark {
@@ -59,10 +27,25 @@ class hole_clock : public stopwatch {
 
   explicit hole_clock(const Allocator& allocator) : marks_(rebound<Allocator, mark>(allocator)) {}
 
-  /// The allocators must be equal.
-  void swap(hole_clock& other) noexcept {
-    std::swap(static_cast<stopwatch&>(*this), static_cast<stopwatch&>(other));
-    marks_.swap(other.marks_);
+  reading now() const noexcept { return elapsed_; }
+  std::uint64_t since(reading then) const noexcept { return elapsed_ - then; }
+  processing_span span_since(reading then) const noexcept { return span_of<processing_time>(since(then)); }
+
+  reading ago(processing_span span) const {
+    require(!is_negative(span), "seriate: a wait can't be negative");
+    return elapsed_ - static_cast<reading>(span.count());
+  }
+
+  void tick(processing_time time) noexcept {
+    if (time <= last_) return;
+    if (last_ != never) elapsed_ += detail::to_ticks(time) - detail::to_ticks(last_);
+    last_ = time;
+  }
+
+  /// When `wait` will have passed since `then`. With no `then`, the wait has yet to be started by a tick, so the answer
+  /// is a time that has passed.
+  processing_time deadline(std::optional<reading> then, std::uint64_t wait) const noexcept {
+    return last_ == never ? processing_time{} : detail::later_by(last_, then ? sub_ticks(wait, since(*then)) : 0);
   }
 
   /// The marks that are beyond `next`, nearest first.
@@ -71,14 +54,10 @@ class hole_clock : public stopwatch {
     return {std::partition_point(marks_.begin(), marks_.end(), is_passed), marks_.end()};
   }
 
-  /// Makes so many calls of `add` unable to throw.
-  void reserve(std::size_t more) {
-    if (marks_.size() + more > marks_.capacity()) marks_.reserve(marks_.size() + marks_.size() / 2 + more);
-  }
-
   void add(position end, reading seen) {
     if (!marks_.empty() && !precedes(marks_.back().end, end)) return;
-    reserve(1);
+    // Doubling would take more than the bound on memory leaves for marks.
+    if (marks_.size() == marks_.capacity()) marks_.reserve(marks_.size() + marks_.size() / 2 + 1);
     while (!marks_.empty() && since(marks_.back().seen) <= since(seen)) marks_.pop_back();
     marks_.push_back({end, seen});
   }
@@ -91,14 +70,10 @@ class hole_clock : public stopwatch {
     marks_.erase(marks_.begin(), marks_.end() - std::ssize(marks_after(next)));
   }
 
-  /// The end of the numbers whose holes have waited for `wait`.
+  /// The end of the numbers whose holes have waited for `wait`, or `next` if none have.
   position expired_end(position next, std::uint64_t wait) const noexcept {
-    if (marks_.empty() || since(marks_.front().seen) < wait) return next;
-    for (const mark& each : marks_after(next)) {
-      if (since(each.seen) < wait) break;
-      next = each.end;
-    }
-    return next;
+    const auto waiting = std::ranges::partition_point(marks_, [&](mark each) { return since(each.seen) >= wait; });
+    return waiting == marks_.begin() ? next : latest(next, std::prev(waiting)->end);
   }
 
   void forget_holes() noexcept { marks_.clear(); }
@@ -108,6 +83,10 @@ class hole_clock : public stopwatch {
   }
 
  private:
+  static constexpr processing_time never = (processing_time::min)();
+
+  processing_time last_ = never;
+  reading elapsed_ = 0;
   vector<mark, Allocator> marks_;
 };
 

@@ -3,12 +3,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <concepts>
-#include <cstdint>
 #include <functional>
-#include <optional>
-#include <type_traits>
-#include <utility>
 
 #include <seriate/detail/support/hints.hpp>
 #include <seriate/types/sequence.hpp>

@@ -4,10 +4,6 @@
 // is a hole.
 #pragma once
 
-#include <functional>
-#include <span>
-#include <vector>
-
 #include <seriate/detail/sequence/event_store.hpp>
 #include <seriate/detail/sequence/hole_clock.hpp>
 #include <seriate/detail/support/callback_flag.hpp>
@@ -57,8 +53,6 @@ class run {
 
  protected:
   static constexpr bool counted = Numbering::counted;
-  /// Events mostly come from an array, and mispredictions leave the processor too busy to read far enough ahead in it.
-  static constexpr std::size_t read_ahead = 4096;  // bytes
 
   run(const Numbering& settings, const Allocator& allocator)
       : numbers(settings), store_(allocator), clock_(allocator), losses_(rebound<Allocator, loss>(allocator)) {
@@ -71,7 +65,7 @@ class run {
     std::swap(at_, other.at_);
     std::swap(counts_, other.counts_);
     store_.swap(other.store_);
-    clock_.swap(other.clock_);
+    std::swap(clock_, other.clock_);
     losses_.swap(other.losses_);
   }
 
@@ -191,6 +185,14 @@ class run {
 
   bool is_trim_due() const noexcept { return !precedes(next(), at_.trim_at); }
 
+  SERIATE_NOINLINE void trim(bool at_once) {
+    // The positions that lag must not fall so far behind that they would compare as ahead.
+    at_ = {known_end(), listed_end(), next() + store_.trim_interval(), at_.remembered_from};
+    clock_.pass(next());
+    clock_.trim();
+    store_.trim(at_once);
+  }
+
   /// Moves on to the first held event, or to `limit` if that comes sooner. `release` must follow.
   gap give_up_hole(position limit, gap_reason reason) {
     const position first = next();
@@ -203,34 +205,6 @@ class run {
     counts_.lost += end - first;
     store_.move_to(end);
     return {numbers.number_at(first), numbers.number_at(end), end - first, reason};
-  }
-
-  // Processing time.
-
-  /// Each second, this also gives back memory that has lain unused.
-  void note_time(processing_time now) {
-    constexpr auto second = static_cast<std::uint64_t>(processing_span(std::chrono::seconds(1)).count());
-    const reading before = clock_.now();
-    clock_.tick(now);
-    if (clock_.now() / second != before / second) trim(/*at_once=*/false);
-  }
-
-  /// Starts the wait of the holes that have none.
-  void stamp_holes() {
-    clock_.pass(next());
-    if (numbers.is_timed() && next() != known_end()) clock_.add(known_end(), clock_.now());
-  }
-
-  position expired_end() const noexcept {
-    return numbers.is_timed() ? clock_.expired_end(next(), numbers.max_wait()) : next();
-  }
-
-  std::optional<processing_time> next_tick_for_holes() const noexcept {
-    const bool is_unsettled = state_ == call_state::unsettled;
-    if (next() == known_end() || !(numbers.is_timed() || is_unsettled)) return std::nullopt;
-    const auto waiting = clock_.marks_after(next());
-    if (is_unsettled || waiting.empty() || precedes(waiting.back().end, known_end())) return clock_.last_tick();
-    return clock_.deadline(waiting.front().seen, numbers.max_wait());
   }
 
   // Saving and restoring.
@@ -306,14 +280,6 @@ class run {
     while (store_.take_far(take)) {
     }
     if (is_trim_due()) trim(/*at_once=*/false);
-  }
-
-  SERIATE_NOINLINE void trim(bool at_once) {
-    // The positions that lag must not fall so far behind that they would compare as ahead.
-    at_ = {known_end(), listed_end(), next() + store_.trim_interval(), at_.remembered_from};
-    clock_.pass(next());
-    clock_.trim();
-    store_.trim(at_once);
   }
 
   /// `new_holes` looks only at the events that start from `listed_end` on, so none may lie across it.

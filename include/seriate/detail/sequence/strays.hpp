@@ -12,17 +12,9 @@ namespace seriate::detail::sequence {
 struct stray_key {
   std::uint64_t first;  // The number, without the bits above its width.
   std::uint64_t count = 0;
-  mutable std::optional<reading> seen{};  // When a watch first began with the stray held.
+  mutable std::optional<reading> seen{};  // When a watch first began or ended with the stray held.
 
   bool operator<(const stray_key& other) const { return std::pair(first, count) < std::pair(other.first, other.count); }
-};
-
-/// Strays that may be a run: each lies within a window of the one before.
-struct stray_group {
-  std::uint64_t first;  // The first numbers of its first and last strays.
-  std::uint64_t last;
-  reading seen;         // That of its oldest stray.
-  bool proven = false;  // Two of them are close, as those of a run are and damaged numbers seldom are.
 };
 
 /// The strays, in the order of their numbers. Since those wrap, the last is followed by the first.
@@ -30,9 +22,6 @@ template <class Event, class Allocator>
 struct strays {
   using map = std::map<stray_key, Event, std::less<>, aligning_allocator<std::pair<const stray_key, Event>, Allocator>>;
   using iterator = typename map::iterator;
-
-  strays(position known_end, const Allocator& allocator)
-      : held(typename map::allocator_type(allocator)), watched_end(known_end) {}
 
   // These four need at least one stray.
 
@@ -63,28 +52,11 @@ struct strays {
     return widest.second;
   }
 
-  /// Calls `visit(group)` for each group from `number` on. Two strays with fewer than `close` numbers between them are
-  /// proof of a run. All must have been seen.
-  void for_each_group(const auto& numbers, std::uint64_t number, std::uint64_t close, auto visit) {
-    std::optional<stray_group> group;
-    for_each_from(number, [&](iterator at) {
-      const auto& [first, count, seen] = at->first;
-      const std::uint64_t gap = gap_before(numbers, at, first);
-      if (group && gap < numbers.window() && numbers.distance(group->first, first) < numbers.horizon()) {
-        group = {group->first, first, precedes(*seen, group->seen) ? *seen : group->seen, group->proven || gap < close};
-      } else {
-        if (group) visit(*group);
-        group = {first, first, *seen};
-      }
-    });
-    if (group) visit(*group);
-  }
-
   map held;
   // The strays are watched for one `max_wait` at a time, to see whether the old run goes on.
-  std::optional<reading> watched_since;  ///< Empty until the next tick.
-  position watched_end;                  ///< How far the old run reached when the watch was set.
-  bool is_resting = false;               ///< The last review found nothing to do, and no stray has come since.
+  position watched_end;                    ///< How far the old run reached when the watch was set.
+  std::optional<reading> watched_since{};  ///< Empty until the next tick.
+  bool is_resting = false;                 ///< The last review found nothing to do, and no stray has come since.
 };
 
 }  // namespace seriate::detail::sequence
