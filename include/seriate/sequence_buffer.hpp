@@ -14,6 +14,7 @@
 
 #include <seriate/detail/facade/sequence_usage.hpp>
 #include <seriate/detail/sequence/core.hpp>
+#include <seriate/detail/support/ranges.hpp>
 #include <seriate/types/member.hpp>
 #include <seriate/types/sequence.hpp>
 
@@ -31,6 +32,9 @@ namespace seriate {
 template <class Event, class NumberOf, class CountOf = one_number, class Allocator = std::allocator<Event>>
 class sequence_buffer {
   using types = detail::sequence_types<Event, NumberOf, CountOf, Allocator>;
+  using settings = typename types::settings;
+  using traits = std::allocator_traits<Allocator>;
+  static constexpr bool takes_allocator = traits::propagate_on_container_move_assignment::value;
 
  public:
   using event_type = Event;
@@ -42,10 +46,33 @@ class sequence_buffer {
   /// Allocates nothing. Throws `std::invalid_argument` at options that don't fit the number or each other.
   explicit sequence_buffer(const sequence_options& options, NumberOf number_of = detail::implied<NumberOf>(),
                            CountOf count_of = detail::implied<CountOf>(), const Allocator& allocator = Allocator())
-      : core_(typename types::settings(options, std::move(number_of), std::move(count_of)), allocator) {}
+      : core_(settings(options, std::move(number_of), std::move(count_of)), allocator) {}
 
   sequence_buffer(const sequence_options& options, const Allocator& allocator)
       : sequence_buffer(options, detail::implied<NumberOf>(), detail::implied<CountOf>(), allocator) {}
+
+  /// What has been moved from keeps its options and functors, and is as new.
+  sequence_buffer(sequence_buffer&& other) noexcept(std::is_nothrow_copy_constructible_v<settings>)
+      : sequence_buffer(other.core_.numbers, other.get_allocator()) {
+    swap_state(other);
+  }
+
+  // NOLINTNEXTLINE(*-noexcept-move-*): between unequal allocators it allocates, as the standard containers do
+  sequence_buffer& operator=(sequence_buffer&& other) noexcept((takes_allocator || traits::is_always_equal::value) &&
+                                                               std::is_nothrow_copy_constructible_v<settings>) {
+    sequence_buffer moved(other.core_.numbers, takes_allocator ? other.get_allocator() : get_allocator());
+    if (moved.get_allocator() == other.get_allocator()) {
+      moved.swap_state(other);
+    } else {
+      moved.restore(other.progress());
+      other.visit([&](const Event& event, const sequence_state& state) {
+        moved.core_.restore_event(std::move(const_cast<Event&>(event)), state);
+      });
+      other.empty_clone().swap_state(other);
+    }
+    detail::replace(*this, moved);
+    return *this;
+  }
 
   /// Delivers the event and those that it lets out, or holds it, or refuses it and leaves it as it was.
   /// If holding it throws, nothing has changed.
@@ -67,7 +94,23 @@ class sequence_buffer {
   template <std::ranges::input_range Range, class OnEvents, class OnRefused>
   SERIATE_INLINE void push_range(Range&& events, OnEvents&& on_events, OnRefused&& on_refused) {
     if constexpr (types::template can_push_range<Range, OnEvents, OnRefused>()) {
-      core_.push_range(std::forward<Range>(events), on_events, on_refused);
+      using element = detail::element_of<Range>;
+      using source = std::conditional_t<std::is_lvalue_reference_v<element>, const Event&, element&&>;
+      const auto push_one = [&](auto&& event) SERIATE_INLINE_LAMBDA {
+        const sequence_result result = core_.push(static_cast<source>(event), on_events);
+        if (result == sequence_result::delivered || result == sequence_result::held) return;
+        core_.call(on_refused, static_cast<element&&>(event), result);
+      };
+      core_.settle(on_events);
+      if constexpr (std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range>) {
+        for (std::span left(std::ranges::data(events), std::ranges::size(events)); !left.empty();) {
+          const std::size_t taken = core_.push_in_turn(std::span<std::remove_reference_t<source>>(left), on_events);
+          if (taken == 0) push_one(left.front());
+          left = left.subspan(taken == 0 ? 1 : taken);
+        }
+      } else {
+        for (auto&& event : events) push_one(event);
+      }
     }
   }
 
@@ -100,10 +143,10 @@ class sequence_buffer {
   /// Flushes, and starts anew at `first` or, without one, at the lowest number that arrives within `max_wait`.
   template <class OnEvents, class OnGap, class OnRefused>
   void restart(std::optional<number_type> first, OnEvents&& on_events, OnGap&& on_gap, OnRefused&& on_refused) {
-    if constexpr (accepts<OnEvents, OnGap, OnRefused>) {
-      core_.restart(first ? std::optional(detail::sequence::widen(*first)) : std::nullopt,
-                    callbacks(on_events, on_gap, on_refused));
-    }
+    detail::require(first || core_.numbers.is_timed(),
+                    "seriate: a restart needs a first number, or a max_wait to find one in");
+    flush(on_events, on_gap, on_refused);
+    core_.start(first ? std::optional(detail::sequence::widen(*first)) : std::nullopt);
   }
 
   /// Notes that every number up to and including this one has been sent, as a heartbeat says. Those that have not
@@ -149,26 +192,29 @@ class sequence_buffer {
   void restore(Event event, const sequence_state& state) { core_.restore_event(std::move(event), state); }
 
   /// A new buffer with the same options, functors and allocator.
-  sequence_buffer empty_clone() const { return sequence_buffer(core(core_.numbers, core_.allocator())); }
+  sequence_buffer empty_clone() const { return sequence_buffer(core_.numbers, get_allocator()); }
 
   /// Exchanges all contents with a buffer that came from `empty_clone`.
   void swap_state(sequence_buffer& other) noexcept { core_.swap_state(other.core_); }
 
  private:
-  using core = typename types::core;
-
   template <class OnEvents, class OnGap, class OnRefused>
   static constexpr bool accepts = types::template can_report<OnEvents, OnGap, OnRefused>();
 
   template <class OnEvents, class OnGap, class OnRefused>
   static auto callbacks(OnEvents& on_events, OnGap& on_gap, OnRefused& on_refused) noexcept {
-    return detail::sequence::callbacks<OnEvents, OnGap, OnRefused>{on_events, on_gap, on_refused};
+    struct all_three {
+      OnEvents& events;
+      OnGap& gap;
+      OnRefused& refused;
+    };
+    return all_three{on_events, on_gap, on_refused};
   }
 
-  template <std::same_as<core> Core>
-  explicit sequence_buffer(Core&& state) : core_(std::forward<Core>(state)) {}
+  template <std::same_as<settings> Settings>  // A template, so that options in braces are never taken for these.
+  sequence_buffer(const Settings& numbers, const Allocator& allocator) : core_(numbers, allocator) {}
 
-  core core_;
+  typename types::core core_;
 };
 
 /// A `sequence_buffer` for any invocables: pointers to members, lambdas, functions.

@@ -7,56 +7,22 @@
 
 #include <seriate/detail/sequence/run.hpp>
 #include <seriate/detail/sequence/strays.hpp>
-#include <seriate/detail/support/ranges.hpp>
 
 namespace seriate::detail::sequence {
 
-template <class OnEvents, class OnGap, class OnRefused>
-struct callbacks {
-  OnEvents& events;
-  OnGap& gap;
-  OnRefused& refused;
-};
-
+/// A parameter `on` has the three callbacks: `on.events`, `on.gap` and `on.refused`.
 template <class Event, class Numbering, class Allocator>
 class core : public run<Event, Numbering, Allocator> {
   using base = run<Event, Numbering, Allocator>;
   using stray_set = strays<Event, Allocator>;
   using stray = typename stray_set::iterator;
-  using traits = std::allocator_traits<Allocator>;
-  using base::ahead, base::behind, base::is_ahead, base::known_end, base::settle, base::refuse, base::counted;
+  using base::ahead, base::behind, base::is_ahead, base::known_end, base::refuse, base::counted;
   using base::state_, base::store_, base::clock_, base::counts_;
 
  public:
-  using base::numbers, base::next, base::is_started, base::allocator;
+  using base::numbers, base::next, base::is_started, base::allocator, base::settle, base::call, base::start;
 
   core(const Numbering& settings, const Allocator& source) : base(settings, source) {}
-
-  /// What has been moved from keeps its settings, and is as new.
-  core(core&& other) noexcept(std::is_nothrow_copy_constructible_v<Numbering>)
-      : core(other.numbers, other.allocator()) {
-    swap_state(other);
-  }
-
-  // NOLINTNEXTLINE(*-noexcept-move-*): between unequal allocators it allocates, as the standard containers do
-  core& operator=(core&& other) noexcept((traits::propagate_on_container_move_assignment::value ||
-                                          traits::is_always_equal::value) &&
-                                         std::is_nothrow_copy_constructible_v<Numbering>) {
-    if (this == &other) return *this;
-    core moved(other.numbers, traits::propagate_on_container_move_assignment::value ? other.allocator() : allocator());
-    if (moved.allocator() != other.allocator()) {
-      moved.restore(other.progress());
-      other.for_each([&](const Event& event, const sequence_state& state) {
-        moved.restore_event(std::move(const_cast<Event&>(event)), state);
-      });
-      const core emptied(std::move(other));
-    } else {
-      moved.swap_state(other);
-    }
-    detail::replace(*this, moved);
-    return *this;
-  }
-
   ~core() { detail::stop_if(state_ == call_state::in_callback); }
 
   void swap_state(core& other) noexcept {
@@ -87,25 +53,22 @@ class core : public run<Event, Numbering, Allocator> {
     return sequence_result::delivered;
   }
 
-  template <class Range>
-  SERIATE_INLINE void push_range(Range&& events, auto& on_events, auto& on_refused) {
-    constexpr bool moves = !std::is_lvalue_reference_v<element_of<Range>>;
-    using element = std::conditional_t<moves, std::remove_reference_t<element_of<Range>>, const Event>;
-    const auto push_one = [&](auto&& event) SERIATE_INLINE_LAMBDA {
-      const auto result = push(static_cast<std::conditional_t<moves, element&&, element&>>(event), on_events);
-      if (result == sequence_result::delivered || result == sequence_result::held) return;
-      this->call(on_refused, static_cast<element_of<Range>>(event), result);
-    };
-    settle(on_events);
-    if constexpr (std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range>) {
-      for (std::span left(std::ranges::data(events), std::ranges::size(events)); !left.empty();) {
-        const std::size_t taken = store_.size() == 0 ? push_in_turn<element>(left, on_events) : 0;
-        if (taken == 0) push_one(left.front());
-        left = left.subspan(greater<std::size_t>(taken, 1));
-      }
-    } else {
-      for (auto&& event : events) push_one(event);
+  /// Delivers in one span as many of these as are in their turn, if nothing is held, and returns how many.
+  template <class Element>
+  SERIATE_INLINE std::size_t push_in_turn(std::span<Element> events, auto& on_events) {
+    if (store_.size() != 0 || state_ != call_state::ready) return 0;
+    // Short enough that the callback finds the events still in the cache.
+    const std::size_t most = lesser(events.size(), greater<std::size_t>(1, 4096 / sizeof(Event)));
+    std::size_t taken = 0;
+    std::uint64_t covered = 0;
+    for (; taken < most && ahead(numbers.number_of(events[taken]) - covered) == 0; ++taken) {
+      if (!numbers.is_usable(numbers.count_of(events[taken]))) break;
+      covered += numbers.count_of(events[taken]);
+      detail::prefetch(std::addressof(events[taken]), read_ahead);
     }
+    if (taken != 0) this->deliver(events.first(taken), next() + covered, 0, on_events);
+    if (this->is_trim_due()) this->release(on_events);
+    return taken;
   }
 
   void tick(processing_time now, auto on) {
@@ -141,20 +104,14 @@ class core : public run<Event, Numbering, Allocator> {
     settle(on.events);
     // No more will come, so a leap need not wait for the old run's silence.
     const bool may_go_back = strays_ && is_silent();
-    while (const std::optional<stray_key> start = next_run(may_go_back)) {
-      follow(*start, on);
+    while (const std::optional<stray_key> target = next_run(may_go_back)) {
+      follow(*target, on);
       give_up_to(known_end(), gap_reason::lost, on);
     }
     hand_back_if(on, [](const stray_key& /*any*/) { return true; });
     give_up_to(known_end(), gap_reason::lost, on);
     strays_.reset();
     this->shrink_to_fit();
-  }
-
-  void restart(std::optional<std::uint64_t> first, auto on) {
-    require(first || numbers.is_timed(), "seriate: a restart needs a first number, or a max_wait to find one in");
-    flush(on);
-    this->start(first);
   }
 
   sequence_progress progress() const {
@@ -234,23 +191,6 @@ class core : public run<Event, Numbering, Allocator> {
       this->release(on_events);
     }
     return true;
-  }
-
-  /// Delivers in one span as many of these as are in their turn, and returns how many. Nothing may be held.
-  template <class Element>
-  SERIATE_INLINE std::size_t push_in_turn(std::span<Element> events, auto& on_events) {
-    // Short enough that the callback finds the events still in the cache.
-    const std::size_t most = is_started() ? lesser(events.size(), greater<std::size_t>(1, 4096 / sizeof(Event))) : 0;
-    std::size_t taken = 0;
-    std::uint64_t covered = 0;
-    for (; taken < most && ahead(numbers.number_of(events[taken]) - covered) == 0; ++taken) {
-      if (!numbers.is_usable(numbers.count_of(events[taken]))) break;
-      covered += numbers.count_of(events[taken]);
-      detail::prefetch(std::addressof(events[taken]), read_ahead);
-    }
-    if (taken != 0) this->deliver(events.first(taken), next() + covered, 0, on_events);
-    if (this->is_trim_due()) this->release(on_events);
-    return taken;
   }
 
   template <class Source>
@@ -345,7 +285,7 @@ class core : public run<Event, Numbering, Allocator> {
       } else if (precedes(next(), end)) {
         const std::optional<stray> stop = known_stray(/*must_fit=*/false);
         const std::uint64_t most = stop ? lesser(end - next(), ahead((*stop)->first.first)) : end - next();
-        this->call(on.gap, this->give_up_hole(next() + most, reason));
+        call(on.gap, this->give_up_hole(next() + most, reason));
         this->release(on.events);
       } else {
         return;
@@ -374,11 +314,11 @@ class core : public run<Event, Numbering, Allocator> {
 
   /// Ends a watch. A review looks at every stray, and a stray sees only a few reviews, unless there are few strays.
   void review_strays(auto on) {
-    const std::optional<stray_key> start = next_run(/*may_go_back=*/true);
-    if (is_silent() && start) {
+    const std::optional<stray_key> target = next_run(/*may_go_back=*/true);
+    if (is_silent() && target) {
       // A new run must have been watched itself, in case its first events have been overtaken.
-      if (clock_.since(*start->seen) < numbers.max_wait()) return watch_from_now();
-      follow(*start, on);
+      if (clock_.since(*target->seen) < numbers.max_wait()) return watch_from_now();
+      follow(*target, on);
       return give_up_expired(on);
     }
     strays_->is_resting = is_silent() && stray_count() <= most_resting_strays;
@@ -416,22 +356,22 @@ class core : public run<Event, Numbering, Allocator> {
   }
 
   /// Goes on from this stray. A leap becomes a hole that has waited as long as the strays have.
-  void follow(const stray_key& start, auto on) {
-    if (!is_started()) return start_at(start.first);
-    if (is_ahead(start.first)) {
-      hand_back_if(on, [&](const stray_key& key) { return ahead(key.first) < ahead(start.first); });
-      clock_.add(position_of(start.first), *start.seen);
-      return expect_strays(start.first);
+  void follow(const stray_key& target, auto on) {
+    if (!is_started()) return start_at(target.first);
+    if (is_ahead(target.first)) {
+      hand_back_if(on, [&](const stray_key& key) { return ahead(key.first) < ahead(target.first); });
+      clock_.add(position_of(target.first), *target.seen);
+      return expect_strays(target.first);
     }
     give_up_to(known_end(), gap_reason::lost, on);
-    const typename base::gap notice{numbers.number_at(next()), numbers.number_at(start.first), 0, gap_reason::restart};
-    start_at(start.first);
+    const typename base::gap notice{numbers.number_at(next()), numbers.number_at(target.first), 0, gap_reason::restart};
+    start_at(target.first);
     ++counts_.restarts;
-    this->call(on.gap, notice);
+    call(on.gap, notice);
   }
 
   void start_at(std::uint64_t first) {
-    this->start(first);
+    start(first);
     expect_strays(first);
   }
 
@@ -447,7 +387,7 @@ class core : public run<Event, Numbering, Allocator> {
 
   void hand_back(stray at, sequence_result why, auto on) {
     const auto node = strays_->held.extract(at);
-    this->call(on.refused, std::move(node.mapped()), refuse(why));
+    call(on.refused, std::move(node.mapped()), refuse(why));
   }
 
   /// Those that are part of the run stay.
