@@ -39,8 +39,7 @@ class fold_contents : pinned {
       : machine_(allocator, rule), runs_(allocator, order) {}
 
   std::size_t size() const noexcept { return runs_.store().size(); }
-  /// Each waiting event may be its key's only one, so it counts for a run and a timer too: 48 bytes.
-  std::size_t bytes() const noexcept { return runs_.store().bytes() + 48 * size() + machine_.heap_bytes(); }
+  std::size_t bytes() const noexcept { return runs_.bytes() + machine_.heap_bytes(); }
 
   std::size_t size(const held& key) const noexcept {
     return has_run(key) ? runs_.store().size_of(runs_[key.waiting]) : 0;

@@ -93,7 +93,10 @@ class waiting_runs : pinned {
     return of.has_backlog;
   }
 
-  bool review(std::size_t leeway) const noexcept { return runs_.wants_to_shrink() || store_.review(leeway); }
+  /// Each event may be its key's only one, so it counts for a run as well.
+  std::size_t bytes() const noexcept { return store_.bytes() + store_.size() * bytes_per_run; }
+
+  bool review(std::size_t leeway) const noexcept { return runs_.wants_to_shrink() || store_.review(leeway + unused()); }
 
   /// Calls `renumber(owner, id)` for each run that gets another number.
   void tidy(std::size_t leeway, std::size_t& effort, auto&& renumber) {
@@ -104,10 +107,17 @@ class waiting_runs : pinned {
         renumber(runs_[to].owner, to);
       });
     }
-    store_.tidy(runs_, leeway, effort);
+    store_.tidy(runs_, leeway + unused(), effort);
   }
 
  private:
+  static constexpr std::size_t bytes_per_run = 48;
+  static_assert(sizeof(run) <= bytes_per_run);
+
+  /// What `bytes` counts for runs that don't exist, since events share theirs. Blocks may use it as spare room. They
+  /// need more of that than a session's do, as they fill and empty all the time.
+  std::size_t unused() const noexcept { return (store_.size() - runs_.size()) * bytes_per_run; }
+
   SERIATE_INLINE record_id add(record_id owner, ticks next, auto&& fill) {
     const record_id id = runs_.vacant();
     run& fresh = runs_[id];
