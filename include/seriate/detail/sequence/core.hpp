@@ -258,8 +258,8 @@ class core : public run<Event, Numbering, Allocator> {
   /// The first stray that is part of the run.
   std::optional<stray> known_stray(bool must_fit) const noexcept {
     if (stray_count() == 0) return std::nullopt;
-    const stray first = strays_->from(numbers.distance(0, next()));
-    const stray overlapping = strays_->before(first);
+    const auto first = strays_->from(numbers.distance(0, next()));
+    const auto overlapping = strays_->before(first);
     if (is_started() && behind(overlapping->first.first) < overlapping->first.count) return overlapping;
     const bool fits = !must_fit || ahead(first->first.first) == 0 || this->has_room_for(first->first.first);
     return is_known(first->first) && fits ? std::optional(first) : std::nullopt;

@@ -145,9 +145,9 @@ class run {
   }
 
   sequence_result refuse(sequence_result why) noexcept {
-    ++(why == sequence_result::duplicate ? counts_.duplicates
-       : why == sequence_result::late    ? counts_.late
-                                         : counts_.too_far);
+    if (why == sequence_result::duplicate) ++counts_.duplicates;
+    if (why == sequence_result::late) ++counts_.late;
+    if (why == sequence_result::too_far) ++counts_.too_far;
     return why;
   }
 
