@@ -11,8 +11,8 @@ install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/seriate" COMPONE
 
 install(TARGETS seriate EXPORT seriate-targets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(EXPORT seriate-targets NAMESPACE seriate:: DESTINATION "${package_dir}" COMPONENT seriate_library)
-# A project that asks for 0.1 accepts 0.2.
-write_basic_package_version_file(seriate-config-version.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
+# Before 1.0, a minor release may change the API.
+write_basic_package_version_file(seriate-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
 install(FILES cmake/seriate-config.cmake cmake/seriate-dependencies.cmake
               "${PROJECT_BINARY_DIR}/seriate-config-version.cmake"
         DESTINATION "${package_dir}" COMPONENT seriate_library)

@@ -3,6 +3,10 @@
 # These are functions so that the Boost_* variables of the caller's own search stay as they were.
 
 cmake_policy(VERSION 3.21...3.31)
+# FindBoost tries Boost's own package first. It also finds a plain folder of headers, which has none.
+if(POLICY CMP0167)
+  cmake_policy(SET CMP0167 OLD)
+endif()
 
 # Defines Boost::headers if it can. A project that brings its own Boost already has it.
 function(seriate_find_boost)

@@ -2,7 +2,7 @@
 #pragma once
 
 #define SERIATE_VERSION_MAJOR 0
-#define SERIATE_VERSION_MINOR 2
+#define SERIATE_VERSION_MINOR 3
 #define SERIATE_VERSION_PATCH 0
 
 /// In the form of BOOST_VERSION: 1.2.3 is 100203.

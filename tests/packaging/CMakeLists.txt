@@ -1,6 +1,6 @@
 # Each way of getting seriate into another project, tried by a small project that is built outside the checkout and run.
 
-set(ways add_subdirectory fetch_content parent_install missing_dependencies)
+set(ways add_subdirectory fetch_content parent_install missing_dependencies boost_folder)
 if(SERIATE_INSTALL)
   list(APPEND ways find_package pkg_config cpack)
   if(TARGET validate-connections AND TARGET compare-policies)
