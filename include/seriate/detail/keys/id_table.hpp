@@ -6,8 +6,6 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
-#include <utility>
 
 #if defined(__SSE2__) || defined(_M_X64)
 #include <emmintrin.h>
@@ -59,46 +57,8 @@ struct alignas(cache_line) id_bucket {
 #endif
   }
 
-  /// Returns whether it held the record. A vacant place may still have its number.
-  SERIATE_INLINE bool remove(record_id id) noexcept {
-#ifdef SERIATE_HAS_SSE2
-    auto* const quarters = reinterpret_cast<__m128i*>(this);
-    const __m128i each = _mm_set1_epi32(static_cast<int>(id));
-    const __m128i first_eight = _mm_packs_epi32(_mm_cmpeq_epi32(quarters[1], each), _mm_cmpeq_epi32(quarters[2], each));
-    const __m128i last_four = _mm_packs_epi32(_mm_cmpeq_epi32(quarters[3], each), _mm_setzero_si128());
-    const __m128i before = quarters[0];
-    quarters[0] = _mm_andnot_si128(_mm_packs_epi16(first_eight, last_four), before);
-    return _mm_movemask_epi8(_mm_cmpeq_epi8(before, quarters[0])) != 0xffff;
-#elif defined(SERIATE_HAS_NEON)
-    const auto matches = [&](unsigned from) { return vmovn_u32(vceqq_u32(vld1q_u32(&ids[from]), vdupq_n_u32(id))); };
-    const uint8x16_t its_places = vcombine_u8(vmovn_u16(vcombine_u16(matches(0), matches(4))),
-                                              vmovn_u16(vcombine_u16(matches(8), vdup_n_u16(0))));
-    auto* const first_quarter = reinterpret_cast<std::uint8_t*>(this);
-    const uint8x16_t before = vld1q_u8(first_quarter);
-    vst1q_u8(first_quarter, vbicq_u8(before, its_places));
-    return vmaxvq_u8(vandq_u8(before, its_places)) != 0;
-#else
-    for (unsigned place = 0; place < width; ++place) {
-      if (ids[place] == id && std::exchange(tags[place], tag::vacant) != tag::vacant) return true;
-    }
-    return false;
-#endif
-  }
-
   static constexpr unsigned first_of(unsigned places) noexcept {
     return static_cast<unsigned>(std::countr_zero(places));
-  }
-
-  static constexpr unsigned last_of(unsigned places) noexcept {
-    return 31 ^ static_cast<unsigned>(std::countl_zero(places | 1));
-  }
-
-  /// The number in the last of these places or, without any, `passed`, which lies just before the numbers.
-  SERIATE_INLINE record_id id_or_count(unsigned places) const noexcept {
-    const std::size_t offset = offsetof(id_bucket, passed) + sizeof(record_id) * last_of(2 * places + 1);
-    record_id found = 0;
-    std::memcpy(&found, reinterpret_cast<const std::byte*>(this) + offset, sizeof found);
-    return found;
   }
 
   std::array<tag, width> tags;
@@ -121,13 +81,12 @@ class id_table {
 
   SERIATE_INLINE void prefetch(key_digest digest) const noexcept { detail::prefetch(&buckets_[home(digest)]); }
 
-  /// The newest record that may have this digest. If there is none, it returns some number below the count of the
-  /// records, of which there are some. It reads no record and takes no branch.
+  /// A record that may have this digest, or else 0. It reads no record and takes no branch.
   SERIATE_INLINE record_id guess(key_digest digest) const noexcept {
     const id_bucket& bucket = buckets_[home(digest)];
     const unsigned places = bucket.places_with(id_bucket::tag_of(digest));
     detail::prefetch(&bucket, bucket.passed != 0 ? sizeof bucket : 0);  // A `find` would go on there.
-    return bucket.id_or_count(places);
+    return detail::choose(places != 0, bucket.ids[id_bucket::first_of(places | 1U << (id_bucket::width - 1))], 0U);
   }
 
   SERIATE_INLINE record_id find(key_digest digest, auto&& matches) const {
@@ -147,36 +106,27 @@ class id_table {
     }
   }
 
-  /// New keys get nearly all events, so a new record goes where `guess` finds it if it can: in its home bucket, and
-  /// in a large table after any other with its tag.
   SERIATE_INLINE void insert(key_digest digest, record_id id) noexcept {
-    id_bucket::tag tag = id_bucket::tag_of(digest);
     for (std::size_t at = home(digest);; at = (at + 1) & last_) {
       id_bucket& bucket = buckets_[at];
       if (const unsigned vacant = bucket.places_with(id_bucket::tag::vacant); vacant != 0) [[likely]] {
-        const unsigned place = id_bucket::last_of(vacant);
-        const unsigned alike = is_large() ? bucket.places_with(tag) : 0;  // Before the store, which it would wait for.
-        bucket.tags[place] = tag;
-        bucket.ids[place] = id;
-        if (is_large()) std::swap(bucket.ids[place], bucket.ids[id_bucket::last_of(alike | vacant)]);
+        bucket.tags[id_bucket::first_of(vacant)] = id_bucket::tag_of(digest);
+        bucket.ids[id_bucket::first_of(vacant)] = id;
         return;
-      }
-      detail::prefetch(&buckets_[(at + 1) & last_]);
-      // Only a record that is at home makes way, or one that stays for long would drift ever further.
-      if (at == home(digest) && buckets_[(at - 1) & last_].passed == 0) {
-        const unsigned place = id % id_bucket::width;
-        std::swap(tag, bucket.tags[place]);
-        std::swap(id, bucket.ids[place]);
       }
       ++bucket.passed;
     }
   }
 
+  /// The record is in the table.
   SERIATE_INLINE void erase(key_digest digest, record_id id) noexcept {
     for (std::size_t at = home(digest);; at = (at + 1) & last_) {
       id_bucket& bucket = buckets_[at];
-      if (bucket.remove(id)) [[likely]] {
-        return;
+      for (unsigned places = bucket.places_with(id_bucket::tag_of(digest)); places != 0; places &= places - 1) {
+        if (bucket.ids[id_bucket::first_of(places)] == id) [[likely]] {
+          bucket.tags[id_bucket::first_of(places)] = id_bucket::tag::vacant;
+          return;
+        }
       }
       --bucket.passed;
     }

@@ -5,12 +5,10 @@
 // go to both tables. When it has passed them all it takes over.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
-#include <memory>
-#include <span>
+#include <cstring>
 
 #include <seriate/detail/keys/id_table.hpp>
 #include <seriate/detail/memory/memory.hpp>
@@ -23,7 +21,7 @@ class key_index : pinned {
  public:
   explicit key_index(const Allocator& allocator)
       : allocator_(allocator), table_(detail::allocate<id_bucket>(allocator, 1), 1) {
-    std::uninitialized_value_construct_n(table_.buckets(), 1);
+    *table_.buckets() = {};
   }
   ~key_index() {
     release(table_);
@@ -79,8 +77,8 @@ class key_index : pinned {
       grow_at_ = 0;
       shrink_below_ = no_limit;
     }
-    const std::size_t to_clear = (std::min)(slice, next_.bucket_count() - cleared_);
-    std::uninitialized_value_construct_n(next_.buckets() + cleared_, to_clear);
+    const std::size_t to_clear = lesser(slice, next_.bucket_count() - cleared_);
+    std::memset(next_.buckets() + cleared_, 0, to_clear * sizeof(id_bucket));
     cleared_ += to_clear;
     if (cleared_ < next_.bucket_count()) return;
 
@@ -98,7 +96,7 @@ class key_index : pinned {
     for (copied_ = records.next(copied_); count < slice && copied_ != no_record; copied_ = records.next(copied_ + 1)) {
       next_.prefetch(digest_of(ids[count++] = copied_));
     }
-    for (const record_id id : std::span(ids).first(count)) next_.insert(digest_of(id), id);
+    for (std::size_t i = 0; i < count; ++i) next_.insert(digest_of(ids[i]), ids[i]);
   }
 
   void release(const id_table& table) noexcept {
