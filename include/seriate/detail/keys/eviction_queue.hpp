@@ -82,32 +82,7 @@ class eviction_queue {
     return may_evict(events, bytes) ? oldest_ : no_record;
   }
 
-  /// Prefetches for a key that will likely leave soon after `id`. Keys leave in about the order of their numbers, so a
-  /// sweep that keeps ahead of them brings each record into the cache before the links lead to it.
-  SERIATE_INLINE void prefetch_successor(record_id id, auto prefetch_contents) noexcept {
-    constexpr unsigned between_looks = 64;
-    if (victims_++ % between_looks == 0) look_ahead(id);
-    for (unsigned step = 0; step < sweep_rate_; ++step) {
-      swept_ = swept_ + 1 < keys_->limit() ? swept_ + 1 : 0;
-      (*keys_)[swept_].prefetch_self();
-    }
-    if (successor_ < keys_->limit()) successor_ = links(successor_).newer;
-    if (successor_ < keys_->limit()) prefetch_contents(successor_);
-  }
-
  private:
-  /// A push can take the successor elsewhere in the order, and the sweep can lose its distance.
-  SERIATE_NOINLINE void look_ahead(record_id id) noexcept {
-    constexpr unsigned keys_ahead = 16;
-    successor_ = id;
-    for (unsigned step = 0; step < keys_ahead && successor_ != no_record; ++step) successor_ = links(successor_).newer;
-    const std::size_t limit = keys_->limit();
-    const std::size_t lead = (swept_ + limit - id) % limit;
-    if (lead > limit / 16 && lead < limit - limit / 16) swept_ = id;
-    sweep_rate_ = lead < limit / 32 ? 1 : 0;
-    if (lead < limit / 64 || lead > limit / 16) sweep_rate_ = 2;
-  }
-
   recency_links& links(record_id id) const noexcept { return (*keys_)[id].links; }
 
   SERIATE_INLINE void unlink(record_id id) noexcept {
@@ -120,10 +95,6 @@ class eviction_queue {
   evict::limits limits_;
   record_id oldest_ = no_record;
   record_id newest_ = no_record;
-  unsigned victims_ = 0;
-  record_id successor_ = no_record;
-  unsigned sweep_rate_ = 0;  // Records for each victim.
-  record_id swept_ = 0;      // The last record that was prefetched by its number.
   fifo<record_id, Allocator> suspects_;
 };
 

@@ -289,7 +289,9 @@ class keyed_core : pinned {
       const auto size_of = [&](record_id id) { return table_.contents().size(records[id]); };
       for (record_id id = 0; (id = recency.victim(size(), bytes(), to.effort, size_of)) != no_record;) {
         recency.reserve();
-        recency.prefetch_successor(id, [&](record_id next) { table_.prefetch_contents(records[next]); });
+        // Keys leave in about the order of their numbers.
+        records.nearest(id + 32).prefetch_self();
+        table_.prefetch_contents(records.nearest(id + 16));
         const std::size_t room_before = to.room;
         const scope_exit note_if_interrupted([&] {
           if (!records.in_use(id) || to.room == room_before) return;
