@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <iterator>
 #include <ranges>
 #include <span>
 #include <type_traits>
@@ -20,25 +19,16 @@ struct sorted_run {
 template <class Event, class Run>
 class held_events : public std::ranges::view_interface<held_events<Event, Run>> {
  public:
-  class iterator {
-   public:
+  struct iterator {
     using value_type = std::remove_const_t<Event>;
     using difference_type = std::ptrdiff_t;
-    using reference = Event&;
-    using pointer = Event*;
-    using iterator_category = std::forward_iterator_tag;
 
-    iterator() = default;
-    iterator(std::span<Event> head, std::span<const Run> runs, std::span<Event> tail) noexcept
-        : at_(head.data()), end_(head.data() + head.size()), runs_(runs), tail_(tail) {
-      if (at_ == end_) next_piece();
-    }
-
-    Event& operator*() const noexcept { return *at_; }
-    Event* operator->() const noexcept { return at_; }
+    Event& operator*() const noexcept { return *at; }
+    Event* operator->() const noexcept { return at; }
+    bool operator==(const iterator& other) const noexcept { return at == other.at; }
 
     iterator& operator++() noexcept {
-      if (++at_ == end_) next_piece();
+      if (++at == end) next_piece();
       return *this;
     }
 
@@ -48,31 +38,28 @@ class held_events : public std::ranges::view_interface<held_events<Event, Run>> 
       return old;
     }
 
-    friend bool operator==(const iterator& a, const iterator& b) noexcept { return a.at_ == b.at_; }
-
-   private:
     /// No run is empty.
     void next_piece() noexcept {
-      if (!runs_.empty()) {
-        at_ = runs_.front().begin, end_ = runs_.front().end;
-        runs_ = runs_.subspan(1);
+      if (!runs.empty()) {
+        *this = {runs.front().begin, runs.front().end, runs.subspan(1), tail};
       } else {
-        at_ = tail_.empty() ? nullptr : tail_.data(), end_ = tail_.data() + tail_.size();
-        tail_ = {};
+        *this = {tail.empty() ? nullptr : tail.data(), tail.data() + tail.size()};
       }
     }
 
-    Event* at_ = nullptr;  // Null at the end.
-    Event* end_ = nullptr;
-    std::span<const Run> runs_;
-    std::span<Event> tail_;
+    Event* at = nullptr;  // Null at the end.
+    Event* end = nullptr;
+    std::span<const Run> runs{};
+    std::span<Event> tail{};
   };
 
   held_events() = default;
   held_events(std::span<Event> head, std::span<const Run> runs, std::span<Event> tail, std::size_t size) noexcept
-      : head_(head), runs_(runs), tail_(tail), size_(size) {}
+      : first_{head.data(), head.data() + head.size(), runs, tail}, tail_(tail), size_(size) {
+    if (head.empty()) first_.next_piece();
+  }
 
-  iterator begin() const noexcept { return {head_, runs_, tail_}; }
+  iterator begin() const noexcept { return first_; }
   iterator end() const noexcept { return {}; }
   std::size_t size() const noexcept { return size_; }
 
@@ -80,8 +67,7 @@ class held_events : public std::ranges::view_interface<held_events<Event, Run>> 
   std::span<Event> tail() const noexcept { return tail_; }
 
  private:
-  std::span<Event> head_;
-  std::span<const Run> runs_;
+  iterator first_;
   std::span<Event> tail_;
   std::size_t size_ = 0;
 };
