@@ -22,7 +22,7 @@ class inactivity {
   template <time_type Time>
     requires span_for<Span, Time>
   constexpr Time deadline(Time /*first*/, Time last) const noexcept {
-    return detail::later_by(last, detail::span_ticks<Time>(gap_));
+    return detail::later_by(last, detail::span_ticks<Time>(gap_, /*may_be_negative=*/false));
   }
 
  private:

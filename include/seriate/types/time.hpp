@@ -109,14 +109,14 @@ constexpr bool is_negative(Span span) noexcept {
   return span < Span{};
 }
 
-/// The length of `span`, whatever its sign, in `Time`'s units. It saturates.
+/// The length of `span`, whatever its sign, in `Time`'s units. It saturates. A hot path that knows the sign says so.
 template <time_type Time, span_for<Time> Span>
-constexpr ticks span_ticks(Span span) noexcept {
+constexpr ticks span_ticks(Span span, bool may_be_negative = true) noexcept {
   if constexpr (integer<Span>) {
-    return is_negative(span) ? ticks{0} - static_cast<ticks>(span) : static_cast<ticks>(span);
+    return may_be_negative && is_negative(span) ? ticks{0} - static_cast<ticks>(span) : static_cast<ticks>(span);
   } else {
     constexpr auto factor = static_cast<ticks>(std::ratio_divide<typename Span::period, typename Time::period>::num);
-    const ticks count = span_ticks<ticks>(span.count());
+    const ticks count = span_ticks<ticks>(span.count(), may_be_negative);
     return count > last_tick / factor ? last_tick : count * factor;
   }
 }

@@ -15,11 +15,6 @@
 #define SERIATE_INLINE_LAMBDA __attribute__((always_inline))
 #define SERIATE_NOINLINE [[gnu::noinline]]
 #define SERIATE_UNROLL _Pragma("GCC unroll 8")
-#elif defined(_MSC_VER)
-#define SERIATE_INLINE __forceinline
-#define SERIATE_INLINE_LAMBDA
-#define SERIATE_NOINLINE __declspec(noinline)
-#define SERIATE_UNROLL
 #else
 #define SERIATE_INLINE inline
 #define SERIATE_INLINE_LAMBDA

@@ -20,16 +20,6 @@ SERIATE_INLINE void prefetch([[maybe_unused]] const void* address, [[maybe_unuse
 #endif
 }
 
-/// The same for a line that will be written, and that another processor may have a copy of.
-SERIATE_INLINE void prefetch_to_write(const void* address, std::size_t offset) noexcept {
-#if defined(__GNUC__) && defined(__x86_64__)
-  // Without `-march`, compilers turn this hint into the one for reading.
-  __asm__ volatile("prefetchw (%0)" : : "r"(reinterpret_cast<std::uintptr_t>(address) + offset));
-#else
-  detail::prefetch(address, offset);
-#endif
-}
-
 template <std::size_t Bytes>
 SERIATE_INLINE void prefetch_bytes(const void* address, std::size_t offset = 0) noexcept {
   SERIATE_UNROLL

@@ -57,8 +57,8 @@ SERIATE_INLINE void relocate(T* from, std::size_t count, T* to) noexcept {
 template <class T>
 void replace(T& target, T& source) noexcept {
   if constexpr (!std::is_empty_v<T>) {
-    std::destroy_at(std::addressof(target));
-    std::construct_at(std::addressof(target), std::move(source));
+    target.~T();
+    ::new (static_cast<void*>(std::addressof(target))) T(std::move(source));
   }
 }
 
@@ -82,12 +82,19 @@ struct unused {
 template <bool Needed, class T>
 using only_if = std::conditional_t<Needed, T, unused<T>>;
 
+/// A base for what is pointed to, and so stays where it was made.
+struct pinned {
+  pinned() = default;
+  pinned(const pinned&) = delete;
+  pinned& operator=(const pinned&) = delete;
+  ~pinned() = default;
+};
+
 template <std::invocable Action>
-class scope_exit {
+class scope_exit : pinned {
  public:
-  explicit scope_exit(Action action) noexcept : action_(std::move(action)) {}
-  scope_exit(const scope_exit&) = delete;
-  scope_exit& operator=(const scope_exit&) = delete;
+  // `std::move` would be one more function to compile for each action.
+  explicit scope_exit(Action action) noexcept : action_(static_cast<Action&&>(action)) {}
   SERIATE_INLINE ~scope_exit() {
     if (active_) action_();
   }
@@ -96,17 +103,6 @@ class scope_exit {
  private:
   Action action_;
   bool active_ = true;
-};
-
-template <class Action>
-scope_exit(Action) -> scope_exit<Action>;
-
-/// A base for the parts that point into one another, and so stay where they were made.
-struct pinned {
-  pinned() = default;
-  pinned(const pinned&) = delete;
-  pinned& operator=(const pinned&) = delete;
-  ~pinned() = default;
 };
 
 }  // namespace seriate::detail

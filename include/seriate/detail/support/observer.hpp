@@ -7,20 +7,16 @@
 #include <span>
 #include <vector>
 
-#include <seriate/detail/support/config.hpp>
+#include <seriate/detail/support/lifetime.hpp>
 
 namespace seriate::detail {
 
-class observer {
+class observer : pinned {
  public:
-  observer(const observer&) = delete;
-  observer& operator=(const observer&) = delete;
-
   /// What it observes is being destroyed, or its contents are being moved elsewhere. No call follows.
   virtual void abandoned() noexcept = 0;
 
  protected:
-  observer() = default;
   ~observer() = default;
 };
 
@@ -87,11 +83,8 @@ class queue_observer : public observer {
 
 /// A container's pointer to its observer.
 template <class Observer>
-class observed_by {
+class observed_by : pinned {
  public:
-  observed_by() = default;
-  observed_by(const observed_by&) = delete;
-  observed_by& operator=(const observed_by&) = delete;
   ~observed_by() { abandon(); }
 
   explicit operator bool() const noexcept { return observer_ != nullptr; }

@@ -8,7 +8,6 @@
 #include <cstddef>
 #include <span>
 
-#include <seriate/detail/support/config.hpp>
 #include <seriate/detail/support/hints.hpp>
 
 namespace seriate::detail {
