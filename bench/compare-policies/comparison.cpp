@@ -21,6 +21,18 @@ std::optional<duration> gap_asked_for(const request& asked) {
   return std::nullopt;
 }
 
+/// Policies are compared on one job. With windows that job has a gap only if one was asked for.
+policy exact_policy(const request& asked, duration gap) {
+  if (asked.policies.empty()) return {.inactivity = gap};
+  policy exact{.inactivity = asked.gap, .window = parse_policy(asked.policies.front(), gap).window};
+  for (const std::string& text : asked.policies) {
+    const policy rules = parse_policy(text, gap);
+    if (rules.window != exact.window) throw input::error{"--policy: give every policy the same window, or none"};
+    if (rules.inactivity || !rules.window) exact.inactivity = gap;
+  }
+  return exact;
+}
+
 /// The exact policy, one that also bounds how long a key can be held, and one that needs no watermark.
 std::vector<policy> suggest_policies(duration gap, std::vector<duration> lengths) {
   const duration long_session = round_up(std::max(gap, quantile(lengths, 0.99)));
@@ -63,16 +75,15 @@ class experiment {
     return found;
   }
 
-  /// Zero, and round delays up to the first at which `inactivity` gets every session right. Replays find that one,
+  /// Zero, and round delays up to the first at which the exact policy gets every session right. Replays find that one,
   /// since how far events are behind says little: a key whose clock is years off needs no delay.
   [[nodiscard]] std::vector<duration> suggest_delays() const {
-    const auto is_too_short = [&](duration delay) {
-      return attempt({.inactivity = summary_.gap}, delay).wrong_sessions > 0;
-    };
+    const auto is_too_short = [&](duration delay) { return attempt(summary_.exact, delay).wrong_sessions > 0; };
     if (!is_too_short(0s)) return {0s};
     const std::span<const duration> all = round_durations();
     const duration enough = *std::ranges::partition_point(all.begin(), all.end() - 1, is_too_short);
-    std::vector<duration> delays = round_steps(std::min(summary_.gap, enough) / 20, enough, 7);
+    std::vector<duration> delays =
+        round_steps(std::min(summary_.exact.window.value_or(summary_.gap), enough) / 20, enough, 7);
     delays.insert(delays.begin(), 0s);
     return delays;
   }
@@ -106,7 +117,8 @@ comparison compare_policies(const trace& replayed, const request& asked) {
   const sorted_trace sorted{replayed};
   const std::optional<duration> given_gap = gap_asked_for(asked);
   const duration gap = given_gap ? *given_gap : sorted.suggest_gap();
-  const true_sessions truth = sorted.cut(gap);
+  const policy exact = exact_policy(asked, gap);
+  const true_sessions truth = sorted.cut(exact);
 
   comparison result{.name = replayed.name,
                     .events = replayed.events.size(),
@@ -116,6 +128,7 @@ comparison compare_policies(const trace& replayed, const request& asked) {
                     .disorder = describe_disorder(replayed),
                     .gap = gap,
                     .gap_is_suggested = !given_gap,
+                    .exact = exact,
                     .sessions = truth.sizes.size(),
                     .target = asked.target,
                     .event_bytes = asked.event_bytes};

@@ -41,7 +41,8 @@ struct comparison {
 
   duration gap{};
   bool gap_is_suggested = false;
-  std::size_t sessions = 0;  ///< In the hold-everything answer.
+  policy exact{};            ///< What cuts the hold-everything answer: the gap, a window, or both.
+  std::size_t sessions = 0;  ///< In that answer.
   double target = 0;
   std::size_t event_bytes = 0;
   std::vector<policy_outcomes> policies{};

@@ -18,8 +18,9 @@ struct rule {
   bool defaults_to_gap = false;
 };
 
-constexpr std::array<rule, 6> rules_by_name{{
+constexpr std::array<rule, 7> rules_by_name{{
     {.name = "inactivity", .span = &policy::inactivity, .defaults_to_gap = true},
+    {.name = "window", .span = &policy::window},
     {.name = "max_age", .span = &policy::max_age},
     {.name = "max_events", .count = &policy::max_events},
     {.name = "idle", .span = &policy::idle, .defaults_to_gap = true},
@@ -43,8 +44,9 @@ void add_rule(policy& rules, std::string_view text, std::optional<duration> gap)
   std::ranges::replace(name, '-', '_');
   const auto* found = std::ranges::find(rules_by_name, name, &rule::name);
   if (found == rules_by_name.end()) {
-    throw input::error{input::quote(name) +
-                       " is not a policy; there are inactivity, max_age, max_events, idle, max_wait and capacity"};
+    throw input::error{
+        input::quote(name) +
+        " is not a policy; there are inactivity, window, max_age, max_events, idle, max_wait and capacity"};
   }
   if (colon == std::string_view::npos) {
     if (!found->defaults_to_gap) {
@@ -67,6 +69,7 @@ policy parse_policy(std::string_view text, std::optional<duration> gap) {
     add_rule(rules, text.substr(start, stop - start), gap);
     start = stop + 1;
   }
+  if (rules.window == duration::zero()) throw input::error{"a window must be longer than 0"};
   return rules;
 }
 

@@ -12,6 +12,7 @@ namespace seriate::compare {
 /// Any of seriate's eviction policies, chosen at run time, or a user's own.
 struct policy {
   std::optional<duration> inactivity{};
+  std::optional<duration> window{};
   std::optional<duration> max_age{};
   std::optional<std::size_t> max_events{};
   std::optional<duration> idle{};
@@ -19,7 +20,7 @@ struct policy {
   std::optional<std::size_t> capacity{};  ///< In events.
   const own_policy* own = nullptr;        ///< If so, `inactivity` is the gap to make it from, and the rest is empty.
 
-  [[nodiscard]] bool uses_watermark() const noexcept { return inactivity || max_age || max_events; }
+  [[nodiscard]] bool uses_watermark() const noexcept { return inactivity || window || max_age || max_events; }
 
   friend bool operator==(const policy&, const policy&) = default;
 };

@@ -72,8 +72,8 @@ void add_request_flags(CLI::App& app, request& request) {
       ->type_name("DURATION,")
       ->delimiter(',');
   add_parsed(app, "--policy",
-             "The policies to try: inactivity[:DURATION], max_age:DURATION, max_events:N, idle[:DURATION], "
-             "max_wait:DURATION or capacity:N, or several joined with +",
+             "The policies to try: inactivity[:DURATION], window:DURATION, max_age:DURATION, max_events:N, "
+             "idle[:DURATION], max_wait:DURATION or capacity:N, or several joined with +",
              [&](const std::string& text) {
                std::ignore = parse_policy(text, std::nullopt);  // Fail before a long trace is read.
                request.policies.push_back(text);

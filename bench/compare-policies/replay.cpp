@@ -66,19 +66,23 @@ class scorer final : public spectator {
 };
 
 /// A buffer's policy is part of its type. So there is one for `inactivity` alone, which is the usual case, and one with
-/// every policy, in which those that were not asked for have limits that are never reached.
+/// every policy, in which those that were not asked for have limits that are never reached. Only a window is left out
+/// unless it is asked for, since it makes a stream refuse late events.
 seriate::stats play_by(const trace& replayed, const policy& rules, duration delay, scorer* score) {
   const playback how{replayed.events, delay, score};
   if (rules.own != nullptr) return rules.own->play(*rules.inactivity, how);
   const evict::inactivity inactivity{rules.inactivity.value_or(duration::max())};
   if (rules == policy{.inactivity = rules.inactivity}) return compare::play(inactivity, how);
-  const evict::any_of all{inactivity,
-                          evict::max_age{rules.max_age.value_or(duration::max())},
-                          evict::max_events{rules.max_events.value_or(seriate::no_limit)},
-                          evict::idle{rules.idle.value_or(duration::max())},
-                          evict::max_wait{rules.max_wait.value_or(duration::max())},
-                          evict::capacity{{.events = rules.capacity.value_or(seriate::no_limit)}}};
-  return compare::play(all, how);
+  const auto all_and = [&](auto... more) {
+    return evict::any_of{more...,
+                         inactivity,
+                         evict::max_age{rules.max_age.value_or(duration::max())},
+                         evict::max_events{rules.max_events.value_or(seriate::no_limit)},
+                         evict::idle{rules.idle.value_or(duration::max())},
+                         evict::max_wait{rules.max_wait.value_or(duration::max())},
+                         evict::capacity{{.events = rules.capacity.value_or(seriate::no_limit)}}};
+  };
+  return rules.window ? compare::play(all_and(evict::window{*rules.window}), how) : compare::play(all_and(), how);
 }
 
 }  // namespace

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include <seriate/evict/window.hpp>
+
 namespace seriate::compare {
 
 sorted_trace::sorted_trace(const trace& replayed) : events_{replayed.events}, order_(events_.size()) {
@@ -21,14 +23,18 @@ duration sorted_trace::suggest_gap() const {
   return pauses.empty() ? std::chrono::seconds{1} : round_up(quantile(pauses, 0.95));
 }
 
-true_sessions sorted_trace::cut(duration gap) const {
+true_sessions sorted_trace::cut(const policy& exact) const {
+  const auto are_apart = [&](instant earlier, instant later) {
+    return between(earlier, later) > exact.inactivity.value_or(duration::max()) ||
+           (exact.window && later > evict::window{*exact.window}.deadline(earlier, earlier));
+  };
   true_sessions found;
   found.of_event.resize(events_.size());
   const arrival* before = nullptr;
   instant start;
   for (const std::uint32_t index : order_) {
     const arrival& event = events_[index];
-    if (before == nullptr || event.key != before->key || between(before->time, event.time) > gap) {
+    if (before == nullptr || event.key != before->key || are_apart(before->time, event.time)) {
       found.sizes.emplace_back();
       found.lengths.emplace_back();
       start = event.time;

@@ -40,9 +40,13 @@ std::vector<html::figure> describe_trace(const comparison& result) {
 }
 
 std::string describe_truth(const comparison& result) {
-  return fmt::format("Holding everything gives {} session{} at a gap of {}{}.", format_count(result.sessions),
-                     result.sessions == 1 ? "" : "s", exactly(result.gap),
-                     result.gap_is_suggested ? " (a guess from the trace: set yours with --gap)" : "");
+  std::string text = "Holding everything gives " + html::counted(result.sessions, "session");
+  if (result.exact.window) text += " in windows of " + exactly(*result.exact.window);
+  if (result.exact.inactivity) {
+    text += " at a gap of " + exactly(result.gap);
+    if (result.gap_is_suggested) text += " (a guess from the trace: set yours with --gap)";
+  }
+  return text + '.';
 }
 
 html::table tabulate(const comparison& result) {

@@ -16,6 +16,7 @@
 #include "input/field.hpp"
 #include "line_chart.hpp"
 #include "sessions.hpp"
+#include "wording.hpp"
 
 namespace seriate::compare {
 namespace {
@@ -32,7 +33,8 @@ trace trace_of(std::string_view text, const trace_format& format = {}) {
 }
 
 outcome outcome_of(const trace& replayed, const char* rules, duration delay) {
-  return replay(replayed, sorted_trace{replayed}.cut(10s), parse_policy(rules, 10s), delay, replayed_event_bytes);
+  return replay(replayed, sorted_trace{replayed}.cut({.inactivity = 10s}), parse_policy(rules, 10s), delay,
+                replayed_event_bytes);
 }
 
 // With a gap of 10 s the sessions are a{0,8}, b{5}, b{30} and b{60}. Event a@8 is 22 s behind.
@@ -107,6 +109,24 @@ TEST(comparison, takes_the_gap_from_a_policy) {
   const comparison result = compare_policies(trace_of(small), {.policies = {"idle", "inactivity:25s"}});
   EXPECT_EQ(result.sessions, 3);
   EXPECT_EQ(to_string(result.policies[0].rules), "idle:25s");
+}
+
+TEST(comparison, scores_windows_against_windows) {
+  // In windows of 20 s the answer is a{0,8}, b{5}, b{30} and b{60}.
+  const comparison result = compare_policies(trace_of(small), {.policies = {"window:20s"}});
+  EXPECT_EQ(describe_truth(result), "Holding everything gives 4 sessions in windows of 20 s.");
+  EXPECT_EQ(result.policies[0].by_delay.back().wrong_sessions, 0);
+  EXPECT_EQ(compare_policies(trace_of(small), {.policies = {"window:1h"}}).sessions, 2);
+  EXPECT_EQ(compare_policies(trace_of(small), {.policies = {"window:1min+inactivity:7s"}}).sessions, 5);
+  EXPECT_THROW(std::ignore = compare_policies(trace_of(small), {.policies = {"window:1min", "idle"}}), input::error);
+  EXPECT_THROW(std::ignore = parse_policy("window:0", 1s), input::error);
+}
+
+TEST(advice, finds_the_delay_that_windows_need) {
+  const policy_outcomes tried = compare_policies(generate_trace(20'000, 1), {.policies = {"window:5s"}}).policies[0];
+  EXPECT_GT(tried.by_delay.front().wrong_sessions, 0);
+  EXPECT_GT(tried.by_delay.front().late, 0) << "a window that has ended takes no more";
+  EXPECT_EQ(tried.by_delay.back().wrong_sessions, 0);
 }
 
 TEST(trace, is_put_in_arrival_order) {
@@ -256,7 +276,7 @@ TEST_F(real_traces, dns_has_the_known_sessions) {
   const trace replayed = expect_disorder("zeek-dns.csv", {"client", "ts"}, 53615, 13003, 670'534'726us);
   EXPECT_EQ(replayed.keys.size(), 77);
   for (const auto& [gap, sessions] : {std::pair{1s, 4542U}, {30s, 516U}, {180s, 106U}}) {
-    const true_sessions truth = sorted_trace{replayed}.cut(gap);
+    const true_sessions truth = sorted_trace{replayed}.cut({.inactivity = gap});
     const outcome found = replay(replayed, truth, {.inactivity = gap}, 670'534'726us, replayed_event_bytes);
     EXPECT_EQ(truth.sizes.size(), sessions);
     EXPECT_EQ(found.sessions, sessions);
@@ -299,7 +319,7 @@ TEST_F(program, prints_a_table_or_json) {
 
 TEST_F(program, reads_logs_and_the_files_of_other_programs) {
   EXPECT_EQ(run("--json --logs openwrt " SERIATE_SOURCE_DIR "/tests/input/logs/logread.log"), 0);
-  EXPECT_THAT(contents("out"), HasSubstr("\"events\": 20,\n  \"keys\": 5,"));
+  EXPECT_THAT(contents("out"), HasSubstr("\"events\": 24,\n  \"keys\": 5,"));
   folder.write("t.csv", "key,Date,Time\na,250304,235959\na,250305,000000\n");
   EXPECT_EQ(run("t.csv"), 2);
   EXPECT_EQ(run("t.csv --time-field Date+Time --time-format '%y%m%d %H%M%S'"), 0);
