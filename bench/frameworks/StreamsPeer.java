@@ -22,6 +22,26 @@ import org.apache.kafka.streams.state.SessionStore;
 public class StreamsPeer extends Sessions {
   static final String TOPIC = "events", BROKERS = System.getenv("SERIATE_TEST_KAFKA");
 
+  // Stream time moves only with records, so an end mark follows the events, long after them. Closed sessions are looked
+  // for once a second, and only when a record comes, so the mark is repeated until they are out.
+  static final long END = -1;
+  static ProducerRecord<Long, byte[]> endMark;
+  static volatile long lastEndMark;
+
+  /** The clock starts at the first record, and stands still while the job only waits between end marks. */
+  static void keepTime(long key) {
+    if (started == 0) started = System.nanoTime();
+    if (key != END || finished != 0) return;
+    long now = System.nanoTime();
+    if (lastEndMark != 0) started += now - lastEndMark;
+    lastEndMark = now;
+  }
+
+  static KafkaProducer<Long, byte[]> producer() {
+    Map<String, Object> config = Map.of("bootstrap.servers", BROKERS, "batch.size", 500_000, "linger.ms", 50);
+    return new KafkaProducer<>(config, new LongSerializer(), new ByteArraySerializer());
+  }
+
   static ByteBuffer view(byte[] bytes) { return ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN); }
 
   // A session is its events' bytes, one after another, so that storing it takes no conversion.
@@ -31,22 +51,20 @@ public class StreamsPeer extends Sessions {
     return both;
   }
 
-  /** Gives the number of events. Stream time moves only with records, so one more follows, long after the others. */
+  /** Gives the number of events. */
   static long fillTopic(String file, long wait) throws Exception {
     try (Admin admin = Admin.create(Map.of("bootstrap.servers", BROKERS))) {
       admin.createTopics(List.of(new NewTopic(TOPIC, 1, (short) 1).configs(Map.of("min.insync.replicas", "1")))).all().get();
     }
-    Map<String, Object> config = Map.of("bootstrap.servers", BROKERS, "batch.size", 500_000, "linger.ms", 50);
     long count = 0, newest = 0;
-    try (var producer = new KafkaProducer<>(config, new LongSerializer(), new ByteArraySerializer());
-         var in = new BufferedInputStream(new FileInputStream(file))) {
+    try (var producer = producer(); var in = new BufferedInputStream(new FileInputStream(file))) {
       for (byte[] bytes; (bytes = in.readNBytes(Event.BYTES)).length > 0; count++) {
         Event e = Event.read(view(bytes));
         newest = Math.max(newest, e.time);
         producer.send(new ProducerRecord<>(TOPIC, e.key, bytes));
       }
-      byte[] last = view(new byte[Event.BYTES]).putLong(8, newest + wait + 1).array();
-      producer.send(new ProducerRecord<>(TOPIC, -1L, last)).get();
+      endMark = new ProducerRecord<>(TOPIC, END, view(new byte[Event.BYTES]).putLong(8, newest + wait + 1).array());
+      producer.send(endMark).get();
     }
     return count;
   }
@@ -59,7 +77,7 @@ public class StreamsPeer extends Sessions {
     SessionWindowedKStream<Long, byte[]> windows = builder
         .stream(TOPIC, Consumed.with(Serdes.Long(), Serdes.ByteArray())
             .withTimestampExtractor((record, unused) -> view((byte[]) record.value()).getLong(8)))
-        .peek((key, event) -> { if (started == 0) started = System.nanoTime(); })
+        .peek((key, event) -> keepTime(key))
         .groupByKey()
         .windowedBy(SessionWindows.ofInactivityGapAndGrace(Duration.ofMillis(gap), Duration.ofMillis(maxDelay)));
     var store = Materialized.<Long, byte[], SessionStore<Bytes, byte[]>>with(Serdes.Long(), Serdes.ByteArray())
@@ -83,15 +101,16 @@ public class StreamsPeer extends Sessions {
 
     Properties config = new Properties();
     config.putAll(Map.of("application.id", "peer", "bootstrap.servers", BROKERS, "commit.interval.ms", 3_600_000,
-        "state.dir", Path.of(args[1]).resolveSibling("state").toString(),
-        // By default closed sessions are looked for once a second, if a record comes, so the last ones would never be.
-        StreamsConfig.InternalConfig.EMIT_INTERVAL_MS_KSTREAMS_WINDOWED_AGGREGATION, 0L));
-    try (KafkaStreams streams = new KafkaStreams(builder.build(), config)) {
+        "state.dir", Path.of(args[1]).resolveSibling("state").toString()));
+    try (KafkaStreams streams = new KafkaStreams(builder.build(), config); var producer = producer()) {
       streams.setUncaughtExceptionHandler(error -> {
         done.completeExceptionally(error);
         return StreamThreadExceptionResponse.SHUTDOWN_CLIENT;
       });
       streams.start();
+      for (; !done.isDone(); Thread.sleep(100)) {
+        if (lastEndMark != 0) producer.send(endMark);
+      }
       done.get();
     }
     report();
