@@ -1,8 +1,7 @@
-// The sorter beside a plain stable sort, and the heap beside std::multiset.
+// The sorter beside a plain stable sort, and the heap beside std::set.
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory_resource>
 #include <set>
 #include <stdexcept>
@@ -11,8 +10,8 @@
 
 #include <gtest/gtest.h>
 
+#include <seriate/detail/sort/event_heap.hpp>
 #include <seriate/detail/sort/event_sorter.hpp>
-#include <seriate/detail/sort/paged_heap.hpp>
 #include <seriate/types/member.hpp>
 
 #include "model/scarce_memory.hpp"
@@ -98,7 +97,7 @@ TEST(event_sorter, is_stable_under_a_compare) {
   EXPECT_EQ(model::first_failure(250, compare_with_stable_sort<by_rank>), "");
 }
 
-TEST(event_sorter, counts_dense_times_up_to_the_limits_of_its_counters) {
+TEST(event_sorter, sorts_many_dense_times_at_the_end_of_their_range) {
   for (const std::uint32_t count : {65'535U, 65'536U}) {
     for (const std::uint64_t ticks : {2U, 4'096U, 4'097U}) {
       std::vector<event> events(count);
@@ -132,23 +131,26 @@ TEST(event_sorter, keeps_no_large_scratch) {
   EXPECT_LE(memory.in_use(), 64U << 10);
 }
 
-TEST(paged_heap, gives_the_least_first_and_its_memory_back) {
+TEST(event_heap, gives_the_least_first_and_its_memory_back) {
   const auto compare_with_a_set = [](model::trial& dice) {
     model::scarce_memory memory;
-    seriate::detail::paged_heap<std::uint64_t, allocator> heap(&memory);
-    std::multiset<std::uint64_t> held;
+    seriate::detail::event_heap<event, order<by_rank>, allocator> heap({}, &memory);
+    std::set<std::tuple<std::uint64_t, std::uint32_t, std::uint32_t>> held;
+    std::uint32_t arrivals = 0;
     for (int phase = 0; phase < 6; ++phase) {
       for (const auto size = dice.up_to(dice.pick<std::uint64_t>({5, 20'000})); held.size() != size;) {
         if (held.empty() || dice.one_in(4) != (held.size() < size)) {
-          const std::uint64_t value = *held.insert(dice.below(1'000));
-          heap.reserve(1);
-          heap.push([&](std::uint64_t other) { return value < other; }, [&](std::uint64_t* at) { *at = value; });
+          event fresh{dice.below(100), static_cast<std::uint32_t>(dice.below(10)), ++arrivals};
+          held.emplace(fresh.time, fresh.rank, fresh.arrival);
+          heap.push(fresh, arrivals);
         } else {
-          heap.pop(std::less<>{}, [&](std::uint64_t least) { EXPECT_EQ(least, *held.begin()); });
+          event least{};
+          heap.pop_to(&least);
+          check(std::tuple(least.time, least.rank, least.arrival) == *held.begin(), "the least leaves first");
           held.erase(held.begin());
         }
       }
-      check(memory.in_use() <= 2 * sizeof(std::uint64_t) * held.size() + (40U << 10), "memory follows the size");
+      check(memory.in_use() <= 2 * (sizeof(event) + 8) * held.size() + (40U << 10), "memory follows the size");
     }
   };
   EXPECT_EQ(model::first_failure(3, compare_with_a_set), "");

@@ -41,6 +41,13 @@ struct subject {
     wheel.insert(tick, [&](timer* place) { *place = {tick, ++last_id, 0}; });
   }
 
+  void take_before(ticks until, std::size_t enough = no_limit, std::size_t effort = no_limit) {
+    ticks reached = 0;
+    const std::size_t before = out.size();
+    wheel.take({until - 1, enough, wheel.most_at_once, 0}, out, reached, effort);
+    for (const timer& taken : out.items().subspan(before)) check(taken.deadline <= reached, "it says how far it took");
+  }
+
   model::scarce_memory memory;
   seriate::detail::wheel<timer, tick_of, Taking, allocator> wheel{&memory, {}};
   seriate::detail::fifo<timer, allocator> out{&memory};
@@ -61,8 +68,8 @@ void compare_with_a_set(model::trial& dice) {
     }
     time.drift(reach / 8 + 1);
     while (tested.wheel.earliest() < time.now()) {
-      std::size_t effort = 1 + dice.below(5'000);
-      tested.wheel.take_before(time.now(), tested.out, 1 + dice.below(300), effort);
+      const std::size_t effort = 1 + dice.below(dice.pick<std::size_t>({100, 5'000}));
+      tested.take_before(time.now(), 1 + dice.below(300), effort);
       std::ranges::sort(tested.out.items(), {}, [](const timer& each) { return std::pair(each.deadline, each.id); });
       for (const timer& taken : tested.out) {
         const std::pair entry(taken.deadline, taken.id);
@@ -70,6 +77,7 @@ void compare_with_a_set(model::trial& dice) {
         check(taken.deadline < time.now() && held.erase(entry) == 1, "what is taken is due, and was held");
       }
       tested.out.forget_all();
+      if (dice.one_in(20)) break;  // So that entries also arrive while a split is unfinished.
     }
     check(held.empty() || held.begin()->first >= tested.wheel.earliest(), "no entry is before earliest()");
     model::check_equal(tested.wheel.size(), held.size(), "size()");
@@ -88,36 +96,47 @@ TEST(wheel, a_jump_costs_what_is_due_and_not_its_length) {
   subject<taking::oldest_first> tested;
   for (unsigned bit = 0; bit < 63; ++bit) tested.insert(ticks{1} << bit);
   looks = 0;
-  std::size_t effort = no_limit;
-  tested.wheel.take_before(UINT64_MAX, tested.out, no_limit, effort);
+  tested.take_before(UINT64_MAX);
   EXPECT_EQ(tested.out.size(), 63U);
   EXPECT_LE(looks, 63U);
 }
 
-TEST(wheel, a_crowded_leaf_is_dealt_out_once_however_many_digits_its_ticks_share) {
+TEST(wheel, a_crowded_slot_is_dealt_out_once_however_many_digits_its_ticks_share) {
   constexpr ticks many = 70'000;
   for (const ticks spread : {ticks{1}, ticks{50}, ticks{5'000}}) {
     subject<taking::oldest_first> tested;
     looks = 0;
     for (ticks i = 0; i < many; ++i) tested.insert((ticks{1} << 62) + i % spread);
-    EXPECT_LT(looks, 2 * many);
-    std::size_t effort = no_limit;
     while (tested.wheel.earliest() <= ticks{1} << 62) {
-      tested.wheel.take_before((ticks{1} << 62) + 1, tested.out, no_limit, effort);
+      tested.take_before((ticks{1} << 62) + 1, 1);
       EXPECT_TRUE(std::ranges::is_sorted(tested.out.items(), {}, &timer::id));
       tested.out.forget_all();
     }
+    EXPECT_LT(looks, 2 * many);
     EXPECT_EQ(tested.wheel.size(), many - many / spread);
   }
+}
+
+TEST(wheel, effort_bounds_a_split_and_equal_ticks_keep_their_order_through_it) {
+  subject<taking::oldest_first> tested;
+  for (ticks i = 0; i < 50'000; ++i) tested.insert(1'000 + i % 50);
+  while (tested.out.empty()) {
+    looks = 0;
+    tested.take_before(1'001, no_limit, 500);
+    ASSERT_LT(looks, 600U);
+    if (tested.out.empty()) tested.insert(1'000);
+  }
+  EXPECT_GT(tested.out.size(), 1'050U);
+  EXPECT_EQ(tested.out.back().id, tested.last_id);
+  EXPECT_TRUE(std::ranges::is_sorted(tested.out.items(), {}, &timer::id));
 }
 
 TEST(wheel, a_few_entries_take_a_few_kilobytes) {
   subject<taking::in_any_order> tested;
   constexpr ticks start = ticks{1} << 60;
   for (ticks now = start; now < start + 5'000; ++now) {
-    std::size_t effort = no_limit;
     tested.insert(now + 20);
-    tested.wheel.take_before(now, tested.out, no_limit, effort);
+    tested.take_before(now);
     tested.out.forget_all();
   }
   EXPECT_LT(tested.memory.in_use(), 32U << 10);
@@ -131,7 +150,7 @@ TEST(wheel, sweeping_takes_small_steps_and_leaves_no_memory_behind) {
     std::size_t longest = 0;
     while (tested.wheel.size() > many / 1'000) {
       std::size_t seen = 0;
-      tested.wheel.sweep_down_to(0, 1, [&](const timer& entry) { return ++seen, entry.id % 1'000 != 0; });
+      tested.wheel.sweep(0, 64, [&](const timer& entry) { return ++seen, entry.id % 1'000 != 0; });
       longest = std::max(longest, seen);
     }
     EXPECT_LT(longest, 200U);
@@ -249,6 +268,31 @@ TEST_F(deadlines, each_record_fires_at_its_own_deadline) {
       return free(id);
     });
     ASSERT_LT(until, 9'000U);
+  }
+}
+
+TEST_F(deadlines, an_unused_one_is_small_and_a_few_timers_take_little_memory) {
+  EXPECT_LE(sizeof timers, 144U);
+  std::size_t effort = no_limit;
+  EXPECT_FALSE(timers.fire(1'000, effort, [&](record_id id) { return free(id); }));
+  timers.tidy(1);
+  EXPECT_EQ(memory.in_use(), 0U);
+  arm(0, 2'000);
+  EXPECT_LE(memory.in_use(), 128U);
+}
+
+TEST_F(deadlines, a_timer_may_be_armed_before_a_limit_that_has_fired_and_the_limit_may_go_back) {
+  for (const record_id count : {10U, 5'000U}) {
+    for (record_id id = 1; id < count; ++id) arm(id, 1'048'576 + id % 4);
+    std::vector<record_id> fired;
+    std::size_t effort = no_limit;
+    timers.fire(1'048'577, effort, [&](record_id id) { return free(id); });
+    for (record_id id = 4; id < count; id += 4) arm(id, 1'048'576);
+    arm(0, 5);
+    timers.fire(5, effort, [&](record_id id) { return fired.push_back(id), free(id); });
+    EXPECT_TRUE(fired.empty());
+    timers.fire(6, effort, [&](record_id id) { return fired.push_back(id), free(id); });
+    EXPECT_EQ(fired, std::vector<record_id>{0});
   }
 }
 

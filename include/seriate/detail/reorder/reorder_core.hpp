@@ -74,45 +74,35 @@ class reorder_core : pinned {
 
   template <class Source>
   SERIATE_INLINE push_result push(Source&& event) {
-    return result_of(queue_.insert(order_(event), event, watermark_, maker<Source>(event)));
+    const ticks time = order_(event);
+    if (time < watermark_) [[unlikely]] {
+      ++late_;
+      return push_result::late;
+    }
+    insert(time, std::forward<Source>(event));
+    return push_result::accepted;
   }
 
   template <class Range>
   void push_range(Range&& events, auto& on_late) {
     const auto calling = in_callback_.raise();
-    constexpr bool can_look_ahead = rereadable<Range> && std::ranges::sized_range<Range>;
-    std::size_t count = 0;
-    if constexpr (can_look_ahead) count = static_cast<std::size_t>(std::ranges::size(events));
-    const auto find_oldest = [&] {
-      ticks oldest = last_tick;
-      if constexpr (can_look_ahead) {
-        for (const Event& event : events) {
-          detail::prefetch_following<Range>(event);
-          oldest = lesser(oldest, order_(event));
-        }
-      }
-      return oldest;
-    };
-    queue_.insert_many(count, find_oldest, watermark_, [&](auto insert) SERIATE_INLINE_LAMBDA {
-      detail::push_each(std::forward<Range>(events), on_late, [&]<class Source>(Source&& event) SERIATE_INLINE_LAMBDA {
-        return result_of(insert(order_(event), event, maker<Source>(event)));
-      });
+    detail::push_each(std::forward<Range>(events), on_late, [&]<class Source>(Source&& event) SERIATE_INLINE_LAMBDA {
+      return push(std::forward<Source>(event));
     });
   }
 
   template <class Range>
   void restore_events(Range&& events) {
-    for (auto&& event : events)
-      queue_.insert_at_any_time(order_(event), event, watermark_, maker<element_of<Range>>(event));
+    for (auto&& event : events) insert(order_(event), static_cast<element_of<Range>&&>(event));
   }
 
   SERIATE_INLINE delivery advance(time_type watermark, auto& on_events, std::size_t limit) {
     raise_watermark(detail::to_ticks(watermark));
-    if (most_events_ != no_limit && size() > most_events_) return release<false>(on_events, limit);
+    if (most_events_ != no_limit && size() > most_events_) return release(false, on_events, limit);
     return queue_.earliest() < watermark_ ? deliver_due(on_events, limit) : delivery{};
   }
 
-  delivery flush(auto& on_events, std::size_t limit) { return release<true>(on_events, limit); }
+  delivery flush(auto& on_events, std::size_t limit) { return release(true, on_events, limit); }
 
  private:
   static constexpr ticks highest = detail::to_ticks(time_traits<time_type>::highest());
@@ -120,10 +110,7 @@ class reorder_core : pinned {
   /// That is seldom enough for getting it again to cost next to nothing.
   static constexpr std::size_t between_trims = 65536;
 
-  SERIATE_INLINE void raise_watermark(ticks time) noexcept {
-    watermark_ = greater(watermark_, time);
-    queue_.guard(time);
-  }
+  void raise_watermark(ticks time) noexcept { watermark_ = greater(watermark_, time); }
 
   template <class Source>
   SERIATE_INLINE void emplace(Event* place, Source&& event) {
@@ -134,68 +121,44 @@ class reorder_core : pinned {
     }
   }
 
-  /// What the queue calls, as the last step of an insertion that can throw, to copy or move the event into place.
   template <class Source>
-  SERIATE_INLINE auto maker(auto& event) noexcept {
-    return [this, &event](Event* place) SERIATE_INLINE_LAMBDA { emplace(place, static_cast<Source&&>(event)); };
-  }
-
-  SERIATE_INLINE push_result result_of(bool was_taken) noexcept {
-    if (was_taken) [[likely]] {
-      return push_result::accepted;
-    }
-    ++late_;
-    return push_result::late;
+  SERIATE_INLINE void insert(ticks time, Source&& event) {
+    queue_.insert(time, [&](Event* place) SERIATE_INLINE_LAMBDA { emplace(place, std::forward<Source>(event)); });
   }
 
   SERIATE_NOINLINE delivery deliver_due(auto& on_events, std::size_t limit) {
-    // While some of the oldest events are not due, no others are.
-    const std::span<Event> oldest = queue_.oldest();
-    const std::size_t due = queue_.count_before(watermark_, oldest);
-    if (due == oldest.size() || due > limit) return release<false>(on_events, limit);
+    const std::span<Event> due = queue_.all_before(watermark_);
+    if (due.empty() || due.size() > limit) return release(false, on_events, limit);
     const auto calling = in_callback_.raise();
-    deliver_first(oldest.first(due), on_events);
-    return {due, false};
+    deliver_first(due, on_events);
+    return {due.size(), false};
   }
 
   /// Delivers everything, or else what is due and then what is over the size limit.
-  template <bool Everything>
-  SERIATE_NOINLINE delivery release(auto& on_events, std::size_t limit) {
+  SERIATE_NOINLINE delivery release(bool everything, auto& on_events, std::size_t limit) {
     const auto calling = in_callback_.raise();
     std::size_t effort = effort_for(limit);
     for (std::size_t room = limit;;) {
-      const std::size_t excess = Everything ? size() : size() - lesser(size(), most_events_);
-      const bool may_be_due = !Everything && queue_.earliest() < watermark_;
+      const std::size_t excess = everything ? size() : size() - lesser(size(), most_events_);
+      const bool may_be_due = !everything && queue_.earliest() < watermark_;
       if (!may_be_due && excess == 0) {
         if (limit - room > between_trims / 2) queue_.trim();
         return {limit - room, false};
       }
-      if (room == 0 && excess != 0) return {limit, true};
-      if (!queue_.needs_sorting()) {
-        if (room == 0) return {limit, true};
-        room -= deliver_oldest<Everything>(may_be_due, may_be_due ? room : lesser(room, excess), on_events);
-      } else if (effort == 0) {
-        return {limit - room, true};
-      } else if (may_be_due) {
-        queue_.sort_before(watermark_, effort);
+      const bool needs_sorting = queue_.needs_sorting();
+      if ((room == 0 && excess != 0) || (needs_sorting ? effort : room) == 0) return {limit - room, true};
+      const ticks last = may_be_due ? watermark_ - 1 : last_tick;
+      if (needs_sorting) {
+        queue_.sort(last, may_be_due ? no_limit : lesser(excess, room), effort);
+      } else if (const auto oldest = queue_.oldest(last, may_be_due ? room : lesser(room, excess)); !oldest.empty()) {
+        if (!everything) move_watermark_to(oldest.back());
+        room -= oldest.size();
+        deliver_first(oldest, on_events);
       } else {
-        queue_.sort_oldest(lesser(excess, room), watermark_, effort);
+        --room;
+        deliver_from_heap(everything, on_events);
       }
     }
-  }
-
-  /// Delivers one span of up to `most` events, and returns their number. If the oldest is due, it has only due ones.
-  template <bool Everything>
-  SERIATE_INLINE std::size_t deliver_oldest(bool is_due, std::size_t most, auto& on_events) {
-    const std::span<Event> oldest = queue_.oldest();
-    if (oldest.empty()) [[unlikely]] {
-      deliver_overtaker<Everything>(on_events);
-      return 1;
-    }
-    const std::size_t count = lesser(most, is_due ? queue_.count_before(watermark_, oldest) : oldest.size());
-    if (!Everything && !is_due) move_watermark_to(oldest[count - 1]);
-    deliver_first(oldest.first(count), on_events);
-    return count;
   }
 
   /// What is released early takes the watermark with it, so that nothing older can follow.
@@ -216,13 +179,12 @@ class reorder_core : pinned {
     }
   }
 
-  template <bool Everything>
-  SERIATE_NOINLINE void deliver_overtaker(auto& on_events) {
+  SERIATE_NOINLINE void deliver_from_heap(bool everything, auto& on_events) {
     uninitialized<Event> storage;
     Event* const event = std::addressof(storage.value);
-    queue_.pop_overtaker_to(event);
+    queue_.pop_heap_to(event);
     const scope_exit destroy([&] { std::destroy_at(event); });
-    if (!Everything) move_watermark_to(*event);
+    if (!everything) move_watermark_to(*event);
     hand_over({event, 1}, on_events);
   }
 

@@ -1,9 +1,9 @@
 // What one slot of the wheel holds: entries in the order of their arrival, in a chain of pooled chunks.
 #pragma once
 
-#include <algorithm>
 #include <concepts>
 #include <cstddef>
+#include <cstring>
 #include <span>
 #include <type_traits>
 
@@ -56,19 +56,19 @@ class chunk_pool : pinned {
   }
 
   /// Gives back the spare chunks beyond a quarter of those in use, and beyond what the split of one leaf needs.
-  SERIATE_INLINE void trim() noexcept {
+  void trim() noexcept {
     constexpr std::size_t always_kept = 72;
     const std::size_t most = always_kept + (allocated_ - spare_count_) / 4;
     if (spare_count_ > most) keep_at_most(most);
   }
 
- private:
   SERIATE_NOINLINE void keep_at_most(std::size_t most) noexcept {
     for (; spare_count_ > most; --spare_count_, --allocated_) {
       detail::deallocate(allocator_, std::exchange(spare_, spare_->next), 1);
     }
   }
 
+ private:
   [[no_unique_address]] Allocator allocator_;
   chunk<Entry>* spare_ = nullptr;
   std::size_t spare_count_ = 0;
@@ -110,29 +110,17 @@ class chunk_list {
     }
   }
 
-  /// The list is not empty.
-  const Entry& front() const noexcept { return *head_->begin(); }
-  /// The last entry or, if the last chunk is empty, the first.
-  const Entry& back() const noexcept { return cursor_ + chunk_type::capacity == limit_ ? front() : cursor_[-1]; }
-
-  /// Gives `take` the entries of one chunk after another to relocate, until at least `wanted` have gone.
-  SERIATE_INLINE void drain(std::size_t wanted, auto& pool, auto&& take) noexcept {
-    for (std::size_t gone = 0; head_ != nullptr && gone < wanted; gone += chunk_type::capacity) {
-      if (head_->next != nullptr) {
-        if (gone == 0) prefetch(head_->next);
-        if (head_->next->next != nullptr) prefetch(head_->next->next);
-      }
-      take(entries_of(head_));
-      pool.release(std::exchange(head_, head_->next));
-      --chunks_;
-    }
-    if (head_ == nullptr) cursor_ = limit_ = nullptr;
+  /// Gives `take` the entries of the first chunk to relocate, and then releases that. There is one.
+  SERIATE_INLINE void pop_chunk(auto& pool, auto&& take) noexcept {
+    if (head_->next != nullptr) prefetch_following();
+    take(entries_of(head_));
+    pool.release(std::exchange(head_, head_->next));
+    if (--chunks_ == 0) cursor_ = limit_ = nullptr;
   }
 
   /// Relocates the entries for which `leaves` holds to `out`, which has room for all, and returns their number.
-  /// Both kinds keep their order.
+  /// Both kinds keep their order. There is a chunk.
   SERIATE_INLINE std::size_t sift(Entry* const out, auto& pool, auto&& leaves) noexcept {
-    if (head_ == nullptr) return 0;
     Entry* gone = out;
     Entry* kept = head_->begin();
     chunk_type* last = head_;
@@ -148,9 +136,9 @@ class chunk_list {
         // Choosing the address, rather than the code, leaves no branch to mispredict.
         Entry* place = leaving ? gone : kept;
         if constexpr (std::is_trivially_copyable_v<Entry>) {
-          std::memmove(static_cast<void*>(place), &entry, sizeof(Entry));
-        } else if (place != &entry) {
-          detail::relocate(&entry, place);
+          std::memmove(static_cast<void*>(place), std::addressof(entry), sizeof(Entry));
+        } else if (place != std::addressof(entry)) {
+          detail::relocate(std::addressof(entry), place);
         }
         gone += leaving;
         kept += !leaving;
@@ -164,9 +152,11 @@ class chunk_list {
   }
 
  private:
-  SERIATE_INLINE static void prefetch(const chunk_type* whole) noexcept {
-    detail::prefetch(whole, sizeof(chunk_type) - 1);  // Its link first.
-    detail::prefetch_bytes<sizeof(chunk_type)>(whole);
+  /// Chunks are read two ahead, since the address of each is known only once the one before it has come.
+  SERIATE_NOINLINE void prefetch_following() const noexcept {
+    const chunk_type* const ahead = head_->next->next != nullptr ? head_->next->next : head_->next;
+    detail::prefetch(ahead, sizeof(chunk_type) - 1);  // Its link first.
+    detail::prefetch_bytes<sizeof(chunk_type)>(ahead);
   }
 
   std::span<Entry> entries_of(chunk_type* at) const noexcept {

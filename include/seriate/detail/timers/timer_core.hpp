@@ -7,11 +7,12 @@
 #include <optional>
 #include <span>
 
-#include <seriate/detail/sort/paged_heap.hpp>
+#include <seriate/detail/sort/event_heap.hpp>
 #include <seriate/detail/support/callback_flag.hpp>
 #include <seriate/detail/support/effort.hpp>
 #include <seriate/detail/support/observer.hpp>
-#include <seriate/detail/timers/timer_queue.hpp>
+#include <seriate/detail/timers/deadlines.hpp>
+#include <seriate/detail/timers/timer_records.hpp>
 #include <seriate/types/timer_handle.hpp>
 
 namespace seriate::detail {
@@ -25,36 +26,41 @@ class timer_core : pinned {
 
  public:
   timer_core(no_settings /*none*/, const Allocator& allocator)
-      : allocator_(allocator), queue_(allocator), batch_(allocator), lined_up_(allocator) {}
+      : allocator_(allocator),
+        records_(allocator),
+        queue_(allocator, {&records_}),
+        held_back_(allocator),
+        batch_(allocator),
+        lined_up_({}, allocator) {}
 
   bool in_callback() const noexcept { return static_cast<bool>(in_callback_); }
   /// No record is set aside while there is an observer, which spares `schedule` a test.
   observed_by<record_observer>& observer() noexcept {
-    records().put_back_set_aside();
+    records_.put_back_set_aside();
     return observer_;
   }
 
-  std::size_t size() const noexcept { return records().size(); }
+  std::size_t size() const noexcept { return records_.size(); }
   timer_progress<Time> progress() const noexcept { return {from_ticks<Time>(now_), next_serial_}; }
 
-  bool contains(const timer_handle& handle) const noexcept { return names(handle, records()[handle.index]); }
+  bool contains(const timer_handle& handle) const noexcept { return names(handle, records_[handle.index]); }
 
   std::optional<Time> next_advance() const noexcept {
-    const ticks earliest = lined_up_.empty() ? queue_.earliest() : 0;
+    const ticks earliest = has_leftovers() ? 0 : queue_.earliest();
     if (size() == 0 || earliest >= detail::to_ticks(time_traits<Time>::highest())) return std::nullopt;
     return from_ticks<Time>(greater(earliest + 1, now_));
   }
 
   /// Every timer's index is below this.
-  record_id id_limit() const noexcept { return records().id_limit(); }
+  record_id id_limit() const noexcept { return records_.id_limit(); }
 
   /// Calls `visit(handle, deadline, payload)` if a timer has this index.
-  void visit_timer(record_id id, auto&& visit) const { visit_record(id, records()[id], visit); }
+  void visit_timer(record_id id, auto&& visit) const { visit_record(id, records_[id], visit); }
 
-  void prefetch_timer(record_id id) const noexcept { records().prefetch(id); }
+  void prefetch_timer(record_id id) const noexcept { records_.prefetch(id); }
 
   void for_each(auto&& visit) const {
-    records().for_each([&](record_id id, record& held) { visit_record(id, held, visit); });
+    records_.for_each([&](record_id id, record& held) { visit_record(id, held, visit); });
   }
 
   void restore(const timer_progress<Time>& saved) noexcept {
@@ -64,9 +70,9 @@ class timer_core : pinned {
 
   void restore(timer_handle handle, Time deadline, Payload&& payload) {
     require(handle.serial != 0 && handle.serial < next_serial_ && handle.index < handle.serial &&
-                records()[handle.index].is_free(),
+                records_[handle.index].is_free(),
             "seriate: a restored handle must be one that this wheel gave out, and not be in use");
-    records().acquire_at(handle.index, [&](record& held) {
+    records_.acquire_at(handle.index, [&](record& held) {
       set_deadline(handle.index, held, detail::to_ticks(deadline));
       fill(held, handle.serial, std::move(payload));
     });
@@ -76,11 +82,11 @@ class timer_core : pinned {
   void adopt(timer_core& other) {
     other.observer_.abandon();
     restore(other.progress());
-    other.records().for_each([&](record_id id, const record& from) {
-      set_deadline(id, records().make_room_at(id, other.size()), from.deadline);
+    other.records_.for_each([&](record_id id, const record& from) {
+      set_deadline(id, records_.make_room_at(id, other.size()), from.deadline);
     });
-    other.records().for_each([&](record_id id, record& from) {
-      records().acquire_at(id, [&](record& held) { fill(held, from.serial, std::move(*from.payload())); });
+    other.records_.for_each([&](record_id id, record& from) {
+      records_.acquire_at(id, [&](record& held) { fill(held, from.serial, std::move(*from.payload())); });
     });
   }
 
@@ -90,16 +96,16 @@ class timer_core : pinned {
   template <class Source>
   SERIATE_INLINE timer_handle schedule(Time time, Source&& payload) {
     const ticks deadline = detail::to_ticks(time);
-    const record* const last_cancelled = records().set_aside();
+    const record* const last_cancelled = records_.set_aside();
     vacancy taken;
     if (last_cancelled != nullptr && needs_no_entry(*last_cancelled, deadline)) [[likely]] {
-      taken = records().take_set_aside();
+      taken = records_.take_set_aside();
       taken.held->deadline = deadline;
     } else {
       taken = take_record(deadline);
     }
     const std::uint64_t serial = next_serial_;
-    scope_exit undo([&]() SERIATE_INLINE_LAMBDA { records().put_back(taken); });
+    scope_exit undo([&]() SERIATE_INLINE_LAMBDA { records_.put_back(taken); });
     fill(*taken.held, serial, std::forward<Source>(payload));
     undo.dismiss();
     next_serial_ = serial + 1;
@@ -107,22 +113,22 @@ class timer_core : pinned {
   }
 
   SERIATE_INLINE bool cancel(timer_handle handle) noexcept {
-    if (!records().can_set_aside(handle.index) || observer_) [[unlikely]] {
+    if (!records_.can_set_aside(handle.index) || observer_) [[unlikely]] {
       return cancel_any(handle);
     }
-    record& held = records().in_array(handle.index);
+    record& held = records_.in_array(handle.index);
     if (!names(handle, held)) [[unlikely]] {
       return false;
     }
     std::destroy_at(held.payload());
-    records().release_for_next(handle.index, held);
+    records_.release_for_next(handle.index, held);
     return true;
   }
 
   SERIATE_INLINE bool reschedule(timer_handle handle, Time time) {
     const ticks deadline = detail::to_ticks(time);
-    if (records().is_in_array(handle.index)) [[likely]] {
-      record& held = records().in_array(handle.index);
+    if (records_.is_in_array(handle.index)) [[likely]] {
+      record& held = records_.in_array(handle.index);
       if (!names(handle, held)) return false;
       if (needs_no_entry(held, deadline) && !observer_) [[likely]] {
         held.deadline = deadline;
@@ -149,9 +155,9 @@ class timer_core : pinned {
     bool from_start = id == 0;
     std::size_t effort = effort_for(limit);
     return deliver_batches(on_batch, limit, [&](std::size_t most) {
-      for (; size() != 0 && ((id = records().next(id)) != no_record || !std::exchange(from_start, true)); ++id) {
+      for (; size() != 0 && ((id = records_.next(id)) != no_record || !std::exchange(from_start, true)); ++id) {
         if (id == no_record) continue;
-        record& held = records()[id];
+        record& held = records_[id];
         const bool is_owed = !held.is_free() && held.serial < first_new_serial;
         if (is_owed ? batch_.size() == most : effort == 0) return true;
         if (is_owed) {
@@ -166,21 +172,17 @@ class timer_core : pinned {
   }
 
  private:
-  static constexpr std::size_t batch_size = timer_queue<Payload, Allocator>::batch;
+  static constexpr std::size_t batch_size = 128;
 
-  /// The entry of a due timer that waits for its turn in `advance_in_order`.
-  struct turn {
-    bool operator<(const turn& other) const noexcept {
-      return (entry.deadline < other.entry.deadline) |
-             ((entry.deadline == other.entry.deadline) & (serial < other.serial));
-    }
+  /// The records, as `deadlines` sees them. The free ones count too, since they keep their entries.
+  struct timed {
+    const timer_records<Payload, Allocator>* records;
 
-    timer entry;
-    std::uint64_t serial;
+    std::size_t size() const noexcept { return records->extent(); }
+    bool is_current(const timer& entry) const noexcept { return (*records)[entry.id].generation == entry.generation; }
+    ticks deadline(record_id id) const noexcept { return (*records)[id].deadline; }
+    void prefetch(record_id id) const noexcept { records->prefetch(id); }
   };
-
-  auto& records() noexcept { return queue_.records(); }
-  const auto& records() const noexcept { return queue_.records(); }
 
   static bool names(const timer_handle& handle, const record& held) noexcept {
     return held.serial == handle.serial && !held.is_free();
@@ -190,9 +192,14 @@ class timer_core : pinned {
     if (!held.is_free()) visit(timer_handle{held.serial, id}, from_ticks<Time>(held.deadline), *held.payload());
   }
 
+  /// Whether an earlier call has left due timers outside the queue.
+  bool has_leftovers() const noexcept { return !lined_up_.empty() || !held_back_.empty(); }
+
   SERIATE_INLINE bool is_idle() const noexcept {
-    return queue_.earliest() >= now_ && lined_up_.empty() && !queue_.has_memory_to_give_back();
+    return queue_.earliest() >= now_ && !has_leftovers() && !has_memory_to_give_back();
   }
+
+  SERIATE_INLINE bool has_memory_to_give_back() const noexcept { return records_.is_sparse() || is_sweeping_; }
 
   SERIATE_INLINE void note_change(record_id id) const noexcept {
     if (observer_) [[unlikely]] {
@@ -205,39 +212,26 @@ class timer_core : pinned {
     return deadline >= held.deadline && deadline >= now_;
   }
 
-  /// A free record, with this deadline. The usual cases call nothing.
+  /// A free record, with this deadline.
   SERIATE_NOINLINE vacancy take_record(ticks deadline) {
-    if (!records().has_listed() || records().set_aside() != nullptr || deadline < now_ || observer_) [[unlikely]] {
-      return take_any_record(deadline);
-    }
-    const vacancy taken = records().take_listed();
-    if (deadline < taken.held->deadline && !queue_.try_enter(taken.id, *taken.held, deadline)) [[unlikely]] {
-      return give_deadline(taken, deadline);
-    }
-    taken.held->deadline = deadline;
-    return taken;
-  }
-
-  SERIATE_NOINLINE vacancy take_any_record(ticks deadline) { return give_deadline(records().take_any(), deadline); }
-
-  SERIATE_NOINLINE vacancy give_deadline(vacancy taken, ticks deadline) {
-    scope_exit undo([&] { records().put_back(taken); });
+    const vacancy taken = records_.take_any();
+    scope_exit undo([&] { records_.put_back(taken); });
     set_deadline(taken.id, *taken.held, deadline);
     undo.dismiss();
     return taken;
   }
 
   SERIATE_NOINLINE bool cancel_any(timer_handle handle) noexcept {
-    record& held = records()[handle.index];
+    record& held = records_[handle.index];
     if (!names(handle, held)) return false;
     note_change(handle.index);
     std::destroy_at(held.payload());
-    records().release(handle.index, held);
+    records_.release(handle.index, held);
     return true;
   }
 
   SERIATE_NOINLINE bool reschedule_any(timer_handle handle, ticks deadline) {
-    record& held = records()[handle.index];
+    record& held = records_[handle.index];
     if (!names(handle, held)) return false;
     set_deadline(handle.index, held, deadline);
     return true;
@@ -245,22 +239,41 @@ class timer_core : pinned {
 
   /// If this throws, nothing has changed.
   SERIATE_INLINE void set_deadline(record_id id, record& held, ticks deadline) {
-    if (deadline < now_) [[unlikely]] {
-      enter_overdue(id, held, deadline);
-    } else if (deadline < held.deadline) {
-      queue_.enter(id, held, deadline);
+    // Generations count through all records, so that a record that is made anew has no old entries.
+    const auto new_entry = [&] { return timer{deadline, id, held.generation = ++last_generation_}; };
+    if (deadline < now_ && in_callback() && !in_order_) [[unlikely]] {
+      // What the callback of `advance` makes due waits for the next call, so that every call ends.
+      held_back_.make_room(1);
+      held_back_.push_back(new_entry());
+    } else if (!needs_no_entry(held, deadline)) {
+      queue_.arm(deadline, new_entry);
     }
     held.deadline = deadline;
     note_change(id);
   }
 
-  /// What the callback of `advance` makes due waits for the next call, so that every call ends.
-  SERIATE_NOINLINE void enter_overdue(record_id id, record& held, ticks deadline) {
-    if (in_callback() && !in_order_) {
-      queue_.hold_back(id, held, deadline);
-    } else {
-      queue_.enter_at_any_time(id, held, deadline);
-    }
+  /// Returns an entry that was kept outside the queue. It may have become stale or early, which the queue finds out.
+  void put_in_queue(const timer& entry) {
+    queue_.arm(entry.deadline, [&] { return entry; });
+  }
+
+  /// Returns false if `effort` did not suffice.
+  SERIATE_NOINLINE bool let_in_held_back(std::size_t& effort) {
+    for (; !held_back_.empty() && effort != 0; --effort, held_back_.pop_front(1)) put_in_queue(held_back_[0]);
+    if (held_back_.empty()) held_back_.trim();
+    return held_back_.empty();
+  }
+
+  /// Calls `take(id, record)`, which returns a `fate`, for some of the timers before `until`, as `fire_some` does.
+  SERIATE_INLINE bool take_due(ticks until, std::size_t& effort, auto take) {
+    return queue_.fire_some(until, effort, [&](record_id id) SERIATE_INLINE_LAMBDA {
+      record& held = records_[id];
+      if (!held.is_free()) [[likely]] {
+        return take(id, held);
+      }
+      held.deadline = last_tick;  // That drops its entry.
+      return fate::later;
+    });
   }
 
   template <class Source>
@@ -269,16 +282,12 @@ class timer_core : pinned {
     held.serial = serial;
   }
 
-  SERIATE_INLINE void move_out(record_id id, record& held, Payload* to) noexcept {
-    detail::relocate(held.payload(), to);
-    records().release(id, held);
-    note_change(id);
-  }
-
   /// Moves a payload to the batch, which has room.
-  void collect(record_id id, record& held) noexcept {
-    move_out(id, held, batch_.end());
+  SERIATE_INLINE void collect(record_id id, record& held) noexcept {
+    detail::relocate(held.payload(), batch_.end());
     batch_.extend(1);
+    records_.release(id, held);
+    note_change(id);
   }
 
   SERIATE_INLINE void hand_over(auto&& call) {
@@ -288,23 +297,34 @@ class timer_core : pinned {
   }
 
   SERIATE_INLINE delivery finish(std::size_t count, bool more, std::size_t limit) {
-    if (queue_.needs_upkeep()) [[unlikely]] {
-      queue_.keep_up(effort_for(limit));
+    if (has_memory_to_give_back()) [[unlikely]] {
+      give_memory_back(effort_for(limit));
     }
     return {count, more};
   }
 
+  SERIATE_NOINLINE void give_memory_back(std::size_t effort) {
+    if (records_.is_sparse() && records_.has_waited_to_shrink()) records_.shrink(effort);
+    queue_.tidy(effort);
+    is_sweeping_ = queue_.is_untidy();
+  }
+
   SERIATE_NOINLINE delivery deliver_due(auto& on_batch, std::size_t limit) {
     std::size_t effort = effort_for(limit);
-    if (!queue_.let_in(effort) || (!lined_up_.empty() && !dissolve_line(effort))) return {0, true};
+    if (has_leftovers() && !(let_in_held_back(effort) && dissolve_line(effort))) return {0, true};
+    lined_until_ = now_;
     return deliver_batches(on_batch, limit, [&](std::size_t most) SERIATE_INLINE_LAMBDA {
-      Payload* out = batch_.end();
-      const bool more = queue_.take_due(now_, most, effort, [&](record_id id, record& held) SERIATE_INLINE_LAMBDA {
-        held.deadline = last_tick;
-        move_out(id, held, out++);
-      });
-      batch_.extend(static_cast<std::size_t>(out - batch_.end()));
-      return more;
+      // A step may throw before it takes a timer. So a batch has only one step's timers.
+      while (batch_.empty() && queue_.earliest() < now_) {
+        const auto take = [&](record_id id, record& held) SERIATE_INLINE_LAMBDA {
+          if (batch_.size() == most) return fate::still_due;
+          held.deadline = last_tick;
+          collect(id, held);
+          return fate::freed;
+        };
+        if (effort == 0 || !take_due(now_, effort, take)) return true;
+      }
+      return queue_.earliest() < now_;
     });
   }
 
@@ -325,19 +345,19 @@ class timer_core : pinned {
     in_order_ = true;
     batch_.make_room(1);
     std::size_t effort = effort_for(limit);
-    if (!queue_.let_in(effort)) return {0, true};
+    if (!held_back_.empty() && !let_in_held_back(effort)) return {0, true};
     for (std::size_t count = 0;;) {
       if (!line_up(effort)) return finish(count, true, limit);
       if (lined_up_.empty()) return finish(count, false, limit);
-      const timer next = lined_up_[0].entry;
-      record& held = records()[next.id];
+      timer next = lined_up_[0].event;
+      record& held = records_[next.id];
       const bool is_due = held.generation == next.generation && !held.is_free() && held.deadline == next.deadline;
       if (is_due ? count == limit : effort == 0) return finish(count, true, limit);
       if (!is_due) {
-        queue_.give_back(next);
+        put_in_queue(next);
         --effort;
       }
-      lined_up_.pop(std::less<>{}, [](const turn& /*copied*/) {});
+      lined_up_.pop_to(&next);
       if (!is_due) continue;
       held.deadline = last_tick;
       collect(next.id, held);
@@ -348,31 +368,30 @@ class timer_core : pinned {
 
   /// Makes the first in line the earliest of all that are due, if any is. Returns false if `effort` did not suffice.
   SERIATE_INLINE bool line_up(std::size_t& effort) {
-    for (ticks until = queue_.taken_until();;) {
-      if (queue_.earliest() >= until) {
+    for (;;) {
+      if (queue_.earliest() >= lined_until_) {
         if (!lined_up_.empty() || queue_.earliest() >= now_) return true;
-        until = lesser(now_, add_ticks(queue_.earliest(), stride_));
+        lined_until_ = lesser(now_, add_ticks(queue_.earliest(), stride_));
       }
       if (effort == 0) return false;
-      lined_up_.reserve(batch_size);
       const std::size_t before = lined_up_.size();
-      queue_.take_due(until, batch_size, effort, [&](record_id id, record& held) {
-        const turn fresh{{held.deadline, id, queue_.new_generation(held)}, held.serial};
-        lined_up_.push([&](const turn& other) { return fresh < other; }, [&](turn* place) { *place = fresh; });
+      take_due(lined_until_, effort, [&](record_id id, record& held) {
+        timer entry{held.deadline, id, held.generation};
+        lined_up_.push(entry, held.serial);
+        return fate::freed;
       });
       const std::size_t taken = lined_up_.size() - before;
       detail::spend(effort, taken + 1);
       // A short line is quick to keep in order, but each stride has a cost of its own.
-      if (taken > 32) stride_ -= stride_ / 2;
-      if (lined_up_.size() < 8 && until < now_) stride_ = add_ticks(stride_, stride_);
+      if (lined_up_.size() > 32) stride_ -= stride_ / 2;
+      if (lined_up_.size() < 8 && lined_until_ < now_) stride_ = add_ticks(stride_, stride_);
     }
   }
 
   /// Returns false if `effort` did not suffice.
   SERIATE_NOINLINE bool dissolve_line(std::size_t& effort) {
-    for (; !lined_up_.empty() && effort != 0; --effort, lined_up_.pop_back()) {
-      queue_.give_back(lined_up_[lined_up_.size() - 1].entry);
-    }
+    for (timer first{}; !lined_up_.empty() && effort != 0; --effort, lined_up_.pop_to(&first))
+      put_in_queue(lined_up_[0].event);
     return lined_up_.empty();
   }
 
@@ -381,12 +400,17 @@ class timer_core : pinned {
   std::uint64_t next_serial_ = 1;
   observed_by<record_observer> observer_;
   callback_flag in_callback_;
-  bool in_order_ = false;  // Which kind of call is delivering.
-  record_id flushed_ = 0;  // Where the last `flush` stopped.
-  timer_queue<Payload, Allocator> queue_;
+  bool in_order_ = false;     // Which kind of call is delivering.
+  record_id flushed_ = 0;     // Where the last `flush` stopped.
+  bool is_sweeping_ = false;  // `give_memory_back` has left too many stale entries.
+  std::uint32_t last_generation_ = 0;
+  timer_records<Payload, Allocator> records_;
+  deadlines<timed, Allocator> queue_;
+  fifo<timer, Allocator> held_back_;
   fifo<Payload, Allocator> batch_;
-  paged_heap<turn, Allocator> lined_up_;
-  ticks stride_ = 1;  // How far past the earliest timer others are lined up with it.
+  event_heap<timer, timer_order, Allocator> lined_up_;  // Due timers that wait for their turn in `advance_in_order`.
+  ticks lined_until_ = 0;                               // The queue's latest limit, which they are all before.
+  ticks stride_ = 1;                                    // How far past the earliest timer others are lined up with it.
 };
 
 }  // namespace seriate::detail

@@ -20,28 +20,17 @@
 
 namespace seriate::detail {
 
-/// The link of a record that is in no chain of the calendar. A chain ends with `no_record`.
-inline constexpr record_id unlinked = no_record - 1;
-
 /// A free record keeps its deadline and its entry in the queue, which serve its next timer if that is due no earlier.
 template <class Payload>
 struct timer_record {
-  timer_record() noexcept : next_free(no_record) {}
-  timer_record(const timer_record&) = delete;
-  timer_record& operator=(const timer_record&) = delete;
-  ~timer_record() {}  // NOLINT(modernize-use-equals-default): that would be deleted for most payloads
-
   bool is_free() const noexcept { return serial == 0; }
-  Payload* payload() noexcept { return std::addressof(value); }
+  Payload* payload() noexcept { return std::addressof(storage.value); }
 
   std::uint64_t serial = 0;
   ticks deadline = last_tick;  // No `advance` passes `last_tick`, so a record with that deadline needs no entry.
-  std::uint32_t generation = 1;
-  record_id link = unlinked;
-  union {
-    record_id next_free;
-    Payload value;
-  };
+  std::uint32_t generation = 0;
+  record_id next_free = no_record;
+  uninitialized<Payload> storage;
 };
 
 template <class Payload, class Allocator>
@@ -177,7 +166,7 @@ class timer_records : pinned {
     return turns_waited_ + dense_.capacity() / 2 >= (patience + 1) * dense_size();
   }
 
-  /// Cuts back a sparse array, none of whose records is linked. Each that it looks at costs one of `effort`.
+  /// Cuts back a sparse array. Each record that it looks at costs one of `effort`.
   void shrink(std::size_t effort) {
     turns_waited_ = no_limit;
     for (; effort != 0 && is_sparse(); --effort) {
@@ -209,10 +198,8 @@ class timer_records : pinned {
     return found == outliers_.end() ? missing_ : found->second;
   }
 
-  /// It counts as linked, which keeps it out of the calendar.
   record& add_outlier(record_id id) {
     record& added = outliers_.try_emplace(outliers_.begin(), id)->second;
-    added.link = no_record;
     note_sizes();
     return added;
   }
@@ -264,7 +251,6 @@ class timer_records : pinned {
   void retract(std::size_t& effort) {
     constexpr std::size_t for_an_outlier = 8;
     const record_id id = dense_end_ - 1;
-    SERIATE_ASSERT(dense_[id].link == unlinked, "seriate: a record in the calendar was moved");
     if (id < searched_) forget_free_list();
     if (!dense_[id].is_free()) {
       move(dense_[id], add_outlier(id));

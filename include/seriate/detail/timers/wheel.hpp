@@ -1,35 +1,32 @@
-// The hierarchical wheel under both buffers and the timer wheel.
+// The hierarchical wheel under all timers, and under the reorder buffer.
 //
-// It is a trie over the 6-bit digits of a tick that grows only where it is needed. A slot is either a leaf, an unsorted
-// list of the entries in its range, or has been split into a node of 64 narrower slots.
+// A tick is read as 6-bit digits, and each level has a slot for each value of one digit. A slot is an unsorted list of
+// the entries in its range, with their lowest and highest tick.
 //
-//     level 2   |    |    |list|list|  * |list|       path_[2]
-//                       :              `- split ahead of time, because it was crowded
-//     level 1   |    |    |list|list|list|            path_[1], the floor
-//                           ^ origin_
+//     level 3   |    |    |    |list|    |list|
+//                           :
+//     level 2   |    |list|list|list|    |    |      the floor: the lowest level in use
+//               ^ origin_
 //
-// The origin is the tick that taking has reached, and `path_` has the nodes whose ranges contain it, down to the floor.
-// An insertion finds its level from the highest digit in which its tick differs from the origin, as in a classic wheel.
-// A node of the path exists only while it has entries of its own, so a small wheel has two or three.
+// Each level divides one slot of the level above: the one that contains the origin. So an insertion finds its level
+// from the highest digit in which its tick differs from the origin. Unlike in a classic wheel, it goes no lower than
+// the floor.
 //
-// Taking visits the leaves in order. A leaf that is wholly due goes as it is, unsorted. Only the leaf that straddles
-// the limit is looked into: it is sifted if that is cheap, and else split. So taking is exact at every scale of time,
-// and a jump costs what is due. Only a leaf of one tick grows large, so no split is long.
+// Taking visits the slots in order. One that is wholly due goes as it is, unsorted. Only the slot that straddles the
+// limit is looked into: it is sifted if that is cheap, and else split, which makes a new floor of it. So taking is
+// exact at every scale of time, and a jump costs what is due. A long split can be spread over many calls.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
-#include <functional>
+#include <cstdint>
 #include <span>
-#include <type_traits>
 
 #include <seriate/detail/memory/fifo.hpp>
 #include <seriate/detail/support/effort.hpp>
-#include <seriate/detail/timers/wheel_nodes.hpp>
-#include <seriate/detail/timers/wheel_sweeper.hpp>
-#include <seriate/types/delivery.hpp>
+#include <seriate/detail/timers/chunk_list.hpp>
+#include <seriate/types/time.hpp>
 
 namespace seriate::detail {
 
@@ -39,357 +36,321 @@ enum class taking {
   oldest_first,  ///< None that stays has an earlier tick, or the same tick and an earlier arrival.
 };
 
-/// Which leaf may be taken whole although only some of it is due.
-struct look_ahead {
-  std::size_t most_entries = 0;
-  ticks last = last_tick;  // Its range ends at or before this.
+/// What to take from a wheel.
+struct wanted_entries {
+  ticks last;               ///< The entries up to this tick are due.
+  std::size_t enough;       ///< Taking stops once the caller's queue has so many.
+  std::size_t whole_due;    ///< A slot of up to so many goes whole, if all of it is due.
+  std::size_t whole_ahead;  ///< A slot of up to so many goes whole, if any of it is due.
 };
 
 /// `TickOf` does not throw. Whatever else throws leaves every entry either in the wheel or in the caller's queue.
-///
-/// The calls that take charge one of `effort` for each entry of a large leaf that they split, and stop when it is 0.
 template <class Entry, class TickOf, taking Taking, class Allocator>
 class wheel : pinned {
  public:
-  using queue = fifo<Entry, Allocator>;
-
-  /// No call takes more of one leaf than this and a chunk. So many entries fit the second-level cache.
-  static constexpr std::size_t most_at_once = std::clamp<std::size_t>((384 << 10) / sizeof(Entry), 256, 16384);
-
-  wheel(const Allocator& allocator, TickOf tick_of) : tick_of_(std::move(tick_of)), storage_(allocator) {
-    path_.fill(storage::no_node());
+  wheel(const Allocator& allocator, TickOf tick_of) : tick_of_(std::move(tick_of)), chunks_(allocator) {
+    levels_.fill(&no_level);
   }
-  ~wheel() { release_path(); }
 
-  const Allocator& allocator() const noexcept { return storage_.chunks.allocator(); }
+  ~wheel() {
+    clear(splitting_);
+    for (level* each : levels_) {
+      if (each == &no_level) continue;
+      for (slot& held : each->slots) clear(held);
+      detail::discard(allocator(), each);
+    }
+  }
+
+  const Allocator& allocator() const noexcept { return chunks_.allocator(); }
   std::size_t size() const noexcept { return size_; }
   ticks origin() const noexcept { return origin_; }
 
-  /// No entry is before this.
-  ticks earliest() const noexcept { return earliest_; }
+  /// No entry is before this. While a split is unfinished, it is 0.
+  ticks earliest() const noexcept {
+    if (size_ == 0) return last_tick;
+    return splitting_.has_chunks() ? 0 : levels_[lowest_level()]->first().lowest;
+  }
 
-  /// `make` constructs the entry at the address that it is given. A tick before the origin goes to the first leaf,
+  /// `make` constructs the entry at the address that it is given. A tick before the origin goes to the first slot,
   /// which only `in_any_order` allows.
-  SERIATE_INLINE void insert(ticks tick, auto&& make) { append(leaf_with_room(place_of(tick)).list(), tick, make); }
-
-  /// The same, but quicker if the tick is in the same leaf as that of the last such call, and slower if not.
-  SERIATE_INLINE void insert_nearby(ticks tick, auto&& make) {
-    if (tick - recent_.start >= recent_.width || !recent_.list->has_room()) [[unlikely]] {
-      find_recent(tick);
+  SERIATE_INLINE void insert(ticks tick, auto&& make) {
+    SERIATE_ASSERT(!keeps_order || tick >= origin_, "seriate: an entry is before the wheel's origin");
+    const ticks place = keeps_order ? tick : greater(tick, origin_);
+    const unsigned height = greater(level_between(place, origin_), floor_);
+    if (keeps_order && splitting_.has_chunks() && height == floor_) [[unlikely]] {
+      // It must not overtake those of its tick that the split has yet to move.
+      if (!splitting_.has_room()) splitting_.add_chunk(chunks_.acquire());
+      splitting_.append(make);
+    } else {
+      append(height, digit_of(place, height), tick, make);
     }
-    append(*recent_.list, tick, make);
-  }
-
-  /// Moves the origin of an empty wheel back to 0.
-  void restart() noexcept {
-    SERIATE_ASSERT(size_ == 0, "seriate: a wheel with entries was restarted");
-    release_path();
-    origin_ = 0;
-    earliest_ = last_tick;
-    floor_ = top_level;
-  }
-
-  /// Restarts an empty wheel and relocates a few thousand sorted entries into it, or throws before any has moved.
-  void refill(std::span<Entry> sorted) {
-    SERIATE_ASSERT(!sorted.empty() && sorted.size() < crowded, "seriate: refilling a wheel would split a leaf");
-    restart();
-    path_[top_level] = storage_.acquire_node();
-    const unsigned leaves =
-        digit_of(tick_of_(sorted.back()), top_level) - digit_of(tick_of_(sorted.front()), top_level) + 1;
-    storage_.chunks.reserve(sorted.size() / chunk<Entry>::capacity + leaves);
-    for (Entry& entry : sorted) insert(tick_of_(entry), [&](Entry* place) { detail::relocate(&entry, place); });
-  }
-
-  /// Moves the entries before `until` to `out`, earliest leaf first, and stops early once `out` holds `enough`.
-  /// With `in_any_order`, `until` is past the origin.
-  void take_before(ticks until, queue& out, std::size_t enough, std::size_t& effort, look_ahead ahead = {}) {
-    of_one_tick_ = 0;
-    const scope_exit trim([&] { storage_.chunks.trim(); });
-    while (earliest_ < until && out.size() < enough && effort != 0 && seek_first_leaf(until - 1)) {
-      const slot first = first_leaf();
-      const std::size_t count = first.list().size();
-      const ticks last = origin_ | span_mask(first.level);
-      if (last < until) {
-        if (!take_leaf(first, out, enough, effort)) return;
-      } else if (count <= lesser(ahead.most_entries, most_at_once) && last <= ahead.last) {
-        take_front(first, out, no_limit);
-      } else if (count > worth_sifting) {
-        descend(first, until - 1, effort, count <= most_unsplit ? &out : nullptr);
-      } else {
-        const std::size_t taken = sift(first, until - 1, out);
-        // Sifting again and again for a few entries each time would cost more than one split.
-        if (count > few + 8 * taken) descend(first, until - 1, effort);
-        return;
-      }
-    }
-  }
-
-  /// Moves the `count` oldest entries to `out`, which is empty, and any others of the last one's tick.
-  void take_oldest(std::size_t count, queue& out, std::size_t& effort) {
-    of_one_tick_ = 0;
-    const scope_exit trim([&] { storage_.chunks.trim(); });
-    while (out.size() < count && effort != 0 && seek_first_leaf(last_tick)) {
-      const slot first = first_leaf();
-      if (first.level == 0 || first.list().size() <= count - out.size()) {
-        if (!take_leaf(first, out, no_limit, effort)) return;
-      } else if (first.list().size() > few) {
-        descend(first, last_tick, effort);
-      } else {
-        sift(first, greater(earliest_, origin_), out);
-      }
-    }
-  }
-
-  /// Whether the last taking that was `oldest_first` parted the entries of one tick, because there were more than
-  /// `most_at_once`. It then took no others.
-  bool has_parted_a_tick() const noexcept { return has_parted_; }
-
-  /// Whether all that the last call took, which is `count` entries, is known to be of one tick.
-  bool took_one_tick(std::size_t count) const noexcept { return of_one_tick_ == count; }
-
-  /// Drops entries for which `is_stale` holds while there are more than `size`. It looks at about `most`, and at least
-  /// at a few dozen.
-  SERIATE_INLINE void sweep_down_to(std::size_t size, std::size_t most, auto&& is_stale) noexcept
-    requires(Taking == taking::in_any_order)
-  {
-    if (size_ > size) [[unlikely]] {
-      sweep(size, lesser(most, 2 * size_), is_stale);
-    }
-  }
-
-  /// Visits every entry, those of equal tick in the order of their arrival.
-  void for_each_span(auto&& visit) const {
-    for (const node* each : path_) each->for_each_span(visit);
-  }
-
-  /// Makes this new wheel like `other`. It allocates, and only then has `make(place, entry)` construct each entry.
-  void adopt(const wheel& other, auto&& make) {
-    std::size_t chunks = 0;
-    for (unsigned level = 0; level <= top_level; ++level) {
-      if (other.path_[level]->occupied == 0) continue;
-      path_[level] = storage_.acquire_node();
-      chunks += storage_.copy_shape(*path_[level], *other.path_[level]);
-    }
-    storage_.chunks.reserve(chunks);
-    for (unsigned level = 0; level <= top_level; ++level)
-      storage_.copy_entries(*path_[level], *other.path_[level], make);
-    origin_ = other.origin_;
-    earliest_ = other.earliest_;
-    size_ = other.size_;
-    floor_ = other.floor_;
-    has_parted_ = other.has_parted_;
-  }
-
- private:
-  using node = wheel_node<Entry>;
-  using slot = wheel_slot<Entry>;
-  using storage = wheel_storage<Entry, Allocator>;
-
-  /// A leaf is split when it reaches this size, which bounds the work of any one split.
-  static constexpr std::size_t crowded = 65536;
-  /// Above this, a split leaves enough entries in each slot to pay for its chunk.
-  static constexpr std::size_t worth_sifting = lesser(std::size_t{8} * fan_out, most_at_once);
-  static constexpr std::size_t few = 12;
-  static constexpr std::size_t most_unsplit = Taking == taking::oldest_first ? most_at_once : 2048;
-
-  /// The leaf of the last `insert_nearby`. While its node lasts, its list has room only if it is still a leaf.
-  struct recent_leaf {
-    chunk_list<Entry>* list = nullptr;
-    ticks start = 0;
-    ticks width = 0;
-  };
-
-  SERIATE_INLINE ticks place_of(ticks tick) const noexcept {
-    if constexpr (Taking == taking::in_any_order) return greater(tick, origin_);
-    SERIATE_ASSERT(tick >= origin_, "seriate: an entry is before the wheel's origin");
-    return tick;
-  }
-
-  SERIATE_INLINE slot first_leaf() const noexcept { return slot::in(path_[floor_], floor_, origin_); }
-
-  /// The leaf that spans `place`, which is not before the origin.
-  SERIATE_INLINE slot leaf_with_room(ticks place) {
-    const unsigned level = greater(level_between(place, origin_), floor_);
-    slot at = slot::in(path_[level], level, place);
-    while (!at.list().has_room()) [[unlikely]] {
-      if (at.child() != nullptr) {
-        at = at.below(place);
-      } else {
-        at.parent = extend(at, place);
-      }
-    }
-    return at;
-  }
-
-  SERIATE_NOINLINE void find_recent(ticks tick) {
-    const ticks place = place_of(tick);
-    const slot leaf = leaf_with_room(place);
-    recent_ = {&leaf.list(), place & ~span_mask(leaf.level), span_mask(leaf.level) + 1};
-  }
-
-  SERIATE_INLINE void append(chunk_list<Entry>& list, ticks tick, auto& make) {
-    list.append(make);
-    earliest_ = lesser(earliest_, tick);
     ++size_;
   }
 
-  /// Gives a full leaf, which spans `tick`, another chunk, or splits it. Returns its node, which may be new.
-  SERIATE_NOINLINE node* extend(slot full, ticks tick) {
-    if (!full.parent->is_allocated) full.parent = path_[full.level] = storage_.acquire_node();
-    if (full.list().size() >= crowded && full.level > 0) {
-      storage_.split(full, greater(tick & ~span_mask(full.level), origin_), tick_of_);
-    } else {
-      storage_.add_chunk(full);
-    }
-    return full.parent;
+  /// Moves the origin of an empty wheel back to 0, and makes the next `count` insertions unable to throw.
+  void restart(std::size_t count) {
+    SERIATE_ASSERT(size_ == 0, "seriate: a wheel with entries was restarted");
+    // An insertion that threw may have left a chunk in an empty slot.
+    clear(splitting_);
+    while (raise_floor()) close(floor_, levels_[floor_]->first_digit());
+    if (count == 0) return;
+    allocate_level(top_level);
+    chunks_.reserve(count / chunk<Entry>::capacity + lesser(count, top_slots));
   }
 
-  /// Makes `child`, which takes the place of the floor's slot `first`, the floor.
-  SERIATE_INLINE void lower_floor(slot first, node* child, unsigned level) noexcept {
-    first.vacate();
-    if (first.parent->occupied == 0) release_floor();
-    path_[floor_ = level] = child;
-  }
-
-  SERIATE_NOINLINE void release_floor() noexcept {
-    storage_.release_node(std::exchange(path_[floor_], storage::no_node()));
-    recent_.width = 0;
-  }
-
-  void release_path() noexcept {
-    for (node*& each : path_) storage_.release_node(std::exchange(each, storage::no_node()));
-    recent_.width = 0;
-  }
-
-  /// Moves the origin into the first leaf, unless that starts after `last`.
-  SERIATE_INLINE bool seek_first_leaf(ticks last) noexcept {
-    for (;;) {
-      node* const floor = path_[floor_];
-      if (floor->occupied == 0) {
-        const ticks floor_last = origin_ | span_mask(floor_ + 1);
-        if (floor_last >= last) {
-          earliest_ = add_ticks(floor_last, 1);
-          return false;
-        }
-        release_floor();
-        ++floor_;
+  /// Moves wanted entries to `out`, earliest slot first, and raises `reached` to their newest tick or further. Each
+  /// entry that a split moves costs one of `effort`, and it stops when that is 0. That bounds its work
+  /// unless `last` is before the origin, which the lowest level has no slot for.
+  SERIATE_NOINLINE void take(wanted_entries wanted, fifo<Entry, Allocator>& out, ticks& reached, std::size_t& effort) {
+    const scope_exit trim([&] { chunks_.trim(); });
+    while (effort != 0) {
+      if (splitting_.has_chunks()) {
+        go_on_splitting(effort);
         continue;
       }
-      const slot first{floor, floor_, static_cast<unsigned>(std::countr_zero(floor->occupied))};
-      const ticks start = (origin_ & ~span_mask(floor_ + 1)) | (ticks{first.digit} << (floor_ * digit_bits));
-      if (start > last) {
-        earliest_ = start;
-        return false;
+      if (!raise_floor() || out.size() >= wanted.enough) return;
+      const unsigned digit = levels_[floor_]->first_digit();
+      slot& first = levels_[floor_]->slots[digit];
+      const std::size_t count = first.size();
+      const ticks lowest = first.lowest;
+      if (lowest > wanted.last) return;
+      const bool is_due = first.highest <= wanted.last;
+      const bool may_be_parted = is_due && (!keeps_order || lowest == first.highest);
+      if (may_be_parted || count <= (is_due ? wanted.whole_due : wanted.whole_ahead)) {
+        take_front(first, out, keeps_order || !is_due ? most_at_once : wanted.enough);
+        reached = greater(reached, first.highest);
+        if (!first.has_chunks()) close(floor_, digit);
+      } else if (floor_ != 0 && (is_due || count > worth_sifting)) {
+        split(digit, lowest);
+      } else {
+        const std::size_t taken = sift(first, wanted.last, out);
+        reached = greater(reached, wanted.last);
+        if (taken == count) close(floor_, digit);
+        // Sifting again and again for a few entries each time would cost more than one split.
+        if (floor_ == 0 || count <= few + 8 * taken) return;
+        split(digit, lowest);
       }
-      origin_ = greater(origin_, start);
-      if (first.child() == nullptr) return true;
-      lower_floor(first, std::exchange(first.child(), nullptr), floor_ - 1);
     }
   }
 
-  /// Splits the first leaf, and moves the origin no further than `last`.
-  ///
-  /// Coarse times, and the high digits of any time, would put all entries in one slot of the new node. Then it goes
-  /// straight to the level at which they differ, or to level 0 without moving them if they don't. A large leaf stays as
-  /// it is if none of its entries is at or before `last`. If all are, it takes them instead, given `out`.
-  SERIATE_NOINLINE void descend(slot first, ticks last, std::size_t& effort, queue* out = nullptr) {
-    chunk_list<Entry>& list = first.list();
-    const std::size_t count = list.size();
-    if (count > worth_sifting) detail::spend(effort, count);
-    unsigned level = first.level - 1;
-    ticks start = origin_;
-    if (digit_of(tick_of_(list.front()) ^ tick_of_(list.back()), level) == 0) {
-      const auto [lowest, highest] = detail::range_of(list, tick_of_);
-      earliest_ = lowest;
-      if (count > worth_sifting && lowest == highest && lowest >= origin_) {
-        storage_.sink(first, lowest, highest);
-        return;
+  /// Drops entries for which `is_stale` holds, until `size` are left or it has looked at about `most`. It goes round
+  /// the slots, from where the last call stopped.
+  SERIATE_NOINLINE void sweep(std::size_t size, std::size_t most, auto is_stale) noexcept
+    requires(Taking == taking::in_any_order)
+  {
+    for (; most != 0 && size_ > size; detail::spend(most, 1)) {
+      const unsigned height = swept_slots_ / fan_out % (top_level + 1);
+      const std::uint64_t ahead = levels_[height]->occupied >> (swept_slots_ % fan_out);
+      if (ahead == 0) {
+        swept_slots_ = (height + 1) * fan_out;
+        continue;
       }
-      if (count > worth_sifting && lowest > last) return;
-      if (highest <= last && out != nullptr) return take_front(first, *out, no_limit);
-      start = greater(origin_, lesser(lowest, last));
-      level = level_between(start, greater(highest, start));
+      swept_slots_ += static_cast<unsigned>(std::countr_zero(ahead));
+      detail::spend(most, sweep_chunk(height, swept_slots_ % fan_out, is_stale));
     }
-    node* const child = storage_.deal_out(list, level, start, tick_of_);
-    origin_ = start;
-    lower_floor(first, child, level);
+    chunks_.trim();
   }
 
-  /// Takes the first leaf, all of which is wanted, or works towards that. Returns whether the call may take more.
-  SERIATE_INLINE bool take_leaf(slot first, queue& out, std::size_t enough, std::size_t& effort) {
-    if constexpr (Taking == taking::in_any_order) {
-      take_front(first, out, enough);
-      return true;
+  /// Gives back the chunks that it keeps for its next split.
+  void trim() noexcept { chunks_.keep_at_most(0); }
+
+  /// Visits every entry, those of equal tick in the order of their arrival.
+  void for_each_span(auto&& visit) const {
+    for (const level* each : levels_) {
+      for (std::uint64_t rest = each->occupied; rest != 0; rest &= rest - 1)
+        each->slots[static_cast<unsigned>(std::countr_zero(rest))].for_each_span(visit);
     }
-    const std::size_t before = out.size();
-    const bool is_large = first.list().size() > most_at_once + chunk<Entry>::capacity;
-    if (is_large && first.level > 0) {
-      descend(first, last_tick, effort);
-      return true;
-    }
-    if (is_large && !out.empty()) return false;
-    take_front(first, out, is_large ? most_at_once : no_limit);
-    if (first.level == 0) of_one_tick_ = out.size() - before;
-    return !std::exchange(has_parted_, is_large) && !is_large;
+    splitting_.for_each_span(visit);
   }
 
-  /// Takes whole chunks from the first leaf, until it is empty or at least `wanted` entries have gone.
-  SERIATE_INLINE void take_front(slot first, queue& out, std::size_t wanted) {
-    const std::size_t count = first.list().size();
-    out.make_room(count > wanted ? wanted + chunk<Entry>::capacity : count);
-    first.list().drain(wanted, storage_.chunks, [&](std::span<Entry> entries) {
-      detail::relocate(entries.data(), entries.size(), out.end());
-      out.extend(entries.size());
-      size_ -= entries.size();
-    });
-    if (first.list().size() != 0) return;
-    storage_.close(first);
-    earliest_ = add_ticks(origin_ | span_mask(first.level), 1);
+  /// No call takes more of one slot than this and a chunk. So many entries fit the second-level cache.
+  static constexpr std::size_t most_at_once =
+      lesser<std::size_t>(greater<std::size_t>((384 << 10) / sizeof(Entry), 256), 16384);
+
+ private:
+  static constexpr bool keeps_order = Taking == taking::oldest_first;
+  static constexpr unsigned digit_bits = 6;
+  static constexpr unsigned fan_out = 1U << digit_bits;
+  static constexpr unsigned top_level = 63 / digit_bits;
+  static constexpr std::size_t top_slots = std::size_t{1} << (64 - top_level * digit_bits);
+  /// Above this, a split leaves enough entries in each slot to pay for its chunk.
+  static constexpr std::size_t worth_sifting = lesser(std::size_t{8} * fan_out, most_at_once);
+  static constexpr std::size_t few = 12;
+
+  /// No entry is outside its two ticks. After some have gone, they may be further apart than they need to be.
+  struct slot : chunk_list<Entry> {
+    ticks lowest = last_tick;
+    ticks highest = 0;
+  };
+
+  struct level {
+    unsigned first_digit() const noexcept { return static_cast<unsigned>(std::countr_zero(occupied)); }
+    const slot& first() const noexcept { return slots[first_digit()]; }
+
+    std::uint64_t occupied = 0;  // A bit for each slot that has a chunk.
+    std::array<slot, fan_out> slots{};
+  };
+
+  /// Stands for each level that has not been needed yet, and is never changed. Its slots have no room, so an insertion
+  /// needs no other check.
+  static level no_level;
+
+  /// The level of the highest digit in which two ticks differ, or 0.
+  static constexpr unsigned level_between(ticks a, ticks b) noexcept {
+    const auto highest_bit = static_cast<unsigned>(63 ^ std::countl_zero((a ^ b) | 1));
+    return highest_bit * 43 >> 8;  // That divides by `digit_bits`.
   }
 
-  /// Takes the first leaf's entries up to `last`, and returns their number.
-  std::size_t sift(slot first, ticks last, queue& out) {
-    ticks earliest = add_ticks(origin_ | span_mask(first.level), 1);
-    const auto is_due = [&](const Entry& entry) {
+  static constexpr unsigned digit_of(ticks tick, unsigned height) noexcept {
+    return static_cast<unsigned>(tick >> (height * digit_bits)) % fan_out;
+  }
+
+  /// The lowest level that has a chunk, or else the top.
+  unsigned lowest_level() const noexcept {
+    unsigned height = floor_;
+    while (height != top_level && levels_[height]->occupied == 0) ++height;
+    return height;
+  }
+
+  /// Makes the floor the level at `height` whose range has `tick`.
+  void set_floor(unsigned height, ticks tick) noexcept {
+    floor_ = height;
+    origin_ = tick & (last_tick << (height * digit_bits) << digit_bits);
+  }
+
+  /// Leaves the levels that have run empty. Returns false if all have.
+  SERIATE_INLINE bool raise_floor() noexcept {
+    if (levels_[floor_]->occupied == 0) set_floor(lowest_level(), origin_);
+    return levels_[floor_]->occupied != 0;
+  }
+
+  void allocate_level(unsigned height) {
+    if (levels_[height] == &no_level) levels_[height] = detail::create<level>(allocator());
+  }
+
+  SERIATE_INLINE void append(unsigned height, unsigned digit, ticks tick, auto&& make) {
+    slot* to = &levels_[height]->slots[digit];
+    if (!to->has_room()) [[unlikely]] {
+      to = &add_chunk(height, digit);
+    }
+    to->lowest = lesser(to->lowest, tick);
+    to->highest = greater(to->highest, tick);
+    to->append(make);
+  }
+
+  SERIATE_NOINLINE slot& add_chunk(unsigned height, unsigned digit) {
+    allocate_level(height);
+    slot& full = levels_[height]->slots[digit];
+    full.add_chunk(chunks_.acquire());
+    levels_[height]->occupied |= std::uint64_t{1} << digit;
+    return full;
+  }
+
+  SERIATE_NOINLINE void clear(chunk_list<Entry>& list) noexcept {
+    while (list.has_chunks())
+      list.pop_chunk(chunks_, [](std::span<Entry> entries) { detail::destroy(entries.data(), entries.size()); });
+  }
+
+  /// For a slot that has no entries left.
+  SERIATE_INLINE void close(unsigned height, unsigned digit) noexcept {
+    slot& empty = levels_[height]->slots[digit];
+    if (empty.has_chunks()) clear(empty);
+    empty.lowest = last_tick;
+    empty.highest = 0;
+    levels_[height]->occupied &= ~(std::uint64_t{1} << digit);
+  }
+
+  /// Takes whole chunks from a slot, until it is empty or at least `wanted` entries have gone.
+  SERIATE_INLINE void take_front(slot& from, fifo<Entry, Allocator>& out, std::size_t wanted) {
+    const Entry* const start = out.make_room(lesser(from.size(), wanted + chunk<Entry>::capacity));
+    while (from.has_chunks() && static_cast<std::size_t>(out.end() - start) < wanted) {
+      from.pop_chunk(chunks_, [&](std::span<Entry> entries) {
+        detail::relocate(entries.data(), entries.size(), out.end());
+        out.extend(entries.size());
+        size_ -= entries.size();
+      });
+    }
+  }
+
+  /// Takes a slot's entries up to `last`, and returns their number.
+  SERIATE_INLINE std::size_t sift(slot& from, ticks last, fifo<Entry, Allocator>& out) {
+    ticks lowest = last_tick;
+    const std::size_t taken = from.sift(out.make_room(from.size()), chunks_, [&](const Entry& entry) {
       const ticks tick = tick_of_(entry);
-      const bool due = tick <= last;
-      earliest = lesser(earliest, tick | (ticks{0} - due));
-      return due;
-    };
-    const std::size_t taken = first.list().sift(out.make_room(first.list().size()), storage_.chunks, is_due);
+      const bool is_due = tick <= last;
+      lowest = lesser(lowest, tick | (ticks{0} - is_due));
+      return is_due;
+    });
     out.extend(taken);
     size_ -= taken;
-    earliest_ = earliest;
-    if (first.list().size() == 0) storage_.close(first);
+    from.lowest = lowest;
     return taken;
   }
 
-  template <class IsStale>
-  SERIATE_NOINLINE void sweep(std::size_t size, std::size_t most, IsStale& is_stale) noexcept {
-    wheel_sweeper<Entry, storage, IsStale> sweeper(storage_, swept_, size_, is_stale);
-    do {
-      std::size_t seen = 0;
-      for (unsigned level = floor_; level <= top_level && seen == 0; ++level) {
-        seen = sweeper.sweep_below(path_[level], level, origin_ & ~span_mask(level + 1));
+  /// Begins to split the floor's first slot. The new floor reaches from `lowest` to the slot's highest tick. It may be
+  /// many levels down, since times often share their high digits.
+  SERIATE_NOINLINE void split(unsigned digit, ticks lowest) {
+    slot& first = levels_[floor_]->slots[digit];
+    const ticks start = greater(lowest, origin_);
+    const unsigned height = level_between(start, greater(first.highest, start));
+    allocate_level(height);
+    std::swap<chunk_list<Entry>>(splitting_, first);
+    close(floor_, digit);
+    set_floor(height, start);
+  }
+
+  SERIATE_NOINLINE void go_on_splitting(std::size_t& effort) {
+    // Each slot may begin a chunk. For the rest, the old chunks come free in time.
+    chunks_.reserve(lesser<std::size_t>(splitting_.size(), fan_out) + 1);
+    while (splitting_.has_chunks() && effort != 0) {
+      splitting_.pop_chunk(chunks_, [&, height = floor_, start = origin_](std::span<Entry> entries) {
+        for (Entry& entry : entries) {
+          const ticks tick = tick_of_(entry);
+          append(height, digit_of(keeps_order ? tick : greater(tick, start), height), tick,
+                 [&](Entry* place) { detail::relocate(std::addressof(entry), place); });
+        }
+        detail::spend(effort, entries.size());
+      });
+    }
+  }
+
+  /// A slot can be too long for one step, so its survivors go from its front to its back until all have been seen.
+  /// Returns how many entries it looked at. It allocates nothing, since it frees a chunk first.
+  std::size_t sweep_chunk(unsigned height, unsigned digit, auto& is_stale) noexcept {
+    slot& swept = levels_[height]->slots[digit];
+    std::array<Entry, chunk<Entry>::capacity> kept;  // NOLINT(*-member-init)
+    std::size_t seen = 0;
+    std::size_t count = 0;
+    swept.pop_chunk(chunks_, [&](std::span<Entry> entries) {
+      for (const Entry& entry : entries) {
+        kept[count] = entry;
+        count += !is_stale(entry);
       }
-      if (seen == 0) swept_ = {};
-      detail::spend(most, seen);
-    } while (most != 0 && size_ > size);
-    recent_.width = 0;
-    storage_.chunks.trim();
+      seen = entries.size();
+    });
+    for (std::size_t i = 0; i < count; ++i)
+      append(height, digit, tick_of_(kept[i]), [&](Entry* place) { *place = kept[i]; });
+    size_ -= seen - count;
+    survivors_ += count;
+    if (survivors_ < swept.size()) return seen;
+    if (swept.size() == 0) close(height, digit);
+    survivors_ = 0;
+    ++swept_slots_;
+    return seen;
   }
 
   [[no_unique_address]] TickOf tick_of_;
-  ticks origin_ = 0;
-  ticks earliest_ = last_tick;
-  std::size_t size_ = 0;
+  ticks origin_ = 0;  // Where the floor's range begins.
   unsigned floor_ = top_level;
-  bool has_parted_ = false;
-  std::size_t of_one_tick_ = 0;  // How many entries the call took from its last leaf at level 0.
-  std::array<node*, top_level + 1> path_{};
-  recent_leaf recent_;
-  sweep_position swept_;
-  storage storage_;
+  unsigned swept_slots_ = 0;   // Counted through the levels, from the lowest.
+  std::size_t survivors_ = 0;  // Of the slot that is being swept.
+  std::size_t size_ = 0;
+  chunk_list<Entry> splitting_;  // The entries that have yet to move to the floor.
+  std::array<level*, top_level + 1> levels_{};
+  chunk_pool<Entry, Allocator> chunks_;
 };
+
+template <class Entry, class TickOf, taking Taking, class Allocator>
+constinit typename wheel<Entry, TickOf, Taking, Allocator>::level wheel<Entry, TickOf, Taking, Allocator>::no_level;
 
 }  // namespace seriate::detail
