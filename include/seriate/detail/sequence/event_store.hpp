@@ -148,12 +148,13 @@ class event_store : pinned {
     return peak == 1 || peak == 2 ? 2 * node_bytes : peak * (2 * (sizeof(Event) + bookkeeping) - 32);
   }
 
-  /// The size of a ring with its flags, counted in events.
-  static std::size_t room_for(std::size_t count) noexcept {
-    return count + (count + sizeof(Event) - 1) / sizeof(Event);
+  /// A ring is allocated in these, so that the flags of a small one take little room.
+  struct alignas(Event) unit {};
+  static std::size_t units_for(std::size_t count) noexcept {
+    return (count * (sizeof(Event) + 1) + sizeof(unit) - 1) / sizeof(unit);
   }
   std::size_t bytes_with(std::size_t nodes) const noexcept {
-    return room_for(places()) * sizeof(Event) + nodes * node_bytes;
+    return places() * (sizeof(Event) + 1) + nodes * node_bytes;
   }
   std::size_t places() const noexcept { return Counted || ring_.events == nullptr ? 0 : std::size_t{ring_.mask} + 1; }
   bool is_in_ring(position at) const noexcept { return at - next() < places(); }
@@ -172,15 +173,16 @@ class event_store : pinned {
   /// map, and the ring is dropped unless there is memory for both. A new ring leaves an eighth of the allowance free,
   /// so many events must come before it is dropped, and they pay for the moves.
   void fit_ring_to(position at, std::uint64_t window) {
-    const std::size_t allowed = allowance(greater<std::size_t>(held_.peak, size() + 1));
+    const auto peak = greater<std::size_t>(held_.peak, size() + 1);
     const std::uint64_t count = std::bit_ceil((far_.empty() ? at : latest(at, far_.rbegin()->first)) + 1 - next());
-    const auto mask = static_cast<std::uint32_t>(count - 1);
-    if (count <= INT32_MAX && room_for(mask + 1) <= (allowed - allowed / 8) / sizeof(Event)) {
+    if (count <= lesser<std::uint64_t>(allowance(peak - peak / 8) / (sizeof(Event) + 1), INT32_MAX)) {
+      const auto mask = static_cast<std::uint32_t>(count - 1);
       const auto reach = static_cast<std::uint32_t>(lesser(count, window));
-      const ring larger{detail::allocate<Event>(allocator(), room_for(mask + 1)), mask, reach};
+      const ring larger{reinterpret_cast<Event*>(detail::allocate<unit>(allocator(), units_for(mask + 1))), mask,
+                        reach};
       std::uninitialized_fill_n(&larger.is_taken(0), count, false);
       replace_ring(larger, [&](position each, Event& event) { larger.fill(each, event); });
-    } else if (bytes_with(far_.size() + 1) > allowed) {
+    } else if (bytes_with(far_.size() + 1) > allowance(peak)) {
       drop_ring();
     }
   }
@@ -193,7 +195,7 @@ class event_store : pinned {
       std::destroy_at(ring_.place(at));
       ring_.is_taken(at) = false;
     }
-    detail::deallocate(allocator(), ring_.events, room_for(places()));
+    detail::deallocate(allocator(), reinterpret_cast<unit*>(ring_.events), units_for(places()));
     ring_ = other;
   }
 
