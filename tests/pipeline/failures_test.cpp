@@ -278,26 +278,30 @@ TEST_F(failures, a_sink_that_is_down_holds_the_input_back_and_loses_nothing) {
   EXPECT_EQ(difference(as_truths(verdicts_in(clickhouse)), traffic.truths), "");
 }
 
-// fixtures/README.md says how the checkpoint was made.
-TEST_F(failures, a_worker_goes_on_from_a_checkpoint_of_version_0_1_0) {
+// fixtures/README.md says how the checkpoints were made.
+TEST_F(failures, a_worker_goes_on_from_a_checkpoint_of_each_earlier_release) {
   namespace fs = std::filesystem;
-  const fs::path fixture = SERIATE_SOURCE_DIR "/tests/pipeline/fixtures/0.1.0";
-  deployment site{{.flags = long_delay, .topic = "events"}};
+  const fs::path fixtures = SERIATE_SOURCE_DIR "/tests/pipeline/fixtures";
+  deployment site{{.flags = long_delay, .topic = "events", .options = {.settings = {{"retention.ms", "-1"}}}}};
   messages all;
-  for (const std::string& row : split_lines(read_file(fixture / "messages.csv")))
-    all.push_back({row.substr(0, row.find(',')), row});
+  for (const std::string& row : split_lines(read_file(fixtures / "messages.csv")))
+    all.push_back({.key = row.substr(0, row.find(',')), .value = row, .timestamp_ms = dawn.time_since_epoch() / 1ms});
   site.send(all);
   site.send(renewals(dawn + 1h, delay));
-  fs::create_directories(site.checkpoints_of(0));
-  fs::copy(fixture / "events-0", site.checkpoints_of(0));
-  fs::copy(fixture / "verdicts", "verdicts");
+  const lines expected = sorted(split_lines(read_file(fixtures / "all-verdicts")));
 
-  const lines expected = sorted(split_lines(read_file(fixture / "all-verdicts")));
-  const process& worker = site.add_worker();
-  site.finish(expected.size());
-  EXPECT_TRUE(has_logged(worker, "assigned, from offset 300,"));
-  EXPECT_EQ(difference(site.verdicts(), expected), "");
-  EXPECT_EQ(site.rejects(), "");
+  for (const char* release : {"0.1.0", "0.2.0"}) {
+    SCOPED_TRACE(release);
+    site.group = release;
+    fs::create_directories(site.checkpoints_of(0));
+    fs::copy(fixtures / release / "events-0", site.checkpoints_of(0));
+    write_file("verdicts", read_file(fixtures / release / "verdicts"));
+    const process& worker = site.add_worker();
+    site.finish(expected.size());
+    EXPECT_TRUE(has_logged(worker, "assigned, from offset 300,"));
+    EXPECT_EQ(difference(site.verdicts(), expected), "");
+    EXPECT_EQ(site.rejects(), "");
+  }
 }
 
 }  // namespace

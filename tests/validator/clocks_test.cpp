@@ -160,6 +160,34 @@ TEST_F(repeats, are_told_from_a_slow_clock_also_after_a_restart) {
   EXPECT_THAT(of_site(read_file("out"), "slow"), ElementsAre(split_lines(run(header + more, {}).out).at(1)));
 }
 
+// tests/validator/checkpoints/make says how the checkpoint came about.
+TEST_F(repeats, and_fast_clocks_are_still_known_after_a_checkpoint_of_0_2_0) {
+  const std::string fixture = SERIATE_SOURCE_DIR "/tests/validator/checkpoints/0.2.0/clocks";
+  std::string input =
+      traffic(800, [](long second) { return second % 5 == 0 ? attempt("s", second, second + 3600) : ""; });
+  for (long second = 800; second < 1600; ++second) input += row(std::to_string(second), second, "dns");
+  const lines members{"id", "client", "verdict", "step"};
+  const lines expected = sorted(fields(run(input, {}).out, members));
+
+  append_to_file("in", attempt("c", 1, 1));
+  std::filesystem::copy(fixture, "saved");
+  process validator({"--follow", "in", "--checkpoint-dir=saved", "--checkpoint-interval=10ms"});
+  // Standard output may get the last outbox twice.
+  const auto verdicts = [&] {
+    const lines all = fields(read_file(fixture + ".out") + validator.out(), members);
+    return std::set(all.begin(), all.end());
+  };
+  EXPECT_TRUE(eventually(
+      [&] {
+        return validator.has_ended() ||
+               (validator.err().find("late") != std::string::npos && verdicts().size() >= expected.size());
+      },
+      std::chrono::seconds(30)));
+  validator.send(SIGTERM);
+  EXPECT_THAT(validator.wait().err, AllOf(HasSubstr("Judged 960 attempts"), HasSubstr(" 4 late")));
+  EXPECT_TRUE(std::ranges::equal(verdicts(), expected));
+}
+
 TEST_F(repeats, that_are_older_than_all_that_fits_in_memory_get_ids_of_their_own) {
   const ending streamed = run(traffic(6000) + attempt("c", 1, 1), {"--max-delay=30s", "--memory-limit=2M"});
   const lines ids = fields(streamed.out, {"id"});

@@ -176,12 +176,11 @@ TEST_F(recovery, a_stopped_follower_keeps_its_attempts_open_and_a_second_one_is_
   EXPECT_THAT(fields(read_file("out"), {"client", "verdict"}), ElementsAre("a success"));
 }
 
-// tests/validator/checkpoints-0.1.0/make says how these came about.
-class first_release : public recovery {
+// The parameter is the release that wrote them. tests/validator/checkpoints/make says how.
+class old_checkpoints : public testing::TestWithParam<std::string> {
  protected:
-  static std::string fixture(const std::string& name) {
-    return SERIATE_SOURCE_DIR "/tests/validator/checkpoints-0.1.0/" + name;
-  }
+  static fs::path shared(const std::string& name) { return SERIATE_SOURCE_DIR "/tests/validator/checkpoints/" + name; }
+  static fs::path fixture(const std::string& name) { return shared(GetParam()) / name; }
 
   /// Those of the events from `first` up to `last` whose text has, or has not, a first-stage step in it.
   std::string rows(std::size_t first, std::size_t last, std::optional<bool> radio = {}) const {
@@ -192,12 +191,13 @@ class first_release : public recovery {
     return text;
   }
 
-  const lines events = split_lines(read_file(fixture("events.csv")));
+  const lines events = split_lines(read_file(shared("events.csv")));
   const std::string header = "client,time,step,result,ap\n";
-  const std::string verdicts = read_file(fixture("verdicts.jsonl"));
+  const std::string verdicts = read_file(shared("verdicts.jsonl"));
+  scratch_folder folder;
 };
 
-TEST_F(first_release, held_checkpoints_resume) {
+TEST_P(old_checkpoints, of_a_held_run_resume) {
   std::string filler;
   for (int line = 0; line < 1'000'000; ++line) filler += "x,0,probe,,\n";
   for (const std::string name : {"held-midway", "held-to-the-end"}) {
@@ -213,7 +213,7 @@ TEST_F(first_release, held_checkpoints_resume) {
   }
 }
 
-TEST_F(first_release, a_streaming_checkpoint_resumes_halfway_through_its_outbox) {
+TEST_P(old_checkpoints, of_a_stream_resume_even_halfway_through_an_outbox) {
   std::string later;
   for (int second = 800; second < 1600; ++second)
     later += fmt::format("clock-{},{},dns,ok,\n", second, 1'741'082'400 + second);
@@ -228,6 +228,23 @@ TEST_F(first_release, a_streaming_checkpoint_resumes_halfway_through_its_outbox)
   EXPECT_THAT(validator.wait().err, HasSubstr("40 success"));
   const lines members{"id", "client", "ap", "start", "verdict", "step", "duration_ms", "failures"};
   EXPECT_EQ(sorted(fields(read_file("out"), members)), sorted(fields(verdicts, members)));
+}
+
+INSTANTIATE_TEST_SUITE_P(release, old_checkpoints, testing::Values("0.1.0", "0.2.0"));
+
+TEST_F(recovery, a_checkpoint_of_0_2_0_resumes_though_its_preset_has_been_mended_since) {
+  fs::copy(SERIATE_SOURCE_DIR "/tests/validator/checkpoints/0.2.0/preset", "saved");
+  std::string log = read_file(SERIATE_SOURCE_DIR "/tests/input/logs/logread.log");
+  for (int second = 0; second < 900; ++second)
+    log += fmt::format("{}.0 gate dhcpd: DHCPACK on 192.0.2.9 to 02:00:00:00:{:02}:{:02}\n", 1'741'088'000 + second,
+                       second / 60, second % 60);
+  write_file("log", log);
+  process validator({"--logs=openwrt", "--follow", "log", "--checkpoint-dir=saved", "--checkpoint-interval=10ms"});
+  EXPECT_TRUE(eventually([&] { return validator.has_ended() || split_lines(validator.out()).size() >= 6; }, 30s));
+  validator.send(SIGTERM);
+  const ending run = validator.wait();
+  EXPECT_THAT(run.err, HasSubstr("resuming"));
+  EXPECT_THAT(fields(run.out, {"client", "verdict"}), testing::Contains("02:00:5e:10:00:01 success"));
 }
 
 TEST_F(recovery, a_stream_resumes_with_another_delay) {

@@ -63,12 +63,13 @@ kafka::client::role sender(bool& failed, const kafka::properties& more = {}) {
 }
 
 void deliver(const kafka::client& producer, const bool& failed, const std::string& topic, const messages& batch) {
-  for (const auto& [key, value, partition] : batch) {
+  for (const auto& [key, value, partition, timestamp_ms] : batch) {
     // The RD_KAFKA_V_ macros that would spell this out are not standard C++.
-    producer.check(rd_kafka_producev(producer.get(), RD_KAFKA_VTYPE_TOPIC, topic.c_str(), RD_KAFKA_VTYPE_PARTITION,
-                                     partition, RD_KAFKA_VTYPE_KEY, key ? key->data() : nullptr, key ? key->size() : 0,
-                                     RD_KAFKA_VTYPE_VALUE, value.data(), value.size(), RD_KAFKA_VTYPE_END),
-                   "sending");
+    producer.check(
+        rd_kafka_producev(producer.get(), RD_KAFKA_VTYPE_TOPIC, topic.c_str(), RD_KAFKA_VTYPE_PARTITION, partition,
+                          RD_KAFKA_VTYPE_KEY, key ? key->data() : nullptr, key ? key->size() : 0, RD_KAFKA_VTYPE_VALUE,
+                          value.data(), value.size(), RD_KAFKA_VTYPE_TIMESTAMP, timestamp_ms, RD_KAFKA_VTYPE_END),
+        "sending");
   }
   producer.check(rd_kafka_flush(producer.get(), patience_ms), "sending");
   if (failed) producer.fail("a message was not delivered");

@@ -14,6 +14,7 @@ struct message {
   std::optional<std::string> key;
   std::string value;
   std::int32_t partition = RD_KAFKA_PARTITION_UA;  ///< By default, the one that Java's clients choose for the key.
+  std::int64_t timestamp_ms = 0;                   ///< By default, now.
 };
 
 using messages = std::vector<message>;
