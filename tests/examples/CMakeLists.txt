@@ -29,6 +29,8 @@ foreach(job RANGE 999)
 endforeach()
 check_example(parallel_map parallel-map OUTPUT ${squares})
 check_example(price_bars price-bars OUTPUT "300 bars after [1-9][0-9]* kills, as without")
+check_example(upgrade_checkpoint upgrade-checkpoint
+              OUTPUT "upgraded" "start 1: unknown basket" "start 2: unknown basket checkout")
 check_example(hopping_windows hopping-windows OUTPUT "128 windows, and 0 wrong")
 check_example(as_of_join as-of-join OUTPUT "no quote" "99" "101" "101")
 check_example(time_outs time-outs
