@@ -1,5 +1,9 @@
-seriate_add_test(snapshot_test format_test.cpp fold_test.cpp parts_test.cpp file_test.cpp sample.cpp fuzz_loader.cpp)
+# The time of these tests goes into compiling. So they are not optimised, and those that can share a file do.
+seriate_add_test(snapshot_test format_test.cpp fold_test.cpp file_test.cpp fuzz_loader.cpp parts_test.cpp sample.cpp)
 target_link_libraries(snapshot_test PRIVATE seriate::snapshot)
+target_compile_options(snapshot_test PRIVATE -O0)
+set_target_properties(snapshot_test PROPERTIES UNITY_BUILD ON)
+set_source_files_properties(sample.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # Its XML archives would get exports.
 
 seriate_add_test(release_test release_test.cpp)
 target_link_libraries(release_test PRIVATE seriate::snapshot)
