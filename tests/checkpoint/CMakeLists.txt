@@ -2,9 +2,10 @@ if(NOT UNIX)
   return()
 endif()
 
+# exported.cpp comes first, so that the linker prefers its code to that of the files which know of checkpoints.
 find_package(Threads REQUIRED)
-set(around_the_world simulated_folder.cpp simulation_test.cpp folder_test.cpp restart_test.cpp)
-seriate_add_test(checkpoint_model_test world.cpp cost_test.cpp ${around_the_world})
+set(around_the_world simulated_folder.cpp simulation_test.cpp folder_test.cpp restart_test.cpp types_test.cpp)
+seriate_add_test(checkpoint_model_test exported.cpp world.cpp cost_test.cpp ${around_the_world})
 target_link_libraries(checkpoint_model_test PRIVATE seriate::snapshot seriate_seeds Threads::Threads)
 
 # Most of its time goes into compiling, and for these files into reading the same headers.

@@ -18,6 +18,7 @@
 
 #include <gtest/gtest.h>
 
+#include "../snapshot/lying_server.hpp"
 #include "../snapshot/refusal.hpp"
 #include "simulated_folder.hpp"
 #include "world.hpp"
@@ -93,6 +94,36 @@ TEST_F(checkpoint_files, a_file_that_is_short_missing_or_exchanged_is_refused_by
   EXPECT_TRUE(refuses([&] { state_in(copy); }, snapshot_fault::damaged, "the checkpoint is damaged: " + names[0]));
   copy->remove(names[0]);
   EXPECT_TRUE(refuses([&] { state_in(copy); }, snapshot_fault::io, names[0] + ": No such file"));
+}
+
+// The owner stops as soon as it has been told that a checkpoint is finished, and has not removed the one before yet.
+TEST_F(checkpoint_files, a_lost_head_is_refused_and_no_earlier_state_is_taken_for_it) {
+  first.stir(7);
+  for (first.saver().begin(); first.saver().busy();) first.saver().step();
+  const std::string head = disk::head_name(first.saver().finished());
+  ASSERT_NO_THROW(place->contents(disk::head_name(first.saver().finished() - 1)));
+  for (trial dice(1, nullptr); const bool is_tidy : {false, true}) {
+    if (is_tidy) first.saver().finish();
+    for (int cut = 0; cut < 8; ++cut) {
+      const auto found = place->after_power_cut(dice);
+      found->remove(head);
+      EXPECT_TRUE(refuses([&] { state_in(found); }, snapshot_fault::io, head + ": No such file"));
+    }
+  }
+}
+
+// So are the folders of 0.2.0, and those whose owner died just after it had made the head.
+TEST_F(checkpoint_files, without_a_receipt_get_one_and_until_then_their_data_files_show_a_lost_head) {
+  const auto names = place->names();
+  place->remove(disk::receipt_name(first.saver().finished()));
+  const auto headless = place->after_kill();
+  headless->remove(disk::head_name(first.saver().finished()));
+  EXPECT_TRUE(refuses([&] { state_in(headless); }, snapshot_fault::io, "No such file"));
+
+  world second;
+  second.open({place, world::small_sizes()});
+  second.saver().step();
+  EXPECT_EQ(place->names(), names);
 }
 
 TEST_F(checkpoint_files, other_parts_are_refused) {
@@ -239,6 +270,39 @@ TEST_F(checkpoint_folder, with_a_plain_snapshot_is_loaded_by_the_caller) {
   int loaded = 0;
   EXPECT_TRUE(seriate::checkpointer(path, loaded).resumed());
   EXPECT_EQ(loaded, 8);
+}
+
+TEST_F(checkpoint_folder, is_made_where_a_link_ends) {
+  fs::create_directories(root);
+  fs::create_directory_symlink("volume/state", root / "link");
+  int number = 0;
+  seriate::checkpointer(root / "link" / "inner", number).save();
+  EXPECT_TRUE(fs::is_symlink(root / "link"));
+  EXPECT_TRUE(seriate::checkpointer(root / "volume" / "state" / "inner", number).resumed());
+}
+
+#ifdef __GLIBC__
+TEST_F(checkpoint_folder, stays_its_owners_though_a_link_is_reported_as_failed) {
+  int number = 0;
+  seriate::checkpointer saver(path, number);
+  for (const int error : {EEXIST, EIO, ETIMEDOUT}) {
+    number = lying_server::next_error = error;
+    saver.save();
+    EXPECT_EQ(lying_server::next_error, 0);
+    int loaded = 0;
+    seriate::checkpointer rival(path, loaded);
+    EXPECT_EQ(loaded, error);
+  }
+}
+#endif
+
+// The two heads have the same bytes, so only the files' identity tells them apart.
+TEST_F(checkpoint_folder, has_one_owner_though_two_save_the_same) {
+  int number = 0;
+  seriate::checkpointer winner(path, number);
+  seriate::checkpointer loser(path, number);
+  winner.save();
+  EXPECT_TRUE(refuses([&] { loser.save(); }, snapshot_fault::superseded));
 }
 
 TEST_F(checkpoint_folder, that_is_a_file_is_refused) {

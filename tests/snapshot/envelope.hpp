@@ -1,4 +1,4 @@
-// The preamble and the frames, written again from docs/snapshots.md. With it a test can forge a snapshot whose
+// The preamble and the frames, written again from docs/formats.md. With it a test can forge a snapshot whose
 // checksums hold.
 #pragma once
 

@@ -6,6 +6,7 @@
 
 #include <seriate/snapshot.hpp>
 
+#include "lying_server.hpp"
 #include "refusal.hpp"
 
 #if __has_include(<sys/resource.h>)
@@ -154,6 +155,32 @@ TEST_F(snapshot_file, keeps_its_permissions_and_its_symbolic_link) {
   EXPECT_EQ(load(path), 2);
   EXPECT_EQ(fs::status(path).permissions(), owners);
 }
+
+TEST_F(snapshot_file, is_made_where_a_chain_of_links_ends) {
+  fs::create_directory(folder / "volume");
+  fs::create_symlink("volume/second", folder / "first");
+  fs::create_symlink("new", folder / "volume" / "second");
+  seriate::save_file(folder / "first", 2, meanwhile{});
+  EXPECT_TRUE(fs::is_symlink(folder / "first") && fs::is_symlink(folder / "volume" / "second"));
+  EXPECT_EQ(load(folder / "volume" / "new"), 2);
+}
+
+TEST_F(snapshot_file, leaves_a_link_alone_that_leads_nowhere) {
+  fs::create_symlink("loop", folder / "loop");
+  fs::create_symlink("unmounted/state", folder / "link");
+  EXPECT_TRUE(refuses([&] { seriate::save_file(folder / "loop", 1); }, snapshot_fault::io, "loop: "));
+  EXPECT_TRUE(refuses([&] { seriate::save_file(folder / "link", 1); }, snapshot_fault::io, "No such"));
+  EXPECT_TRUE(fs::is_symlink(folder / "loop") && fs::is_symlink(folder / "link"));
+}
+
+#ifdef __GLIBC__
+TEST_F(snapshot_file, is_saved_though_its_renaming_is_reported_as_failed) {
+  lying_server::next_error = ENOENT;
+  save(2);
+  EXPECT_EQ(lying_server::next_error, 0);
+  EXPECT_EQ(load(path), 2);
+}
+#endif
 
 TEST_F(snapshot_file, does_not_write_through_a_link_that_has_the_temporary_name) {
   std::ofstream(folder / "other") << "precious";

@@ -8,6 +8,7 @@
 #include <boost/serialization/library_version_type.hpp>  // Boost 1.74's unordered_map.hpp forgets it.
 #include <boost/serialization/unique_ptr.hpp>
 #include <boost/serialization/unordered_map.hpp>
+#include <boost/serialization/utility.hpp>
 #include <boost/serialization/vector.hpp>
 
 #include <seriate/snapshot.hpp>
@@ -292,6 +293,38 @@ TEST(snapshot, refuses_another_event_of_the_same_size) {
                           "payloads of 16 bytes {i64@0 i32@8 i32@12} where this program has payloads of 16 bytes "
                           "{i64@0 i32@8 f32@12}"));
   EXPECT_TRUE(tells_apart(holding<opaque>(), holding<other_opaque>(), "8 bytes opaque@0"));
+}
+
+struct two_cursors {
+  int first;
+  int second;
+  void serialize(auto& archive, unsigned /*version*/) { archive & first & second; }
+};
+
+struct short_list {
+  std::vector<std::pair<int, int>> pairs{{}};
+  void serialize(auto& archive, unsigned /*version*/) { archive & pairs; }
+};
+
+struct long_list {
+  std::vector<std::pair<int, std::string>> pairs;
+  void serialize(auto& archive, unsigned /*version*/) { archive & pairs; }
+};
+
+TEST(snapshot, names_the_type_that_has_changed_and_the_remedy) {
+  const std::string by_version = ". If its fields have changed, raise its BOOST_CLASS_VERSION";
+  using shorter = fields<int, int, false, 1>;
+  using longer = fields<int, int, false, 0>;
+  using longer_2 = fields<int, int, false, 2>;
+  EXPECT_TRUE(tells_apart(holding<longer>(), holding<shorter>(), "the end of an object, in fields" + by_version));
+  EXPECT_TRUE(tells_apart(holding<cursor>(), holding<two_cursors>(), "i32, in two_cursors" + by_version));
+  EXPECT_TRUE(tells_apart(cursor{}, worker{gap_of(1), 0, 0}, "in worker" + by_version));
+  EXPECT_TRUE(tells_apart(short_list(), long_list(), "in long_list" + by_version));
+  EXPECT_TRUE(
+      tells_apart(holding<opaque>(), holding<other_opaque>(), "other_opaque is or was stored in bulk, so load"));
+  EXPECT_TRUE(tells_apart(std::vector<opaque>(1), std::vector<other_opaque>(), "other_opaque of 8 bytes"));
+  EXPECT_TRUE(tells_apart(1, gap_of(1), "an object. Load it with the types that wrote it"));
+  EXPECT_TRUE(tells_apart(longer_2(), shorter(), "version 2 of fields", snapshot_fault::later_version));
 }
 
 TEST(snapshot, loads_an_earlier_version_of_a_class_and_refuses_a_later_one) {

@@ -35,31 +35,26 @@ struct stored_as {
   using type = Stored;
 };
 
+// Overloads, and never called, so that Boost's types for references are covered by those of their base classes.
+stored_as<tag::class_id, std::int16_t> format_of(const boost::archive::class_id_type*);
+stored_as<tag::object_id, std::uint32_t> format_of(const boost::archive::object_id_type*);
+stored_as<tag::class_version, std::uint32_t> format_of(const boost::archive::version_type*);
+stored_as<tag::tracking, byte> format_of(const boost::archive::tracking_type*);
+stored_as<tag::collection_size, std::size_t> format_of(const boost::serialization::collection_size_type*);
+stored_as<tag::item_version, std::uint32_t> format_of(const boost::serialization::item_version_type*);
+stored_as<tag::boolean, byte> format_of(const bool*);
+/// Boost would cut an enumeration down to an int.
 template <class T>
-struct scalar_format {};
-template <class T>
-  requires std::is_arithmetic_v<T>
-struct scalar_format<T> : stored_as<number_tag<T>(), std::conditional_t<std::is_same_v<T, bool>, byte, T>> {};
-// Boost would cut an enumeration down to an int.
-template <class T>
-  requires std::is_enum_v<T>
-struct scalar_format<T> : scalar_format<std::underlying_type_t<T>> {};
-template <std::derived_from<boost::archive::class_id_type> T>
-struct scalar_format<T> : stored_as<tag::class_id, std::int16_t> {};
-template <std::derived_from<boost::archive::object_id_type> T>
-struct scalar_format<T> : stored_as<tag::object_id, std::uint32_t> {};
-template <>
-struct scalar_format<boost::archive::version_type> : stored_as<tag::class_version, std::uint32_t> {};
-template <>
-struct scalar_format<boost::archive::tracking_type> : stored_as<tag::tracking, byte> {};
-template <>
-struct scalar_format<boost::serialization::collection_size_type> : stored_as<tag::collection_size, std::size_t> {};
-template <>
-struct scalar_format<boost::serialization::item_version_type> : stored_as<tag::item_version, std::uint32_t> {};
+  requires std::is_arithmetic_v<T> || std::is_enum_v<T>
+stored_as<number_tag<number_in<T>>(), number_in<T>> format_of(const T*);
 
 template <class T>
-concept scalar = requires { scalar_format<T>::kind; };
+using scalar_format = decltype(snapshot::format_of(static_cast<const T*>(nullptr)));
 
+template <class T>
+concept scalar = requires { typename scalar_format<T>; };
+
+/// Boost counts any class with its `traits` as a wrapper, so an `item` has no such tag.
 template <class T>
 concept has_end_tag = std::is_class_v<T> && !boost::serialization::is_wrapper<const T>::type::value;
 
@@ -173,6 +168,12 @@ class basic_input_archive : public boost::archive::detail::common_iarchive<basic
 
   Owner* owner = nullptr;
 
+  /// Any mismatch until the end of the present object may come from a change of `T`.
+  template <class T>
+  void suspect() {
+    if constexpr (std::is_class_v<T>) source_.suspects.push_back(&typeid(T));
+  }
+
   SERIATE_INLINE void load_binary(void* address, std::size_t size) {
     if (size != 0) std::memcpy(address, source_.take(size), size);
   }
@@ -180,9 +181,11 @@ class basic_input_archive : public boost::archive::detail::common_iarchive<basic
   template <class T>
   void load_array(boost::serialization::array_wrapper<T>& array, unsigned /*version*/) {
     expect(tag::array);
-    if (source_.get<std::uint32_t>() != layout_digest<T>()) refuse_field("other elements in an array", layout<T>());
+    if (source_.get<std::uint32_t>() != layout_digest<T>())
+      refuse_field("other elements in an array", bare_name(typeid(T)) + " of " + layout<T>(), source_.suspects);
     const auto size = source_.get<std::uint64_t>();
-    if (size != array.count()) refuse_field(join({"an array of ", size}), join({"one of ", array.count()}));
+    if (size != array.count())
+      refuse_field(join({"an array of ", size}), join({"one of ", array.count()}), source_.suspects);
     load_binary(array.address(), array.count() * sizeof(T));
   }
 
@@ -191,7 +194,8 @@ class basic_input_archive : public boost::archive::detail::common_iarchive<basic
     expect(unit_tag<Period>());
     if constexpr (unit_tag<Period>() == tag::other_unit) {
       const auto [num, den] = source_.get<std::array<std::int64_t, 2>>();
-      if (num != Period::num || den != Period::den) refuse_field(describe(tag::other_unit), describe_unit<Period>());
+      if (num != Period::num || den != Period::den)
+        refuse_field(describe(tag::other_unit), describe_unit<Period>(), source_.suspects);
     }
   }
 
@@ -202,11 +206,13 @@ class basic_input_archive : public boost::archive::detail::common_iarchive<basic
     } else if constexpr (is_chrono<T>) {
       boost::serialization::serialize_adl(*this, value, 0);
     } else {
-      newest_class_version_ = newest_version<std::remove_cv_t<std::remove_pointer_t<T>>>(std::is_pointer_v<T>);
-      const std::type_info* const outer = std::exchange(loading_, class_to_blame<T>());
+      using object = std::remove_cv_t<std::remove_pointer_t<T>>;
+      newest_class_version_ = newest_version<object>(std::is_pointer_v<T>);
+      const std::size_t outer = source_.suspects.size();
+      suspect<object>();
       base::load_override(value);
       if constexpr (has_end_tag<std::remove_const_t<T>>) expect(tag::end_of_object);
-      loading_ = outer;
+      source_.suspects.resize(outer);
     }
   }
 
@@ -235,7 +241,7 @@ class basic_input_archive : public boost::archive::detail::common_iarchive<basic
 
   void load_override(boost::archive::version_type& version) {
     load_scalar(version);
-    check_version("a class", std::as_const(version), newest_class_version_);
+    check_version(bare_name(*source_.suspects.back()), std::as_const(version), newest_class_version_);
   }
 
   static void load_override(boost::archive::class_id_optional_type& /*unused*/) {}
@@ -256,30 +262,16 @@ class basic_input_archive : public boost::archive::detail::common_iarchive<basic
     return (std::numeric_limits<unsigned>::max)();
   }
 
-  /// A standard container's fields don't change, so the blame stays with the class that has it as a member.
-  template <class T>
-  const std::type_info* class_to_blame() const noexcept {
-    if constexpr (requires { typename T::stands_for; }) return class_to_blame<typename T::stands_for>();
-    return has_end_tag<T> && !std::ranges::range<T> ? &typeid(T) : loading_;
-  }
-
-  SERIATE_INLINE void expect(tag expected) {
+  void expect(tag expected) {
     if (const tag found = source_.get<tag>(); found != expected) refuse_tag(found, expected);
   }
 
   [[noreturn]] SERIATE_NOINLINE void refuse_tag(tag found, tag expected) const {
-    refuse_field(describe(found), describe(expected));
-  }
-
-  [[noreturn]] void refuse_field(const std::string& found, const std::string& expected) const {
-    if (loading_ == nullptr) refuse_type(found, expected);
-    refuse_type(found, expected + ", in " + bare_name(*loading_),
-                "If its fields have changed, raise its BOOST_CLASS_VERSION, and have serialize read the earlier ones "
-                "from an earlier version");
+    refuse_field(describe(found), describe(expected), source_.suspects);
   }
 
   template <scalar T>
-  SERIATE_INLINE void load_scalar(T& value) {
+  void load_scalar(T& value) {
     expect(scalar_format<T>::kind);
     const auto stored = source_.get<typename scalar_format<T>::type>();
     if constexpr (std::is_base_of_v<boost::archive::class_id_type, T>) {
@@ -298,7 +290,6 @@ class basic_input_archive : public boost::archive::detail::common_iarchive<basic
   }
 
   byte_source& source_;
-  const std::type_info* loading_ = nullptr;  // The innermost class that is being loaded, for messages.
   unsigned newest_class_version_ = 0;  // Of the object that is being loaded: Boost reads its stored version first.
 };
 

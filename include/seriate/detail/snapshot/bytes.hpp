@@ -78,7 +78,7 @@ class byte_source : pinned {
   /// allocating for a stored length.
   SERIATE_NOINLINE void require(std::uint64_t size) {
     while (size > left()) {
-      if (!read_more()) refuse_type("its end", "more data");
+      if (!read_more()) refuse_field("its end", "more data", suspects);
     }
   }
 
@@ -100,11 +100,13 @@ class byte_source : pinned {
     while (left() == 0) {
       if (!read_more()) return;
     }
-    refuse_type("more data", "its end");
+    refuse_field("more data", "its end", suspects);
   }
 
   /// The writer's `BOOST_ARCHIVE_VERSION`.
   unsigned boost_version;
+  /// The classes that are being loaded, outermost first, for messages.
+  std::vector<const std::type_info*> suspects;
 
  protected:
   /// Adds to `rest_`, or returns false at the end of the input.

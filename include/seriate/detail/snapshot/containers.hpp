@@ -13,7 +13,6 @@ template <class Event, class... Types>
 struct part_format<reorder_buffer<Event, Types...>> {
   using part = reorder_buffer<Event, Types...>;
   using time = typename part::time_type;
-  static constexpr bool has_table = true;
   static constexpr const char* kind = "a reorder_buffer";
   static constexpr const char* role = "events";
   static constexpr std::uint32_t version = 1;
@@ -42,7 +41,6 @@ template <class Row, class Allocator>
 struct part_format<row_table<Row, Allocator>> {
   using part = row_table<Row, Allocator>;
   using time = void;
-  static constexpr bool has_table = true;
   static constexpr const char* kind = "a row_table";
   static constexpr const char* role = "rows";
   static constexpr std::uint32_t version = 1;
@@ -85,7 +83,6 @@ template <class Payload, class Time, class Allocator>
 struct part_format<timer_wheel<Payload, Time, Allocator>> {
   using part = timer_wheel<Payload, Time, Allocator>;
   using time = Time;
-  static constexpr bool has_table = true;
   static constexpr const char* kind = "a timer_wheel";
   static constexpr const char* role = "payloads";
   static constexpr std::uint32_t version = 1;

@@ -82,26 +82,29 @@ inline void make_names_durable(const fs::path& folder) {
   if (!opened || (!make_durable(opened) && errno != EINVAL)) refuse_io("cannot flush its folder");
 }
 
+/// Whether `path` is the one name of this open file, and that is a regular one.
+inline bool is_only_name_of(const file_handle& file, const fs::path& path) {
+  struct stat opened{};
+  struct stat named{};
+  return ::fstat(::fileno(file.get()), &opened) == 0 && ::lstat(path.c_str(), &named) == 0 &&
+         opened.st_ino == named.st_ino && opened.st_nlink == 1 && S_ISREG(opened.st_mode);
+}
+
 /// Opens `path` for this process alone, or returns null if another has it. A lock dies with its process, so what a
 /// crash left behind is taken over and does not pile up.
 inline file_handle claim(const fs::path& path) {
   file_handle file = open_file(path, to_write);
-  struct stat named{};
   if (const int error = errno; !file) {
-    if (::lstat(path.c_str(), &named) == 0) return nullptr;
+    if (exists(symlink_status(path))) return nullptr;
     refuse_io("cannot create a temporary file beside it", {}, error);
   }
-  const int descriptor = ::fileno(file.get());
-  if (::flock(descriptor, LOCK_EX | LOCK_NB) != 0) {
+  if (::flock(::fileno(file.get()), LOCK_EX | LOCK_NB) != 0) {
     if (errno == EWOULDBLOCK) return nullptr;
     refuse_io("cannot lock its temporary file");
   }
   // The last holder may have renamed it before the lock came free, and it may be linked to a file that is in use.
-  struct stat opened{};
-  const bool ours = ::fstat(descriptor, &opened) == 0 && ::lstat(path.c_str(), &named) == 0 &&
-                    opened.st_ino == named.st_ino && opened.st_nlink == 1 && S_ISREG(opened.st_mode);
-  if (!ours) return nullptr;
-  if (::ftruncate(descriptor, 0) != 0) refuse_io("cannot empty its temporary file");
+  if (!is_only_name_of(file, path)) return nullptr;
+  if (::ftruncate(::fileno(file.get()), 0) != 0) refuse_io("cannot empty its temporary file");
   return file;
 }
 
@@ -126,6 +129,7 @@ inline bool make_durable(file_handle& file) {
 }
 
 inline void make_names_durable(const fs::path& /*folder*/) {}
+inline bool is_only_name_of(const file_handle& /*file*/, const fs::path& /*path*/) { return false; }
 
 #endif
 
@@ -159,7 +163,10 @@ class replacement_file : private std::streambuf {
 
   void commit() {
     if (!make_durable(claim_)) refuse_io("cannot flush it to the disk");
-    fs::rename(temporary_, target_);
+    std::error_code error;
+    fs::rename(temporary_, target_, error);
+    // On NFS a file can be renamed and yet that be reported as failed (rename(2), BUGS).
+    if (error && !is_only_name_of(claim_, target_)) refuse_io("cannot replace it", {}, error.value());
     renamed_ = true;
     make_names_durable(target_.parent_path());
   }

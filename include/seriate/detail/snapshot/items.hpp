@@ -45,11 +45,8 @@ concept in_bulk = bitwise<T> && binary_archive<Archive>;
 
 template <class T, class Archive>
 std::string describe_items(const char* role) {
-  if constexpr (in_bulk<T, Archive>) {
-    return role + (" of " + layout<T>());
-  } else {
-    return role + std::string(" stored field by field");
-  }
+  if constexpr (in_bulk<T, Archive>) return join({role, " of ", layout<T>()});
+  return join({role, " stored field by field"});
 }
 
 template <class T>
@@ -61,8 +58,6 @@ inline constexpr bool is_string<std::basic_string<char, Traits, Allocator>> = tr
 template <class T>
 struct item : boost::serialization::traits<item<T>, boost::serialization::object_serializable,
                                            boost::serialization::track_never> {
-  using stands_for = T;
-
   T* value;
   unsigned class_version;
   bool constructed = false;
@@ -144,7 +139,10 @@ class item_reader : pinned {
                   bare_name(typeid(T)) + " is or was stored in bulk, so load it with its earlier type and convert it");
     }
     class_version_ = snapshot::read<std::uint32_t>(archive_, "class_version");
-    check_version(role, class_version_, boost::serialization::version<T>::value);
+    check_version(join({role, " (", bare_name(typeid(T)), ")"}), class_version_,
+                  boost::serialization::version<T>::value);
+    // No tag ends an item, so a field too many or too few may show only in what follows it.
+    if constexpr (requires { archive.template suspect<T>(); }) archive.template suspect<T>();
     piece_ = std::allocator<T>().allocate(piece_capacity);
   }
 

@@ -57,7 +57,6 @@ struct keyed_format {
   using time = typename part::time_type;
   using key_type = typename part::key_type;
   static constexpr bool folds = !std::is_void_v<State>;
-  static constexpr bool has_table = true;
   static constexpr const char* kind = folds ? "a fold_buffer" : "a session_buffer";
   /// A `session_buffer` of version 1 has no key counters.
   static constexpr std::uint32_t version = folds ? 1 : 2;

@@ -6,15 +6,14 @@
 #include <memory>
 #include <new>
 #include <string>
-#include <typeinfo>
 
 #include <boost/archive/basic_archive.hpp>
-#include <boost/core/demangle.hpp>
 #include <boost/serialization/array_wrapper.hpp>
 #include <boost/serialization/version.hpp>
 #include <boost/serialization/wrapper.hpp>
 
 #include <seriate/detail/snapshot/chrono.hpp>
+#include <seriate/detail/snapshot/refusals.hpp>
 #include <seriate/detail/snapshot/tag.hpp>
 
 namespace seriate::detail::snapshot {
@@ -42,25 +41,11 @@ concept has_serialize = requires(Archive& archive, T& value) { value.serialize(a
 /// "i64", or "i64 milliseconds".
 template <class T>
 std::string describe_scalar() {
-  if constexpr (std::is_enum_v<T>) {
-    return describe_scalar<std::underlying_type_t<T>>();
-  } else if constexpr (is_chrono<T>) {
+  if constexpr (is_chrono<T>) {
     return describe_scalar<typename T::rep>() + " " + describe_unit<typename T::period>();
   } else {
-    return describe(number_tag<T>());
+    return describe(number_tag<number_in<T>>());
   }
-}
-
-/// A class's name without its scope and template arguments, which is what compilers agree on.
-inline std::string bare_name(const std::type_info& type) {
-  std::string name;
-  int depth = 0;
-  for (const char c : boost::core::demangle(type.name())) {
-    if (c == '<') ++depth;
-    if (depth == 0) name += c;
-    if (c == '>') --depth;
-  }
-  return name.substr(name.find_last_of(": ") + 1);
 }
 
 /// A saving archive that lists the fields that it is given, and where they lie in the object.

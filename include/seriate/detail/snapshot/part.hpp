@@ -17,9 +17,8 @@ namespace detail::snapshot {
 ///     write(archive, part)                    Writes the fields of the newest version.
 ///     read(archive, part, stored_version)     Fills an empty part from the fields of that or any earlier version.
 ///
-/// A container whose changes a checkpoint can follow also has these:
+/// A container whose changes a checkpoint can follow also has this:
 ///
-///     has_table                               True.
 ///     transfer_progress(archive, part)        Writes or restores the state that belongs to none of its items.
 template <class Part>
 struct part_format {};
@@ -80,7 +79,8 @@ void serialize_whole(Archive& archive, Part& part) {
 }
 
 template <class Part>
-concept has_table = part_format<Part>::has_table;
+concept has_table =
+    requires(output_archive& archive, const Part& part) { part_format<Part>::transfer_progress(archive, part); };
 
 /// How a container goes into a checkpoint's head. checkpoint/engine.hpp has an overload of `serialize` for that, but a
 /// file that exports a class may not include it. There the container gets the table number 0, and is stored whole.

@@ -5,6 +5,10 @@
 #include <cstdint>
 #include <initializer_list>
 #include <string>
+#include <typeinfo>
+#include <vector>
+
+#include <boost/core/demangle.hpp>
 
 #include <seriate/snapshot/error.hpp>
 
@@ -43,7 +47,33 @@ inline std::string join(std::initializer_list<phrase> phrases) {
                                       expected, ". ", remedy, "; see seriate's docs/recipes/upgrade-a-checkpoint.md"});
 }
 
-inline void check_version(const char* subject, unsigned found, unsigned newest) {
+/// A class's name without its scope and template arguments, which is what compilers agree on.
+inline std::string bare_name(const std::type_info& type) {
+  std::string name;
+  int depth = 0;
+  for (const char c : boost::core::demangle(type.name())) {
+    if (c == '<') ++depth;
+    if (depth == 0) name += c;
+    if (c == '>') --depth;
+  }
+  return name.substr(name.find_last_of(": ") + 1);
+}
+
+/// The same for a field, naming those of the `suspects` that are the user's. The libraries' classes don't change.
+[[noreturn]] inline void refuse_field(const phrase& found, const phrase& expected,
+                                      const std::vector<const std::type_info*>& suspects) {
+  std::string names;
+  for (const std::type_info* type : suspects) {
+    const std::string full = boost::core::demangle(type->name());
+    if (full.starts_with("std::") || full.starts_with("boost::") || full.starts_with("seriate::")) continue;
+    if (const std::string name = " or " + bare_name(*type); !names.starts_with(name)) names.insert(0, name);
+  }
+  if (names.empty()) refuse_type(found, expected);
+  refuse_type(found, expected + ", in " + names.substr(4),
+              "If its fields have changed, raise its BOOST_CLASS_VERSION, and let serialize test the version");
+}
+
+inline void check_version(const phrase& subject, unsigned found, unsigned newest) {
   if (found <= newest) return;
   refuse(snapshot_fault::later_version, {"the snapshot is from a later version: it has version ", found, " of ",
                                          subject, ", and this program reads up to ", newest});

@@ -49,8 +49,11 @@ inline std::string describe(tag kind) {
   return index < names.size() ? names[index] : "an unknown kind of value";
 }
 
+/// The type itself, or the integer behind an enumeration.
+template <class T>
+using number_in = typename std::conditional_t<std::is_enum_v<T>, std::underlying_type<T>, std::type_identity<T>>::type;
+
 template <class Number>
-  requires std::is_arithmetic_v<Number>
 consteval tag number_tag() {
   if constexpr (std::is_same_v<Number, bool>) {
     return tag::boolean;
@@ -76,11 +79,8 @@ consteval tag unit_tag() {
 
 template <class Period>
 std::string describe_unit() {
-  if constexpr (unit_tag<Period>() == tag::other_unit) {
-    return "units of " + std::to_string(Period::num) + "/" + std::to_string(Period::den) + " s";
-  } else {
-    return describe(unit_tag<Period>());
-  }
+  if (unit_tag<Period>() != tag::other_unit) return describe(unit_tag<Period>());
+  return "units of " + std::to_string(Period::num) + "/" + std::to_string(Period::den) + " s";
 }
 
 }  // namespace seriate::detail::snapshot

@@ -1,0 +1,3 @@
+#include "exported.hpp"
+
+BOOST_CLASS_EXPORT_IMPLEMENT(polygon)  // NOLINT(misc-use-anonymous-namespace)
