@@ -58,14 +58,21 @@ void churn(model::trial& dice) {
 
 TEST(key_index, agrees_with_a_map) { EXPECT_EQ(model::first_failure(12, churn), ""); }
 
-TEST(id_table, guesses_a_record_that_is_at_home_and_finds_those_that_are_not) {
+TEST(id_table, guesses_the_newest_record_of_a_full_bucket_and_of_a_shared_tag) {
   std::vector<id_bucket> buckets(4);
   id_table table(buckets.data(), buckets.size());
-  for (record_id id = 1; id <= 20; ++id) table.insert(id, id);  // All have the same home.
-  for (record_id id = 1; id <= 20; ++id) {
-    EXPECT_EQ(table.guess(id), id <= id_bucket::width ? id : 0);
-    EXPECT_EQ(table.find(id, [&](record_id each) { return each == id; }), id);
+  for (record_id id = 0; id < 20; ++id) {
+    const key_digest digest = 1 + id % 5;
+    table.insert(digest, id);
+    if (id < id_bucket::width) {
+      EXPECT_EQ(table.guess(digest), id);
+    }
+    EXPECT_EQ(table.guess(77), 0U);
   }
+  table.insert(200, 20);
+  EXPECT_EQ(table.guess(200), 20U);
+  for (record_id id = 0; id < 20; ++id)
+    EXPECT_EQ(table.find(1 + id % 5, [&](record_id each) { return each == id; }), id);
 }
 
 TEST(id_table, records_that_stay_do_not_drift_from_home) {

@@ -2,10 +2,10 @@
 // and a count of the records that found it full and went on to the next. So erasing leaves no tombstone.
 #pragma once
 
-#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #if defined(__SSE2__) || defined(_M_X64)
 #include <emmintrin.h>
@@ -61,9 +61,9 @@ struct alignas(cache_line) id_bucket {
     return static_cast<unsigned>(std::countr_zero(places));
   }
 
-  std::array<tag, width> tags;
+  tag tags[width];
   std::uint32_t passed;
-  std::array<record_id, width> ids;
+  record_id ids[width];
 };
 
 /// Refers to its buckets, a power of two of them, which its user owns and keeps from filling up.
@@ -81,7 +81,7 @@ class id_table {
 
   SERIATE_INLINE void prefetch(key_digest digest) const noexcept { detail::prefetch(&buckets_[home(digest)]); }
 
-  /// A record that may have this digest, or else 0. It reads no record and takes no branch.
+  /// The newest record that may have this digest, or else 0. It reads no record and takes no branch.
   SERIATE_INLINE record_id guess(key_digest digest) const noexcept {
     const id_bucket& bucket = buckets_[home(digest)];
     const unsigned places = bucket.places_with(id_bucket::tag_of(digest));
@@ -106,13 +106,24 @@ class id_table {
     }
   }
 
+  /// New keys get nearly all events, so a new record goes where `guess` finds it if it can: in its home bucket, and
+  /// before any other with its tag.
   SERIATE_INLINE void insert(key_digest digest, record_id id) noexcept {
+    id_bucket::tag tag = id_bucket::tag_of(digest);
     for (std::size_t at = home(digest);; at = (at + 1) & last_) {
       id_bucket& bucket = buckets_[at];
       if (const unsigned vacant = bucket.places_with(id_bucket::tag::vacant); vacant != 0) [[likely]] {
-        bucket.tags[id_bucket::first_of(vacant)] = id_bucket::tag_of(digest);
-        bucket.ids[id_bucket::first_of(vacant)] = id;
+        const unsigned first = id_bucket::first_of(vacant | bucket.places_with(tag));
+        bucket.tags[id_bucket::first_of(vacant)] = tag;
+        bucket.ids[id_bucket::first_of(vacant)] = bucket.ids[first];
+        bucket.ids[first] = id;
         return;
+      }
+      // Only a record that is at home makes way, or one that stays for long would drift ever further.
+      if (at == home(digest) && buckets_[(at - 1) & last_].passed == 0) {
+        const unsigned place = id % id_bucket::width;
+        std::swap(tag, bucket.tags[place]);
+        std::swap(id, bucket.ids[place]);
       }
       ++bucket.passed;
     }
