@@ -33,6 +33,20 @@ TEST(event_blocks, keys_of_the_usual_length_get_their_room_in_few_steps) {
   }
 }
 
+TEST(event_blocks, a_first_push_allocates_at_most_two_kilobytes) {
+  struct event {
+    std::uint64_t key;
+    std::int64_t time;
+    std::array<char, 16> payload;
+  };
+  model::scarce_memory memory;
+  auto buffer = seriate::make_session_buffer<event>(&event::key, &event::time, seriate::evict::inactivity{180},
+                                                    std::pmr::polymorphic_allocator<>(&memory));
+  EXPECT_EQ(memory.in_use(), 0U);
+  ASSERT_EQ(buffer.push({}), seriate::push_result::accepted);
+  EXPECT_LE(memory.in_use(), 2048U);
+}
+
 struct large_event {
   std::uint32_t key;
   std::uint32_t time;

@@ -249,7 +249,7 @@ class event_blocks : pinned {
 
   std::size_t tidy_above_ = tolerated;
   unsigned opens_until_review_ = 16;
-  unsigned first_class_ = 2;
+  unsigned first_class_ = 1;
   std::size_t usual_room_ = first_room;
   bool is_thrifty_ = false;     // There has been too much waste lately, so keys get no room in advance.
   record_id next_ = no_record;  // Where the round has come to, if there is one.

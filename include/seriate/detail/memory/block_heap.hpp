@@ -35,7 +35,8 @@ struct block {
 template <class Event, class Allocator>
 class block_heap : pinned {
  public:
-  explicit block_heap(const Allocator& allocator) : allocator_(allocator), segments_(allocator), free_lists_(allocator) {}
+  explicit block_heap(const Allocator& allocator)
+      : allocator_(allocator), segments_(allocator), free_lists_(allocator) {}
 
   /// The owner has released the blocks that are in no segment.
   ~block_heap() {
@@ -113,7 +114,7 @@ class block_heap : pinned {
   /// A block of over 8 KiB takes so many events that a call of the allocator hardly counts.
   static constexpr unsigned pooled_classes =
       size_class_for(std::bit_floor(greater<std::size_t>(8192 / sizeof(Event), 8))) + 1;
-  static constexpr std::size_t smallest_segment = 4096;
+  static constexpr std::size_t smallest_segment = 512;
 
   /// A heap that is smaller than a segment has none, so that a buffer with a few events stays small.
   SERIATE_NOINLINE block<Event> create(unsigned size_class) {
@@ -140,7 +141,7 @@ class block_heap : pinned {
     }
     if (id == no_segment) fail<std::length_error>("seriate: too many events for one buffer");
     if (id == segments_.size()) segments_.push_back({});
-    const std::size_t small = greater(lesser(used / 2, 4 * smallest_segment), smallest_segment);
+    const std::size_t small = greater(lesser(used / 2, 32 * smallest_segment), smallest_segment);
     const std::size_t medium = lesser(used / (used < 4 * huge_page ? 16 : 8), huge_page);
     const std::size_t large = used / (id < no_segment / 2 ? 256 : 16);
     const std::size_t bytes = std::bit_floor(greater(greater(small, medium), greater(large, 4 * block_bytes)));

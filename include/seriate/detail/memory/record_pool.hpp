@@ -99,7 +99,7 @@ class record_pool : pinned {
  private:
   /// It grows and shrinks by the records of one word of `in_use_`. A new pool starts with less: a page at a time.
   static constexpr record_id step = 64;
-  static constexpr record_id page_size = 16;
+  static constexpr record_id page_size = 8;
   /// So many records are never given back.
   static constexpr record_id fewest = 8 * step;
 
