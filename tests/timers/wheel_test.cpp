@@ -24,10 +24,12 @@ using model::check;
 using seriate::no_limit;
 using seriate::detail::fate;
 using seriate::detail::record_id;
-using seriate::detail::taking;
 using seriate::detail::ticks;
 using seriate::detail::timer;
 using allocator = std::pmr::polymorphic_allocator<timer>;
+
+constexpr bool in_any_order = false;
+constexpr bool oldest_first = true;
 
 std::uint64_t looks = 0;
 
@@ -35,7 +37,7 @@ struct tick_of {
   ticks operator()(const timer& entry) const { return ++looks, entry.deadline; }
 };
 
-template <taking Taking>
+template <bool KeepsOrder>
 struct subject {
   void insert(ticks tick) {
     wheel.insert(tick, [&](timer* place) { *place = {tick, ++last_id, 0}; });
@@ -49,20 +51,20 @@ struct subject {
   }
 
   model::scarce_memory memory;
-  seriate::detail::wheel<timer, tick_of, Taking, allocator> wheel{&memory, {}};
+  seriate::detail::wheel<timer, tick_of, KeepsOrder, allocator> wheel{&memory, {}};
   seriate::detail::fifo<timer, allocator> out{&memory};
   record_id last_id = 0;
 };
 
-template <taking Taking>
+template <bool KeepsOrder>
 void compare_with_a_set(model::trial& dice) {
-  subject<Taking> tested;
+  subject<KeepsOrder> tested;
   std::set<std::pair<ticks, record_id>> held;
   model::timeline time(dice, UINT64_MAX, 100'000);
   const auto reach = dice.pick<ticks>({0, 3, 1'000, 1'000'000});
   for (int step = 0; step < 60; ++step) {
     for (auto count = dice.up_to(dice.one_in(10) ? 2'000 : 30); count > 0; --count) {
-      const ticks tick = Taking == taking::in_any_order && dice.one_in(9) ? time.behind(reach) : time.ahead(reach);
+      const ticks tick = !KeepsOrder && dice.one_in(9) ? time.behind(reach) : time.ahead(reach);
       tested.insert(tick);
       held.emplace(tick, tested.last_id);
     }
@@ -73,7 +75,7 @@ void compare_with_a_set(model::trial& dice) {
       std::ranges::sort(tested.out.items(), {}, [](const timer& each) { return std::pair(each.deadline, each.id); });
       for (const timer& taken : tested.out) {
         const std::pair entry(taken.deadline, taken.id);
-        check(Taking == taking::in_any_order || entry == *held.begin(), "the oldest entry is taken first");
+        check(!KeepsOrder || entry == *held.begin(), "the oldest entry is taken first");
         check(taken.deadline < time.now() && held.erase(entry) == 1, "what is taken is due, and was held");
       }
       tested.out.forget_all();
@@ -84,16 +86,12 @@ void compare_with_a_set(model::trial& dice) {
   }
 }
 
-TEST(wheel, takes_exactly_what_is_due) {
-  EXPECT_EQ(model::first_failure(15, compare_with_a_set<taking::in_any_order>), "");
-}
+TEST(wheel, takes_exactly_what_is_due) { EXPECT_EQ(model::first_failure(15, compare_with_a_set<in_any_order>), ""); }
 
-TEST(wheel, takes_the_oldest_first) {
-  EXPECT_EQ(model::first_failure(15, compare_with_a_set<taking::oldest_first>), "");
-}
+TEST(wheel, takes_the_oldest_first) { EXPECT_EQ(model::first_failure(15, compare_with_a_set<oldest_first>), ""); }
 
 TEST(wheel, a_jump_costs_what_is_due_and_not_its_length) {
-  subject<taking::oldest_first> tested;
+  subject<oldest_first> tested;
   for (unsigned bit = 0; bit < 63; ++bit) tested.insert(ticks{1} << bit);
   looks = 0;
   tested.take_before(UINT64_MAX);
@@ -104,7 +102,7 @@ TEST(wheel, a_jump_costs_what_is_due_and_not_its_length) {
 TEST(wheel, a_crowded_slot_is_dealt_out_once_however_many_digits_its_ticks_share) {
   constexpr ticks many = 70'000;
   for (const ticks spread : {ticks{1}, ticks{50}, ticks{5'000}}) {
-    subject<taking::oldest_first> tested;
+    subject<oldest_first> tested;
     looks = 0;
     for (ticks i = 0; i < many; ++i) tested.insert((ticks{1} << 62) + i % spread);
     while (tested.wheel.earliest() <= ticks{1} << 62) {
@@ -118,7 +116,7 @@ TEST(wheel, a_crowded_slot_is_dealt_out_once_however_many_digits_its_ticks_share
 }
 
 TEST(wheel, effort_bounds_a_split_and_equal_ticks_keep_their_order_through_it) {
-  subject<taking::oldest_first> tested;
+  subject<oldest_first> tested;
   for (ticks i = 0; i < 50'000; ++i) tested.insert(1'000 + i % 50);
   while (tested.out.empty()) {
     looks = 0;
@@ -132,7 +130,7 @@ TEST(wheel, effort_bounds_a_split_and_equal_ticks_keep_their_order_through_it) {
 }
 
 TEST(wheel, a_few_entries_take_a_few_kilobytes) {
-  subject<taking::in_any_order> tested;
+  subject<in_any_order> tested;
   constexpr ticks start = ticks{1} << 60;
   for (ticks now = start; now < start + 5'000; ++now) {
     tested.insert(now + 20);
@@ -145,7 +143,7 @@ TEST(wheel, a_few_entries_take_a_few_kilobytes) {
 TEST(wheel, sweeping_takes_small_steps_and_leaves_no_memory_behind) {
   constexpr std::size_t many = 200'000;
   for (const ticks spread : {ticks{1}, ticks{1} << 24}) {
-    subject<taking::in_any_order> tested;
+    subject<in_any_order> tested;
     for (ticks i = 0; i < many; ++i) tested.insert(i * 2'654'435'761U % spread);
     std::size_t longest = 0;
     while (tested.wheel.size() > many / 1'000) {

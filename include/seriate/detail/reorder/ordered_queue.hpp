@@ -33,7 +33,7 @@ class ordered_queue : pinned {
       : order_(order),
         front_(allocator),
         spare_(allocator),
-        sorter_(order, allocator),
+        sorter_(order, allocator, no_limit),
         heap_(order, allocator),
         wheel_(allocator, order) {}
 
@@ -94,11 +94,13 @@ class ordered_queue : pinned {
     ++removed_;
   }
 
-  /// Gives back spare room, if there is much.
+  /// Gives back spare room, if there is much more of it than is held.
   SERIATE_NOINLINE void trim() {
-    front_.trim();
-    spare_.trim();
-    wheel_.trim();
+    const std::size_t kept_bytes = greater<std::size_t>(32 << 10, 4 * size() * sizeof(Event));
+    front_.trim(kept_bytes);
+    spare_.trim(kept_bytes);
+    sorter_.trim(kept_bytes);
+    if (size() < batch) wheel_.trim();
   }
 
   /// Visits every event, those of equal time in their order. It allocates only before the first.
@@ -125,7 +127,7 @@ class ordered_queue : pinned {
   }
 
  private:
-  using wheel_type = wheel<Event, Order, taking::oldest_first, Allocator>;
+  using wheel_type = wheel<Event, Order, true, Allocator>;
 
   /// It bounds the work of one sort, and of moving all to the front or back.
   static constexpr std::size_t most_at_front = wheel_type::most_at_once;
@@ -189,7 +191,8 @@ class ordered_queue : pinned {
     if (!std::is_sorted(front_.begin() + greater<std::size_t>(sorted_, 1) - 1, front_.end(), before)) {
       if (sorted_ > credit_) return give_up_sorting();
       credit_ -= sorted_;
-      sorter_.sort(front_.items(), spare_.make_room(front_.size()));
+      Event* const out = spare_.make_room(front_.size());
+      if (!sorter_.try_merging_stragglers(front_.items(), out)) sorter_.sort_many(front_.items(), out);
       spare_.extend(front_.size());
       front_.forget_all();
       front_.swap(spare_);

@@ -22,13 +22,15 @@ using item = std::uint64_t;
 constexpr std::uint32_t position(item of) noexcept { return static_cast<std::uint32_t>(of); }
 constexpr std::uint32_t prefix(item of) noexcept { return static_cast<std::uint32_t>(of >> 32); }
 
-/// Puts `next` among the sorted elements before `hole`, and returns how many it has passed.
+/// Sorts `all`, whose first `sorted` are in order. It is for a few, since it branches on each that is out of place.
 template <class T>
-SERIATE_INLINE std::size_t sink(T* sorted, const std::size_t hole, T next, auto before) {
-  std::size_t place = hole;
-  for (; place > 0 && before(next, sorted[place - 1]); --place) sorted[place] = sorted[place - 1];
-  sorted[place] = next;
-  return hole - place;
+void insertion_sort(std::span<T> all, auto before, std::size_t sorted = 1) {
+  for (; sorted < all.size(); ++sorted) {
+    const T next = all[sorted];
+    std::size_t place = sorted;
+    for (; place > 0 && before(next, all[place - 1]); --place) all[place] = all[place - 1];
+    all[place] = next;
+  }
 }
 
 /// The shortest fixed sequence of exchanges that sorts 8 numbers, less those with places that don't exist. It compiles
@@ -51,71 +53,29 @@ SERIATE_INLINE void run_network(std::array<item, Count>& numbers) noexcept {
   order(1, 2), order(3, 4), order(5, 6);
 }
 
-/// What one pass over some times tells about how to sort them.
-struct survey {
-  SERIATE_INLINE void note(ticks time) noexcept {
-    overtaken += time < highest;
-    highest = opaque(greater(highest, time));
+/// The lowest and the highest of some times.
+struct time_range {
+  SERIATE_INLINE void include(ticks time) noexcept {
     lowest = lesser(lowest, time);
+    highest = greater(highest, time);
   }
-
-  unsigned range_bits() const noexcept { return static_cast<unsigned>(std::bit_width(highest - lowest)); }
 
   ticks lowest = last_tick;
   ticks highest = 0;
-  std::size_t overtaken = 0;  // How many come after a later one.
 };
-
-/// Makes the items of one sort. A prefix has at most `bits` bits, of a time's distance from the lowest.
-struct item_maker {
-  item_maker(const survey& times, unsigned bits) noexcept
-      : lowest(times.lowest), dropped_bits(greater(times.range_bits(), bits) - bits) {}
-
-  item operator()(ticks time, std::size_t at) const noexcept { return (time - lowest) >> dropped_bits << 32 | at; }
-
-  ticks lowest;
-  unsigned dropped_bits;
-};
-
-/// Fills `items` in order, for more than 3 `times` that are nearly in order. The 3 largest so far stay in a window, so
-/// it branches only on one that is further out of place. If there are many such it gives up, and returns false.
-SERIATE_NOINLINE inline bool window_sort(std::span<item> items, const ticks* times, const item_maker make) noexcept {
-  constexpr std::size_t cost_of_a_branch = 16;  // In moves.
-  std::array<item, 3> window{};                 // The largest first.
-  const auto pass_through = [&](std::size_t i) SERIATE_INLINE_LAMBDA {
-    item next = make(times[i], i);
-    SERIATE_UNROLL
-    for (item& held : window) held = greater(held, std::exchange(next, lesser(held, next)));
-    return next;
-  };
-  for (std::size_t i = 0; i < window.size(); ++i) pass_through(i);
-
-  std::size_t passed = 0;
-  std::size_t cost = 0;
-  for (item largest = 0; passed + window.size() != items.size();) {
-    const item next = pass_through(passed + window.size());
-    if (next >= largest) [[likely]] {
-      items[passed++] = largest = next;
-      continue;
-    }
-    cost += cost_of_a_branch + detail::sink(items.data(), passed++, next, [](item a, item b) { return a < b; });
-    if (cost <= 2 * passed + 4 * cost_of_a_branch) continue;
-    for (std::size_t i = 0; i < passed; ++i) items[i] = i;
-    return false;
-  }
-  for (const item held : window) items[--passed + window.size()] = held;
-  return true;
-}
 
 /// Sorts items in two counting passes, given the time of each. It overwrites `times`. Returns whether the prefixes
-/// hold the whole times.
-SERIATE_NOINLINE inline bool radix_sort(std::span<item> items, ticks* times, const survey& found) noexcept {
-  // There are some 16 prefixes or more for each item, so that few items share one.
+/// tell all different times apart.
+SERIATE_NOINLINE inline bool radix_sort(std::span<item> items, ticks* times, time_range range) noexcept {
+  // There are some 32 prefixes or more for each item, so that few items share one. A few more are worth it if no two
+  // times then do.
   constexpr unsigned widest_digit = 11;
-  const unsigned wanted_bits = lesser(static_cast<unsigned>(std::bit_width(items.size())) + 4, found.range_bits());
-  const unsigned digit_bits = lesser((wanted_bits + 1) / 2, widest_digit);
+  const auto range_bits = static_cast<unsigned>(std::bit_width(range.highest - range.lowest));
+  const unsigned enough_bits = static_cast<unsigned>(std::bit_width(items.size())) + 5;
+  const unsigned digit_bits =
+      lesser(((range_bits <= enough_bits + 2 ? range_bits : enough_bits) + 1) / 2, widest_digit);
+  const unsigned dropped_bits = greater(range_bits, 2 * digit_bits) - 2 * digit_bits;
   const std::size_t digits = std::size_t{1} << digit_bits;
-  const item_maker make(found, 2 * digit_bits);
   const auto low_digit = [=](item of) { return prefix(of) & (digits - 1); };
   const auto high_digit = [=](item of) { return static_cast<std::size_t>(of >> (32 + digit_bits)); };
 
@@ -126,24 +86,19 @@ SERIATE_NOINLINE inline bool radix_sort(std::span<item> items, ticks* times, con
   std::array<counts, std::size_t{1} << widest_digit> places;  // NOLINT(*-member-init): it clears those that it uses
   std::memset(places.data(), 0, digits * sizeof(counts));
   for (std::size_t i = 0; i < items.size(); ++i) {
-    const item each = items[i] = make(times[i], position(items[i]));
+    const item each = items[i] = (times[i] - range.lowest) >> dropped_bits << 32 | position(items[i]);
     ++places[low_digit(each)].low;
     ++places[high_digit(each)].high;
   }
   std::uint64_t sums = 0;
+  SERIATE_UNROLL
   for (counts& each : std::span(places.data(), digits))
     sums += std::bit_cast<std::uint64_t>(std::exchange(each, std::bit_cast<counts>(sums)));
+  SERIATE_UNROLL
   for (const item each : items) times[places[low_digit(each)].low++] = each;
+  SERIATE_UNROLL
   for (const item each : std::span(times, items.size())) items[places[high_digit(each)].high++] = each;
-  return make.dropped_bits == 0;
-}
-
-/// Sorts the items 0, 1, 2 ... in the way that suits their times, as `radix_sort` does.
-inline bool sort_items(std::span<item> items, ticks* times, const survey& found) noexcept {
-  const item_maker make(found, 32);
-  const bool is_nearly_sorted = items.size() > 3 && found.overtaken <= items.size() / 8 * 3;
-  if (is_nearly_sorted && detail::window_sort(items, times, make)) return make.dropped_bits == 0;
-  return detail::radix_sort(items, times, found);
+  return dropped_bits == 0;
 }
 
 /// The first run of two or more items that share a prefix, from `from` on. If there is none, it is empty.

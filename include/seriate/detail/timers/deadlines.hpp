@@ -8,7 +8,7 @@
 #include <concepts>
 #include <cstddef>
 
-#include <seriate/detail/timers/timer.hpp>
+#include <seriate/detail/timers/calendar.hpp>
 #include <seriate/detail/timers/timer_queue.hpp>
 
 namespace seriate::detail {
@@ -35,17 +35,21 @@ concept timed_records = requires(const Records& records, const timer& armed, rec
 /// It allocates nothing until a timer is armed. Whatever throws loses no timer.
 template <timed_records Records, class Allocator>
 class deadlines {
-  using queue = timer_queue<rebound<Allocator, timer>>;
+  using timer_allocator = rebound<Allocator, timer>;
+  using queue = timer_queue<timer_allocator>;
 
  public:
   deadlines(const Allocator& allocator, Records records)
-      : records_(records), queue_(rebound<Allocator, timer>(allocator)) {}
+      : records_(records), queue_(timer_allocator(allocator)), calendar_(timer_allocator(allocator)) {}
 
   /// About how many timers it holds, stale ones too.
   std::size_t size() const noexcept { return queue_.size(); }
 
   /// No deadline is before this.
-  ticks earliest() const noexcept { return queue_.earliest(); }
+  ticks earliest() const noexcept {
+    if constexpr (has_calendar) return lesser(queue_.earliest(), calendar_.earliest());
+    return queue_.earliest();
+  }
 
   /// Adds a timer, at any time. It finds room, and only then asks `make` for the timer. So either all is done, or
   /// `make` threw or never ran.
@@ -53,7 +57,11 @@ class deadlines {
     if (!queue_.has_room(1)) [[unlikely]] {
       make_room(1);
     }
-    queue_.add(make());
+    const timer fresh = make();
+    if constexpr (has_calendar) {
+      if (calendar_.try_add(fresh)) return;
+    }
+    queue_.add(fresh);
   }
 
   /// Whether stale timers outnumber the others.
@@ -62,9 +70,7 @@ class deadlines {
   /// Sweeps out stale timers while they outnumber the others, looking at about `most` timers, and at least a few dozen.
   /// `arm` and `fire` do so themselves. Call it after freeing records in any other way: 1 is enough for each record.
   SERIATE_INLINE void tidy(std::size_t most) noexcept {
-    if (is_untidy()) [[unlikely]] {
-      sweep(most);
-    }
+    if (is_untidy()) sweep(most);
   }
 
   /// After many records have gone.
@@ -84,6 +90,7 @@ class deadlines {
   /// One step of that, while `earliest()` is before `until`. Returns false if it stopped at a record that is still due.
   /// Once it has called `on_due`, only that can throw, unless that arms timers.
   SERIATE_INLINE bool fire_some(ticks until, std::size_t& effort, auto&& on_due) {
+    if constexpr (has_calendar) calendar_.follow(until - 1, records_.size());
     auto* const upcoming = queue_.fired().empty() ? queue_.upcoming_before(until) : nullptr;
     if (upcoming == nullptr && queue_.fired().empty()) fetch(until, effort);
     auto& from = upcoming != nullptr ? *upcoming : queue_.fired();
@@ -91,12 +98,14 @@ class deadlines {
     const timer* const end = next + lesser(from.size(), most_in_a_step);
     if (!queue_.has_room(static_cast<std::size_t>(end - next))) make_room(most_in_a_step);
 
+    [[maybe_unused]] const std::size_t effort_before = effort;
     // Whatever throws below, the timer in hand and those after it stay.
     const scope_exit pop([&]() SERIATE_INLINE_LAMBDA {
       const auto handled = static_cast<std::size_t>(next - from.begin());
       from.pop_front(handled);
+      if constexpr (has_calendar) calendar_.count(handled, effort + handled == effort_before);
       if (upcoming == nullptr) return;
-      queue_.note_taken();
+      queue_.find_first_filed();
       pace_ += handled - pace_ / 8;
     });
     for (; next != end && effort != 0 && (upcoming == nullptr || next->deadline < until); ++next) {
@@ -121,6 +130,8 @@ class deadlines {
 
  private:
   static constexpr bool delivery_is_dear = requires(const Records& records) { records.prefetch_contents(0); };
+  /// Only where delivery is cheap is the wheel's own cost worth avoiding.
+  static constexpr bool has_calendar = !delivery_is_dear;
   /// So many records are likely in the cache.
   static constexpr std::size_t few_records = 2048;
   /// How many timers ahead the contents of records are prefetched.
@@ -143,10 +154,18 @@ class deadlines {
     tidy(4 * (size() - before));
   }
 
-  SERIATE_NOINLINE void fetch(ticks until, std::size_t& effort) {
-    bool regroups = queue_.fetch(until, pace_ < 8 * small_step, effort);
+  SERIATE_INLINE void fetch(ticks until, std::size_t& effort) {
+    if constexpr (has_calendar) {
+      if (calendar_.earliest() < until) return calendar_.take(until, queue_.fired());
+    }
+    fetch_from_queue(until, effort);
+  }
+
+  SERIATE_NOINLINE void fetch_from_queue(ticks until, std::size_t& effort) {
+    const bool is_large = records_.size() > few_records;
+    bool regroups = queue_.fetch(until, pace_ < 8 * small_step && (!has_calendar || is_large), effort);
     const auto& fired = queue_.fired();
-    if (records_.size() > few_records) {
+    if (is_large) {
       for (const timer& each : fired) records_.prefetch(each.id);
     }
     if constexpr (delivery_is_dear) regroups = regroups || records_.is_cold() || fired.size() >= worth_grouping;
@@ -161,32 +180,30 @@ class deadlines {
     if (kind == nullptr) return;
     const Records records = records_;
     const ticks horizon = queue_.horizon();
-    constexpr auto soon = static_cast<unsigned>(timer_kind::soon);
+    const auto number = [](timer_kind of) { return static_cast<unsigned>(of); };
     for (timer& each : queue_.fired()) {
       const ticks deadline = records.deadline(each.id);
-      unsigned shape = 0;
-      if constexpr (delivery_is_dear) shape = lesser(records.shape(each.id), soon - 1);
-      const unsigned if_current = detail::choose(deadline < until, shape, soon + (deadline > horizon));
+      unsigned if_due = number(timer_kind::due);
+      if constexpr (delivery_is_dear) if_due = lesser(if_due + records.shape(each.id), number(timer_kind::last));
+      const unsigned if_needed = choose(deadline < until, if_due, number(timer_kind::later) + (deadline <= horizon));
       const bool is_needed = records.is_current(each) & (deadline != last_tick);
-      *kind++ = static_cast<timer_kind>(detail::choose(is_needed, if_current, unsigned(timer_kind::stale)));
+      *kind++ = static_cast<timer_kind>(choose(is_needed, if_needed, number(timer_kind::stale)));
       each.deadline = deadline;
     }
     detail::spend(effort, queue_.regroup());
     if constexpr (delivery_is_dear) {
-      prefetch_first(&queue_.fired());
-      prefetch_first(horizon >= until ? queue_.upcoming_before(last_tick) : nullptr);
+      // The first of each list have no timer `lead` places before them.
+      for (const auto* list : {&queue_.fired(), horizon >= until ? queue_.upcoming_before(last_tick) : nullptr}) {
+        for (std::size_t i = 0; list != nullptr && i < lesser<std::size_t>(lead, list->size()); ++i)
+          records.prefetch_contents((*list)[i].id);
+      }
     }
-  }
-
-  /// Prefetches the contents for the timers that have none `lead` places before them.
-  void prefetch_first(const typename queue::list* timers) const noexcept {
-    for (std::size_t i = 0; timers != nullptr && i < lesser<std::size_t>(lead, timers->size()); ++i)
-      records_.prefetch_contents((*timers)[i].id);
   }
 
   Records records_;
   std::size_t pace_ = 0;  // Eight times the number of timers that a step fires, as a moving average.
   queue queue_;
+  [[no_unique_address]] only_if<has_calendar, calendar<timer_allocator>> calendar_;
 };
 
 }  // namespace seriate::detail

@@ -55,12 +55,15 @@ class timer_core : pinned {
   record_id id_limit() const noexcept { return records_.id_limit(); }
 
   /// Calls `visit(handle, deadline, payload)` if a timer has this index.
-  void visit_timer(record_id id, auto&& visit) const { visit_record(id, records_[id], visit); }
+  void visit_timer(record_id id, auto&& visit) const {
+    record& held = records_[id];
+    if (!held.is_free()) visit(timer_handle{held.serial, id}, from_ticks<Time>(held.deadline), *held.payload());
+  }
 
   void prefetch_timer(record_id id) const noexcept { records_.prefetch(id); }
 
   void for_each(auto&& visit) const {
-    records_.for_each([&](record_id id, record& held) { visit_record(id, held, visit); });
+    records_.for_each([&](record_id id, record& /*held*/) { visit_timer(id, visit); });
   }
 
   void restore(const timer_progress<Time>& saved) noexcept {
@@ -73,7 +76,7 @@ class timer_core : pinned {
                 records_[handle.index].is_free(),
             "seriate: a restored handle must be one that this wheel gave out, and not be in use");
     records_.acquire_at(handle.index, [&](record& held) {
-      set_deadline(handle.index, held, detail::to_ticks(deadline));
+      move_deadline(handle.index, held, detail::to_ticks(deadline));
       fill(held, handle.serial, std::move(payload));
     });
   }
@@ -83,7 +86,7 @@ class timer_core : pinned {
     other.observer_.abandon();
     restore(other.progress());
     other.records_.for_each([&](record_id id, const record& from) {
-      set_deadline(id, records_.make_room_at(id, other.size()), from.deadline);
+      move_deadline(id, records_.make_room_at(id, other.size()), from.deadline);
     });
     other.records_.for_each([&](record_id id, record& from) {
       records_.acquire_at(id, [&](record& held) { fill(held, from.serial, std::move(*from.payload())); });
@@ -113,29 +116,27 @@ class timer_core : pinned {
   }
 
   SERIATE_INLINE bool cancel(timer_handle handle) noexcept {
-    if (!records_.can_set_aside(handle.index) || observer_) [[unlikely]] {
-      return cancel_any(handle);
-    }
-    record& held = records_.in_array(handle.index);
-    if (!names(handle, held)) [[unlikely]] {
-      return false;
-    }
+    record& held = records_[handle.index];
+    if (!names(handle, held)) return false;
     std::destroy_at(held.payload());
-    records_.release_for_next(handle.index, held);
+    if (records_.can_set_aside(handle.index) && !observer_) [[likely]] {
+      records_.release_for_next(handle.index, held);
+    } else {
+      release(handle.index, held);
+    }
     return true;
   }
 
   SERIATE_INLINE bool reschedule(timer_handle handle, Time time) {
     const ticks deadline = detail::to_ticks(time);
-    if (records_.is_in_array(handle.index)) [[likely]] {
-      record& held = records_.in_array(handle.index);
-      if (!names(handle, held)) return false;
-      if (needs_no_entry(held, deadline) && !observer_) [[likely]] {
-        held.deadline = deadline;
-        return true;
-      }
+    record& held = records_[handle.index];
+    if (!names(handle, held)) return false;
+    if (needs_no_entry(held, deadline) && !observer_) [[likely]] {
+      held.deadline = deadline;
+    } else {
+      move_deadline(handle.index, held, deadline);
     }
-    return reschedule_any(handle, deadline);
+    return true;
   }
 
   SERIATE_INLINE delivery advance(Time now, auto& on_batch, std::size_t limit) {
@@ -188,10 +189,6 @@ class timer_core : pinned {
     return held.serial == handle.serial && !held.is_free();
   }
 
-  static void visit_record(record_id id, record& held, auto& visit) {
-    if (!held.is_free()) visit(timer_handle{held.serial, id}, from_ticks<Time>(held.deadline), *held.payload());
-  }
-
   /// Whether an earlier call has left due timers outside the queue.
   bool has_leftovers() const noexcept { return !lined_up_.empty() || !held_back_.empty(); }
 
@@ -202,9 +199,7 @@ class timer_core : pinned {
   SERIATE_INLINE bool has_memory_to_give_back() const noexcept { return records_.is_sparse() || is_sweeping_; }
 
   SERIATE_INLINE void note_change(record_id id) const noexcept {
-    if (observer_) [[unlikely]] {
-      observer_->changed(id);
-    }
+    if (observer_) observer_->changed(id);
   }
 
   /// Whether the record's entry serves this deadline too.
@@ -221,21 +216,12 @@ class timer_core : pinned {
     return taken;
   }
 
-  SERIATE_NOINLINE bool cancel_any(timer_handle handle) noexcept {
-    record& held = records_[handle.index];
-    if (!names(handle, held)) return false;
-    note_change(handle.index);
-    std::destroy_at(held.payload());
-    records_.release(handle.index, held);
-    return true;
+  SERIATE_NOINLINE void release(record_id id, record& held) noexcept {
+    records_.release(id, held);
+    note_change(id);
   }
 
-  SERIATE_NOINLINE bool reschedule_any(timer_handle handle, ticks deadline) {
-    record& held = records_[handle.index];
-    if (!names(handle, held)) return false;
-    set_deadline(handle.index, held, deadline);
-    return true;
-  }
+  SERIATE_NOINLINE void move_deadline(record_id id, record& held, ticks deadline) { set_deadline(id, held, deadline); }
 
   /// If this throws, nothing has changed.
   SERIATE_INLINE void set_deadline(record_id id, record& held, ticks deadline) {
@@ -257,20 +243,21 @@ class timer_core : pinned {
     queue_.arm(entry.deadline, [&] { return entry; });
   }
 
+  /// Returns the entries that were held back and, unless they still wait for their turn, those that are lined up.
   /// Returns false if `effort` did not suffice.
-  SERIATE_NOINLINE bool let_in_held_back(std::size_t& effort) {
+  SERIATE_NOINLINE bool return_leftovers(std::size_t& effort) {
     for (; !held_back_.empty() && effort != 0; --effort, held_back_.pop_front(1)) put_in_queue(held_back_[0]);
     if (held_back_.empty()) held_back_.trim();
-    return held_back_.empty();
+    for (timer first{}; !in_order_ && !lined_up_.empty() && effort != 0; --effort, lined_up_.pop_to(&first))
+      put_in_queue(lined_up_[0].event);
+    return effort != 0;
   }
 
   /// Calls `take(id, record)`, which returns a `fate`, for some of the timers before `until`, as `fire_some` does.
   SERIATE_INLINE bool take_due(ticks until, std::size_t& effort, auto take) {
     return queue_.fire_some(until, effort, [&](record_id id) SERIATE_INLINE_LAMBDA {
       record& held = records_[id];
-      if (!held.is_free()) [[likely]] {
-        return take(id, held);
-      }
+      if (!held.is_free()) return take(id, held);
       held.deadline = last_tick;  // That drops its entry.
       return fate::later;
     });
@@ -297,9 +284,7 @@ class timer_core : pinned {
   }
 
   SERIATE_INLINE delivery finish(std::size_t count, bool more, std::size_t limit) {
-    if (has_memory_to_give_back()) [[unlikely]] {
-      give_memory_back(effort_for(limit));
-    }
+    if (has_memory_to_give_back()) give_memory_back(effort_for(limit));
     return {count, more};
   }
 
@@ -311,7 +296,8 @@ class timer_core : pinned {
 
   SERIATE_NOINLINE delivery deliver_due(auto& on_batch, std::size_t limit) {
     std::size_t effort = effort_for(limit);
-    if (has_leftovers() && !(let_in_held_back(effort) && dissolve_line(effort))) return {0, true};
+    in_order_ = false;
+    if (has_leftovers() && !return_leftovers(effort)) return {0, true};
     lined_until_ = now_;
     return deliver_batches(on_batch, limit, [&](std::size_t most) SERIATE_INLINE_LAMBDA {
       // A step may throw before it takes a timer. So a batch has only one step's timers.
@@ -345,7 +331,7 @@ class timer_core : pinned {
     in_order_ = true;
     batch_.make_room(1);
     std::size_t effort = effort_for(limit);
-    if (!held_back_.empty() && !let_in_held_back(effort)) return {0, true};
+    if (!held_back_.empty() && !return_leftovers(effort)) return {0, true};
     for (std::size_t count = 0;;) {
       if (!line_up(effort)) return finish(count, true, limit);
       if (lined_up_.empty()) return finish(count, false, limit);
@@ -386,13 +372,6 @@ class timer_core : pinned {
       if (lined_up_.size() > 32) stride_ -= stride_ / 2;
       if (lined_up_.size() < 8 && lined_until_ < now_) stride_ = add_ticks(stride_, stride_);
     }
-  }
-
-  /// Returns false if `effort` did not suffice.
-  SERIATE_NOINLINE bool dissolve_line(std::size_t& effort) {
-    for (timer first{}; !lined_up_.empty() && effort != 0; --effort, lined_up_.pop_to(&first))
-      put_in_queue(lined_up_[0].event);
-    return lined_up_.empty();
   }
 
   [[no_unique_address]] Allocator allocator_;

@@ -14,7 +14,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <span>
+#include <utility>
 
 #include <seriate/detail/sort/event_sorter.hpp>
 #include <seriate/detail/timers/timer.hpp>
@@ -22,8 +22,8 @@
 
 namespace seriate::detail {
 
-/// What a fired timer's record says about it. The values below `soon` are for those that are due, in any grouping.
-enum class timer_kind : std::uint8_t { soon = 10, later, stale };
+/// What a fired timer's record says about it. Those that are due may be told apart further, from `due` to `last`.
+enum class timer_kind : std::uint8_t { stale, later, soon, due, last = due + 9 };
 
 /// Whatever throws here loses no timer.
 template <class Allocator>
@@ -62,13 +62,11 @@ class timer_queue : pinned {
 
   list& fired() noexcept { return fired_; }
 
-  /// Those that were taken ahead of time, if the first of them is before `until`. After taking some, call `note_taken`.
-  list* upcoming_before(ticks until) noexcept { return first_upcoming_ < until ? &many_->upcoming : nullptr; }
+  /// Those that were taken ahead of time, if the first of them is before `until`.
+  list* upcoming_before(ticks until) const noexcept { return first_upcoming() < until ? &many_->upcoming : nullptr; }
 
-  void note_taken() noexcept {
-    first_upcoming_ = many_->upcoming.empty() ? last_tick : many_->upcoming.begin()->deadline;
-    first_filed_ = lesser(first_upcoming_, many_->earliest_in_wheel);
-  }
+  /// Call it after taking some of those.
+  void find_first_filed() noexcept { first_filed_ = lesser(first_upcoming(), many_->filed.earliest()); }
 
   /// Fires some of the timers before `until`; none are fired yet. If it may `look_ahead`, it may fire later ones too.
   /// Returns whether it did. Then `regroup` should follow.
@@ -79,9 +77,8 @@ class timer_queue : pinned {
     const std::size_t ahead = look_ahead && many_->upcoming.empty() ? lesser(most_ahead, size() / 8) : 0;
     ticks reached = 0;
     many_->filed.take({until - 1, batch, batch, ahead}, fired_, reached, effort);
-    many_->earliest_in_wheel = many_->filed.earliest();
     many_->horizon = ahead != 0 ? reached : 0;
-    note_taken();
+    find_first_filed();
     return many_->horizon >= until;
   }
 
@@ -97,25 +94,25 @@ class timer_queue : pinned {
     const std::size_t count = fired_.size();
     const timer_kind* const kinds = many_->kinds.end();
     timer* const grouped = many_->scratch.make_room(count);
-    std::array<std::size_t, index(timer_kind::stale) + 2> places{};
-    for (std::size_t i = 0; i < count; ++i) ++places[index(kinds[i]) + 1];
-    for (std::size_t kind = 1; kind < places.size(); ++kind) places[kind] += places[kind - 1];
-    const std::size_t due = places[index(timer_kind::soon)];
-    const std::size_t due_or_soon = places[index(timer_kind::later)];
-    const std::size_t current = places[index(timer_kind::stale)];
+    std::array<std::size_t, index(timer_kind::last) + 1> places{};
+    for (std::size_t i = 0; i < count; ++i) ++places[index(kinds[i])];
+    const std::size_t later = places[index(timer_kind::later)];
+    const std::size_t soon = places[index(timer_kind::soon)];
+    for (std::size_t sum = 0; std::size_t& place : places) sum += std::exchange(place, sum);
     for (std::size_t i = 0; i < count; ++i) grouped[places[index(kinds[i])]++] = fired_[i];
-    many_->scratch.extend(current);
+    fired_.forget_all();
     fired_.swap(many_->scratch);
-    many_->scratch.forget_all();
+    fired_.extend(count);
 
-    file(fired_, due_or_soon);
-    if (const std::size_t soon = due_or_soon - due; soon != 0) {
-      many_->sorter.sort({fired_.begin() + due, soon}, many_->upcoming.make_room(soon));
+    fired_.pop_front(places[index(timer_kind::stale)]);
+    file(fired_, later);
+    if (soon != 0) {
+      many_->sorter.sort_many({fired_.begin(), soon}, many_->upcoming.make_room(soon));
       many_->upcoming.extend(soon);
-      fired_.forget_back(soon);
-      note_taken();
+      fired_.pop_front(soon);
+      find_first_filed();
     }
-    return count - due;
+    return count - fired_.size();
   }
 
  private:
@@ -127,8 +124,7 @@ class timer_queue : pinned {
     explicit parts(const Allocator& allocator)
         : filed(allocator, {}), upcoming(allocator), scratch(allocator), kinds(allocator), sorter({}, allocator) {}
 
-    wheel<timer, timer_order, taking::in_any_order, Allocator> filed;
-    ticks earliest_in_wheel = last_tick;
+    wheel<timer, timer_order, false, Allocator> filed;
     ticks horizon = 0;
     list upcoming;
     list scratch;
@@ -138,28 +134,32 @@ class timer_queue : pinned {
 
   static constexpr std::size_t index(timer_kind kind) noexcept { return static_cast<std::size_t>(kind); }
 
+  ticks first_upcoming() const noexcept {
+    return many_ == nullptr || many_->upcoming.empty() ? last_tick : many_->upcoming[0].deadline;
+  }
+
   void file_arrivals() {
     if (many_ == nullptr) many_ = detail::create<parts>(allocator_, allocator_);
-    file(arrivals_, 0);
-    arrivals_.forget_all();
+    file(arrivals_, arrivals_.size());
     first_arrival_ = last_tick;
   }
 
-  /// Moves timers from the back of a list to the wheel, until `left` are left.
-  SERIATE_NOINLINE void file(list& from, std::size_t left) {
-    ticks earliest = many_->earliest_in_wheel;
-    const scope_exit note([&] { first_filed_ = lesser(first_upcoming_, many_->earliest_in_wheel = earliest); });
-    for (auto& filed = many_->filed; from.size() != left; from.forget_back(1)) {
-      const timer last = from.back();
-      filed.insert(last.deadline, [&](timer* place) { *place = last; });
-      earliest = lesser(earliest, last.deadline);
-    }
+  /// Moves timers from the front of a list to the wheel.
+  SERIATE_NOINLINE void file(list& from, std::size_t count) {
+    const timer* next = from.begin();
+    const scope_exit pop([&] {
+      from.pop_front(static_cast<std::size_t>(next - from.begin()));
+      find_first_filed();
+    });
+    auto& filed = many_->filed;
+    for (const timer* const end = next + count; next != end; ++next)
+      filed.insert(next->deadline, [&](timer* place) { *place = *next; });
   }
 
   void fetch_from_few(ticks until) {
     const auto before = [](const timer& a, const timer& b) { return a.deadline < b.deadline; };
-    for (; sorted_ < arrivals_.size(); ++sorted_) detail::sink(arrivals_.begin(), sorted_, arrivals_[sorted_], before);
-    for (; sorted_ != 0 && arrivals_[0].deadline < until; --sorted_, arrivals_.pop_front(1))
+    detail::insertion_sort(arrivals_.items(), before, sorted_);
+    for (sorted_ = arrivals_.size(); sorted_ != 0 && arrivals_[0].deadline < until; --sorted_, arrivals_.pop_front(1))
       fired_.push_back(arrivals_[0]);
     first_arrival_ = sorted_ != 0 ? arrivals_[0].deadline : last_tick;
   }
@@ -167,7 +167,6 @@ class timer_queue : pinned {
   [[no_unique_address]] Allocator allocator_;
   ticks first_arrival_ = last_tick;
   ticks first_filed_ = last_tick;  // In the wheel, or upcoming.
-  ticks first_upcoming_ = last_tick;
   list arrivals_;
   std::size_t sorted_ = 0;  // So many arrivals are in order, as long as there is no wheel.
   list fired_;

@@ -57,9 +57,6 @@ class timer_records : pinned {
     return outlier(id);
   }
 
-  SERIATE_INLINE bool is_in_array(record_id id) const noexcept { return id < dense_end_; }
-  SERIATE_INLINE record& in_array(record_id id) const noexcept { return dense_[id]; }
-
   record_id id_limit() const noexcept { return outliers_.empty() ? dense_end_ : outliers_.rbegin()->first + 1; }
 
   SERIATE_INLINE void prefetch(record_id id) const noexcept {
@@ -75,11 +72,8 @@ class timer_records : pinned {
 
   /// Calls `visit(id, record)` for the records in use, by rising index.
   void for_each(auto&& visit) const {
-    for (record_id id = 0; id < dense_end_; ++id) {
-      if (!dense_[id].is_free()) visit(id, dense_[id]);
-    }
-    for (auto& [id, held] : outliers_) {
-      if (!held.is_free()) visit(id, held);
+    for (record_id id = next(0); id != no_record; id = next(id + 1)) {
+      if (record& held = (*this)[id]; !held.is_free()) visit(id, held);
     }
   }
 
@@ -93,20 +87,14 @@ class timer_records : pinned {
   SERIATE_INLINE const record* set_aside() const noexcept { return set_aside_; }
   SERIATE_INLINE vacancy take_set_aside() noexcept { return {std::exchange(set_aside_, nullptr), set_aside_id_}; }
 
-  SERIATE_INLINE bool has_listed() const noexcept { return first_free_ != no_record; }
-
-  /// The last one freed, which is likely still in the cache. It needs `has_listed`.
-  SERIATE_INLINE vacancy take_listed() noexcept {
+  /// The last one freed, which is likely still in the cache.
+  SERIATE_INLINE vacancy take_any() {
+    if (set_aside_ != nullptr) return take_set_aside();
+    if (first_free_ == no_record) find_free();
     record& held = dense_[first_free_];
     SERIATE_ASSERT(held.is_free(), "seriate: a timer's record was given out twice");
     ++size_;
     return {&held, std::exchange(first_free_, held.next_free)};
-  }
-
-  vacancy take_any() {
-    if (set_aside_ != nullptr) return take_set_aside();
-    if (!has_listed()) find_free();
-    return take_listed();
   }
 
   SERIATE_INLINE void put_back(vacancy unused) noexcept {
@@ -226,12 +214,9 @@ class timer_records : pinned {
       if (searched_ == most_records) fail<std::length_error>(too_many);
       const auto end = searched_ + page_size;
       extend_to(end);
-      record* const page = &dense_[searched_];
-      record_id first = no_record;
-      for (record_id i = page_size; i-- > 0;) {
-        if (page[i].is_free()) page[i].next_free = std::exchange(first, searched_ + i);
+      for (record_id id = end; id-- > searched_;) {
+        if (dense_[id].is_free()) dense_[id].next_free = std::exchange(first_free_, id);
       }
-      first_free_ = first;
       searched_ = end;
     }
     // Starting to wait again means searching again, which only a fall of some size pays for.

@@ -30,12 +30,6 @@
 
 namespace seriate::detail {
 
-/// What a wheel promises about the entries that one call takes.
-enum class taking {
-  in_any_order,  ///< They may be any of those that are due.
-  oldest_first,  ///< None that stays has an earlier tick, or the same tick and an earlier arrival.
-};
-
 /// What to take from a wheel.
 struct wanted_entries {
   ticks last;               ///< The entries up to this tick are due.
@@ -44,8 +38,11 @@ struct wanted_entries {
   std::size_t whole_ahead;  ///< A slot of up to so many goes whole, if any of it is due.
 };
 
+/// If it `KeepsOrder`, no entry that stays has an earlier tick than one that is taken, or the same tick and an earlier
+/// arrival. Otherwise a call may take any of those that are due.
+///
 /// `TickOf` does not throw. Whatever else throws leaves every entry either in the wheel or in the caller's queue.
-template <class Entry, class TickOf, taking Taking, class Allocator>
+template <class Entry, class TickOf, bool KeepsOrder, class Allocator>
 class wheel : pinned {
  public:
   wheel(const Allocator& allocator, TickOf tick_of) : tick_of_(std::move(tick_of)), chunks_(allocator) {
@@ -72,12 +69,12 @@ class wheel : pinned {
   }
 
   /// `make` constructs the entry at the address that it is given. A tick before the origin goes to the first slot,
-  /// which only `in_any_order` allows.
+  /// which is not allowed if it `KeepsOrder`.
   SERIATE_INLINE void insert(ticks tick, auto&& make) {
-    SERIATE_ASSERT(!keeps_order || tick >= origin_, "seriate: an entry is before the wheel's origin");
-    const ticks place = keeps_order ? tick : greater(tick, origin_);
+    SERIATE_ASSERT(!KeepsOrder || tick >= origin_, "seriate: an entry is before the wheel's origin");
+    const ticks place = KeepsOrder ? tick : greater(tick, origin_);
     const unsigned height = greater(level_between(place, origin_), floor_);
-    if (keeps_order && splitting_.has_chunks() && height == floor_) [[unlikely]] {
+    if (KeepsOrder && splitting_.has_chunks() && height == floor_) [[unlikely]] {
       // It must not overtake those of its tick that the split has yet to move.
       if (!splitting_.has_room()) splitting_.add_chunk(chunks_.acquire());
       splitting_.append(make);
@@ -115,9 +112,9 @@ class wheel : pinned {
       const ticks lowest = first.lowest;
       if (lowest > wanted.last) return;
       const bool is_due = first.highest <= wanted.last;
-      const bool may_be_parted = is_due && (!keeps_order || lowest == first.highest);
+      const bool may_be_parted = is_due && (!KeepsOrder || lowest == first.highest);
       if (may_be_parted || count <= (is_due ? wanted.whole_due : wanted.whole_ahead)) {
-        take_front(first, out, keeps_order || !is_due ? most_at_once : wanted.enough);
+        take_front(first, out, KeepsOrder || !is_due ? most_at_once : wanted.enough);
         reached = greater(reached, first.highest);
         if (!first.has_chunks()) close(floor_, digit);
       } else if (floor_ != 0 && (is_due || count > worth_sifting)) {
@@ -135,9 +132,8 @@ class wheel : pinned {
 
   /// Drops entries for which `is_stale` holds, until `size` are left or it has looked at about `most`. It goes round
   /// the slots, from where the last call stopped.
-  SERIATE_NOINLINE void sweep(std::size_t size, std::size_t most, auto is_stale) noexcept
-    requires(Taking == taking::in_any_order)
-  {
+  SERIATE_NOINLINE void sweep(std::size_t size, std::size_t most, auto is_stale) noexcept {
+    static_assert(!KeepsOrder);
     for (; most != 0 && size_ > size; detail::spend(most, 1)) {
       const unsigned height = swept_slots_ / fan_out % (top_level + 1);
       const std::uint64_t ahead = levels_[height]->occupied >> (swept_slots_ % fan_out);
@@ -168,7 +164,6 @@ class wheel : pinned {
       lesser<std::size_t>(greater<std::size_t>((384 << 10) / sizeof(Entry), 256), 16384);
 
  private:
-  static constexpr bool keeps_order = Taking == taking::oldest_first;
   static constexpr unsigned digit_bits = 6;
   static constexpr unsigned fan_out = 1U << digit_bits;
   static constexpr unsigned top_level = 63 / digit_bits;
@@ -306,7 +301,7 @@ class wheel : pinned {
       splitting_.pop_chunk(chunks_, [&, height = floor_, start = origin_](std::span<Entry> entries) {
         for (Entry& entry : entries) {
           const ticks tick = tick_of_(entry);
-          append(height, digit_of(keeps_order ? tick : greater(tick, start), height), tick,
+          append(height, digit_of(KeepsOrder ? tick : greater(tick, start), height), tick,
                  [&](Entry* place) { detail::relocate(std::addressof(entry), place); });
         }
         detail::spend(effort, entries.size());
@@ -350,7 +345,8 @@ class wheel : pinned {
   chunk_pool<Entry, Allocator> chunks_;
 };
 
-template <class Entry, class TickOf, taking Taking, class Allocator>
-constinit typename wheel<Entry, TickOf, Taking, Allocator>::level wheel<Entry, TickOf, Taking, Allocator>::no_level;
+template <class Entry, class TickOf, bool KeepsOrder, class Allocator>
+constinit
+    typename wheel<Entry, TickOf, KeepsOrder, Allocator>::level wheel<Entry, TickOf, KeepsOrder, Allocator>::no_level;
 
 }  // namespace seriate::detail
