@@ -22,14 +22,16 @@ TEST(timer_wheel_model, unsigned_times) { check_small_and_large<timer_schedule<p
 TEST(timer_wheel_model, small_times) { check_small_and_large<timer_schedule<plain_event<std::int16_t>>>(); }
 TEST(timer_wheel_model, owning_payloads) { check_small_and_large<timer_schedule<owning_event<instant>>>(); }
 
-/// More timers than the calendar takes, and small steps: they leave the wheel early, and are changed while they wait.
+/// Timers in small steps. A few thousand pass through the calendar, whose shape must follow them as their delays
+/// change. More leave the wheel early. Both kinds are changed while they wait.
 void run_a_crowd(trial& dice) {
-  constexpr std::size_t count = 20'000;
-  const auto spread = dice.pick<std::uint64_t>({50'000, 1'000'000, 30'000'000});
+  const auto count = dice.pick<std::size_t>({100, 1'500, 20'000});
+  const auto draw_spread = [&] { return dice.pick<std::uint64_t>({50'000, 1'000'000, 30'000'000}); };
+  std::uint64_t spread = draw_spread();
   seriate::timer_wheel<std::size_t, std::uint64_t> wheel;
   std::vector<std::pair<seriate::timer_handle, std::uint64_t>> timers(count);
   std::set<std::pair<std::uint64_t, std::size_t>> by_deadline;
-  std::uint64_t now = 0;
+  auto now = dice.pick<std::uint64_t>({0, UINT64_MAX / 4 * 3});
   const auto set = [&](std::size_t id, std::uint64_t reach) {
     auto& [handle, deadline] = timers[id];
     by_deadline.erase({deadline, id});
@@ -44,8 +46,9 @@ void run_a_crowd(trial& dice) {
   };
   for (std::size_t id = 0; id < count; ++id) set(id, spread);
   for (int step = 0; step < 3'000; ++step) {
+    if (dice.one_in(500)) spread = draw_spread();
     const auto soon = by_deadline.lower_bound({now + dice.below(spread / 100), 0});
-    set(soon->second, dice.one_in(2) ? spread : spread / 100);
+    set(soon == by_deadline.end() ? 0 : soon->second, dice.one_in(2) ? spread : spread / 100);
     check(wheel.next_advance() <= by_deadline.begin()->first + 1, "next_advance is not late");
     now += dice.below(8 * spread / count);
     while (wheel.advance(now, fire, dice.one_in(4) ? 2 : seriate::no_limit).more) {
@@ -54,7 +57,7 @@ void run_a_crowd(trial& dice) {
   }
 }
 
-TEST(timer_wheel_model, a_crowd_in_small_steps) { EXPECT_EQ(first_failure(4, run_a_crowd), ""); }
+TEST(timer_wheel_model, a_crowd_in_small_steps) { EXPECT_EQ(first_failure(12, run_a_crowd), ""); }
 
 }  // namespace
 }  // namespace model

@@ -60,7 +60,7 @@ class event_heap : pinned {
     }
     if (place != last) move(last, place);
     size_ = last;
-    if (entries_.capacity() > 2 * size_ + 8 * page_size) entries_.shrink_to(size_ + size_ / 2 + 4 * page_size);
+    if (entries_.capacity() > size_ + size_ / 2 + 8 * page_size) entries_.shrink_to(size_ + size_ / 4 + 4 * page_size);
   }
 
  private:

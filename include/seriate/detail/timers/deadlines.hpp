@@ -32,8 +32,9 @@ concept timed_records = requires(const Records& records, const timer& armed, rec
   records.prefetch(id);
 };
 
-/// It allocates nothing until a timer is armed. Whatever throws loses no timer.
-template <timed_records Records, class Allocator>
+/// It allocates nothing until a timer is armed. Whatever throws loses no timer. A calendar is worth having only where
+/// delivering a record is so cheap that the wheel's own cost shows.
+template <timed_records Records, class Allocator, bool HasCalendar = false>
 class deadlines {
   using timer_allocator = rebound<Allocator, timer>;
   using queue = timer_queue<timer_allocator>;
@@ -47,7 +48,7 @@ class deadlines {
 
   /// No deadline is before this.
   ticks earliest() const noexcept {
-    if constexpr (has_calendar) return lesser(queue_.earliest(), calendar_.earliest());
+    if constexpr (HasCalendar) return lesser(queue_.earliest(), calendar_.earliest());
     return queue_.earliest();
   }
 
@@ -58,7 +59,7 @@ class deadlines {
       make_room(1);
     }
     const timer fresh = make();
-    if constexpr (has_calendar) {
+    if constexpr (HasCalendar) {
       if (calendar_.try_add(fresh)) return;
     }
     queue_.add(fresh);
@@ -90,7 +91,7 @@ class deadlines {
   /// One step of that, while `earliest()` is before `until`. Returns false if it stopped at a record that is still due.
   /// Once it has called `on_due`, only that can throw, unless that arms timers.
   SERIATE_INLINE bool fire_some(ticks until, std::size_t& effort, auto&& on_due) {
-    if constexpr (has_calendar) calendar_.follow(until - 1, records_.size());
+    if constexpr (HasCalendar) calendar_.follow(until - 1, records_.size());
     auto* const upcoming = queue_.fired().empty() ? queue_.upcoming_before(until) : nullptr;
     if (upcoming == nullptr && queue_.fired().empty()) fetch(until, effort);
     auto& from = upcoming != nullptr ? *upcoming : queue_.fired();
@@ -103,7 +104,7 @@ class deadlines {
     const scope_exit pop([&]() SERIATE_INLINE_LAMBDA {
       const auto handled = static_cast<std::size_t>(next - from.begin());
       from.pop_front(handled);
-      if constexpr (has_calendar) calendar_.count(handled, effort + handled == effort_before);
+      if constexpr (HasCalendar) calendar_.count(handled, effort + handled == effort_before);
       if (upcoming == nullptr) return;
       queue_.find_first_filed();
       pace_ += handled - pace_ / 8;
@@ -130,8 +131,6 @@ class deadlines {
 
  private:
   static constexpr bool delivery_is_dear = requires(const Records& records) { records.prefetch_contents(0); };
-  /// Only where delivery is cheap is the wheel's own cost worth avoiding.
-  static constexpr bool has_calendar = !delivery_is_dear;
   /// So many records are likely in the cache.
   static constexpr std::size_t few_records = 2048;
   /// How many timers ahead the contents of records are prefetched.
@@ -155,7 +154,7 @@ class deadlines {
   }
 
   SERIATE_INLINE void fetch(ticks until, std::size_t& effort) {
-    if constexpr (has_calendar) {
+    if constexpr (HasCalendar) {
       if (calendar_.earliest() < until) return calendar_.take(until, queue_.fired());
     }
     fetch_from_queue(until, effort);
@@ -163,7 +162,7 @@ class deadlines {
 
   SERIATE_NOINLINE void fetch_from_queue(ticks until, std::size_t& effort) {
     const bool is_large = records_.size() > few_records;
-    bool regroups = queue_.fetch(until, pace_ < 8 * small_step && (!has_calendar || is_large), effort);
+    bool regroups = queue_.fetch(until, pace_ < 8 * small_step && (!HasCalendar || is_large), effort);
     const auto& fired = queue_.fired();
     if (is_large) {
       for (const timer& each : fired) records_.prefetch(each.id);
@@ -203,7 +202,7 @@ class deadlines {
   Records records_;
   std::size_t pace_ = 0;  // Eight times the number of timers that a step fires, as a moving average.
   queue queue_;
-  [[no_unique_address]] only_if<has_calendar, calendar<timer_allocator>> calendar_;
+  [[no_unique_address]] only_if<HasCalendar, calendar<timer_allocator>> calendar_;
 };
 
 }  // namespace seriate::detail

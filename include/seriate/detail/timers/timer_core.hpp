@@ -384,7 +384,7 @@ class timer_core : pinned {
   bool is_sweeping_ = false;  // `give_memory_back` has left too many stale entries.
   std::uint32_t last_generation_ = 0;
   timer_records<Payload, Allocator> records_;
-  deadlines<timed, Allocator> queue_;
+  deadlines<timed, Allocator, true> queue_;
   fifo<timer, Allocator> held_back_;
   fifo<Payload, Allocator> batch_;
   event_heap<timer, timer_order, Allocator> lined_up_;  // Due timers that wait for their turn in `advance_in_order`.
