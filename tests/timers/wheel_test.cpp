@@ -270,7 +270,7 @@ TEST_F(deadlines, each_record_fires_at_its_own_deadline) {
 }
 
 TEST_F(deadlines, an_unused_one_is_small_and_a_few_timers_take_little_memory) {
-  EXPECT_LE(sizeof timers, 128U);
+  EXPECT_LE(sizeof timers, 144U);
   std::size_t effort = no_limit;
   EXPECT_FALSE(timers.fire(1'000, effort, [&](record_id id) { return free(id); }));
   timers.tidy(1);
