@@ -77,13 +77,13 @@ void check_reader(std::string_view text) {
       require(text.find(in.line()) != std::string_view::npos, "a line is given as it was written");
       if (found == status::record) check_values(in);
       if (middle) rest.push_back(entry(in, found));
-      if (!middle && in.offset() >= text.size() / 2) middle = in.position();
+      if (!middle && in.position().offset >= text.size() / 2) middle = in.position();
     }
   } catch (const error&) {
     require(line == 0 || text.find("#fields") != std::string_view::npos, "a file is refused only at a header");
     return;
   }
-  require(in.offset() == text.size(), "all is read");
+  require(in.position().offset == text.size(), "all is read");
   if (!middle) return;
   reader resumed{path, key_time_note(), {.resume_at = middle}};
   require(drain(resumed) == rest, "resuming changes nothing");

@@ -189,7 +189,7 @@ TEST(reader, hands_an_overlong_line_over_whole) {
   std::string kept;
   in.on_overlong([&](std::string_view piece) { kept += piece; });
   ASSERT_EQ(in.next(), status::bad_line);
-  EXPECT_TRUE(in.overlong());
+  EXPECT_THAT(std::string{in.problem()}, HasSubstr("longer than the limit"));
   EXPECT_TRUE(kept == line);
   EXPECT_EQ(drain(in), transcript{"b|2|"});
   EXPECT_EQ(in.line_number(), 3);

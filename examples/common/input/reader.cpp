@@ -28,7 +28,6 @@ reader::reader(const std::string& path, selection wanted, const reader_options& 
 }
 
 status reader::next() {
-  overlong_ = false;
   while (true) {
     if (const status found = in_body_ && !lines_.skipping() ? read_line() : find_body(); found != passed_over)
       return found;
@@ -117,7 +116,6 @@ status reader::skip_overlong() {
   if (!lines_.skip_line(keep_overlong_)) return status::waiting;
   line_ = overlong_start_;
   line_number_ = lines_.lines();
-  overlong_ = true;
   picked_.fail_as_overlong();
   return status::bad_line;
 }

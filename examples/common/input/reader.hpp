@@ -51,14 +51,11 @@ class reader {
   [[nodiscard]] const std::string& name() const noexcept { return lines_.name(); }
 
   /// A line past `max_line_bytes` is handed to `keep` in pieces as it is skipped, the last of them ending in "\n".
-  /// `next` then reports it as a bad line for which `overlong()` is true.
+  /// `next` then reports it as a bad line.
   void on_overlong(std::function<void(std::string_view)> keep) { keep_overlong_ = std::move(keep); }
-  [[nodiscard]] bool overlong() const noexcept { return overlong_; }
 
   /// Just past the current record. Meant for each checkpoint, not for each line.
   [[nodiscard]] input::position position();
-  /// `position().offset`, cheaply.
-  [[nodiscard]] std::uint64_t offset() const noexcept { return lines_.offset(); }
   /// The file's size in bytes; nothing for a pipe.
   [[nodiscard]] std::optional<std::uint64_t> size() const { return lines_.size(); }
 
@@ -95,7 +92,6 @@ class reader {
 
   std::string_view line_;
   std::uint64_t line_number_ = 0;
-  bool overlong_ = false;
   std::string overlong_start_;
   std::function<void(std::string_view)> keep_overlong_;
 };
