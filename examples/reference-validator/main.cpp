@@ -17,7 +17,6 @@
 #include "input/reader.hpp"
 #include "input/time_parser.hpp"
 #include "judging/judge.hpp"
-#include "judging/verdict_json.hpp"
 
 namespace {
 

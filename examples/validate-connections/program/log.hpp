@@ -5,7 +5,7 @@
 
 #include <seriate/types/time.hpp>
 
-#include "judging/verdict_json.hpp"
+#include "judging/verdict.hpp"
 
 namespace validator {
 

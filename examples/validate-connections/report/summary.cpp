@@ -4,7 +4,6 @@
 #include <re2/re2.h>
 
 #include "html/format.hpp"
-#include "judging/verdict_json.hpp"
 #include "report/report.hpp"
 
 namespace validator {

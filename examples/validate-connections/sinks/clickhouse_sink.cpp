@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <utility>
 
-#include "judging/verdict_json.hpp"
 #include "sinks/sink.hpp"
 
 namespace validator {

@@ -7,7 +7,6 @@
 
 #include <fmt/format.h>
 
-#include "judging/verdict_json.hpp"
 #include "program/file_handle.hpp"
 #include "program/log.hpp"
 #include "program/relay.hpp"

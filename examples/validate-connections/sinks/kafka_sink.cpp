@@ -1,4 +1,3 @@
-#include "judging/verdict_json.hpp"
 #include "kafka/producer.hpp"
 #include "sinks/sink.hpp"
 

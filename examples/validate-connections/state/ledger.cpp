@@ -6,8 +6,6 @@
 
 #include <seriate/types/time.hpp>
 
-#include "judging/verdict_json.hpp"
-
 namespace validator {
 
 using enum seriate::close_reason;

@@ -17,7 +17,6 @@
 #include <seriate/seriate.hpp>
 
 #include "html/format.hpp"
-#include "judging/verdict_json.hpp"
 
 BOOST_IS_BITWISE_SERIALIZABLE(validator::record)
 BOOST_IS_BITWISE_SERIALIZABLE(validator::outbox::entry)

@@ -1,4 +1,4 @@
-#include "judging/verdict_json.hpp"
+#include "judging/verdict.hpp"
 
 #include <algorithm>
 #include <chrono>
