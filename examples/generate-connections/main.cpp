@@ -1,6 +1,5 @@
 // Writes invented, disordered Wi-Fi connection events for validate-connections, and the verdicts that they deserve.
 
-#include <CLI/CLI.hpp>
 #include <chrono>
 #include <exception>
 #include <fstream>
@@ -9,7 +8,7 @@
 #include <system_error>
 #include <thread>
 
-#include "input/time_parser.hpp"
+#include "input/flags.hpp"
 #include "spelling.hpp"
 #include "traffic.hpp"
 
@@ -30,37 +29,32 @@ struct options {
   std::string properties;
 };
 
-void add_span(CLI::App& app, const std::string& flag, std::chrono::milliseconds& span, const std::string& help) {
-  const auto read = [&span](const std::string& text) {
-    span = std::chrono::floor<std::chrono::milliseconds>(input::parse_duration(text));
-  };
-  app.add_option_function<std::string>(flag, read, help)->type_name("SPAN")->default_str(input::format_duration(span));
-}
-
 void describe_flags(CLI::App& app, options& chosen) {
   traffic::settings& settings = chosen.settings;
+  const input::flags add{app};
+  const auto span = [](const std::string& text) {
+    return floor<std::chrono::milliseconds>(input::parse_duration(text));
+  };
   app.option_defaults()->always_capture_default();
-  app.add_option("--events", settings.events, "Start no attempt after this many events")->check(CLI::NonNegativeNumber);
-  app.add_option("--seed", settings.seed, "The same seed and flags give the same traffic");
-  app.add_option("--rate", settings.new_clients_per_second, "New clients in a second of event time")
-      ->check(CLI::Range(0.001, 1e6));
-  app.add_option("--busy-clients", settings.busy_clients, "Clients that never fall silent")
-      ->check(CLI::Range(0, 1'000'000));
-  app.add_option("--access-points", settings.access_points, "How many there are")->check(CLI::Range(1, 100'000'000));
-  add_span(app, "--max-delay", settings.max_delay, "No event arrives later than this after its time");
-  add_span(app, "--gap", settings.gap, "The validator's --gap, for which the true verdicts hold");
-  add_span(app, "--max-attempt", settings.max_attempt, "The validator's --max-attempt, likewise");
-  app.add_flag("--live", chosen.live, "Start at the present time, and write each event when it arrives");
+  add("--events N", settings.events, "Start no attempt after this many events")->check(CLI::NonNegativeNumber);
+  add("--seed N", settings.seed, "The same seed and flags give the same traffic");
+  add("--rate N", settings.new_clients_per_second, "New clients a second of event time")->check(CLI::Range(0.001, 1e6));
+  add("--busy-clients N", settings.busy_clients, "Clients that never fall silent")->check(CLI::Range(0, 1'000'000));
+  add("--access-points N", settings.access_points, "How many there are")->check(CLI::Range(1, 100'000'000));
+  add("--max-delay DURATION", settings.max_delay, "No event arrives later than this after its time (20s)", span);
+  add("--gap DURATION", settings.gap, "The validator's --gap, for which the true verdicts hold (3min)", span);
+  add("--max-attempt DURATION", settings.max_attempt, "The validator's --max-attempt, likewise (10min)", span);
+  add("--live", chosen.live, "Start now, not on 4 March 2025, and write each event when it arrives");
 
-  app.add_flag("--csv", chosen.spelling.csv, "Write CSV, not JSON Lines");
-  app.add_flag("--text-names", chosen.spelling.text_names, "Name clients device-...@example.org, not by MAC address");
-  app.add_flag("--unix-times", chosen.spelling.unix_times, "Write times as Unix milliseconds, not RFC 3339");
+  add("--csv", chosen.spelling.csv, "Write CSV, not JSON Lines");
+  add("--text-names", chosen.spelling.text_names, "Name clients device-...@example.org, not by MAC address");
+  add("--unix-times", chosen.spelling.unix_times, "Write times as Unix milliseconds, not RFC 3339");
 
-  auto* output = app.add_option("-o,--output", chosen.output, "The file for the events");
-  app.add_option("--truth", chosen.truth, "The file for the true verdicts, as JSON Lines");
-  auto* kafka = app.add_option("--kafka", chosen.brokers, "Send the events to these brokers, keyed by client");
-  kafka->excludes(output)->needs(app.add_option("--topic", chosen.topic, "The Kafka topic")->needs(kafka));
-  app.add_option("--kafka-config", chosen.properties, "A file of librdkafka properties")->needs(kafka);
+  auto* output = add("-o,--output FILE", chosen.output, "The file for the events");
+  add("--truth FILE", chosen.truth, "The file for the true verdicts: the validator's lines without id and partial");
+  auto* kafka = add("--kafka BROKERS", chosen.brokers, "Send the events to these brokers, keyed by client");
+  kafka->excludes(output)->needs(add("--topic NAME", chosen.topic, "The Kafka topic")->needs(kafka));
+  add("--kafka-config FILE", chosen.properties, "A file of librdkafka properties")->needs(kafka);
 }
 
 /// "-" is standard output.

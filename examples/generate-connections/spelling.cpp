@@ -3,7 +3,8 @@
 #include <fmt/compile.h>
 
 #include <array>
-#include <chrono>
+
+#include "judging/verdict.hpp"
 
 namespace traffic {
 namespace {
@@ -12,15 +13,6 @@ constexpr std::array<std::string_view, 4> step_names{"auth", "assoc", "dhcp", "d
 constexpr std::array<std::string_view, 6> buildings{"library", "canteen", "lab", "hall", "office", "dorm"};
 
 std::string_view name_of(step step) { return step_names.at(static_cast<std::size_t>(step)); }
-
-std::string rfc_3339(instant time) {
-  const auto day = std::chrono::floor<std::chrono::days>(time);
-  const std::chrono::year_month_day date{day};
-  const std::chrono::hh_mm_ss clock{time - day};
-  return fmt::format(FMT_COMPILE("{}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z"), int{date.year()}, unsigned{date.month()},
-                     unsigned{date.day()}, clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
-                     clock.subseconds().count());
-}
 
 std::string access_point(std::uint32_t number) {
   return fmt::format(FMT_COMPILE("{}-{}"), buildings.at(number % buildings.size()), number / buildings.size() + 1);
@@ -37,7 +29,8 @@ std::string spelling::client(std::uint64_t number) const {
 }
 
 std::string spelling::line(const event& event) const {
-  const std::string time = unix_times ? fmt::to_string(event.time.time_since_epoch().count()) : rfc_3339(event.time);
+  const std::string time =
+      unix_times ? fmt::to_string(event.time.time_since_epoch().count()) : validator::format_time(event.time);
   return fmt::format(
       fmt::runtime(csv ? "{0},{1},{2},{3},{4}"
                        : R"({{"client":"{0}","time":{5}{1}{5},"step":"{2}","result":"{3}","ap":"{4}"}})"),
@@ -48,7 +41,7 @@ std::string spelling::line(const event& event) const {
 std::string spelling::line(const truth& truth) const {
   return fmt::format(
       R"({{"client":"{}","ap":"{}","start":"{}","verdict":"{}","step":{},"duration_ms":{},"failures":{}}})",
-      client(truth.client), access_point(truth.access_point), rfc_3339(truth.start), truth.verdict,
+      client(truth.client), access_point(truth.access_point), validator::format_time(truth.start), truth.verdict,
       truth.step ? fmt::format(R"("{}")", name_of(*truth.step)) : "null", truth.duration.count(), truth.failures);
 }
 
