@@ -1,6 +1,5 @@
 #include "state/history.hpp"
 
-#include <algorithm>
 #include <span>
 
 namespace validator {
