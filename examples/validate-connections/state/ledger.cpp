@@ -12,8 +12,11 @@ using enum seriate::close_reason;
 
 void ledger::spell_out(std::span<const record> session, std::vector<step_event>& events) const {
   events.resize(session.size());
-  for (auto next = events.begin(); const record& each : session)
-    *next++ = {each.time, each.step, each.ok, names[each.ap], each.role()};
+  // Each is filled in place, since copying what has just been put together stalls the processor.
+  for (auto next = events.begin(); const record& each : session) {
+    auto& [time, step, ok, ap, role] = *next++;
+    std::tie(time, step, ok, ap, role) = std::tuple(each.time, each.step, each.ok, names[each.ap], each.role());
+  }
   // The buffer has ordered access points by their numbers, which depend on the order of arrival.
   const auto rank = [](const step_event& e) { return std::pair(tie_order::rank(e), e.role); };
   const auto in_order = [&](auto& a, auto& b) { return a.time != b.time ? a.time < b.time : rank(a) < rank(b); };

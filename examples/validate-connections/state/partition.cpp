@@ -194,8 +194,7 @@ void partition::take(const event& parsed, const origin& from) {
     std::tie(held.time, held.client.bits, held.arrival, held.step) = std::tuple(parsed.time, address, arrival, step);
     held.ok = parsed.ok || step == ending_step;
     held.note(parsed.role, from.source);
-    held.after_cut = past >= after_cut;
-    held.may_repeat = past >= may_repeat;
+    if (past >= after_cut) std::tie(held.after_cut, held.may_repeat) = std::pair(true, past >= may_repeat);
     if (!is_mac) held.client.bits = client_id::named + static_cast<std::uint64_t>(ledger_.names.acquire(parsed.client));
     held.ap = ledger_.names.acquire(parsed.ap);
     batch_bytes_ += sizeof held + parsed.client.size() + parsed.ap.size();
