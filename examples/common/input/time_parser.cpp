@@ -270,8 +270,6 @@ class time_parser::state {
 
 time_parser::time_parser(const time_options& options, const std::string& path)
     : state_{std::make_unique<state>(options, path)} {}
-time_parser::time_parser(time_parser&&) noexcept = default;
-time_parser& time_parser::operator=(time_parser&&) noexcept = default;
 time_parser::~time_parser() = default;
 
 bool time_parser::parse(std::string_view text, instant& result) {

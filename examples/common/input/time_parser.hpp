@@ -28,8 +28,6 @@ class time_parser {
   /// Throws `input::error` for an unknown zone, unit or order. Times with no year, and no `options.year`, are
   /// taken to be from the year before the file at `path` was written, or before now if that is not a file.
   explicit time_parser(const time_options& options = {}, const std::string& path = {});
-  time_parser(time_parser&&) noexcept;
-  time_parser& operator=(time_parser&&) noexcept;
   ~time_parser();
 
   /// Nothing if `text` is not a time, or is an ambiguous or a rounded one.
