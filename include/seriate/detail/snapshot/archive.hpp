@@ -207,7 +207,7 @@ class basic_input_archive : public boost::archive::detail::common_iarchive<basic
       boost::serialization::serialize_adl(*this, value, 0);
     } else {
       using object = std::remove_cv_t<std::remove_pointer_t<T>>;
-      newest_class_version_ = newest_version<object>(std::is_pointer_v<T>);
+      newest_version_ = newest_version<object>(std::is_pointer_v<T>);
       const std::size_t outer = source_.suspects.size();
       suspect<object>();
       base::load_override(value);
@@ -241,7 +241,8 @@ class basic_input_archive : public boost::archive::detail::common_iarchive<basic
 
   void load_override(boost::archive::version_type& version) {
     load_scalar(version);
-    check_version(bare_name(*source_.suspects.back()), std::as_const(version), newest_class_version_);
+    const unsigned found = std::as_const(version);
+    if (found > newest_version_) refuse_version(bare_name(*source_.suspects.back()), found, newest_version_);
   }
 
   static void load_override(boost::archive::class_id_optional_type& /*unused*/) {}
@@ -290,7 +291,7 @@ class basic_input_archive : public boost::archive::detail::common_iarchive<basic
   }
 
   byte_source& source_;
-  unsigned newest_class_version_ = 0;  // Of the object that is being loaded: Boost reads its stored version first.
+  unsigned newest_version_ = 0;  // Of the object that is being loaded: Boost reads its stored version first.
 };
 
 using output_archive = basic_output_archive<void>;

@@ -139,8 +139,9 @@ class item_reader : pinned {
                   bare_name(typeid(T)) + " is or was stored in bulk, so load it with its earlier type and convert it");
     }
     class_version_ = snapshot::read<std::uint32_t>(archive_, "class_version");
-    check_version(join({role, " (", bare_name(typeid(T)), ")"}), class_version_,
-                  boost::serialization::version<T>::value);
+    if (constexpr unsigned newest = boost::serialization::version<T>::value; class_version_ > newest) {
+      refuse_version(join({role, " (", bare_name(typeid(T)), ")"}), class_version_, newest);
+    }
     // No tag ends an item, so a field too many or too few may show only in what follows it.
     if constexpr (requires { archive.template suspect<T>(); }) archive.template suspect<T>();
     piece_ = std::allocator<T>().allocate(piece_capacity);

@@ -48,9 +48,10 @@ void write_heading(auto& archive) {
 /// Refuses another kind of part, or a later version. Returns the stored version.
 template <library_part Part>
 std::uint32_t read_heading(auto& archive) {
+  using format = part_format<Part>;
   snapshot::check_description(archive, "kind", describe_part<Part>());
   const auto version = snapshot::read<std::uint32_t>(archive, "version");
-  check_version(part_format<Part>::kind, version, part_format<Part>::version);
+  if (version > format::version) refuse_version(format::kind, version, format::version);
   return version;
 }
 

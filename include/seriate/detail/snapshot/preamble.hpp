@@ -57,7 +57,7 @@ struct preamble {
   void check() const {
     if (sum != checksum(this, sizeof(preamble) - sizeof sum)) refuse_damaged("its preamble has a wrong checksum");
     if (version == 0) refuse_damaged("its version is 0");
-    check_version("the format", version, format_version);
+    if (version > format_version) refuse_version("the format", version, format_version);
     if (written_on == platform()) return;
     refuse(snapshot_fault::other_platform, {"the snapshot is from another platform (", written_on.describe(),
                                             "; this one is ", platform().describe(), ")"});

@@ -59,7 +59,7 @@ inline std::string bare_name(const std::type_info& type) {
   return name.substr(name.find_last_of(": ") + 1);
 }
 
-/// The same for a field, naming those of the `suspects` that are the user's. The libraries' classes don't change.
+/// `refuse_type` for a field, naming those of the `suspects` that are the user's. The libraries' classes don't change.
 [[noreturn]] inline void refuse_field(const phrase& found, const phrase& expected,
                                       const std::vector<const std::type_info*>& suspects) {
   std::string names;
@@ -73,8 +73,7 @@ inline std::string bare_name(const std::type_info& type) {
               "If its fields have changed, raise its BOOST_CLASS_VERSION, and let serialize test the version");
 }
 
-inline void check_version(const phrase& subject, unsigned found, unsigned newest) {
-  if (found <= newest) return;
+[[noreturn]] inline void refuse_version(const phrase& subject, unsigned found, unsigned newest) {
   refuse(snapshot_fault::later_version, {"the snapshot is from a later version: it has version ", found, " of ",
                                          subject, ", and this program reads up to ", newest});
 }

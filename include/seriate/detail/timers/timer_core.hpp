@@ -60,8 +60,6 @@ class timer_core : pinned {
     if (!held.is_free()) visit(timer_handle{held.serial, id}, from_ticks<Time>(held.deadline), *held.payload());
   }
 
-  void prefetch_timer(record_id id) const noexcept { records_.prefetch(id); }
-
   void for_each(auto&& visit) const {
     records_.for_each([&](record_id id, record& /*held*/) { visit_timer(id, visit); });
   }
