@@ -54,6 +54,7 @@ template <class T>
 using number_in = typename std::conditional_t<std::is_enum_v<T>, std::underlying_type<T>, std::type_identity<T>>::type;
 
 template <class Number>
+  requires std::is_arithmetic_v<Number>
 consteval tag number_tag() {
   if constexpr (std::is_same_v<Number, bool>) {
     return tag::boolean;
