@@ -143,8 +143,10 @@ class deadlines {
   std::size_t most_timers() const noexcept { return 2 * records_.size() + queue::batch; }
 
   SERIATE_NOINLINE void sweep(std::size_t most) noexcept {
-    queue_.sweep(most_timers(), greater(lesser(most, 2 * size()), 2 * most_in_a_step),
-                 [records = records_](const timer& armed) { return !records.is_current(armed); });
+    const auto is_stale = [](const void* of, const timer& armed) {
+      return !static_cast<const Records*>(of)->is_current(armed);
+    };
+    queue_.sweep(most_timers(), greater(lesser(most, 2 * size()), 2 * most_in_a_step), &records_, is_stale);
   }
 
   SERIATE_NOINLINE void make_room(std::size_t count) {

@@ -57,8 +57,11 @@ class timer_queue : pinned {
     first_arrival_ = lesser(first_arrival_, fresh.deadline);
   }
 
-  /// As the wheel's.
-  void sweep(std::size_t size, std::size_t most, auto is_stale) noexcept { many_->filed.sweep(size, most, is_stale); }
+  /// As the wheel's. It asks `is_stale(records, timer)` through a pointer, so as not to be compiled for each type.
+  void sweep(std::size_t size, std::size_t most, const void* records,
+             bool (*is_stale)(const void*, const timer&)) noexcept {
+    many_->filed.sweep(size, most, [=](const timer& each) { return is_stale(records, each); });
+  }
 
   list& fired() noexcept { return fired_; }
 
