@@ -64,6 +64,8 @@ class ordered_queue : pinned {
     detail::spend(effort, front_.size() - sorted_);
     if (front_.size() != sorted_) sort_front();
     first_unsorted_ = wheel_.earliest();
+    SERIATE_ASSERT(sorted_ == 0 || first_unsorted_ == 0 || order_(front_[sorted_ - 1]) <= first_unsorted_,
+                   "seriate: an event has left the wheel before an older one");
   }
 
   /// The sorted events before `until`, if it is easy to see that no others are. Else it is empty.

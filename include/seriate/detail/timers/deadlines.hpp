@@ -96,8 +96,8 @@ class deadlines {
     if (upcoming == nullptr && queue_.fired().empty()) fetch(until, effort);
     auto& from = upcoming != nullptr ? *upcoming : queue_.fired();
     const timer* next = from.begin();
-    const timer* const end = next + lesser(from.size(), most_in_a_step);
-    if (!queue_.has_room(static_cast<std::size_t>(end - next))) make_room(most_in_a_step);
+    const std::size_t count = lesser(from.size(), queue::batch);
+    if (!queue_.has_room(count)) make_room(count);  // For renewing them all.
 
     [[maybe_unused]] const std::size_t effort_before = effort;
     // Whatever throws below, the timer in hand and those after it stay.
@@ -105,11 +105,9 @@ class deadlines {
       const auto handled = static_cast<std::size_t>(next - from.begin());
       from.pop_front(handled);
       if constexpr (HasCalendar) calendar_.count(handled, effort + handled == effort_before);
-      if (upcoming == nullptr) return;
-      queue_.find_first_filed();
-      pace_ += handled - pace_ / 8;
+      if (upcoming != nullptr) queue_.find_first_filed();
     });
-    for (; next != end && effort != 0 && (upcoming == nullptr || next->deadline < until); ++next) {
+    for (; next != from.begin() + count && effort != 0 && (upcoming == nullptr || next->deadline < until); ++next) {
       if constexpr (delivery_is_dear) {
         if (from.end() - next > lead) records_.prefetch_contents(next[lead].id);
       }
@@ -138,7 +136,6 @@ class deadlines {
   /// A step of time that fires fewer timers than this is small.
   static constexpr std::size_t small_step = 16;
   static constexpr std::size_t worth_grouping = 32;
-  static constexpr std::size_t most_in_a_step = 32;
 
   std::size_t most_timers() const noexcept { return 2 * records_.size() + queue::batch; }
 
@@ -146,7 +143,7 @@ class deadlines {
     const auto is_stale = [](const void* of, const timer& armed) {
       return !static_cast<const Records*>(of)->is_current(armed);
     };
-    queue_.sweep(most_timers(), greater(lesser(most, 2 * size()), 2 * most_in_a_step), &records_, is_stale);
+    queue_.sweep(most_timers(), greater(lesser(most, 2 * size()), queue::batch / 4), &records_, is_stale);
   }
 
   SERIATE_NOINLINE void make_room(std::size_t count) {
@@ -202,7 +199,7 @@ class deadlines {
   }
 
   Records records_;
-  std::size_t pace_ = 0;  // Eight times the number of timers that a step fires, as a moving average.
+  std::size_t pace_ = 0;  // Eight times the number of timers that are due when it fetches, as a moving average.
   queue queue_;
   [[no_unique_address]] only_if<HasCalendar, calendar<timer_allocator>> calendar_;
 };

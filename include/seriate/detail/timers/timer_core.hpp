@@ -178,7 +178,11 @@ class timer_core : pinned {
     const timer_records<Payload, Allocator>* records;
 
     std::size_t size() const noexcept { return records->extent(); }
-    bool is_current(const timer& entry) const noexcept { return (*records)[entry.id].generation == entry.generation; }
+    bool is_current(const timer& entry) const noexcept {
+      const bool matches = (*records)[entry.id].generation == entry.generation;
+      SERIATE_ASSERT(!matches || entry.deadline <= deadline(entry.id), "seriate: an entry is after its deadline");
+      return matches;
+    }
     ticks deadline(record_id id) const noexcept { return (*records)[id].deadline; }
     void prefetch(record_id id) const noexcept { records->prefetch(id); }
   };

@@ -78,9 +78,8 @@ class timer_queue : pinned {
     if (first_arrival_ < until) file_arrivals();
     // A slot with a large share of all timers has a range that new ones would often fall into.
     const std::size_t ahead = look_ahead && many_->upcoming.empty() ? lesser(most_ahead, size() / 8) : 0;
-    ticks reached = 0;
-    many_->filed.take({until - 1, batch, batch, ahead}, fired_, reached, effort);
-    many_->horizon = ahead != 0 ? reached : 0;
+    many_->horizon = 0;
+    many_->filed.take({until - 1, batch, batch, ahead}, fired_, many_->horizon, effort);
     find_first_filed();
     return many_->horizon >= until;
   }
