@@ -10,7 +10,7 @@
 
 #include <map>
 
-#include <seriate/detail/memory/aligning_allocator.hpp>
+#include <seriate/detail/memory/memory.hpp>
 #include <seriate/detail/sequence/numbering.hpp>
 #include <seriate/detail/support/heap_bytes.hpp>
 

@@ -12,7 +12,6 @@
 #include <stdexcept>
 #include <utility>
 
-#include <seriate/detail/memory/aligning_allocator.hpp>
 #include <seriate/detail/memory/paged_array.hpp>
 #include <seriate/detail/support/effort.hpp>
 #include <seriate/detail/support/record_id.hpp>
