@@ -98,7 +98,7 @@ class ordered_queue : pinned {
 
   /// Gives back spare room, if there is much more of it than is held.
   SERIATE_NOINLINE void trim() {
-    const std::size_t kept_bytes = greater<std::size_t>(32 << 10, 4 * size() * sizeof(Event));
+    const auto kept_bytes = greater<std::size_t>(32 << 10, 4 * size() * sizeof(Event));
     front_.trim(kept_bytes);
     spare_.trim(kept_bytes);
     sorter_.trim(kept_bytes);

@@ -7,6 +7,7 @@
 #include <optional>
 #include <ranges>
 #include <span>
+#include <utility>
 
 #include <seriate/detail/reorder/ordered_queue.hpp>
 #include <seriate/detail/support/callback_flag.hpp>
@@ -147,18 +148,26 @@ class reorder_core : pinned {
       }
       const bool needs_sorting = queue_.needs_sorting();
       if ((room == 0 && excess != 0) || (needs_sorting ? effort : room) == 0) return {limit - room, true};
-      const ticks last = may_be_due ? watermark_ - 1 : last_tick;
+      const auto [last, wanted] =
+          may_be_due ? std::pair(watermark_ - 1, no_limit) : std::pair(last_tick, lesser(excess, room));
       if (needs_sorting) {
-        queue_.sort(last, may_be_due ? no_limit : lesser(excess, room), effort);
-      } else if (const auto oldest = queue_.oldest(last, may_be_due ? room : lesser(room, excess)); !oldest.empty()) {
-        if (!everything) move_watermark_to(oldest.back());
-        room -= oldest.size();
-        deliver_first(oldest, on_events);
+        queue_.sort(last, wanted, effort);
       } else {
-        --room;
-        deliver_from_heap(everything, on_events);
+        room -= deliver_oldest(everything, last, lesser(wanted, room), on_events);
       }
     }
+  }
+
+  /// Delivers one span of up to `most` events, none after the time `last`, and returns their number.
+  std::size_t deliver_oldest(bool everything, ticks last, std::size_t most, auto& on_events) {
+    const std::span<Event> oldest = queue_.oldest(last, most);
+    if (oldest.empty()) {
+      deliver_from_heap(everything, on_events);
+      return 1;
+    }
+    if (!everything) move_watermark_to(oldest.back());
+    deliver_first(oldest, on_events);
+    return oldest.size();
   }
 
   /// What is released early takes the watermark with it, so that nothing older can follow.

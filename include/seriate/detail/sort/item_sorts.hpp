@@ -102,7 +102,7 @@ SERIATE_NOINLINE inline bool radix_sort(std::span<item> items, ticks* times, tim
 }
 
 /// The first run of two or more items that share a prefix, from `from` on. If there is none, it is empty.
-inline std::span<item> next_shared_prefix(item* from, item* const end) noexcept {
+inline std::span<item> next_shared_prefix(item* from, const item* end) noexcept {
   while (end - from > 1 && prefix(from[0] ^ from[1]) != 0) ++from;
   if (end - from <= 1) return {};
   item* last = from + 1;

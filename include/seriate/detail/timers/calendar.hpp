@@ -45,7 +45,7 @@ class calendar : pinned {
   /// renewed, as time-outs do, the next ones are renewed early, many in one call.
   SERIATE_INLINE void take(ticks until, fifo<timer, Allocator>& out) {
     constexpr std::size_t enough = 128;
-    const std::size_t further = lesser<std::size_t>(renewed_in_a_row_ / 8, enough / 4);
+    const auto further = lesser<std::size_t>(renewed_in_a_row_ / 8, enough / 4);
     timer* const first = out.make_room(enough + 2 * depth);
     const std::size_t mask = counts_.size() - 1;
     const ticks ring_end = add_ticks(cursor_, mask);

@@ -108,21 +108,9 @@ class deadlines {
       if (upcoming != nullptr) queue_.find_first_filed();
     });
     for (; next != from.begin() + count && effort != 0 && (upcoming == nullptr || next->deadline < until); ++next) {
-      if constexpr (delivery_is_dear) {
-        if (from.end() - next > lead) records_.prefetch_contents(next[lead].id);
-      }
-      if (records_.is_current(*next)) {
-        if (records_.deadline(next->id) < until) {
-          if constexpr (delivery_is_dear) {
-            records_.expect_after(next->id, [&]() SERIATE_INLINE_LAMBDA { return next[next + 1 != from.end()].id; });
-          }
-          const fate result = on_due(next->id);
-          if (result == fate::still_due) return false;
-          if (result == fate::freed) continue;
-        }
-        arm(0, [&] { return timer{records_.deadline(next->id), next->id, next->generation}; });
-      }
-      detail::spend(effort, 1);
+      const fate result = handle(next, from.end(), until, on_due);
+      if (result == fate::still_due) return false;
+      if (result == fate::later) detail::spend(effort, 1);
     }
     return true;
   }
@@ -150,6 +138,23 @@ class deadlines {
     const std::size_t before = size();
     queue_.make_room(count);
     tidy(4 * (size() - before));
+  }
+
+  /// Delivers the record of the timer at `next`, if that is due. If it returns `later`, it has renewed or dropped the
+  /// timer.
+  SERIATE_INLINE fate handle(const timer* next, [[maybe_unused]] const timer* end, ticks until, auto& on_due) {
+    if constexpr (delivery_is_dear) {
+      if (end - next > lead) records_.prefetch_contents(next[lead].id);
+    }
+    if (!records_.is_current(*next)) return fate::later;
+    if (records_.deadline(next->id) < until) {
+      if constexpr (delivery_is_dear) {
+        records_.expect_after(next->id, [&]() SERIATE_INLINE_LAMBDA { return next[next + 1 != end].id; });
+      }
+      if (const fate result = on_due(next->id); result != fate::later) return result;
+    }
+    arm(0, [&] { return timer{records_.deadline(next->id), next->id, next->generation}; });
+    return fate::later;
   }
 
   SERIATE_INLINE void fetch(ticks until, std::size_t& effort) {

@@ -23,7 +23,7 @@
 namespace seriate::detail {
 
 /// What a fired timer's record says about it. Those that are due may be told apart further, from `due` to `last`.
-enum class timer_kind : std::uint8_t { stale, later, soon, due, last = due + 9 };
+enum class timer_kind : std::uint8_t { stale = 0, later = 1, soon = 2, due = 3, last = due + 9 };
 
 /// Whatever throws here loses no timer.
 template <class Allocator>

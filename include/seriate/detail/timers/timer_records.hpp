@@ -141,7 +141,8 @@ class timer_records : pinned {
     set_aside_id_ = id;
   }
 
-  SERIATE_INLINE bool is_sparse() const noexcept { return size_ < sparse_below_; }
+  /// Whether less than half of the array is in use.
+  bool is_sparse() const noexcept { return 2 * dense_size() + always_kept < dense_.capacity(); }
 
   /// Counts a call that found the array sparse. An outlier is dear to make and to find, so before any is made, those
   /// calls and the timers that have gone since the array was half full must outnumber the survivors several times.
@@ -161,7 +162,6 @@ class timer_records : pinned {
         retract(effort);
       } else {
         dense_.shrink_to(dense_.capacity() - page_size);
-        note_sizes();
       }
     }
     if (!is_sparse()) turns_waited_ = 0;
@@ -185,21 +185,8 @@ class timer_records : pinned {
     return found == outliers_.end() ? missing_ : found->second;
   }
 
-  record& add_outlier(record_id id) {
-    record& added = outliers_.try_emplace(outliers_.begin(), id)->second;
-    note_sizes();
-    return added;
-  }
-
-  SERIATE_NOINLINE void drop_outlier(record_id id) noexcept {
-    outliers_.erase(id);
-    note_sizes();
-  }
-
-  /// The array is sparse while less than half of it is in use.
-  void note_sizes() noexcept {
-    sparse_below_ = dense_.capacity() > always_kept ? outliers_.size() + (dense_.capacity() - always_kept) / 2 : 0;
-  }
+  record& add_outlier(record_id id) { return outliers_.try_emplace(outliers_.begin(), id)->second; }
+  SERIATE_NOINLINE void drop_outlier(record_id id) noexcept { outliers_.erase(id); }
 
   void forget_free_list() noexcept {
     put_back_set_aside();
@@ -224,7 +211,6 @@ class timer_records : pinned {
 
   void extend_to(record_id end) {
     if (end <= dense_end_) return;
-    const scope_exit note([&] { note_sizes(); });
     dense_.reserve(end);
     for (record_id id = std::exchange(dense_end_, end); id < end; ++id) ::new (&dense_[id]) record;
     for (; !outliers_.empty() && outliers_.begin()->first < end; outliers_.erase(outliers_.begin())) {
@@ -256,7 +242,6 @@ class timer_records : pinned {
   record_id set_aside_id_ = 0;
   record* set_aside_ = nullptr;  // A free record that is left out of that list.
   std::size_t size_ = 0;         // With that one.
-  std::size_t sparse_below_ = 0;
   paged_array<record, Allocator, page_size> dense_;
   std::size_t turns_waited_ = 0;  // `no_limit` while the array is being cut back.
   mutable std::map<record_id, record, std::less<>, map_allocator> outliers_;

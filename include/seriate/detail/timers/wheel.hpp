@@ -103,29 +103,8 @@ class wheel : pinned {
     while (effort != 0) {
       if (splitting_.has_chunks()) {
         go_on_splitting(effort);
-        continue;
-      }
-      if (!raise_floor() || out.size() >= wanted.enough) return;
-      const unsigned digit = levels_[floor_]->first_digit();
-      slot& first = levels_[floor_]->slots[digit];
-      const std::size_t count = first.size();
-      const ticks lowest = first.lowest;
-      if (lowest > wanted.last) return;
-      const bool is_due = first.highest <= wanted.last;
-      const bool may_be_parted = is_due && (!KeepsOrder || lowest == first.highest);
-      if (may_be_parted || count <= (is_due ? wanted.whole_due : wanted.whole_ahead)) {
-        take_front(first, out, KeepsOrder || !is_due ? most_at_once : wanted.enough);
-        reached = greater(reached, first.highest);
-        if (!first.has_chunks()) close(floor_, digit);
-      } else if (floor_ != 0 && (is_due || count > worth_sifting)) {
-        split(digit, lowest);
-      } else {
-        const std::size_t taken = sift(first, wanted.last, out);
-        reached = greater(reached, wanted.last);
-        if (taken == count) close(floor_, digit);
-        // Sifting again and again for a few entries each time would cost more than one split.
-        if (floor_ == 0 || count <= few + 8 * taken) return;
-        split(digit, lowest);
+      } else if (!raise_floor() || out.size() >= wanted.enough || !take_first(wanted, out, reached)) {
+        return;
       }
     }
   }
@@ -253,6 +232,32 @@ class wheel : pinned {
     empty.lowest = last_tick;
     empty.highest = 0;
     levels_[height]->occupied &= ~(std::uint64_t{1} << digit);
+  }
+
+  /// Takes what is wanted of the floor's first slot, or begins to split it. Returns false if nothing more is due.
+  SERIATE_INLINE bool take_first(const wanted_entries& wanted, fifo<Entry, Allocator>& out, ticks& reached) {
+    const unsigned digit = levels_[floor_]->first_digit();
+    slot& first = levels_[floor_]->slots[digit];
+    const std::size_t count = first.size();
+    const ticks lowest = first.lowest;
+    if (lowest > wanted.last) return false;
+    const bool is_due = first.highest <= wanted.last;
+    const bool may_be_parted = is_due && (!KeepsOrder || lowest == first.highest);
+    if (may_be_parted || count <= (is_due ? wanted.whole_due : wanted.whole_ahead)) {
+      take_front(first, out, KeepsOrder || !is_due ? most_at_once : wanted.enough);
+      reached = greater(reached, first.highest);
+      if (!first.has_chunks()) close(floor_, digit);
+      return true;
+    }
+    if (floor_ == 0 || (!is_due && count <= worth_sifting)) {
+      const std::size_t taken = sift(first, wanted.last, out);
+      reached = greater(reached, wanted.last);
+      if (taken == count) close(floor_, digit);
+      // Sifting again and again for a few entries each time would cost more than one split.
+      if (floor_ == 0 || count <= few + 8 * taken) return false;
+    }
+    split(digit, lowest);
+    return true;
   }
 
   /// Takes whole chunks from a slot, until it is empty or at least `wanted` entries have gone.
