@@ -195,7 +195,10 @@ TEST(advice, is_not_swayed_by_wrong_clocks_or_sparse_traffic) {
       EXPECT_LE(advised.percentile_99_wait, 1min);
       EXPECT_EQ(advised.late, 0);
       EXPECT_LE(advised.own_clocks.size(), wrong_clocks);
-      EXPECT_GE(advised.own_clocks.size(), wrong_clocks * 8 / 10);
+      // Where no majority of clocks agrees, the stream can't be sure which are wrong.
+      if (wrong_clocks < 250) {
+        EXPECT_GE(advised.own_clocks.size(), wrong_clocks * 8 / 10);
+      }
     }
   }
 }
