@@ -1,18 +1,17 @@
 // A buffer that keeps its own time, and is right on wrong clocks, stalls and sparse traffic. See docs/stream.md.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <ranges>
 #include <type_traits>
 #include <utility>
 
-#include <seriate/detail/facade/usage.hpp>
-#include <seriate/detail/stream/arguments.hpp>
-#include <seriate/detail/stream/keyed_engine.hpp>
-#include <seriate/detail/stream/ordered_engine.hpp>
+#include <seriate/detail/facade/stream_parts.hpp>
 #include <seriate/detail/support/callback_flag.hpp>
-#include <seriate/detail/watermark/judge_state.hpp>
+#include <seriate/detail/time/progress.hpp>
 #include <seriate/reorder_buffer.hpp>
 #include <seriate/types/ceiling.hpp>
 #include <seriate/types/delivery.hpp>
@@ -24,15 +23,9 @@ namespace seriate {
 
 namespace detail {
 
-template <class Buffer>
-concept keyed_buffer = requires { typename Buffer::lookup_type; };
-
-template <class Buffer>
-using engine_for = std::conditional_t<keyed_buffer<Buffer>, keyed_engine<Buffer>, ordered_engine<Buffer>>;
-
 /// Lets snapshots reach the buffer inside.
 struct engine_access {
-  static auto& of(auto& stream) noexcept { return stream.engine_; }
+  static auto& of(auto& stream) noexcept { return stream.parts_; }
 };
 
 }  // namespace detail
@@ -47,9 +40,9 @@ struct engine_access {
 /// for a stream with one source, which they add when first used.
 template <class Buffer>
 class stream {
-  using engine = detail::engine_for<Buffer>;
+  using parts = detail::stream_parts<Buffer>;
   template <std::size_t More, class... Args>
-  using arguments = detail::call_arguments<typename Buffer::time_type, engine::callback_count + More, Args...>;
+  using arguments = detail::call_arguments<typename Buffer::time_type, parts::callback_count + More, Args...>;
 
  public:
   using buffer_type = Buffer;
@@ -63,7 +56,7 @@ class stream {
 
   /// The same for a buffer that a `watermark` has driven so far. Its sources and times carry over.
   stream(Buffer buffer, const options_type& options, const watermark_progress<time_type>& time)
-      : engine_(std::move(buffer), rules_for(options), options.refuses_late, time), options_(options) {}
+      : parts_(std::move(buffer), rules_for(options), time), options_(options) {}
 
   /// `push([source,] event, [ceiling,] out... [, limit])`: notes the event's time, holds it, and delivers what is due.
   /// A late event is not moved from. The source is then no longer caught up.
@@ -91,12 +84,14 @@ class stream {
     using call = arguments<1, Rest...>;
     if constexpr (call::valid && detail::check_range<Range, event_type>()) {
       const call given(rest...);
-      auto& on_late = given.template callback<engine::callback_count>();
+      auto& on_late = given.template callback<parts::callback_count>();
       if constexpr (detail::check_callback<decltype(on_late), detail::element_of<Range>>()) {
         open(source);
         const auto calling = in_callback_.raise();
-        auto&& out = engine::outlet(given);
-        return engine_.push_range(source, std::forward<Range>(events), given.ceiling(), out, on_late, given.limit());
+        auto&& out = parts::outlet(given);
+        detail::work_limit left = given.limit();
+        parts_.engine().push_range(source, std::forward<Range>(events), given.ceiling(), out, on_late, left);
+        return left.done;
       }
     }
     return {};
@@ -113,119 +108,145 @@ class stream {
     detail::require(
         !detail::integer<time_type> || options_.time_unit.has_value(),
         "seriate::stream: tick needs to know how long 1 lasts in an integer time: set the option time_unit");
-    return deliver([&](auto& out, std::size_t limit) { return engine_.tick(now, out, limit); }, rest...);
+    return deliver([&](auto& out, auto& left) { parts_.engine().tick(now, out, left); }, rest...);
   }
 
   /// When `tick` is next needed, if no event comes first and no source changes. It may be in the past, or early. Empty
   /// if only input can make anything due.
-  std::optional<processing_time> next_tick() const noexcept { return engine_.next_tick(); }
+  std::optional<processing_time> next_tick() const noexcept { return parts_.engine().next_tick(); }
+
+  /// `reached([source,] time, out... [, limit])`: says that the source will bring nothing before `time`, and delivers
+  /// what is due. That is believed at once, and `max_delay` is not taken off.
+  template <detail::callback_or_ceiling First, class... Rest>
+  delivery reached(source_id source, time_type time, First&& first, Rest&&... rest) {
+    changed().judge().reached(open(source), detail::to_ticks(time));
+    return poll(first, rest...);
+  }
+  template <detail::callback_or_ceiling First, class... Rest>
+    requires(!std::is_convertible_v<First, time_type>)
+  delivery reached(time_type time, First&& first, Rest&&... rest) {
+    return reached(lone_source(), time, first, rest...);
+  }
 
   /// `poll(out... [, limit])`: delivers what is due, as after `finish` or a call that stopped at its limit.
   template <class... Rest>
   delivery poll(Rest&&... rest) {
-    return deliver([&](auto& out, std::size_t limit) { return engine_.poll(out, limit); }, rest...);
+    return deliver([&](auto& out, auto& left) { parts_.engine().poll(out, left); }, rest...);
   }
 
   /// `flush(out... [, limit])`: delivers everything. Time stays where it is.
   template <class... Rest>
   delivery flush(Rest&&... rest) {
-    return deliver([&](auto& out, std::size_t limit) { return engine_.flush(out, limit); }, rest...);
+    return deliver([&](auto& out, auto& left) { left.spend(parts_.bare().flush(out, left.room())); }, rest...);
   }
 
   /// `restart(out... [, limit])`: flushes and, once that is complete, forgets all times. Sources and counts stay.
   template <class... Rest>
   delivery restart(Rest&&... rest) {
     const delivery done = flush(rest...);
-    if (!done.more) engine_.forget_times();
+    if (done.more) return done;
+    watermark_progress<time_type> blank;
+    for (source_id source = 0; source < source_count(); ++source) blank.sources.push_back({status(source)});
+    const detail::time_counts counts = judge().counts();
+    parts_.restore_time(blank);
+    parts_.judge().counts() = counts;
+    parts_.forget_watermark();
     return done;
   }
 
   /// `close(key, out... [, limit])`: delivers everything of one key.
   template <detail::keyed_buffer Keyed = Buffer, class... Rest>
   delivery close(const typename Keyed::lookup_type& key, Rest&&... rest) {
-    return deliver([&](auto& out, std::size_t limit) { return engine_.close(key, out, limit); }, rest...);
+    return deliver([&](auto& out, auto& left) { left.spend(parts_.bare().close(key, out, left.room())); }, rest...);
   }
 
   // Sources.
 
   /// Add every source that is known before pushing to any. One that is reading holds time back for all.
-  source_id add_source() { return changed().time().add_source(); }
+  source_id add_source() { return changed().engine().time().add_source(); }
 
   /// Says that all that the source has was read, and that it is connected.
-  void caught_up(source_id source) { engine_.time().caught_up(open(source)); }
+  void caught_up(source_id source) { parts_.engine().time().caught_up(open(source)); }
   void caught_up() { caught_up(lone_source()); }
 
   /// Says that the source may have events that were not read: it is disconnected or paused, or the program restarted.
-  void fell_behind(source_id source) { engine_.time().fell_behind(open(source)); }
+  void fell_behind(source_id source) { parts_.engine().time().fell_behind(open(source)); }
   void fell_behind() { fell_behind(lone_source()); }
 
   /// Says that the source has ended, which frees its number. At the end of all input, `flush`.
-  void finish(source_id source) { engine_.time().finish(open(source)); }
+  void finish(source_id source) { changed().judge().finish(open(source)); }
 
-  source_status status(source_id source) const { return sources().status(source); }
+  source_status status(source_id source) const { return judge().status(source); }
   /// Every source's number is below this.
-  std::size_t source_count() const noexcept { return sources().size(); }
+  std::size_t source_count() const noexcept { return judge().size(); }
 
   // Questions.
 
-  bool empty() const noexcept { return engine_.empty(); }
+  bool empty() const noexcept { return parts_.empty(); }
   /// The number of events held.
-  std::size_t size() const noexcept { return engine_.size(); }
-  std::size_t bytes() const { return engine_.buffer().bytes(); }
-  seriate::stats stats() const { return engine_.buffer().stats(); }
+  std::size_t size() const noexcept { return parts_.size(); }
+  std::size_t bytes() const { return parts_.buffer().bytes(); }
+  seriate::stats stats() const { return parts_.buffer().stats(); }
   const options_type& options() const noexcept { return options_; }
 
   /// The buffer's other questions, such as `events(key)` and `state(key)`, can be put to this.
-  const auto& buffer() const { return engine_.buffer(); }
+  const auto& buffer() const { return parts_.buffer(); }
 
-  /// The slowest source's time less `max_delay`; the lowest time until there is one. With keys, it can go back.
-  time_type watermark() const noexcept { return detail::time_of<time_type>(engine_.time().value()); }
+  /// The slowest source's line less `max_delay`; the lowest time until there is one. With keys, it can go back.
+  time_type watermark() const noexcept { return detail::time_of<time_type>(judge().watermark()); }
 
-  /// The source's newest believed time. Comparing sources shows one whose clocks are all wrong.
+  /// How far the source is believed to have come. Comparing sources shows one whose clocks are all wrong.
   std::optional<time_type> line(source_id source) const {
     static_cast<void>(status(source));
-    const detail::line& own = engine_.time().line_of(source);
-    return own.exists() ? std::optional(detail::time_of<time_type>(own.newest())) : std::nullopt;
+    const detail::ticks newest = judge().newest_of(source);
+    return newest != 0 ? std::optional(detail::time_of<time_type>(newest)) : std::nullopt;
   }
 
   /// O(sources).
   stream_report<time_type> report() const {
-    const detail::judge_counts& counts = engine_.time().counts();
-    stream_report<time_type> found{};
+    static_cast<void>(buffer().size());  // That counts the events that were put off.
+    const detail::time_counts& counts = judge().counts();
+    stream_report<time_type> found{.slowest = judge().slowest(),
+                                   .doubted = counts.doubted,
+                                   .over_ceiling = counts.over_ceiling,
+                                   .moves = counts.moves,
+                                   .stepped_back = judge().stepped_back()};
     for (source_id source = 0; source < source_count(); ++source) found.front = (std::max)(found.front, line(source));
-    if (sources().any_holding()) found.slowest = sources().slowest_source();
     found.line = found.slowest ? line(*found.slowest) : found.front;
     if (found.line)
       found.lag = detail::span_of<time_type>(detail::to_ticks(*found.front) - detail::to_ticks(*found.line));
-    found.doubted = counts.doubted;
-    found.over_ceiling = counts.over_ceiling;
-    found.moves = counts.moves;
-    found.stepped_back = engine_.time().stepped_back();
     return found;
   }
 
   std::size_t key_count() const
     requires detail::keyed_buffer<Buffer>
   {
-    return engine_.buffer().key_count();
+    return parts_.buffer().key_count();
   }
 
   template <detail::keyed_buffer Keyed = Buffer>
   bool contains(const typename Keyed::lookup_type& key) const {
-    return engine_.buffer().contains(key);
+    return parts_.buffer().contains(key);
   }
 
-  /// How far ahead of the stream a key's own clock is. Empty if the key is on the line, or is not held.
+  /// How far ahead of the stream a key's own clock is. Empty unless the key is held, and surely wrong. O(sources).
   template <detail::keyed_buffer Keyed = Buffer>
   std::optional<span_t<time_type>> clock_offset(const typename Keyed::lookup_type& key) const {
-    return engine_.clock_offset(key);
+    const auto& engine = *detail::core_access::of(buffer()).peek();
+    const detail::record_id id = engine.find(key);
+    return id == detail::no_record ? std::nullopt : engine.offset_of(id, judge().latest_possible());
   }
 
   /// Calls `visitor(key, offset)` for each key that has a `clock_offset`. O(keys).
   template <class Visitor>
     requires detail::keyed_buffer<Buffer>
   void visit_own_clocks(Visitor&& visitor) const {
-    engine_.visit_own_clocks(visitor);
+    const auto& engine = *detail::core_access::of(buffer()).peek();
+    const detail::ticks latest = judge().latest_possible();
+    engine.table().for_each_id([&](detail::record_id id) {
+      if (const auto offset = engine.offset_of(id, latest))
+        std::invoke(visitor, std::as_const(engine.table().records()[id].key.value), *offset);
+    });
   }
 
   // As the buffer's.
@@ -253,20 +274,19 @@ class stream {
   // buffer's.
 
   progress_type progress() const {
-    auto counts = engine_.buffer().progress();
-    if constexpr (detail::keyed_buffer<Buffer>) counts.watermark = watermark();
-    return {detail::progress_of<time_type>(engine_.time()), counts};
+    const auto counts = buffer().progress();
+    return {detail::progress_of<time_type>(judge()), counts};
   }
 
   template <class Visitor>
   void visit(Visitor&& visitor) const {
-    engine_.buffer().visit(visitor);
+    parts_.buffer().visit(visitor);
   }
 
   /// Call it first, on a new stream. Throws `std::invalid_argument` for a state that is impossible.
   void restore(const progress_type& saved) {
     changed().restore_time(saved.time);
-    engine_.lend_buffer().restore(saved.buffer);
+    parts_.lend_buffer().restore(saved.buffer);
   }
 
   template <class First, class... Rest>
@@ -276,38 +296,32 @@ class stream {
   }
 
   /// A new stream with the same options and buffer settings.
-  stream empty_clone() const { return stream(engine_.empty_clone(), options_); }
+  stream empty_clone() const { return stream(parts_.empty_clone(), options_); }
 
   /// Exchanges all state with a stream that came from `empty_clone`.
-  void swap_state(stream& other) noexcept { engine_.swap_state(other.engine_); }
+  void swap_state(stream& other) noexcept { parts_.swap_state(other.parts_); }
 
  private:
   friend struct detail::engine_access;
 
-  stream(engine&& state, const options_type& options) : engine_(std::move(state)), options_(options) {}
+  stream(parts&& state, const options_type& options) : parts_(std::move(state)), options_(options) {}
 
-  static detail::judge_rules rules_for(const options_type& options) {
-    return detail::rules_of<time_type>(options, options.time_unit.value_or(std::chrono::seconds(1)));
+  static detail::time_rules rules_for(const options_type& options) {
+    detail::time_rules rules =
+        detail::rules_of<time_type>(options, options.time_unit.value_or(std::chrono::seconds(1)));
+    rules.refuses_late = options.refuses_late.value_or(parts::has_windows);
+    return rules;
   }
 
-  const detail::source_set& sources() const noexcept { return engine_.time().sources(); }
+  const auto& judge() const noexcept { return parts_.engine().time(); }
 
-  SERIATE_INLINE engine& changed() {
+  SERIATE_INLINE parts& changed() {
     detail::refuse_call_if(static_cast<bool>(in_callback_));
-    return engine_;
+    return parts_;
   }
 
-  SERIATE_INLINE source_id open(source_id source) {
-    changed().time().sources().require_open(source);
-    return source;
-  }
-
-  SERIATE_INLINE source_id lone_source() {
-    if (sources().size() != 1) [[unlikely]] {
-      detail::lone_source(changed().time());
-    }
-    return open(0);
-  }
+  SERIATE_INLINE source_id open(source_id source) { return changed().engine().time().open(source); }
+  SERIATE_INLINE source_id lone_source() { return changed().engine().time().lone_source(); }
 
   template <class Source, class... Rest>
   SERIATE_INLINE push_result push_one(source_id source, Source&& event, Rest&... rest) {
@@ -315,8 +329,9 @@ class stream {
     if constexpr (call::valid) {
       const call given(rest...);
       const auto calling = in_callback_.raise();
-      auto&& out = engine::outlet(given);
-      return engine_.push(source, std::forward<Source>(event), given.ceiling(), out, given.limit());
+      auto&& out = parts::outlet(given);
+      detail::work_limit left = given.limit();
+      return parts_.engine().push(source, std::forward<Source>(event), given.ceiling(), out, left);
     }
     return push_result::late;
   }
@@ -329,13 +344,15 @@ class stream {
       const call given(rest...);
       changed();
       const auto calling = in_callback_.raise();
-      auto&& out = engine::outlet(given);
-      return work(out, given.limit());
+      auto&& out = parts::outlet(given);
+      detail::work_limit left = given.limit();
+      work(out, left);
+      return left.done;
     }
     return {};
   }
 
-  engine engine_;
+  parts parts_;
   options_type options_;
   detail::callback_flag in_callback_;
 };

@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include <seriate/detail/stream/pumped_view.hpp>
+#include <seriate/detail/facade/pumped_view.hpp>
 #include <seriate/reorder_buffer.hpp>
 #include <seriate/session_buffer.hpp>
 #include <seriate/stream.hpp>

@@ -1,12 +1,5 @@
-// How far event time has come, judged from the times of the events that arrive.
-//
-//   sources     their newest believed times      (each doubts its own jumps)
-//      p0  ----------------------------o
-//      p1  ------------------o                   the slowest source that is not idle or finished ...
-//      p2  -------o  idle    |
-//                 value <----+                   ... less max_delay
-//
-// The value only moves forward. In silence it stops just past the newest believed time.
+// How far event time has come, judged from the times of the events that arrive. It follows the rule of a `stream`
+// without keys. See docs/stream.md.
 #pragma once
 
 #include <chrono>
@@ -16,8 +9,8 @@
 #include <utility>
 
 #include <seriate/detail/support/config.hpp>
-#include <seriate/detail/watermark/judge.hpp>
-#include <seriate/detail/watermark/judge_state.hpp>
+#include <seriate/detail/time/order_judge.hpp>
+#include <seriate/detail/time/progress.hpp>
 #include <seriate/types/ceiling.hpp>
 #include <seriate/types/source_status.hpp>
 #include <seriate/types/time.hpp>
@@ -73,10 +66,10 @@ class watermark {
   watermark() : watermark(options_type{}) {}
 
   /// Throws `std::invalid_argument` for a negative span, or a `time_unit` of zero.
-  explicit watermark(const options_type& options) : judge_(judge_for(options)), options_(options) {}
+  explicit watermark(const options_type& options) : judge_(rules_for(options)), options_(options) {}
 
   /// The lowest time until an event is believed. It never decreases.
-  time_type value() const noexcept { return detail::time_of<time_type>(judge_.value()); }
+  time_type value() const noexcept { return detail::time_of<time_type>(judge_.watermark()); }
 
   const options_type& options() const noexcept { return options_; }
 
@@ -86,61 +79,50 @@ class watermark {
   /// Takes note of an event's time. The source is then no longer caught up. A source's first time is a jump like any
   /// other, so a stray first event does no harm.
   observe_result observe(source_id source, time_type time) {
-    if (source == 0 && judge_.try_pass_promptly(detail::to_ticks(time))) return observe_result::believed;
-    judge_.sources().require_open(source);
-    if (judge_.observe(source, detail::to_ticks(time))) return observe_result::believed;
-    return judge_.line_of(source).exists() ? observe_result::jumped : observe_result::unconfirmed;
+    if (judge_.observe(judge_.open(source), detail::to_ticks(time))) return observe_result::believed;
+    return judge_[source].line != 0 ? observe_result::jumped : observe_result::unconfirmed;
   }
 
-  /// As above, but a time over `limit` is never believed, and a step that the ceiling has made too is believed at once.
+  /// As above, but a time over `limit` is never believed.
   template <std::convertible_to<time_type> Limit>
   observe_result observe(source_id source, time_type time, ceiling<Limit> limit) {
-    judge_.sources().require_open(source);
-    const bool within =
-        judge_.admits(source, detail::to_ticks(time), detail::to_ticks(static_cast<time_type>(limit.time)));
-    return within ? observe(source, time) : observe_result::over_ceiling;
+    if (time <= static_cast<time_type>(limit.time)) return observe(source, time);
+    judge_.ignore(judge_.open(source));
+    return observe_result::over_ceiling;
   }
 
   /// O(1), and in a dense stream a few comparisons.
-  observe_result observe(time_type time) {
-    if (judge_.try_pass_promptly(detail::to_ticks(time))) return observe_result::believed;
-    return observe(detail::lone_source(judge_), time);
-  }
+  observe_result observe(time_type time) { return observe(judge_.lone_source(), time); }
 
   template <std::convertible_to<time_type> Limit>
   observe_result observe(time_type time, ceiling<Limit> limit) {
-    return observe(detail::lone_source(judge_), time, limit);
+    return observe(judge_.lone_source(), time, limit);
   }
+
+  /// Says that the source will bring nothing before `time`. That is believed at once, and `max_delay` is not taken off.
+  void reached(source_id source, time_type time) { judge_.reached(judge_.open(source), detail::to_ticks(time)); }
+  void reached(time_type time) { reached(judge_.lone_source(), time); }
 
   /// Says that all the source has was read, and that it is connected. The next `tick` starts its idle time; saying it
   /// again changes nothing.
-  void caught_up(source_id source) {
-    judge_.sources().require_open(source);
-    judge_.caught_up(source);
-  }
-  void caught_up() { caught_up(detail::lone_source(judge_)); }
+  void caught_up(source_id source) { judge_.caught_up(judge_.open(source)); }
+  void caught_up() { caught_up(judge_.lone_source()); }
 
   /// Says that the source may have events that were not read: it is disconnected or paused, or the program restarted.
-  void fell_behind(source_id source) {
-    judge_.sources().require_open(source);
-    judge_.fell_behind(source);
-  }
-  void fell_behind() { fell_behind(detail::lone_source(judge_)); }
+  void fell_behind(source_id source) { judge_.fell_behind(judge_.open(source)); }
+  void fell_behind() { fell_behind(judge_.lone_source()); }
 
   /// Says that the source has ended. The value stays finite even if it was the last, because another may be added:
   /// at the end of all input, flush the buffer.
-  void finish(source_id source) {
-    judge_.sources().require_open(source);
-    judge_.finish(source);
-  }
+  void finish(source_id source) { judge_.finish(judge_.open(source)); }
 
   /// Throws `std::invalid_argument` if the source was never added.
-  source_status status(source_id source) const { return judge_.sources().status(source); }
+  source_status status(source_id source) const { return judge_.status(source); }
 
-  /// Finds the sources that have become idle, believes the steps that `now` explains and, in silence, moves the value
-  /// past the newest believed time. Read what the sources have before calling it. O(log sources) for each source that
-  /// changes. An earlier `now` counts as the last one.
-  void tick(processing_time now) noexcept { judge_.tick(now); }
+  /// Finds the sources that have become idle, believes the times that are not ahead of the present, and moves the value
+  /// past those that have waited for the delay and `idle_after`. Read what the sources have before calling it. O(log
+  /// sources) for each source that changes. An earlier `now` counts as the last one.
+  void tick(processing_time now) { judge_.tick(now); }
 
   /// A watermark with the same options and no state.
   watermark empty_clone() const { return watermark(options_); }
@@ -160,14 +142,14 @@ class watermark {
   }
 
  private:
-  static detail::judge judge_for(const options_type& options) {
-    using manner = detail::judge::manner;
-    detail::judge_rules rules = detail::rules_of<time_type>(options, options.time_unit);
+  static detail::time_rules rules_for(const options_type& options) {
+    detail::time_rules rules = detail::rules_of<time_type>(options, options.time_unit);
     if (detail::integer<time_type> && rules.delay == 0 && !rules.max_jump) rules.max_jump = detail::last_tick;
-    return {rules, options.follows_clock ? manner::follows_clock : manner::prompt};
+    rules.follows_clock = options.follows_clock;
+    return rules;
   }
 
-  detail::judge judge_;
+  detail::order_judge judge_;
   options_type options_;
 };
 

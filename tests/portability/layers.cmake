@@ -1,7 +1,7 @@
 # cmake -P layers.cmake: checks that each folder of detail/ includes only those before it in this list, whether directly
 # or through a public header.
 cmake_minimum_required(VERSION 3.21)
-set(layers support memory sort timers reorder rule events keys sessions fold sequence watermark facade stream snapshot
+set(layers support memory sort timers reorder rule events keys sessions fold sequence time facade snapshot
            checkpoint)
 
 cmake_path(SET library NORMALIZE "${CMAKE_CURRENT_LIST_DIR}/../../include/seriate")

@@ -30,8 +30,9 @@ struct stream_options {
   /// Every time is believed at once.
   bool trusts_clocks = false;
 
-  /// A stream with keys hands back what its bare buffer would, instead of serving it on its key's own clock.
-  bool refuses_late = false;
+  /// With keys, an event for a session that the watermark or silence has ended is handed back, and does not open
+  /// another. By default that is so under `evict::window`, and not otherwise.
+  std::optional<bool> refuses_late{};
 };
 
 template <time_type Time>

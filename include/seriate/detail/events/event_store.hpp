@@ -100,6 +100,19 @@ class event_store : public event_blocks<Event, Allocator> {
     drop_backlog(run);
   }
 
+  /// Calls `keep(events)` with all of a run's events in order, and destroys those after the number that it returns.
+  void cut_back(run_type& run, auto keep) {
+    sort(run);
+    if (run.has_backlog) recall_all(run);
+    const std::span<Event> events = run.events();
+    const std::size_t owned = detail::heap_bytes_of<Event>(events);
+    const std::size_t kept = keep(events);
+    this->recount(owned, detail::heap_bytes_of<Event>(events.first(kept)));
+    detail::destroy(events.data() + kept, events.size() - kept);
+    this->size_ -= events.size() - kept;
+    run.sorted = run.end = run.begin + static_cast<std::uint32_t>(kept);
+  }
+
   /// Comes before `run` is sorted. `following()` is the run that will likely be next, and may have been closed.
   SERIATE_INLINE void expect_after(const run_type& run, auto following) noexcept {
     if (run.end > sorter_type::handful) sorter_.expect(following().events());
@@ -161,7 +174,10 @@ class event_store : public event_blocks<Event, Allocator> {
 
   void sort_into_backlog(run_type& run) {
     defer(run);
-    if (backlog_of(run).size() > few) return;
+    if (backlog_of(run).size() <= few) recall_all(run);
+  }
+
+  void recall_all(run_type& run) {
     // What it has counted would go wrong if a comparison threw half way.
     backlog_of(run).reconsider();
     recall(run, [](const Event& /*any*/, amount& /*one*/) { return true; });

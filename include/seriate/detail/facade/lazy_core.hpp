@@ -6,6 +6,7 @@
 
 #include <seriate/detail/memory/memory.hpp>
 #include <seriate/detail/support/callback_flag.hpp>
+#include <seriate/detail/support/core_access.hpp>
 
 namespace seriate::detail {
 
@@ -17,6 +18,7 @@ class lazy_core {
 
  public:
   using core_type = Core;
+  using settings_type = Settings;
   using allocator_type = Allocator;
 
   lazy_core(Settings settings, const Allocator& allocator) : settings_(std::move(settings)), allocator_(allocator) {}
@@ -35,7 +37,7 @@ class lazy_core {
     lazy_core next(other.settings_, propagates ? other.allocator_ : allocator_);
     if (next.allocator_ == other.allocator_) {
       next.swap_state(other);
-    } else if (other.core_ != nullptr) {
+    } else if (other.peek() != nullptr) {
       next.get().adopt(*other.core_);
       other.reset();
     }
@@ -53,12 +55,18 @@ class lazy_core {
   const Allocator& allocator() const noexcept { return allocator_; }
 
   /// Null until the first `get`.
-  const Core* peek() const noexcept { return core_; }
+  SERIATE_INLINE const Core* peek() const {
+    // A stream puts off some pushes until somebody looks.
+    if constexpr (requires { core_->settle(); }) {
+      if (core_ != nullptr) core_->settle();
+    }
+    return core_;
+  }
 
   /// The core's answer or, before there is a core, the default value.
   template <class Question, class... Args>
   SERIATE_INLINE auto ask(Question question, const Args&... args) const {
-    return core_ != nullptr ? (core_->*question)(args...) : decltype((core_->*question)(args...)){};
+    return peek() != nullptr ? (core_->*question)(args...) : decltype((core_->*question)(args...)){};
   }
 
   SERIATE_INLINE Core& get() {
@@ -72,6 +80,7 @@ class lazy_core {
   SERIATE_INLINE Core& outside_callback() {
     Core& core = get();
     detail::refuse_call_if(core.in_callback());
+    peek();
     return core;
   }
 
@@ -110,14 +119,6 @@ class lazy_core {
   Settings settings_;
   Allocator allocator_;
   Core* core_ = nullptr;
-};
-
-/// Lets the library's own parts that stand on a container, such as `stream`, reach its `lazy_core`.
-struct core_access {
-  template <class Container>
-  static auto& of(Container& whole) noexcept {
-    return whole.Container::container::core_;
-  }
 };
 
 }  // namespace seriate::detail

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include <seriate/detail/fold/fold_machine.hpp>
@@ -59,6 +60,19 @@ class fold_contents : pinned {
 
   static bool precedes_delivered(const held& key, ticks time) noexcept { return time < key.last; }
   static bool is_too_old(const held* /*key*/, ticks /*time*/, ticks /*watermark*/) noexcept { return false; }
+
+  // For a stream.
+  static ticks delivered_until(const held& key) noexcept { return key.last; }
+  static void refuse_before(held& key, ticks time) noexcept {
+    key.last = key.is_open ? key.last : greater(key.last, time);
+  }
+  void cut_back(held& key, auto keep) {
+    if (!has_run(key)) return static_cast<void>(keep(std::span<event_type>()));
+    auto& run = runs_[key.waiting];
+    runs_.store().cut_back(run, keep);
+    run.unsorted = last_tick;
+    if (run.begin == run.end) close_run(key);
+  }
 
   /// Of a new key's first event, only the time matters.
   static ticks start_with(ticks time, const event_type& /*event*/) noexcept { return time; }

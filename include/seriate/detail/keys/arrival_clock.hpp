@@ -17,7 +17,7 @@ namespace seriate::detail {
 
 /// A key's part of it.
 struct arrival_stamps {
-  ticks first = last_tick;  // Where a key's expiry can move earlier, this holds its timer's deadline instead.
+  ticks first = last_tick;
   ticks last = last_tick;
   std::uint32_t generation = 0;
   bool has_arrived = false;
@@ -33,7 +33,6 @@ concept stamped_keys = requires(const Keys& keys, record_id id, ticks time) {
   { keys.in_use(id) } -> std::same_as<bool>;
   { keys.size() } -> std::same_as<std::size_t>;
   { keys.expiry(id, time, time) } -> std::same_as<ticks>;
-  { Keys::expiry_only_grows } -> std::convertible_to<bool>;
   keys.on_stamp(id);
   keys.prefetch_contents(id);
 };
@@ -65,7 +64,7 @@ class arrival_clock {
 
   SERIATE_INLINE void note_arrival(record_id id, arrival_stamps& stamps) noexcept {
     stamps.last = last_tick - unfinished_ticks_.size();
-    if (Keys::expiry_only_grows && !std::exchange(stamps.has_arrived, true)) stamps.first = stamps.last;
+    if (!std::exchange(stamps.has_arrived, true)) stamps.first = stamps.last;
     list(id, stamps);
   }
 
@@ -109,7 +108,7 @@ class arrival_clock {
   }
 
   arrival_ages ages_of(const arrival_stamps& stamps) const noexcept {
-    return {Keys::expiry_only_grows ? age_of(stamps.first) : arrival_ages::unstamped, age_of(stamps.last)};
+    return {age_of(stamps.first), age_of(stamps.last)};
   }
 
   /// For a key that is listed as an arrival.
@@ -118,7 +117,7 @@ class arrival_clock {
       return age != arrival_ages::unstamped ? now_ - lesser(age, longest_age) : last_tick - unfinished_ticks_.size();
     };
     stamps.has_timer = false;
-    if constexpr (Keys::expiry_only_grows) stamps.first = stamp(ages.first);
+    stamps.first = stamp(ages.first);
     stamps.last = stamp(ages.last);
   }
 
@@ -139,10 +138,7 @@ class arrival_clock {
     ticks deadline(record_id id) const {
       arrival_stamps* stamps = keys.stamps(id);
       if (stamps == nullptr || !stamps->has_timer) return 0;
-      const ticks expiry = keys.expiry(id, stamps->first, stamps->last);
-      // The timer is about to be renewed with this.
-      if constexpr (!Keys::expiry_only_grows) stamps->first = greater(stamps->first, expiry);
-      return expiry;
+      return keys.expiry(id, stamps->first, stamps->last);
     }
     void prefetch(record_id id) const noexcept { detail::prefetch(keys.stamps(id)); }
     static unsigned shape(record_id /*id*/) noexcept { return 0; }
@@ -185,15 +181,11 @@ class arrival_clock {
   SERIATE_INLINE void stamp(record_id id, arrival_stamps& stamps) {
     keys_.on_stamp(id);
     stamps.last = redeem(stamps.last);
-    if constexpr (Keys::expiry_only_grows) {
-      stamps.first = redeem(stamps.first);
-      if (stamps.has_timer) return;
-    }
+    stamps.first = redeem(stamps.first);
+    if (stamps.has_timer) return;
     const ticks deadline = keys_.expiry(id, stamps.first, stamps.last);
-    if (!Keys::expiry_only_grows && stamps.has_timer && stamps.first <= deadline) return;
     timers_.arm(deadline, [&] { return timer{deadline, id, ++stamps.generation}; });
     stamps.has_timer = true;
-    if constexpr (!Keys::expiry_only_grows) stamps.first = deadline;
   }
 
   ticks age_of(ticks stamp) const noexcept {

@@ -22,7 +22,7 @@ class key_intake : pinned {
   using event_type = typename Settings::event_type;
   using lookup_type = typename Settings::lookup_type;
   using record = typename Table::record;
-  using clock_state = typename Table::clock_state;
+  using clocks_type = typename Table::clocks_type;
   using hint = record_hint<record>;
   using recent_type = recent_keys<record>;
 
@@ -52,26 +52,32 @@ class key_intake : pinned {
                      : push_in_stages<Range, false>(table, counts, next, end, *recent_, on_late);
   }
 
-  /// Adds an event, whatever its time, to a key that is held. The key's clock then has the state `own`.
+  /// Adds an event, whatever its time, to a key that is held.
   template <class Source>
-  SERIATE_INLINE static void append(Table& table, record_id id, record& held, ticks time, clock_state own,
-                                    Source&& event) {
-    table.reserve_for_push(id);
-    table.contents().append(id, held, time, std::forward<Source>(event),
-                            [&table, id, own](const due_at& due)
-                                SERIATE_INLINE_LAMBDA {  // A copy, so that the usual path need not put it in memory.
-                                  table.rearm(id, table.clocks().position(clock_state(own), due));
-                                });
-    held.clock = own;
-    table.note_push(id, held);
+  SERIATE_INLINE static void append(Table& table, record_id id, record& held, ticks time, Source&& event) {
+    table.reserve_for_push();
+    if constexpr (clocks_type::per_key) {
+      const ticks before = held.clock.clock;
+      bool is_sooner = table.clocks().hear(id, held.clock, time);
+      table.contents().append(id, held, time, std::forward<Source>(event),
+                              [&](const due_at& /*due*/) { is_sooner = true; });
+      table.note_push(id, held);
+      if (is_sooner || table.clocks().is_sooner(held.clock, before, table.contents().due(id, held))) table.replan(id);
+    } else {
+      table.contents().append(id, held, time, std::forward<Source>(event),
+                              [&table, id](const due_at& due)
+                                  SERIATE_INLINE_LAMBDA { table.rearm(id, {due.deadline}); });
+      table.note_push(id, held);
+    }
   }
 
   /// The same for a key that is not.
   template <class Source>
   SERIATE_INLINE static record_id open(Table& table, const lookup_type& key, key_digest digest, ticks time,
-                                       const clock_state& own, Source&& event, std::size_t expected = 0) {
+                                       Source&& event, std::size_t expected = 0) {
+    auto own = table.clocks().start(time);
     const auto start = table.contents().start_with(time, event);
-    return table.open(key, digest, table.clocks().position(own, table.contents().due(start)),
+    return table.open(key, digest, table.clocks().plan(no_record, own, table.contents().due(start)),
                       [&](record_id id, record& held) SERIATE_INLINE_LAMBDA {
                         table.contents().open(id, held, start, std::forward<Source>(event), expected);
                         held.clock = own;
@@ -88,10 +94,9 @@ class key_intake : pinned {
     const record_id id = table.find(key, digest);
     const ticks time = table.settings().order(event);
     if (table.clocks().is_plain(time)) [[likely]] {
-      const clock_state own = table.clocks().plain_state(time);
-      if (id == no_record) return open(table, key, digest, time, own, std::forward<Source>(event));
+      if (id == no_record) return open(table, key, digest, time, std::forward<Source>(event));
       if (record& held = table.records()[id]; !table.contents().precedes_delivered(held, time)) [[likely]] {
-        append(table, id, held, time, own, std::forward<Source>(event));
+        append(table, id, held, time, std::forward<Source>(event));
         return id;
       }
     }
@@ -115,20 +120,15 @@ class key_intake : pinned {
     const ticks time = table.settings().order(event);
     record* const held = id == no_record ? nullptr : &table.records()[id];
     if (held != nullptr && table.contents().precedes_delivered(*held, time)) return ++counts.late, no_record;
-    const auto judged = table.clocks().judge(held == nullptr ? nullptr : &held->clock, time);
-    if (judged.may_be_too_old && table.contents().is_too_old(held, time, table.clocks().watermark()))
-      return ++counts.late, no_record;
+    const bool straggles = table.clocks().straggles(time);
+    if (straggles && table.clocks().refuses(table.contents(), id, held, time)) return ++counts.late, no_record;
 
     if (held == nullptr) {
-      id = open(table, key, digest, time, judged.own, std::forward<Source>(event));
+      id = open(table, key, digest, time, std::forward<Source>(event));
     } else {
-      if constexpr (Table::clocks_type::per_key) {
-        const ticks position = table.clocks().position(judged.own, table.contents().due(id, *held));
-        if (position < greater(table.position_of(id, *held), table.clocks().axis())) table.rearm(id, position);
-      }
-      append(table, id, *held, time, judged.own, std::forward<Source>(event));
+      append(table, id, *held, time, std::forward<Source>(event));
     }
-    if (judged.straggles) {
+    if (straggles) {
       table.records()[id].had_stragglers = true;
       ++counts.stragglers;
     }
@@ -142,10 +142,11 @@ class key_intake : pinned {
     record& held = *guess.record;
     const ticks time = settings.order(event);
     if (!held.is_held() || !settings.same_key(held.key.value, std::invoke(settings.key_of, std::as_const(event))) ||
-        !table.clocks().is_plain(time) || table.contents().precedes_delivered(held, time)) [[unlikely]] {
+        !table.clocks().is_plain(time) || table.contents().precedes_delivered(held, time) ||
+        clocks_type::is_leaving(held.clock)) [[unlikely]] {
       return false;
     }
-    append(table, guess.id, held, time, table.clocks().plain_state(time), std::forward<Source>(event));
+    append(table, guess.id, held, time, std::forward<Source>(event));
     return true;
   }
 

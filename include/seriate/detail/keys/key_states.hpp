@@ -12,7 +12,7 @@
 
 namespace seriate::detail {
 
-template <class Settings, class Contents, template <class, class> class Clocks>
+template <class Settings, class Contents, class Clocks>
 SERIATE_INLINE key_state state_of(const key_table<Settings, Contents, Clocks>& table, record_id id) noexcept {
   using has = typename Settings::rule_type::has;
   const auto& held = table.records()[id];
@@ -25,13 +25,12 @@ SERIATE_INLINE key_state state_of(const key_table<Settings, Contents, Clocks>& t
     if (ages.last != arrival_ages::unstamped)
       state.idle = processing_span(static_cast<processing_span::rep>(ages.last));
   }
-  table.clocks().save(id, held.clock, state);
-  if constexpr (requires { held.delivered_until + 0; }) state.clock->back() = held.delivered_until;
+  if constexpr (Clocks::per_key) table.clocks().save(id, held.clock, Contents::delivered_until(held), state);
   return state;
 }
 
 /// Replaces a key's state. The key is next `due` then.
-template <class Settings, class Contents, template <class, class> class Clocks>
+template <class Settings, class Contents, class Clocks>
 void set_state(key_table<Settings, Contents, Clocks>& table, record_id id, const key_state& state, const due_at& due) {
   using has = typename Settings::rule_type::has;
   const auto age = [](const std::optional<processing_span>& span) {
@@ -40,7 +39,7 @@ void set_state(key_table<Settings, Contents, Clocks>& table, record_id id, const
   };
   [[maybe_unused]] const arrival_ages ages{age(state.waited), state.waited ? age(state.idle) : arrival_ages::unstamped};
   auto& held = table.records()[id];
-  table.reserve_for_push(id);
+  table.reserve_for_push();
   table.note_change(id);
   held.had_stragglers = state.had_stragglers;
   if constexpr (has::clock) {
@@ -52,32 +51,31 @@ void set_state(key_table<Settings, Contents, Clocks>& table, record_id id, const
     if (state.evicting || table.contents().size(held) > table.rule().limits().events_per_key)
       table.recency().suspect(id);
   }
-  if constexpr (key_table<Settings, Contents, Clocks>::clocks_type::per_key) {
-    const auto own = table.clocks().restore(id, state, due);
-    table.rearm(id, table.clocks().position(own, due));
-    held.clock = own;
-    if constexpr (requires { held.delivered_until + 0; }) held.delivered_until = state.clock ? state.clock->back() : 0;
+  if constexpr (Clocks::per_key) {
+    held.clock = table.clocks().restore(id, state, due);
+    table.rearm(id, table.clocks().plan(id, held.clock, due));
+    if (state.clock) Contents::refuse_before(held, state.clock->back());
+    table.clocks().note_delivered(Contents::delivered_until(held));
   }
 }
 
 /// Adds events to a key whatever their times, and sets its state. `more` is what its contents show beside events.
 /// Returns its record, if it has one then.
-template <class Range, class Settings, class Contents, template <class, class> class Clocks, class... More>
+template <class Range, class Settings, class Contents, class Clocks, class... More>
 record_id restore_key(key_table<Settings, Contents, Clocks>& table, const typename Settings::lookup_type& key,
                       Range&& events, const key_state& state, More&&... more) {
   using intake = key_intake<key_table<Settings, Contents, Clocks>, Settings>;
   const key_digest digest = table.digest_of_key(key);
-  record_id id = table.find(key, digest);
+  record_id id = table.find(key, digest, Clocks::is_leaving(state));
   std::size_t expected = 0;
   if constexpr (std::ranges::sized_range<Range>) expected = static_cast<std::size_t>(std::ranges::size(events));
   for (auto&& each : events) {
     const ticks time = table.settings().order(each);
     if (id == no_record) {
-      id = intake::open(table, key, digest, time, table.clocks().plain_state(time),
-                        static_cast<element_of<Range>>(each), expected);
+      id = intake::open(table, key, digest, time, static_cast<element_of<Range>>(each), expected);
     } else {
       auto& held = table.records()[id];
-      intake::append(table, id, held, time, held.clock, static_cast<element_of<Range>>(each));
+      intake::append(table, id, held, time, static_cast<element_of<Range>>(each));
     }
   }
   if constexpr (sizeof...(more) != 0) {
@@ -85,10 +83,10 @@ record_id restore_key(key_table<Settings, Contents, Clocks>& table, const typena
       table.contents().set_progress(fresh, held, std::forward<More>(more)...);
     };
     if (id != no_record) {
-      table.rearm(id, 0);
+      table.rearm(id, Clocks::at_once);
       start(id, table.records()[id]);
     } else if (Contents::has_session(more...)) {
-      id = table.open(key, digest, 0, start);
+      id = table.open(key, digest, Clocks::at_once, start);
     }
   }
   if (id != no_record) detail::set_state(table, id, state, table.contents().due(id, table.records()[id]));
@@ -99,7 +97,7 @@ record_id restore_key(key_table<Settings, Contents, Clocks>& table, const typena
 /// allocators nothing throws once an event has moved.
 template <class From, class To>
 void copy_keys(From& from, To& to) {
-  if constexpr (requires { to.clocks().continue_from(from.clocks()); }) to.clocks().continue_from(from.clocks());
+  if constexpr (From::clocks_type::per_key) to.clocks().judge() = from.clocks().judge();
   if constexpr (requires { from.arrivals().now(); })
     to.arrivals().continue_from(from.arrivals().now(), from.arrivals().reading());
 
@@ -111,8 +109,9 @@ void copy_keys(From& from, To& to) {
     const auto make_room = [&](record_id copy, auto& opened) {
       to.contents().open_like(copy, opened, from.contents(), id, held);
     };
-    const ticks position = To::clocks_type::per_key ? last_tick : due.deadline;
-    copies.push_back(to.open(held.key.value, to.digest_of_key(held.key.value), position, make_room));
+    typename To::positions when{};
+    when.fill(To::clocks_type::per_key ? last_tick : due.deadline);
+    copies.push_back(to.open(held.key.value, to.digest_of_key(held.key.value), when, make_room));
     detail::set_state(to, copies.back(), detail::state_of(from, id), due);
     if constexpr (requires { to.recency().oldest(); }) {
       to.recency().reserve();

@@ -8,6 +8,7 @@
 // When events are pushed or delivered is its user's business.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -23,7 +24,7 @@
 
 namespace seriate::detail {
 
-template <class Settings, key_contents Contents, template <class, class> class Clocks>
+template <class Settings, key_contents Contents, class Clocks>
 class key_table : pinned {
   using allocator_type = typename Settings::allocator_type;
   using key_type = typename Settings::key_type;
@@ -32,9 +33,12 @@ class key_table : pinned {
   using has = typename rule_type::has;
   struct timed_keys;
   struct expiring_keys;
+  using timers_type = deadlines<timed_keys, allocator_type>;
 
  public:
-  using clocks_type = Clocks<key_table, allocator_type>;
+  static constexpr std::size_t axes = Contents::has_timers ? Clocks::axes : 0;
+  using clocks_type = Clocks;
+  using positions = typename Clocks::positions;
   using clock_state = typename clocks_type::state;
 
   /// In a `session_buffer` with an integer key and the `inactivity` policy it takes 48 bytes.
@@ -64,8 +68,8 @@ class key_table : pinned {
         records_(allocator),
         index_(allocator),
         contents_(allocator, settings.order, rule_),
-        clocks_(allocator, *this),
-        timers_(allocator, timed_keys{this}),
+        clocks_(settings, rule_, allocator),
+        timers_(make_timers(std::make_index_sequence<axes>())),
         arrivals_(allocator, expiring_keys{this}),
         recency_(allocator, records_, rule_.limits()) {}
 
@@ -86,6 +90,7 @@ class key_table : pinned {
   const Contents& contents() const noexcept { return contents_; }
   clocks_type& clocks() noexcept { return clocks_; }
   const clocks_type& clocks() const noexcept { return clocks_; }
+  /// A set for each axis of the clocks, or none if no event time makes anything due.
   auto& timers() noexcept { return timers_; }
   const auto& timers() const noexcept { return timers_; }
   auto& arrivals() noexcept { return arrivals_; }
@@ -104,13 +109,11 @@ class key_table : pinned {
     return mix_hash(settings_.hash_of(key, seed_));
   }
 
-  SERIATE_INLINE record_id find(const lookup_type& key, key_digest digest) const {
-    return index().find(digest, [&](record_id id) { return settings_.same_key(records_[id].key.value, key); });
-  }
-
-  /// Where the key is next due on the timers' axis.
-  SERIATE_INLINE ticks position_of(record_id id, const record& held) const {
-    return clocks_.position(held.clock, contents_.due(id, held));
+  /// In a stream, events that are `leaving` by themselves have a second record with the same key.
+  SERIATE_INLINE record_id find(const lookup_type& key, key_digest digest, bool leaving = false) const {
+    return index().find(digest, [&](record_id id) {
+      return settings_.same_key(records_[id].key.value, key) && Clocks::is_leaving(records_[id].clock) == leaving;
+    });
   }
 
   /// Prefetches what delivering a key touches. The record may be free.
@@ -125,14 +128,14 @@ class key_table : pinned {
                            [&]() SERIATE_INLINE_LAMBDA -> record& { return records_.nearest(following()); });
   }
 
-  /// Adds a key with a timer at `position`, and has `fill(id, record)` give it its contents. Or it throws, and adds
+  /// Adds a key with timers at `when`, and has `fill(id, record)` give it its contents. Or it throws, and adds
   /// nothing.
-  SERIATE_INLINE record_id open(const lookup_type& key, key_digest digest, ticks position, auto&& fill) {
+  SERIATE_INLINE record_id open(const lookup_type& key, key_digest digest, const positions& when, auto&& fill) {
     index_.make_room(records_, digests());
     const record_id id = records_.vacant();
     record& held = records_[id];
-    reserve_for_push(id);
-    arm_new(id, held, position, [&]() SERIATE_INLINE_LAMBDA {
+    reserve_for_push();
+    arm(id, held.generation + 1, when, [&]() SERIATE_INLINE_LAMBDA {
       detail::construct(allocator_, std::addressof(held.key.value), key);
       scope_exit undo([&] { std::destroy_at(std::addressof(held.key.value)); });
       fill(id, held);
@@ -155,7 +158,6 @@ class key_table : pinned {
     index_.erase(digest_of(held), id);
     if constexpr (has::capacity) recency_.remove(id);
     if constexpr (has::clock) arrivals_.forget(held.stamps);
-    clocks_.forget(id);
     text_bytes_ -= text_bytes(held.key.value);
     contents_.close(id, held);
     std::destroy_at(std::addressof(held.key.value));
@@ -163,16 +165,35 @@ class key_table : pinned {
     records_.release(id);
   }
 
-  /// Gives a key an earlier timer.
-  SERIATE_NOINLINE void rearm(record_id id, ticks position) {
-    arm(id, position, [&]() -> record& { return records_[id]; });
+  /// Gives a key earlier timers.
+  SERIATE_NOINLINE void rearm(record_id id, positions when) {
+    arm(id, records_[id].generation + 2, when, [] {});
+  }
+
+  /// In a stream: the keys from this number on may lack timers.
+  record_id unplanned = no_record;
+
+  /// In a stream: gives a key the timers that it needs now. If that throws, the next delivery does it.
+  SERIATE_NOINLINE void replan(record_id id) {
+    record& held = records_[id];
+    scope_exit put_off([&] { unplanned = lesser(unplanned, id); });
+    arm(id, held.generation + 2, clocks_.plan(id, held.clock, contents_.due(id, held)), [] {});
+    put_off.dismiss();
+  }
+
+  /// In a stream: calls `keep(events)` with a key's events in order, and destroys those after the number that it
+  /// returns.
+  void cut_back(record_id id, auto keep) {
+    record& held = records_[id];
+    if (observer_) observer_->erased(id), observer_->changed(id);
+    contents_.cut_back(held, keep);
+    if (contents_.is_spent(held)) erase(id, held);
   }
 
   /// Makes the next `note_push` unable to throw.
-  SERIATE_INLINE void reserve_for_push(record_id id) {
+  SERIATE_INLINE void reserve_for_push() {
     if constexpr (has::clock) arrivals_.reserve();
     if constexpr (has::capacity) recency_.reserve();
-    clocks_.reserve(id);
   }
 
   SERIATE_INLINE void note_push(record_id id, [[maybe_unused]] record& held,
@@ -181,7 +202,6 @@ class key_table : pinned {
     if constexpr (has::capacity) {
       is_new ? recency_.add(id, contents_.size(held)) : recency_.touch(id, contents_.size(held));
     }
-    clocks_.note_push(id);
     if (observer_) [[unlikely]] {
       has::capacity ? observer_->touched(id) : observer_->changed_again(id);
     }
@@ -205,8 +225,7 @@ class key_table : pinned {
     rule_type changed(std::move(eviction));
     const evict::limits limits = changed.limits();
     records_.for_each([&](record_id id) {
-      rearm(id, 0);
-      clocks_.reconsider(id);
+      rearm(id, Clocks::at_once);
       if constexpr (has::clock) arrivals_.reconsider(id, records_[id].stamps);
       if constexpr (has::capacity) {
         recency_.reserve();
@@ -214,6 +233,7 @@ class key_table : pinned {
       }
     });
     detail::replace(rule_, changed);
+    if constexpr (Clocks::per_key) clocks_.reconsider();
     if constexpr (has::capacity) recency_.set_limits(limits);
     records_.for_each([&](record_id id) { contents_.reconsider(records_[id]); });
   }
@@ -221,7 +241,7 @@ class key_table : pinned {
   /// By how many bytes the records, the index and the timers stay under 7/4 of what `bytes` counts for them.
   SERIATE_INLINE std::size_t leeway() const noexcept {
     std::size_t used = std::size_t{records_.limit()} * (sizeof(record) + sizeof(record) / 8) + index_.bytes();
-    if constexpr (Contents::has_timers) used += timers_.size() * (sizeof(timer) + 4);
+    for (const timers_type& each : timers_) used += each.size() * (sizeof(timer) + 4);
     const std::size_t allowed = key_count() * ((sizeof(record) + sizeof(timer) + 16) * 7 / 4);
     return allowed - lesser(allowed, used);
   }
@@ -236,11 +256,11 @@ class key_table : pinned {
   void tidy(std::size_t& effort) {
     if (records_.wants_to_shrink()) {
       records_.shrink(effort, [&](record_id from, record_id to) { move(from, to); });
-      clocks_.cut_to(records_.limit());
+      if constexpr (Clocks::per_key) clocks_.cut_to(records_.limit());
     }
     index_.shrink(records_, digests(), effort);
     contents_.tidy(*this, effort);
-    if constexpr (Contents::has_timers) timers_.shrink(effort);
+    for (timers_type& each : timers_) each.shrink(effort);
   }
 
  private:
@@ -250,13 +270,16 @@ class key_table : pinned {
 
   struct timed_keys {
     key_table* table;
+    std::size_t axis;
 
-    const record& at(record_id id) const noexcept { return table->records_.nearest(id); }
+    record& at(record_id id) const noexcept { return table->records_.nearest(id); }
     std::size_t size() const noexcept { return table->key_count(); }
     bool is_current(const timer& armed) const noexcept {
       return armed.id < table->records_.limit() && table->records_[armed.id].generation == armed.generation;
     }
-    SERIATE_INLINE ticks deadline(record_id id) const { return table->position_of(id, at(id)); }
+    SERIATE_INLINE ticks deadline(record_id id) const {
+      return table->clocks_.position(axis, id, at(id).clock, table->contents_.due(id, at(id)));
+    }
     SERIATE_INLINE void expect_after(record_id id, auto following) const noexcept {
       table->expect_after(id, following);
     }
@@ -267,7 +290,6 @@ class key_table : pinned {
   };
 
   struct expiring_keys {
-    static constexpr bool expiry_only_grows = true;
     const key_table* table;
 
     arrival_stamps* stamps([[maybe_unused]] record_id id) const noexcept {
@@ -303,22 +325,25 @@ class key_table : pinned {
     }
   }
 
-  /// Puts a record in use, with a timer. `fill` is called once there is room for that.
-  SERIATE_INLINE void arm_new([[maybe_unused]] record_id id, record& held, [[maybe_unused]] ticks position,
-                              auto&& fill) {
-    const auto generation = static_cast<std::uint8_t>(held.generation + 1);
-    if constexpr (Contents::has_timers) timers_.arm(position, [&] { return timer{position, id, generation}; });
-    fill();
-    held.generation = generation;
+  template <std::size_t... Axis>
+  std::array<timers_type, axes> make_timers(std::index_sequence<Axis...> /*all*/) {
+    return {timers_type(allocator_, timed_keys{this, Axis})...};
   }
 
-  /// Replaces the timer of the record that `prepare` returns, which is called once there is room for the new one.
-  SERIATE_INLINE void arm([[maybe_unused]] record_id id, [[maybe_unused]] ticks position, auto&& prepare) {
-    if constexpr (Contents::has_timers) {
-      timers_.arm(position, [&]() SERIATE_INLINE_LAMBDA { return timer{position, id, prepare().generation += 2}; });
-    } else {
-      prepare();
+  /// Gives a record a new generation, with timers. `fill` is called once those are there. If anything throws, they are
+  /// stale from the start.
+  SERIATE_INLINE void arm(record_id id, int next, const positions& when, auto&& fill) {
+    const auto generation = static_cast<std::uint8_t>(next);
+    SERIATE_UNROLL
+    for (std::size_t axis = 0; axis != axes; ++axis) {
+      if (axes == 1 || when[axis] != last_tick) arm_along(axis, {when[axis], id, generation});
     }
+    fill();
+    records_[id].generation = generation;
+  }
+
+  SERIATE_INLINE void arm_along(std::size_t axis, timer fresh) {
+    timers_[axis].arm(fresh.deadline, [&]() SERIATE_INLINE_LAMBDA { return fresh; });
   }
 
   /// Gives a key the vacant record `to`, or throws and changes nothing.
@@ -326,12 +351,11 @@ class key_table : pinned {
     record& old = records_[from];
     record& moved = records_[to];
     const key_digest digest = digest_of(old);
-    reserve_for_push(to);
-    arm(to, position_of(from, old), [&]() -> record& {
+    reserve_for_push();
+    arm(to, moved.generation + 1, clocks_.plan(from, old.clock, contents_.due(from, old)), [&] {
       contents_.reserve_to_move(from, to);
+      if constexpr (Clocks::per_key) clocks_.reserve_to_move(from, to, old.clock);
       detail::construct(allocator_, std::addressof(moved.key.value), std::move_if_noexcept(old.key.value));
-      ++moved.generation;
-      return moved;
     });
     std::destroy_at(std::addressof(old.key.value));
     ++old.generation;
@@ -342,7 +366,6 @@ class key_table : pinned {
     index_.insert(digest, to);
     if constexpr (has::capacity) recency_.move(from, to);
     if constexpr (has::clock) arrivals_.move(old.stamps, to, moved.stamps);
-    clocks_.move(from, to);
     if (observer_) observer_->moved(from, to);
   }
 
@@ -357,7 +380,7 @@ class key_table : pinned {
   key_index<allocator_type> index_;
   Contents contents_;
   clocks_type clocks_;
-  [[no_unique_address]] only_if<Contents::has_timers, deadlines<timed_keys, allocator_type>> timers_;
+  std::array<timers_type, axes> timers_;
   [[no_unique_address]] only_if<has::clock, arrival_clock<expiring_keys, allocator_type>> arrivals_;
   [[no_unique_address]] only_if<has::capacity, eviction_queue<records_type, allocator_type>> recency_;
 };

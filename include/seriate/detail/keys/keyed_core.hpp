@@ -17,7 +17,7 @@
 namespace seriate::detail {
 
 /// `Holding::contents<Settings, PerKeyClocks>` says what a key holds.
-template <class Settings, class Holding, template <class, class> class Clocks = shared_clock>
+template <class Settings, class Holding, class Clocks = shared_clock>
 class keyed_core : pinned {
   using event_type = typename Settings::event_type;
   using lookup_type = typename Settings::lookup_type;
@@ -26,12 +26,10 @@ class keyed_core : pinned {
   using has = typename Settings::rule_type::has;
 
  public:
-  using contents_type = typename Holding::template contents<Settings, Clocks<keyed_core, allocator_type>::per_key>;
+  using contents_type = typename Holding::template contents<typename Settings::bare_type, Clocks::per_key>;
   using table_type = key_table<Settings, contents_type, Clocks>;
   using record = typename table_type::record;
-  /// The same core with other clocks.
-  template <template <class, class> class Other>
-  using with_clocks = keyed_core<Settings, Holding, Other>;
+  using holding_type = Holding;
 
   keyed_core(const Settings& settings, const allocator_type& allocator)
       : table_(settings, allocator), intake_(allocator) {}
@@ -128,8 +126,7 @@ class keyed_core : pinned {
     return may_be_due() || is_untidy_ ? deliver_due(callbacks, limit) : delivery{};
   }
 
-  /// `first(to)` may deliver before the policies do, and returns whether it stopped early.
-  delivery tick([[maybe_unused]] processing_time now, auto& callbacks, std::size_t limit, auto&& first) {
+  delivery tick([[maybe_unused]] processing_time now, auto& callbacks, std::size_t limit) {
     return run(callbacks, limit, [&](auto& to) {
       if constexpr (has::clock) {
         const auto expire = [&](record_id id) {
@@ -138,12 +135,8 @@ class keyed_core : pinned {
         };
         if (table_.arrivals().tick(detail::to_ticks(now), to.effort, expire)) return false;
       }
-      return !first(to) && enforce_capacity(to);
+      return enforce_capacity(to);
     });
-  }
-
-  delivery tick(processing_time now, auto& callbacks, std::size_t limit) {
-    return tick(now, callbacks, limit, [](auto& /*to*/) { return false; });
   }
 
   delivery flush(auto& callbacks, std::size_t limit) {
@@ -175,7 +168,7 @@ class keyed_core : pinned {
     const std::size_t count = table_.contents().size(table_.records()[id]);
     table_.erase(id, table_.records()[id]);
     stats_.erased += count;
-    if constexpr (contents_type::has_timers) table_.timers().tidy(1);
+    for (auto& timers : table_.timers()) timers.tidy(1);
     review();
     return count;
   }
@@ -203,7 +196,7 @@ class keyed_core : pinned {
     }
     const scope_exit afterwards([&]() SERIATE_INLINE_LAMBDA {
       if (table_.contents().is_spent(held)) return table_.erase(id, held);
-      table_.clocks().note_served(held);
+      if constexpr (Clocks::per_key) table_.clocks().note_delivered(contents_type::delivered_until(held));
       if (observer() && stats_.delivered != delivered) [[unlikely]] {
         observer()->removed(id, static_cast<std::size_t>(stats_.delivered - delivered));
       }
@@ -214,7 +207,7 @@ class keyed_core : pinned {
     return result;
   }
 
- private:
+ protected:
   using intake = key_intake<table_type, Settings>;
 
   /// Giving memory back is paid for by what made the waste. A step is about one record or event.
@@ -223,12 +216,15 @@ class keyed_core : pinned {
 
   /// Nothing is due until the clocks' axis has passed this.
   SERIATE_INLINE ticks earliest() const noexcept {
-    if constexpr (contents_type::has_timers) return table_.timers().earliest();
+    if constexpr (contents_type::has_timers) return table_.timers()[0].earliest();
     return last_tick;
   }
 
   SERIATE_INLINE bool may_be_due() const noexcept {
-    bool due = earliest() < table_.clocks().axis();
+    bool due = false;
+    SERIATE_UNROLL
+    for (std::size_t axis = 0; axis != table_type::axes; ++axis)
+      due |= table_.timers()[axis].earliest() < table_.clocks().axis(axis);
     if constexpr (has::capacity) due = due || table_.recency().may_evict(size(), bytes());
     return due;
   }
@@ -268,17 +264,17 @@ class keyed_core : pinned {
     return run(callbacks, limit, [&](auto& to) {
       if constexpr (contents_type::has_timers) {
         const auto on_due = [&](record_id id) SERIATE_INLINE_LAMBDA {
-          return serve(id, table_.clocks().read(table_.records()[id].clock), nullptr, to);
+          return serve(id, table_.clocks().read(id, table_.records()[id].clock), nullptr, to);
         };
-        if (table_.timers().fire(table_.clocks().axis(), to.effort, on_due)) return false;
+        if (table_.timers()[0].fire(table_.clocks().watermark(), to.effort, on_due)) return false;
       }
       return enforce_capacity(to);
     });
   }
 
   SERIATE_NOINLINE fate force_out(record_id id, const cause* why, auto& to) {
-    const fate result = serve(id, table_.clocks().read(table_.records()[id].clock), why, to);
-    if constexpr (contents_type::has_timers) table_.timers().tidy(1);
+    const fate result = serve(id, table_.clocks().read(id, table_.records()[id].clock), why, to);
+    for (auto& timers : table_.timers()) timers.tidy(1);
     return result;
   }
 
@@ -305,6 +301,9 @@ class keyed_core : pinned {
     return true;
   }
 
+  bool is_untidy() const noexcept { return is_untidy_; }
+
+ private:
   table_type table_;
   intake intake_;
   stats stats_;

@@ -27,6 +27,7 @@ struct stored_key<std::basic_string_view<Char, Traits>, Allocator> {
 template <class Event, class KeyOf, class TimeOf, class Compare, class Eviction, class Hash, class KeyEqual,
           class Allocator>
 struct keyed_settings {
+  using bare_type = keyed_settings;  // A stream adds to them.
   using event_type = Event;
   using eviction_type = Eviction;
   using allocator_type = Allocator;

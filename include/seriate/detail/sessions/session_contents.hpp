@@ -66,6 +66,16 @@ class session_contents : pinned {
     return false;
   }
 
+  // For a stream.
+  static ticks delivered_until(const held& key) noexcept { return key.delivered_until; }
+  static void refuse_before(held& key, ticks time) noexcept {
+    key.delivered_until = greater(key.delivered_until, time);
+  }
+  void cut_back(held& key, auto keep) {
+    const scope_exit afterwards([&] { reconsider(key); });
+    store_.cut_back(key, keep);
+  }
+
   /// Of an event behind the watermark: neither could a session of its own still be open, nor does it reach a held one.
   bool is_too_old(const held* key, ticks time, ticks watermark) const {
     const ticks deadline = rule_->deadline(time, time);

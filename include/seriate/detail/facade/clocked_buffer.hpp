@@ -1,23 +1,26 @@
-// A `session_buffer` or a `fold_buffer` with a clock for each key. It has the buffer's questions and state hooks, so
-// snapshots treat it as they do the buffer. Pushing and delivering are the `keyed_engine`'s business.
+// The buffer inside a `stream` with keys: a `session_buffer` or a `fold_buffer` whose core is a `keyed_engine`. It has
+// the buffer's questions and state hooks, so snapshots treat it as they do the buffer.
 #pragma once
 
 #include <cstddef>
-#include <functional>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
 #include <seriate/detail/facade/container.hpp>
 #include <seriate/detail/facade/lazy_core.hpp>
-#include <seriate/detail/stream/key_clocks.hpp>
+#include <seriate/detail/time/keyed_engine.hpp>
 
 namespace seriate::detail {
 
 template <class Buffer>
+concept folding_buffer = requires { typename Buffer::state_type; };
+
+template <class Buffer>
 struct clocked_types {
   using bare = std::remove_reference_t<decltype(core_access::of(std::declval<Buffer&>()))>;
-  using core = typename bare::core_type::template with_clocks<key_clocks>;
-  using settings = std::remove_cvref_t<decltype(std::declval<bare&>().settings())>;
+  using settings = clocked_settings<typename bare::settings_type, folding_buffer<Buffer>>;
+  using core = keyed_engine<settings, typename bare::core_type::holding_type>;
   using holder = lazy_core<core, settings, typename Buffer::allocator_type>;
 };
 
@@ -36,13 +39,11 @@ class clocked_buffer : public facade::buffer<clocked_buffer<Buffer>, typename cl
   using base::restore;
 
   /// An empty one with the settings of `model`.
-  static clocked_buffer like(const Buffer& model) {
-    const auto& bare = core_access::of(model);
-    return clocked_buffer(typename clocked_types<Buffer>::holder(bare.settings(), bare.allocator()));
-  }
+  clocked_buffer(const Buffer& model, const time_rules& rules)
+      : base(typename base::holder({core_access::of(model).settings(), rules}, model.get_allocator())) {}
 
-  bool empty() const noexcept { return key_count() == 0; }
-  std::size_t key_count() const noexcept { return this->core_.ask(&held::key_count); }
+  bool empty() const { return key_count() == 0; }
+  std::size_t key_count() const { return this->core_.ask(&held::key_count); }
   bool contains(const lookup_type& key) const { return this->core_.ask(&held::contains, key); }
   auto events(const lookup_type& key) const { return this->core_.ask(&held::events_of, key); }
   const eviction_type& eviction() const noexcept { return this->core_.settings().eviction; }
@@ -71,10 +72,10 @@ class clocked_buffer : public facade::buffer<clocked_buffer<Buffer>, typename cl
     this->core_.outside_callback().restore_key(key, std::forward<Range>(events), state, std::forward<More>(more)...);
   }
 
-  /// Its clocks stand where these do, so that keys can be restored into it.
+  /// Its time stands where this one's does, so that keys can be restored into it.
   clocked_buffer empty_clone() const {
     clocked_buffer clone = base::empty_clone();
-    if (const held* all = this->core_.peek()) clone.core_.get().table().clocks().continue_from(all->table().clocks());
+    if (const held* all = this->core_.peek()) clone.core_.get().time() = all->time();
     return clone;
   }
 };

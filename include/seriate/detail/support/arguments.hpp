@@ -21,6 +21,18 @@ inline constexpr bool is_ceiling<ceiling<Time>> = true;
 /// Stands for a ceiling that was not passed.
 struct no_ceiling {};
 
+constexpr bool is_over(ticks /*time*/, no_ceiling /*none*/) noexcept { return false; }
+constexpr bool is_over(ticks time, ticks ceiling) noexcept { return time > ceiling; }
+
+/// A call's work limit, and what the call has delivered so far.
+struct work_limit {
+  std::size_t limit = no_limit;
+  delivery done{};
+
+  std::size_t room() const noexcept { return limit == no_limit ? limit : limit - done.count; }
+  void spend(delivery step) noexcept { done = {done.count + step.count, done.more || step.more}; }
+};
+
 /// Takes the place of a callback after a mistake has been reported.
 struct ignore_all {
   void operator()(const auto&... /*ignored*/) const noexcept {}
@@ -59,11 +71,11 @@ class call_arguments {
     return std::get<first + Index>(args_);
   }
 
-  SERIATE_INLINE std::size_t limit() const noexcept {
+  SERIATE_INLINE work_limit limit() const noexcept {
     if constexpr (has_limit) {
-      return static_cast<std::size_t>(std::get<sizeof...(Args) - 1>(args_));
+      return {static_cast<std::size_t>(std::get<sizeof...(Args) - 1>(args_))};
     } else {
-      return no_limit;
+      return {};
     }
   }
 

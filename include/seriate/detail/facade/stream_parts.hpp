@@ -1,0 +1,123 @@
+// What a `stream` is made of, with keys and without: a buffer, and an *engine* that keeps its time.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include <seriate/detail/facade/clocked_buffer.hpp>
+#include <seriate/detail/facade/usage.hpp>
+#include <seriate/detail/support/arguments.hpp>
+#include <seriate/detail/time/ordered_engine.hpp>
+#include <seriate/detail/time/progress.hpp>
+#include <seriate/fold_buffer.hpp>
+
+namespace seriate::detail {
+
+template <class Buffer>
+concept keyed_buffer = requires { typename Buffer::lookup_type; };
+
+/// A new judge that goes on from a saved time.
+template <class Judge, time_type Time>
+Judge restored(const Judge& model, const watermark_progress<Time>& saved) {
+  Judge judge(model.rules());
+  detail::restore_judge(judge, saved);
+  return judge;
+}
+
+/// Without keys, the engine owns the buffer.
+template <class Buffer>
+class stream_parts {
+ public:
+  static constexpr std::size_t callback_count = 1;
+  static constexpr bool has_windows = false;
+
+  SERIATE_INLINE static auto& outlet(const auto& arguments) noexcept { return arguments.template callback<0>(); }
+
+  stream_parts(Buffer&& buffer, const time_rules& rules, const watermark_progress<typename Buffer::time_type>& time)
+      : engine_(std::move(buffer), rules) {
+    restore_time(time);
+  }
+
+  stream_parts empty_clone() const { return {buffer().empty_clone(), engine_.time().rules(), {}}; }
+  void swap_state(stream_parts& other) noexcept { engine_.swap_state(other.engine_); }
+
+  auto& engine() noexcept { return engine_; }
+  const auto& engine() const noexcept { return engine_; }
+  order_judge& judge() noexcept { return engine_.time(); }
+  const Buffer& buffer() const noexcept { return engine_.buffer(); }
+  Buffer& lend_buffer() noexcept { return engine_.lend_buffer(); }
+  Buffer& bare() noexcept { return lend_buffer(); }
+  std::size_t size() const noexcept { return buffer().size(); }
+  bool empty() const noexcept { return buffer().empty(); }
+  void restore_time(const auto& saved) { engine_.set_time(detail::restored(judge(), saved)); }
+
+  /// The buffer must be empty.
+  void forget_watermark() {
+    Buffer fresh = buffer().empty_clone();
+    fresh.restore(seriate::progress<typename Buffer::time_type>{.stats = buffer().stats()});
+    lend_buffer().swap_state(fresh);
+  }
+
+ private:
+  ordered_engine<Buffer> engine_;
+};
+
+/// With keys, the engine is the buffer's core. Whatever looks at the buffer or moves time first empties its inbox.
+template <keyed_buffer Buffer>
+class stream_parts<Buffer> {
+ public:
+  static constexpr std::size_t callback_count = folding_buffer<Buffer> ? 2 : 1;
+  static constexpr bool has_windows = clocked_types<Buffer>::settings::rule_type::has::window;
+
+  /// The callbacks as the core takes them, or after a mistake some that do nothing.
+  SERIATE_INLINE static decltype(auto) outlet(const auto& arguments) noexcept {
+    auto& first = arguments.template callback<0>();
+    using first_type = std::remove_reference_t<decltype(first)>;
+    if constexpr (folding_buffer<Buffer>) {
+      auto& second = arguments.template callback<1>();
+      using second_type = std::remove_reference_t<decltype(second)>;
+      if constexpr (detail::check_fold_callbacks<Buffer, first_type, second_type>()) {
+        return fold_callbacks<first_type, second_type>{first, second};
+      } else {
+        return fold_callbacks<const ignore_all, const ignore_all>{ignored, ignored};
+      }
+    } else if constexpr (detail::check_callback<first_type, typename Buffer::session_type&>()) {
+      return (first);
+    } else {
+      return ignore_all{};
+    }
+  }
+
+  stream_parts(Buffer&& buffer, const time_rules& rules, const watermark_progress<typename Buffer::time_type>& time)
+      : buffer_(buffer, rules) {
+    restore_time(time);
+    if (auto& held = core_access::of(buffer); held.peek() != nullptr) engine().adopt(held.outside_callback());
+  }
+
+  stream_parts empty_clone() const {
+    stream_parts clone(buffer_.empty_clone());
+    clone.restore_time(watermark_progress<typename Buffer::time_type>{});
+    return clone;
+  }
+  void swap_state(stream_parts& other) noexcept { buffer_.swap_state(other.buffer_); }
+
+  SERIATE_INLINE auto& engine() const { return core_access::of(buffer_).get(); }
+  auto& bare() { return core_access::of(buffer_).outside_callback(); }
+  silence_judge& judge() { return bare().time(); }
+  const clocked_buffer<Buffer>& buffer() const { return core_access::of(buffer_).peek(), buffer_; }
+  clocked_buffer<Buffer>& lend_buffer() noexcept { return buffer_; }
+  std::size_t size() const noexcept { return engine().size() + engine().waiting(); }
+  bool empty() const noexcept { return engine().key_count() + engine().waiting() == 0; }
+  void restore_time(const auto& saved) { engine().set_time(detail::restored(judge(), saved)); }
+  static void forget_watermark() noexcept {}
+
+ private:
+  static constexpr ignore_all ignored{};
+
+  explicit stream_parts(clocked_buffer<Buffer>&& buffer) : buffer_(std::move(buffer)) {}
+
+  mutable clocked_buffer<Buffer> buffer_;  // One that has been moved from makes a new core when it is asked.
+};
+
+}  // namespace seriate::detail
