@@ -17,19 +17,12 @@ TEST(run_in_stages, gives_each_item_to_each_stage_once_and_in_turn) {
     std::vector<int> stages_passed(count);
     const auto stage = [&](int place) {
       return [place, next = stages_passed.data()](int& passed) mutable {
-        return &passed == next++ && (passed += passed == place ? 1 : 100) != 0;
+        passed += &passed == next++ && passed == place ? 1 : 100;
       };
     };
     run_in_stages(std::span(stages_passed), stage(3), stage(0), stage(1), stage(2));
     EXPECT_EQ(stages_passed, std::vector<int>(count, 4));
   }
-}
-
-TEST(run_in_stages, stops_when_the_last_stage_says_so) {
-  std::vector<int> items(3 * stage_lead);
-  std::size_t taken = 0;
-  run_in_stages(std::span(items), [&](int /*item*/) { return ++taken < stage_lead; }, [](int /*item*/) {});
-  EXPECT_EQ(taken, stage_lead);
 }
 
 }  // namespace

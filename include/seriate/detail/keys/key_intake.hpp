@@ -1,15 +1,16 @@
 // How events enter a keyed table, one at a time or in batches.
+//
+// Most events join a key that is held, and need no further look. Only that path is inlined into the loops, and all else
+// goes through `place`, which a program compiles once.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <functional>
-#include <memory>
-#include <ranges>
+#include <span>
 #include <utility>
 
-#include <seriate/detail/keys/recent_keys.hpp>
-#include <seriate/detail/memory/memory.hpp>
+#include <seriate/detail/keys/id_table.hpp>
+#include <seriate/detail/memory/fifo.hpp>
 #include <seriate/detail/rule/rule.hpp>
 #include <seriate/detail/support/ranges.hpp>
 #include <seriate/detail/support/stages.hpp>
@@ -23,34 +24,110 @@ class key_intake : pinned {
   using lookup_type = typename Settings::lookup_type;
   using record = typename Table::record;
   using clocks_type = typename Table::clocks_type;
-  using hint = record_hint<record>;
-  using recent_type = recent_keys<record>;
 
  public:
   static constexpr std::size_t batch_size = 1024;
 
-  explicit key_intake(const typename Settings::allocator_type& allocator) : allocator_(allocator) {}
-  ~key_intake() { forget_records(); }
+  explicit key_intake(const typename Settings::allocator_type& allocator) : recent_(allocator) {}
 
-  /// Its hints point to records, so this must follow whatever frees some.
-  void forget_records() noexcept { detail::deallocate(allocator_, std::exchange(recent_, nullptr), 1); }
+  /// Its guesses point to records, so this must follow whatever frees some.
+  void forget_records() noexcept { recent_.forget_all(); }
 
   /// Returns the record that took the event, or `no_record` if it is late. If it throws, nothing has changed.
   template <class Source>
   SERIATE_INLINE static record_id push(Table& table, stats& counts, Source&& event) {
     const lookup_type& key = std::invoke(table.settings().key_of, std::as_const(event));
-    return place(table, counts, key, table.digest_of_key(key), std::forward<Source>(event));
+    const key_digest digest = table.digest_of_key(key);
+    const record_id id = table.find(key, digest);
+    if (id != no_record && try_append(table, id, table.records()[id], std::forward<Source>(event))) return id;
+    return place(table, counts, key, digest, id, std::forward<Source>(event));  // NOLINT(bugprone-use-after-move)
   }
 
   /// Pushes up to `batch_size` events, and returns where it stopped.
+  ///
+  /// It guesses each event's record, and looks the key up only if the guess is wrong. The index gives its guess some
+  /// events ahead, so that the record can be prefetched. While the table fits the cache and only a few keys are active,
+  /// the guess is rather the record that last took a like digest. That is quicker, and knows a new key at once.
   template <class Range, class Iterator>
-  SERIATE_INLINE Iterator push_batch(Table& table, stats& counts, Iterator next, const auto& end, auto& on_late) {
-    if (recent_ == nullptr) recent_ = detail::create<recent_type>(allocator_);
-    // While only a few keys are active, the recent ones are enough.
-    const bool ask_index = table.key_count() != 0 && (table.is_cold() || batches_with_index_ != 0);
-    return ask_index ? push_in_stages<Range, true>(table, counts, next, end, *recent_, on_late)
-                     : push_in_stages<Range, false>(table, counts, next, end, *recent_, on_late);
+  SERIATE_NOINLINE Iterator push_batch(Table& table, stats& counts, Iterator next, const auto& end, auto& on_late) {
+    const Settings& settings = table.settings();
+    guess guesses[batch_size];  // Each stage sets what the next one reads.
+    const std::span<guess> batch(guesses, detail::count_up_to(batch_size, next, end));
+    std::size_t misses = 0;  // Of keys that are held.
+
+    Iterator ahead = next;
+    const auto hash = [&](guess& each) SERIATE_INLINE_LAMBDA {
+      const event_type& event = *ahead;
+      detail::prefetch_following<Range>(event);
+      each.digest = table.digest_of_key(std::invoke(settings.key_of, event));
+      ++ahead;
+    };
+    const auto take = [&](key_digest digest, guess& likely) SERIATE_INLINE_LAMBDA {
+      element_of<Range> event = static_cast<element_of<Range>>(*next);
+      const lookup_type& key = std::invoke(settings.key_of, std::as_const(event));
+      if (likely.digest != digest || !likely.held->is_held() || !table.has_key(*likely.held, key) ||
+          !try_append(table, likely.id, *likely.held, static_cast<element_of<Range>>(event))) [[unlikely]] {
+        record_id id = table.find(key, digest);
+        misses += id != no_record;
+        id = place(table, counts, key, digest, id, static_cast<element_of<Range>>(event));
+        if (id != no_record) likely = {&table.records()[id], id, digest};
+        if (id == no_record) std::invoke(on_late, static_cast<element_of<Range>>(event));
+      }
+      ++next;
+    };
+
+    if (table.key_count() == 0 || (!table.is_cold() && batches_with_index_ == 0)) {
+      // No digest leads to a new guess that has it.
+      while (recent_.size() < recent_count) recent_.push_back({nullptr, 0, ~static_cast<key_digest>(recent_.size())});
+      guess* const recent = recent_.begin();
+      detail::run_in_stages(
+          batch, [&](guess& each) SERIATE_INLINE_LAMBDA { take(each.digest, recent[each.digest % recent_count]); },
+          hash);
+      if (misses > batch.size() / 4) batches_with_index_ = retry_without_index;
+      return next;
+    }
+
+    const auto ask_index = [&](guess& each) SERIATE_INLINE_LAMBDA {
+      each.id = table.index().guess(each.digest);
+      each.held = &table.records()[each.id];
+      each.held->prefetch_self();
+    };
+    table.contents().with_append_stages([&](auto... prefetch) SERIATE_INLINE_LAMBDA {
+      detail::run_in_stages(
+          batch, [&](guess& each) SERIATE_INLINE_LAMBDA { take(each.digest, each); },
+          [&](guess& each) SERIATE_INLINE_LAMBDA { hash(each), table.index().prefetch(each.digest); }, ask_index,
+          [&](guess& each) SERIATE_INLINE_LAMBDA { prefetch(*each.held); }...);
+    });
+    batches_with_index_ -= batches_with_index_ != 0;
+    return next;
   }
+
+  /// Adds an event, whatever its time, to the key `id`, or to a new one with room for those `expected`. Returns which.
+  template <class Source>
+  SERIATE_NOINLINE static record_id add(Table& table, const lookup_type& key, key_digest digest, record_id id,
+                                        Source&& event, std::size_t expected = 0) {
+    const ticks time = table.settings().order(event);
+    if (id != no_record) return append(table, id, table.records()[id], time, std::forward<Source>(event)), id;
+    auto own = table.clocks().start(time);
+    const auto start = table.contents().start_with(time, event);
+    return table.open(key, digest, table.clocks().plan(no_record, own, table.contents().due(start)),
+                      [&](record_id fresh, record& held) SERIATE_INLINE_LAMBDA {
+                        table.contents().open(fresh, held, start, std::forward<Source>(event), expected);
+                        held.clock = own;
+                      });
+  }
+
+ private:
+  /// A record that may be free or have another key.
+  struct guess {
+    record* held;
+    record_id id;
+    key_digest digest;
+  };
+
+  static constexpr std::size_t recent_count = 512;
+  /// After the recent records have missed too many held keys, so many batches ask the index.
+  static constexpr unsigned retry_without_index = 32;
 
   /// Adds an event, whatever its time, to a key that is held.
   template <class Source>
@@ -71,147 +148,35 @@ class key_intake : pinned {
     }
   }
 
-  /// The same for a key that is not.
+  /// The same, unless something about the event needs a further look. Then it is not moved from.
   template <class Source>
-  SERIATE_INLINE static record_id open(Table& table, const lookup_type& key, key_digest digest, ticks time,
-                                       Source&& event, std::size_t expected = 0) {
-    auto own = table.clocks().start(time);
-    const auto start = table.contents().start_with(time, event);
-    return table.open(key, digest, table.clocks().plan(no_record, own, table.contents().due(start)),
-                      [&](record_id id, record& held) SERIATE_INLINE_LAMBDA {
-                        table.contents().open(id, held, start, std::forward<Source>(event), expected);
-                        held.clock = own;
-                      });
-  }
-
- private:
-  /// After the recent keys alone have missed too many held keys, so many batches ask the index.
-  static constexpr unsigned retry_without_index = 32;
-
-  template <class Source>
-  SERIATE_INLINE static record_id place(Table& table, stats& counts, const lookup_type& key, key_digest digest,
-                                        Source&& event) {
-    const record_id id = table.find(key, digest);
+  SERIATE_INLINE static bool try_append(Table& table, record_id id, record& held, Source&& event) {
     const ticks time = table.settings().order(event);
-    if (table.clocks().is_plain(time)) [[likely]] {
-      if (id == no_record) return open(table, key, digest, time, std::forward<Source>(event));
-      if (record& held = table.records()[id]; !table.contents().precedes_delivered(held, time)) [[likely]] {
-        append(table, id, held, time, std::forward<Source>(event));
-        return id;
-      }
+    if (!table.clocks().is_plain(time) || table.contents().precedes_delivered(held, time)) [[unlikely]] {
+      return false;
     }
-    return place_after_judging(table, counts, key, digest, id, std::forward<Source>(event));
-  }
-
-  /// For an event of a batch whose record was not guessed. Returns false if it is late.
-  template <class Source>
-  SERIATE_NOINLINE static bool place_and_note(Table& table, stats& counts, key_digest digest, hint& note,
-                                              Source&& event) {
-    const lookup_type& key = std::invoke(table.settings().key_of, std::as_const(event));
-    const record_id id = place(table, counts, key, digest, std::forward<Source>(event));
-    if (id != no_record) note = {&table.records()[id], id, digest};
-    return id != no_record;
+    append(table, id, held, time, std::forward<Source>(event));
+    return true;
   }
 
   /// The one place that decides what is late.
   template <class Source>
-  SERIATE_NOINLINE static record_id place_after_judging(Table& table, stats& counts, const lookup_type& key,
-                                                        key_digest digest, record_id id, Source&& event) {
+  SERIATE_NOINLINE static record_id place(Table& table, stats& counts, const lookup_type& key, key_digest digest,
+                                          record_id id, Source&& event) {
     const ticks time = table.settings().order(event);
     record* const held = id == no_record ? nullptr : &table.records()[id];
     if (held != nullptr && table.contents().precedes_delivered(*held, time)) return ++counts.late, no_record;
-    const bool straggles = table.clocks().straggles(time);
-    if (straggles && table.clocks().refuses(table.contents(), id, held, time)) return ++counts.late, no_record;
-
-    if (held == nullptr) {
-      id = open(table, key, digest, time, std::forward<Source>(event));
-    } else {
-      append(table, id, *held, time, std::forward<Source>(event));
+    if (table.clocks().is_plain(time) || !table.clocks().straggles(time)) [[likely]] {
+      return add(table, key, digest, id, std::forward<Source>(event));
     }
-    if (straggles) {
-      table.records()[id].had_stragglers = true;
-      ++counts.stragglers;
-    }
+    if (table.clocks().refuses(table.contents(), id, held, time)) return ++counts.late, no_record;
+    id = add(table, key, digest, id, std::forward<Source>(event));
+    table.records()[id].had_stragglers = true;
+    ++counts.stragglers;
     return id;
   }
 
-  /// Adds the event if the guess is right, and nothing about the event needs a further look.
-  template <class Source>
-  SERIATE_INLINE static bool try_append(Table& table, const hint& guess, Source&& event) {
-    const Settings& settings = table.settings();
-    record& held = *guess.record;
-    const ticks time = settings.order(event);
-    if (!held.is_held() || !settings.same_key(held.key.value, std::invoke(settings.key_of, std::as_const(event))) ||
-        !table.clocks().is_plain(time) || table.contents().precedes_delivered(held, time) ||
-        clocks_type::is_leaving(held.clock)) [[unlikely]] {
-      return false;
-    }
-    append(table, guess.id, held, time, std::forward<Source>(event));
-    return true;
-  }
-
-  template <class Range, bool AskIndex, class Iterator>
-  SERIATE_NOINLINE Iterator push_in_stages(Table& table, stats& counts, Iterator next, const auto& end,
-                                           recent_type& recent, auto& on_late) {
-    const Settings& settings = table.settings();
-    const std::size_t count = detail::count_up_to(batch_size, next, end);
-    const std::size_t keys_before = table.key_count();
-    std::size_t misses = 0;
-    std::array<hint, batch_size> hints;  // NOLINT(*-member-init): each stage sets what the next one reads
-    const std::span<hint> batch(hints.data(), count);
-
-    Iterator ahead = next;
-    const auto hash = [&](hint& each) SERIATE_INLINE_LAMBDA {
-      const event_type& event = *ahead;
-      detail::prefetch_following<Range>(event);
-      each.digest = table.digest_of_key(std::invoke(settings.key_of, event));
-      if constexpr (AskIndex) table.index().prefetch(each.digest);
-      ++ahead;
-    };
-    const auto ask_index = [&](hint& each) SERIATE_INLINE_LAMBDA {
-      each.id = table.index().guess(each.digest);
-      each.record = &table.records()[each.id];
-      each.record->prefetch_self();
-    };
-    const auto push = [&](hint& each) SERIATE_INLINE_LAMBDA {
-      const auto noted = [&]() SERIATE_INLINE_LAMBDA {
-        const hint& note = recent[each.digest];
-        return note.digest == each.digest ? &note : nullptr;
-      };
-      const hint* guess = AskIndex ? &each : noted();
-      while (guess != nullptr && !try_append(table, *guess, detail::forward_element<Range>(*next))) [[unlikely]] {
-        guess = AskIndex && guess == &each ? noted() : nullptr;
-      }
-      if (guess == nullptr) [[unlikely]] {
-        ++misses;
-        if (!place_and_note(table, counts, each.digest, recent[each.digest], detail::forward_element<Range>(*next)))
-          std::invoke(on_late, detail::forward_element<Range>(*next));
-      }
-      ++next;
-      return true;
-    };
-
-    if constexpr (AskIndex) {
-      table.contents().with_append_stages([&](auto... prefetch) SERIATE_INLINE_LAMBDA {
-        const auto on_record = [&](auto stage) SERIATE_INLINE_LAMBDA {
-          return [stage](hint& each) SERIATE_INLINE_LAMBDA { stage(*each.record); };
-        };
-        detail::run_in_stages(batch, push, hash, ask_index, on_record(prefetch)...);
-      });
-    } else {
-      detail::run_in_stages(batch, push, hash);
-    }
-
-    if constexpr (AskIndex) {
-      batches_with_index_ -= batches_with_index_ != 0;
-    } else if (misses - (table.key_count() - keys_before) > count / 4) {
-      batches_with_index_ = retry_without_index;
-    }
-    return next;
-  }
-
-  [[no_unique_address]] typename Settings::allocator_type allocator_;
-  recent_type* recent_ = nullptr;  // Made by the first batch.
+  fifo<guess, typename Settings::allocator_type> recent_;  // Filled by the first batch.
   unsigned batches_with_index_ = 0;
 };
 

@@ -69,15 +69,7 @@ record_id restore_key(key_table<Settings, Contents, Clocks>& table, const typena
   record_id id = table.find(key, digest, Clocks::is_leaving(state));
   std::size_t expected = 0;
   if constexpr (std::ranges::sized_range<Range>) expected = static_cast<std::size_t>(std::ranges::size(events));
-  for (auto&& each : events) {
-    const ticks time = table.settings().order(each);
-    if (id == no_record) {
-      id = intake::open(table, key, digest, time, static_cast<element_of<Range>>(each), expected);
-    } else {
-      auto& held = table.records()[id];
-      intake::append(table, id, held, time, static_cast<element_of<Range>>(each));
-    }
-  }
+  for (auto&& each : events) id = intake::add(table, key, digest, id, static_cast<element_of<Range>>(each), expected);
   if constexpr (sizeof...(more) != 0) {
     const auto start = [&](record_id fresh, auto& held) {
       table.contents().set_progress(fresh, held, std::forward<More>(more)...);

@@ -107,10 +107,12 @@ class key_table : pinned {
   }
 
   /// In a stream, events that are `leaving` by themselves have a second record with the same key.
+  SERIATE_INLINE bool has_key(const record& held, const lookup_type& key, bool leaving = false) const {
+    return settings_.same_key(held.key.value, key) && Clocks::is_leaving(held.clock) == leaving;
+  }
+
   SERIATE_INLINE record_id find(const lookup_type& key, key_digest digest, bool leaving = false) const {
-    return index().find(digest, [&](record_id id) {
-      return settings_.same_key(records_[id].key.value, key) && Clocks::is_leaving(records_[id].clock) == leaving;
-    });
+    return index().find(digest, [&](record_id id) { return has_key(records_[id], key, leaving); });
   }
 
   /// Prefetches what delivering a key touches. The record may be free.

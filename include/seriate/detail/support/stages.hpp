@@ -15,7 +15,7 @@ namespace seriate::detail {
 /// So many items take about as long as one read from memory.
 inline constexpr std::size_t stage_lead = 48;
 
-/// Calls each of the `early` stages, and then `last`, with each item. It stops if `last` returns false.
+/// Calls each of the `early` stages, and then `last`, with each item.
 template <class Item, class... Early>
 SERIATE_INLINE void run_in_stages(std::span<Item> items, auto&& last, Early&&... early) {
   constexpr std::size_t longest_lead = sizeof...(Early) * stage_lead;
@@ -30,13 +30,14 @@ SERIATE_INLINE void run_in_stages(std::span<Item> items, auto&& last, Early&&...
   for (Item* at = first; at != end;) {
     const bool is_steady = at < steady_end;
     for_each_stage([&](auto& stage, std::size_t lead) SERIATE_INLINE_LAMBDA {
-      for (Item& each : std::span(at == first ? at : at + lead, is_steady ? at + lead : end)) stage(each);
+      Item* const until = is_steady ? at + lead : end;
+      for (Item* each = at == first ? at : at + lead; each != until; ++each) stage(*each);
     });
     do {
       if (at < steady_end) [[likely]] {
         for_each_stage([&](auto& stage, std::size_t lead) SERIATE_INLINE_LAMBDA { stage(at[lead]); });
       }
-      if (!last(*at)) return;
+      last(*at);
     } while (++at != (is_steady ? steady_end : end));
   }
 }
