@@ -33,7 +33,7 @@ struct event_run {
     detail::prefetch_bytes<lesser<std::size_t>(sizeof(Event), 256)>(block, end * sizeof(Event));
   }
 
-  /// The first events. The rest are left to the sorter, if it is told to `expect` them.
+  /// The first events. The processor follows by itself from there.
   SERIATE_INLINE void prefetch_events() const noexcept {
     constexpr std::size_t most = 1536;
     constexpr auto first = lesser<std::size_t>(8 * sizeof(Event), most);

@@ -113,11 +113,6 @@ class event_store : public event_blocks<Event, Allocator> {
     run.sorted = run.end = run.begin + static_cast<std::uint32_t>(kept);
   }
 
-  /// Comes before `run` is sorted. `following()` is the run that will likely be next, and may have been closed.
-  SERIATE_INLINE void expect_after(const run_type& run, auto following) noexcept {
-    if (run.end > sorter_type::handful) sorter_.expect(following().events());
-  }
-
  private:
   /// So many sorted events are simply sorted again, and need no backlog.
   static constexpr std::size_t few = 32;

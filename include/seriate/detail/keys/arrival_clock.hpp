@@ -142,7 +142,6 @@ class arrival_clock {
     }
     void prefetch(record_id id) const noexcept { detail::prefetch(keys.stamps(id)); }
     static unsigned shape(record_id /*id*/) noexcept { return 0; }
-    static void expect_after(record_id /*id*/, auto /*following*/) noexcept {}
     bool is_cold() const noexcept { return keys.size() > 2048; }
     void prefetch_contents(record_id id) const noexcept { keys.prefetch_contents(id); }
   };

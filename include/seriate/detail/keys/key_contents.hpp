@@ -19,7 +19,6 @@ namespace seriate::detail {
 ///     append(id, held, time, event, rearm)    First calls `rearm(due_at)` if that makes the key due sooner.
 ///     deliver(id, record, now, forced, to)    Delivers what is due at `now`, or all if a cause is `forced`.
 ///     with_append_stages(run)                 Calls `run` with the stages that prefetch for an `append`, given `held`.
-///     expect_after(held, following)           As for `deadlines`.
 ///     tidy(table, effort)                     Gives memory back.
 template <class Contents>
 concept key_contents = requires(Contents& contents, typename Contents::held& held, record_id id, ticks time) {

@@ -121,12 +121,6 @@ class key_table : pinned {
     if (index().is_large() && held.is_held()) index().prefetch(digest_of(held));
   }
 
-  /// The key is about to be delivered, and the record `following()` will likely be next.
-  SERIATE_INLINE void expect_after(record_id id, auto following) noexcept {
-    contents_.expect_after(records_[id],
-                           [&]() SERIATE_INLINE_LAMBDA -> record& { return records_.nearest(following()); });
-  }
-
   /// Adds a key with timers at `when`, and has `fill(id, record)` give it its contents. Or it throws, and adds
   /// nothing.
   SERIATE_INLINE record_id open(const lookup_type& key, key_digest digest, const positions& when, auto&& fill) {
@@ -278,9 +272,6 @@ class key_table : pinned {
     }
     SERIATE_INLINE ticks deadline(record_id id) const {
       return table->clocks_.position(axis, id, at(id).clock, table->contents_.due(id, at(id)));
-    }
-    SERIATE_INLINE void expect_after(record_id id, auto following) const noexcept {
-      table->expect_after(id, following);
     }
     unsigned shape(record_id id) const noexcept { return Contents::shape(at(id)); }
     void prefetch(record_id id) const noexcept { at(id).prefetch_self(); }

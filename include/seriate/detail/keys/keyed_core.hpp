@@ -147,7 +147,6 @@ class keyed_core : pinned {
         flushed_ = id == no_record ? 0 : id;
         if (id == no_record) continue;
         table_.prefetch_contents(records.nearest(id + 8));
-        table_.expect_after(id, [id] { return id + 1; });
         if (force_out(id, &cause_of(close_reason::flush), to) != fate::freed) return false;
       }
       return true;

@@ -145,7 +145,6 @@ class session_contents : pinned {
   SERIATE_INLINE static void with_append_stages(auto run) {
     run([](const held& key) SERIATE_INLINE_LAMBDA { key.prefetch_end(); });
   }
-  SERIATE_INLINE void expect_after(const held& key, auto following) noexcept { store_.expect_after(key, following); }
   /// Sorting and reading its events branch on their number.
   SERIATE_INLINE static unsigned shape(const held& key) noexcept { return key.end; }
 

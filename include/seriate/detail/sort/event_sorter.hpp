@@ -26,15 +26,8 @@ class event_sorter {
   event_sorter(const Order& order, const Allocator& allocator, std::size_t kept_bytes = std::size_t{64} << 10)
       : order_(order), items_(rebound<Allocator, item>(allocator)), kept_bytes_(kept_bytes) {}
 
-  /// Up to this many events take a network, and prefetch nothing.
+  /// Up to this many events take a network.
   static constexpr std::size_t handful = 8;
-
-  /// Names the events that will likely be sorted after the next call's. That call then prefetches them, a little with
-  /// each of its own: a processor gains nothing from a long row of prefetches.
-  void expect(std::span<const Event> events) noexcept {
-    expected_ = events.data();
-    expected_bytes_ = events.size_bytes();
-  }
 
   /// Relocates `events`, of which there is at least one, to `out` in order.
   SERIATE_NOINLINE void sort(std::span<Event> events, Event* out) {
@@ -48,18 +41,14 @@ class event_sorter {
     item* const items = items_.make_room(2 * count);
     ticks* const times = items + count;
     const scope_exit afterwards([&] { trim(kept_bytes_); });
-    const void* const expected = expected_bytes_ != 0 ? expected_ : items;
-    const std::size_t stride = lesser(std::exchange(expected_bytes_, 0) / count / 2 + 1, cache_line);
 
     time_range range;
     for (std::size_t i = 0; i < count; ++i) {
-      detail::prefetch(expected, i * stride);
       items[i] = i;
       range.include(times[i] = order_(events[i]));
     }
     sort_shared_prefixes(events.data(), {items, count}, times, detail::radix_sort({items, count}, times, range));
     for (std::size_t i = 0; i < count; ++i) {
-      detail::prefetch(expected, (count + i) * stride);
       detail::relocate(events.data() + position(items[i]), out + i);
     }
   }
@@ -222,8 +211,6 @@ class event_sorter {
   [[no_unique_address]] Order order_;
   fifo<item, rebound<Allocator, item>> items_;
   std::size_t kept_bytes_;
-  const void* expected_ = nullptr;
-  std::size_t expected_bytes_ = 0;
 };
 
 }  // namespace seriate::detail

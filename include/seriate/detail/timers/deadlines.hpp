@@ -23,7 +23,6 @@ enum class fate { freed, later, still_due };
 ///     prefetch_contents(id)          Prefetches what delivering it touches.
 ///     is_cold()                      Whether that is unlikely to be in the cache.
 ///     shape(id)                      A small number. Delivering records of one shape takes the same branches.
-///     expect_after(id, following)    It is about to be delivered, and `following()` will likely be next.
 template <class Records>
 concept timed_records = requires(const Records& records, const timer& armed, record_id id) {
   { records.size() } -> std::same_as<std::size_t>;
@@ -148,9 +147,6 @@ class deadlines {
     }
     if (!records_.is_current(*next)) return fate::later;
     if (records_.deadline(next->id) < until) {
-      if constexpr (delivery_is_dear) {
-        records_.expect_after(next->id, [&]() SERIATE_INLINE_LAMBDA { return next[next + 1 != end].id; });
-      }
       if (const fate result = on_due(next->id); result != fate::later) return result;
     }
     arm(0, [&] { return timer{records_.deadline(next->id), next->id, next->generation}; });
