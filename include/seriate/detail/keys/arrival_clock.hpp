@@ -25,18 +25,6 @@ struct arrival_stamps {
   bool listed = false;  // It outlives the key, so that no record is listed twice.
 };
 
-/// What `arrival_clock` asks about the keys. `stamps` is null for a record that does not exist, and `expiry` may be
-/// asked of a free one.
-template <class Keys>
-concept stamped_keys = requires(const Keys& keys, record_id id, ticks time) {
-  { keys.stamps(id) } -> std::same_as<arrival_stamps*>;
-  { keys.in_use(id) } -> std::same_as<bool>;
-  { keys.size() } -> std::same_as<std::size_t>;
-  { keys.expiry(id, time, time) } -> std::same_as<ticks>;
-  keys.on_stamp(id);
-  keys.prefetch_contents(id);
-};
-
 /// How long ago a key's first and last arrivals were stamped.
 struct arrival_ages {
   static constexpr ticks unstamped = last_tick;
@@ -45,13 +33,14 @@ struct arrival_ages {
   ticks last = unstamped;
 };
 
-template <stamped_keys Keys, class Allocator>
+/// Each record of the `Table` has `arrival_stamps stamps`.
+template <class Table, class Allocator>
 class arrival_clock {
  public:
   static constexpr ticks longest_age = last_tick / 2;
 
-  arrival_clock(const Allocator& allocator, Keys keys)
-      : keys_(keys), timers_(allocator, {keys}), arrivals_(allocator), unfinished_ticks_(allocator) {}
+  arrival_clock(const Allocator& allocator, const Table* table)
+      : table_(table), timers_(allocator, {table}), arrivals_(allocator), unfinished_ticks_(allocator) {}
 
   /// Its own time. Only differences mean anything.
   ticks now() const noexcept { return now_; }
@@ -128,28 +117,26 @@ class arrival_clock {
   static constexpr ticks first_promise = last_tick - (ticks{1} << 40);
 
   struct timed {
-    Keys keys;
+    const Table* table;
 
-    std::size_t size() const noexcept { return keys.size(); }
+    auto& at(record_id id) const noexcept { return table->records().nearest(id); }
+    std::size_t size() const noexcept { return table->key_count(); }
     bool is_current(const timer& armed) const noexcept {
-      const arrival_stamps* stamps = keys.stamps(armed.id);
-      return stamps != nullptr && stamps->has_timer && stamps->generation == armed.generation;
+      const arrival_stamps& stamps = at(armed.id).stamps;
+      return armed.id < table->records().limit() && stamps.has_timer && stamps.generation == armed.generation;
     }
     ticks deadline(record_id id) const {
-      arrival_stamps* stamps = keys.stamps(id);
-      if (stamps == nullptr || !stamps->has_timer) return 0;
-      return keys.expiry(id, stamps->first, stamps->last);
+      const arrival_stamps& stamps = at(id).stamps;
+      return table->rule().expiry(stamps.first, stamps.last).deadline;
     }
-    void prefetch(record_id id) const noexcept { detail::prefetch(keys.stamps(id)); }
+    void prefetch(record_id id) const noexcept { at(id).prefetch_self(); }
     static unsigned shape(record_id /*id*/) noexcept { return 0; }
-    bool is_cold() const noexcept { return keys.size() > 2048; }
-    void prefetch_contents(record_id id) const noexcept { keys.prefetch_contents(id); }
+    bool is_cold() const noexcept { return table->is_cold(); }
+    void prefetch_contents(record_id id) const noexcept { table->prefetch_contents(at(id)); }
   };
 
   SERIATE_INLINE void list(record_id id, arrival_stamps& stamps) noexcept {
-    if (std::exchange(stamps.listed, true)) return;
-    *arrivals_.end() = id;
-    arrivals_.extend(1);
+    if (!std::exchange(stamps.listed, true)) arrivals_.push_back(id);
   }
 
   /// A promise for a tick that has not come stays as it is.
@@ -160,17 +147,15 @@ class arrival_clock {
   /// Returns whether it got through the list.
   bool stamp_arrivals(std::size_t& effort) {
     // `reserve` has left room for this, so that an arrival keeps its stamp even if memory runs out.
-    *unfinished_ticks_.make_room(1) = now_;
-    unfinished_ticks_.extend(1);
-    for (; !arrivals_.empty(); arrivals_.pop_front(1), detail::spend(effort, 1)) {
+    unfinished_ticks_.push_back(now_);
+    for (const auto& records = table_->records(); !arrivals_.empty();
+         arrivals_.pop_front(1), detail::spend(effort, 1)) {
       if (effort == 0) return false;
       constexpr std::size_t lead = 8;
-      if (arrivals_.size() > lead) detail::prefetch(keys_.stamps(arrivals_.begin()[lead]));
-      const record_id id = *arrivals_.begin();
-      arrival_stamps* const stamps = keys_.stamps(id);
-      if (stamps == nullptr) continue;
-      if (keys_.in_use(id)) stamp(id, *stamps);
-      stamps->listed = false;
+      if (arrivals_.size() > lead) detail::prefetch(&records.nearest(arrivals_[lead]).stamps);
+      const record_id id = arrivals_[0];
+      if (records.in_use(id)) stamp(id, records[id].stamps);
+      if (id < records.limit()) records[id].stamps.listed = false;
     }
     unfinished_ticks_.forget_all();
     arrivals_.trim();
@@ -178,11 +163,11 @@ class arrival_clock {
   }
 
   SERIATE_INLINE void stamp(record_id id, arrival_stamps& stamps) {
-    keys_.on_stamp(id);
+    table_->note_change(id);
     stamps.last = redeem(stamps.last);
     stamps.first = redeem(stamps.first);
     if (stamps.has_timer) return;
-    const ticks deadline = keys_.expiry(id, stamps.first, stamps.last);
+    const ticks deadline = table_->rule().expiry(stamps.first, stamps.last).deadline;
     timers_.arm(deadline, [&] { return timer{deadline, id, ++stamps.generation}; });
     stamps.has_timer = true;
   }
@@ -192,7 +177,7 @@ class arrival_clock {
     return stamp < first_promise ? lesser(now_ - stamp, longest_age) : arrival_ages::unstamped;
   }
 
-  Keys keys_;
+  const Table* table_;
   deadlines<timed, Allocator> timers_;
   fifo<record_id, Allocator> arrivals_;
   fifo<ticks, Allocator> unfinished_ticks_;  // The time of each.

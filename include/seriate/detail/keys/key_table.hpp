@@ -31,6 +31,8 @@ class key_table : pinned {
   using lookup_type = typename Settings::lookup_type;
   using rule_type = typename Settings::rule_type;
   using has = typename rule_type::has;
+  struct timed_keys;
+  using timers_type = deadlines<timed_keys, allocator_type>;
 
  public:
   static constexpr std::size_t axes = Contents::has_timers ? Clocks::axes : 0;
@@ -67,7 +69,7 @@ class key_table : pinned {
         contents_(allocator, settings.order, rule_),
         clocks_(settings, rule_, allocator),
         timers_(make_timers(std::make_index_sequence<axes>())),
-        arrivals_(allocator, expiring_keys{this}),
+        arrivals_(allocator, this),
         recency_(allocator, records_, rule_.limits()) {}
 
   ~key_table() {
@@ -279,22 +281,6 @@ class key_table : pinned {
     SERIATE_INLINE void prefetch_contents(record_id id) const noexcept { table->prefetch_contents(at(id)); }
   };
 
-  struct expiring_keys {
-    const key_table* table;
-
-    arrival_stamps* stamps([[maybe_unused]] record_id id) const noexcept {
-      if constexpr (has::clock) {
-        if (id < table->records_.limit()) return &table->records_[id].stamps;
-      }
-      return nullptr;
-    }
-    bool in_use(record_id id) const noexcept { return table->records_.in_use(id); }
-    std::size_t size() const noexcept { return table->key_count(); }
-    ticks expiry(record_id /*id*/, ticks first, ticks last) const { return table->rule_.expiry(first, last).deadline; }
-    void on_stamp(record_id id) const noexcept { table->note_change(id); }
-    void prefetch_contents(record_id id) const noexcept { table->prefetch_contents(table->records_.nearest(id)); }
-  };
-
   SERIATE_INLINE key_digest digest_of(const record& held) const noexcept {
     if constexpr (Settings::stores_digest) {
       return held.digest;
@@ -373,7 +359,7 @@ class key_table : pinned {
   Contents contents_;
   clocks_type clocks_;
   std::array<timers_type, axes> timers_;
-  [[no_unique_address]] only_if<has::clock, arrival_clock<expiring_keys, allocator_type>> arrivals_;
+  [[no_unique_address]] only_if<has::clock, arrival_clock<key_table, allocator_type>> arrivals_;
   [[no_unique_address]] only_if<has::capacity, eviction_queue<records_type, allocator_type>> recency_;
 };
 
