@@ -149,16 +149,16 @@ class session_contents : pinned {
   SERIATE_INLINE static unsigned shape(const held& key) noexcept { return key.end; }
 
   /// Delivers a key's sessions until it is spent, or the next is neither due nor `forced`. Its bound is one of the two.
-  SERIATE_INLINE fate deliver(record_id /*id*/, auto& key, const auto& now, const cause* forced, auto& to) {
+  SERIATE_INLINE fate deliver(record_id /*id*/, auto& key, const auto& now, auto forced, auto& to) {
     if (forced != nullptr && to.room == 0) return fate::still_due;
     const std::size_t arrivals = key.end - key.sorted;
     store_.sort(key);
-    SERIATE_ASSERT(forced != nullptr || now.has_passed(due(key)), "seriate: a key was served before its time");
-    if (is_one_session(key) && to.room != 0) [[likely]] {
-      const cause* const early = forced != nullptr && !now.has_passed(due(key)) ? forced : nullptr;
-      const cause* const why = early != nullptr ? early : rule_->ending_of(key.bound.first(), key.bound.reach()).why;
-      hand_over(key, key.end - key.begin, why, early, to);
-      if (is_spent(key)) return fate::freed;
+    if constexpr (std::is_null_pointer_v<decltype(forced)>) {
+      SERIATE_ASSERT(now.has_passed(due(key)), "seriate: a key was served before its time");
+      if (is_one_session(key) && to.room != 0) [[likely]] {
+        hand_over(key, key.end - key.begin, rule_->ending_of(key.bound.first(), key.bound.reach()).why, nullptr, to);
+        if (is_spent(key)) return fate::freed;
+      }
     }
     std::size_t steps = 0;
     const fate result = deliver_sorted(key, now, forced, to, steps);
