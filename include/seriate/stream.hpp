@@ -52,7 +52,8 @@ class stream {
   using progress_type = stream_progress<time_type>;
 
   /// Takes over the buffer, with any events that it holds. Throws `std::invalid_argument` for a negative span.
-  explicit stream(Buffer buffer, const options_type& options = {}) : stream(std::move(buffer), options, {}) {}
+  explicit stream(Buffer buffer, const options_type& options = {})
+      : parts_(std::move(buffer), rules_for(options)), options_(options) {}
 
   /// The same for a buffer that a `watermark` has driven so far. Its sources and times carry over.
   stream(Buffer buffer, const options_type& options, const watermark_progress<time_type>& time)

@@ -34,12 +34,12 @@ class stream_parts {
 
   SERIATE_INLINE static auto& outlet(const auto& arguments) noexcept { return arguments.template callback<0>(); }
 
-  stream_parts(Buffer&& buffer, const time_rules& rules, const watermark_progress<typename Buffer::time_type>& time)
-      : engine_(std::move(buffer), rules) {
-    restore_time(time);
+  /// There may be a `time` to go on from. A program that gives none does not compile the code that restores it.
+  stream_parts(Buffer&& buffer, const time_rules& rules, const auto&... time) : engine_(std::move(buffer), rules) {
+    (restore_time(time), ...);
   }
 
-  stream_parts empty_clone() const { return {buffer().empty_clone(), engine_.time().rules(), {}}; }
+  stream_parts empty_clone() const { return {buffer().empty_clone(), engine_.time().rules()}; }
   void swap_state(stream_parts& other) noexcept { engine_.swap_state(other.engine_); }
 
   auto& engine() noexcept { return engine_; }
@@ -89,9 +89,8 @@ class stream_parts<Buffer> {
     }
   }
 
-  stream_parts(Buffer&& buffer, const time_rules& rules, const watermark_progress<typename Buffer::time_type>& time)
-      : buffer_(buffer, rules) {
-    restore_time(time);
+  stream_parts(Buffer&& buffer, const time_rules& rules, const auto&... time) : buffer_(buffer, rules) {
+    (restore_time(time), ...);
     if (auto& held = core_access::of(buffer); held.peek() != nullptr) engine().adopt(held.outside_callback());
   }
 
