@@ -1,7 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 #include <seriate/detail/support/hints.hpp>
@@ -22,24 +22,31 @@ struct ended_times {
   stretch hole{0, last_tick};  // The times after the stretch that grew last, up to the next.
 
   bool contains(ticks time) const noexcept {
-    return std::ranges::any_of(all, [&](const stretch& each) { return each.first <= time && time <= each.last; });
+    const std::size_t place = first_reaching(time);
+    return place != all.size() && all[place].first <= time;
   }
 
   /// Makes the next `add` unable to throw.
   void reserve() { all.reserve(most + 1); }
 
   void add(stretch fresh) {
-    auto place = std::ranges::lower_bound(all, sub_ticks(fresh.first, 1), {}, &stretch::last);
-    if (place == all.end() || place->first > add_ticks(fresh.last, 1)) place = all.insert(place, fresh);
-    *place = {lesser(place->first, fresh.first), greater(place->last, fresh.last)};
-    while (place + 1 != all.end() && place[1].first <= add_ticks(place->last, 1)) join_next(place);
-    hole = {add_ticks(place->last, 1), place + 1 == all.end() ? last_tick : place[1].first - 1};
+    const std::size_t place = first_reaching(sub_ticks(fresh.first, 1));
+    if (place == all.size() || all[place].first > add_ticks(fresh.last, 1)) {
+      all.push_back(fresh);
+      for (std::size_t each = all.size() - 1; each != place; --each) all[each] = std::exchange(all[each - 1], fresh);
+    }
+    stretch& grown = all[place];
+    grown = {lesser(grown.first, fresh.first), greater(grown.last, fresh.last)};
+    while (place + 1 != all.size() && all[place + 1].first <= add_ticks(grown.last, 1)) join_next(place);
+    hole = {add_ticks(grown.last, 1), place + 1 == all.size() ? last_tick : all[place + 1].first - 1};
     if (all.size() <= most) return;
 
     // Sparse traffic leaves many. The narrowest hole is closed, but never the one that time is in.
-    const auto width = [&](auto each) { return each == place ? last_tick : each[1].first - each->last; };
-    auto narrowest = all.begin();
-    for (auto each = all.begin(); each + 1 != all.end(); ++each)
+    const auto width = [&](std::size_t each) {
+      return each == place ? last_tick : all[each + 1].first - all[each].last;
+    };
+    std::size_t narrowest = 0;
+    for (std::size_t each = 0; each + 1 != all.size(); ++each)
       narrowest = width(each) < width(narrowest) ? each : narrowest;
     join_next(narrowest);
   }
@@ -47,9 +54,16 @@ struct ended_times {
  private:
   static constexpr std::size_t most = 8;
 
-  void join_next(std::vector<stretch>::iterator place) noexcept {
-    place->last = greater(place->last, place[1].last);
-    all.erase(place + 1);
+  std::size_t first_reaching(ticks time) const noexcept {
+    std::size_t place = 0;
+    while (place != all.size() && all[place].last < time) ++place;
+    return place;
+  }
+
+  void join_next(std::size_t place) noexcept {
+    all[place].last = greater(all[place].last, all[place + 1].last);
+    for (++place; place + 1 != all.size(); ++place) all[place] = all[place + 1];
+    all.pop_back();
   }
 };
 

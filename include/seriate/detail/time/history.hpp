@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -33,11 +32,12 @@ struct history {
     constexpr std::size_t short_enough = 256;
     entries.push_back(fresh);
     if (entries.size() < short_enough || entries.size() / 2 < kept) return;
-    auto last = entries.begin();
-    for (auto each = last + 1; each + 1 != entries.end(); ++each) {
+    Entry* last = entries.data();
+    for (Entry* each = last + 1; each != &entries.back(); ++each) {
       if (!absorb(*last, *each, each[1])) *++last = *each;
     }
-    entries.erase(last + 1, entries.end() - 1);
+    *++last = entries.back();
+    while (&entries.back() != last) entries.pop_back();
     kept = entries.size();
   }
 };

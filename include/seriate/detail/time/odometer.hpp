@@ -18,7 +18,7 @@ class odometer {
   /// are sparse traffic, and the second counts for a step. Returns whether `time` went on from a clock that it knew.
   bool note(ticks time, ticks step) noexcept {
     const auto is_near = [&](const clock& each) { return each.time != 0 && distance(time, each.time) <= step; };
-    const auto known = std::ranges::find_if(clocks_, is_near);
+    const auto known = std::find_if(clocks_.begin(), clocks_.end(), is_near);
     const clock last = clocks_.front();
     const bool leaps = last.time != 0 && time > last.time;
     const bool leaps_again = leaps && last.leapt_at != 0;

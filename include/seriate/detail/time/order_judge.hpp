@@ -22,11 +22,13 @@ struct ordered_source : source_time {
   ticks newest = 0;  // The latest before then that is believed.
 };
 
-class order_judge : public source_set<ordered_source> {
+/// It is a template only so that a program which does not use it does not compile what it calls.
+template <class = void>
+class basic_order_judge : public source_set<ordered_source> {
  public:
   static constexpr std::uint64_t evidence_tag = 0x6F72'6465'7230'0003;
 
-  explicit order_judge(const time_rules& rules) : source_set(rules) {}
+  explicit basic_order_judge(const time_rules& rules) : source_set(rules) {}
 
   ticks watermark() const noexcept { return watermark_; }
   ticks newest_of(source_id id) const noexcept {
@@ -279,5 +281,7 @@ class order_judge : public source_set<ordered_source> {
   std::deque<arrival> waiting_;
   std::vector<ticks> rising_;  // The sources that have a believed time ahead of the present.
 };
+
+using order_judge = basic_order_judge<>;
 
 }  // namespace seriate::detail

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <chrono>
-#include <cmath>
 #include <cstddef>
 #include <optional>
 
@@ -37,7 +36,8 @@ struct time_rules {
   /// Rounded up, with room for a double's error.
   ticks in_processing_time(ticks span) const noexcept {
     const double length = static_cast<double>(span) * unit;
-    return whole(std::ceil(length < 0x1p53 ? length : length * (1 + 0x1p-50)));
+    const ticks below = whole(length < 0x1p53 ? length : length * (1 + 0x1p-50));
+    return add_ticks(below, static_cast<double>(below) < length ? 1 : 0);
   }
 
  private:

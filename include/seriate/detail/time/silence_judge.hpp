@@ -280,12 +280,16 @@ class silence_judge : public source_set<keyed_source> {
   /// Takes the debts for the epochs before `until` as paid.
   void answer(std::vector<ticks>& debts, ticks until, ticks middle) noexcept {
     const ticks present = present_.is_known() ? add_ticks(present_.at(now_), leeway()) : 0;
-    std::erase_if(debts, [&](ticks debt) {
-      if (debt >= until) return false;
+    std::size_t left = 0;
+    for (const ticks debt : debts) {
+      if (debt >= until) {
+        debts[left++] = debt;
+        continue;
+      }
       epoch& paid = owed(debt);
       paid = {paid.until, paid.low, greater(paid.line, middle), pace_.reading(), present, paid.owed - 1};
-      return true;
-    });
+    }
+    while (debts.size() != left) debts.pop_back();
   }
 
   /// A source that may not complete another round leaves its debts to the others. Its events were no later than `last`.
@@ -293,7 +297,7 @@ class silence_judge : public source_set<keyed_source> {
     for (; !from.pending.empty(); from.pending.pop_back()) {
       epoch& asked = owed(from.pending.back());
       asked.line = greater(asked.line, last);
-      if (std::ranges::find(orphans_, from.pending.back()) != orphans_.end()) {
+      if (std::find(orphans_.begin(), orphans_.end(), from.pending.back()) != orphans_.end()) {
         --asked.owed;
       } else {
         orphans_.push_back(from.pending.back());
