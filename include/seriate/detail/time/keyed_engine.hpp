@@ -172,11 +172,20 @@ class keyed_engine : public keyed_core<Settings, Holding, key_clocks<Settings>> 
       add_to_inbox(std::forward<Source>(event));
     } else {
       settle();
-      result = base::push(std::forward<Source>(event));
+      result = push_now(std::forward<Source>(event));
     }
     if (ends_round) time().end_round(id);
     if (!can_wait) poll(out, left);
     return result;
+  }
+
+  /// Events come out of the inbox as rvalues. With only those, a program compiles the way into the table once.
+  push_result push_now(event_type&& event) { return base::push(std::move(event)); }
+  push_result push_now(const event_type& event) {
+    uninitialized<event_type> copy;
+    detail::construct(table().allocator(), std::addressof(copy.value), event);
+    const scope_exit afterwards([&] { copy.value.~event_type(); });
+    return push_now(std::move(copy.value));
   }
 
   /// The events of a batch vote first. They are then held as if all had come at its end, but are judged late by the
