@@ -55,7 +55,13 @@ class stream {
   explicit stream(Buffer buffer, const options_type& options = {})
       : parts_(std::move(buffer), rules_for(options)), options_(options) {}
 
-  /// The same for a buffer that a `watermark` has driven so far. Its sources and times carry over.
+  /// Says that a span among the options does not suit the time. Where all do, the constructor above is preferred.
+  template <bool Suits = false>
+  explicit stream(Buffer buffer, const stream_options<detail::misfit>& /*options*/) : stream(std::move(buffer)) {
+    detail::check_units<Suits>();
+  }
+
+  /// For a buffer that a `watermark` has driven so far. Its sources and times carry over.
   stream(Buffer buffer, const options_type& options, const watermark_progress<time_type>& time)
       : parts_(std::move(buffer), rules_for(options), time), options_(options) {}
 

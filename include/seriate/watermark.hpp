@@ -68,6 +68,12 @@ class watermark {
   /// Throws `std::invalid_argument` for a negative span, or a `time_unit` of zero.
   explicit watermark(const options_type& options) : judge_(rules_for(options)), options_(options) {}
 
+  /// Says that a span among the options does not suit the time. Where all do, the constructor above is preferred.
+  template <bool Suits = false>
+  explicit watermark(const watermark_options<detail::misfit>& /*options*/) : watermark() {
+    detail::check_units<Suits>();
+  }
+
   /// The lowest time until an event is believed. It never decreases.
   time_type value() const noexcept { return detail::time_of<time_type>(judge_.watermark()); }
 

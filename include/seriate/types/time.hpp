@@ -82,6 +82,21 @@ concept span_for = time_type<Time> && span_type<Span> &&
 
 namespace detail {
 
+/// Takes any span. Options of this "time" are what is left when those of the real one do not fit, so that a constructor
+/// which takes them can say what is wrong.
+struct misfit {
+  constexpr misfit(const auto&... /*span*/) noexcept {}  // NOLINT(*-explicit-*): it stands for the span itself
+};
+
+}  // namespace detail
+
+template <>
+struct time_traits<detail::misfit> {
+  using span = detail::misfit;
+};
+
+namespace detail {
+
 /// Inside the library a time is its distance from the lowest time, so that one unsigned type serves for all.
 using ticks = std::uint64_t;
 
