@@ -31,8 +31,6 @@ class key_table : pinned {
   using lookup_type = typename Settings::lookup_type;
   using rule_type = typename Settings::rule_type;
   using has = typename rule_type::has;
-  struct timed_keys;
-  using timers_type = deadlines<timed_keys, allocator_type>;
 
  public:
   static constexpr std::size_t axes = Contents::has_timers ? Clocks::axes : 0;
