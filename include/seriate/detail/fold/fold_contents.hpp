@@ -2,8 +2,12 @@
 //
 // A key has one next step: to fold its oldest waiting event if that joins the open session or there is none, and else
 // to end the session. So its calls are in time order, however far the watermark jumps. Its one timer is for that step.
+//
+// Coming back to a key for each event costs more than all else. So a stream that is in no hurry cuts time into
+// *slices*, and an event is then due with the last time of its slice, or with its session if that ends sooner.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -74,9 +78,12 @@ class fold_contents : pinned {
     if (run.begin == run.end) close_run(key);
   }
 
+  /// Slices take up to `longest`. If they get shorter, the caller renews the keys' timers.
+  void set_slices(ticks longest) noexcept { slice_mask_ = std::bit_floor(longest | 1) - 1; }
+
   /// Of a new key's first event, only the time matters.
   static ticks start_with(ticks time, const event_type& /*event*/) noexcept { return time; }
-  static due_at due(ticks event) noexcept { return {event, event, event}; }
+  SERIATE_INLINE due_at due(ticks event) const { return due_to_fold(event, machine_.deadline_of_new(event)); }
   SERIATE_INLINE due_at due(record_id id, const held& key) const { return next_step(id, key).due; }
 
   template <class Source>
@@ -87,7 +94,8 @@ class fold_contents : pinned {
 
   template <class Source>
   SERIATE_INLINE void append(record_id id, held& key, ticks time, Source&& event, auto&& rearm) {
-    if ((!has_run(key) || time < runs_[key.waiting].next) && time < due(id, key).deadline) rearm(due(time));
+    if ((!has_run(key) || time < runs_[key.waiting].next) && due(time).deadline < due(id, key).deadline)
+      rearm(due(time));
     if (has_run(key)) {
       runs_.append(runs_[key.waiting], time, std::forward<Source>(event));
     } else {
@@ -158,7 +166,7 @@ class fold_contents : pinned {
       if (to.room == 0) return fate::still_due;
       const cause* const early = is_due ? nullptr : forced;
       if (next.folds) {
-        fold_oldest(id, key, early, to);
+        fold_until(next.due.deadline, id, key, early, to);
       } else {
         const bool is_cut = key.ended_by != 0 || has_run(key);
         machine_.end_session(key, is_due || is_cut ? machine_.cause_of_end(id, key) : forced, early, to);
@@ -176,29 +184,38 @@ class fold_contents : pinned {
   static bool has_run(const held& key) noexcept { return key.waiting != no_record; }
   SERIATE_INLINE void close_run(held& key) noexcept { runs_.close(std::exchange(key.waiting, no_record)); }
 
+  SERIATE_INLINE due_at due_to_fold(ticks event, ticks session_deadline) const noexcept {
+    return {lesser(event | slice_mask_, session_deadline), event, event};
+  }
+
   SERIATE_INLINE step next_step(record_id id, const held& key) const {
-    if (key.ended_by != 0) return {due(key.last), false};
-    const ticks deadline = key.is_open ? machine_.deadline(id, key) : last_tick;
-    if (has_run(key) && runs_[key.waiting].next <= deadline) return {due(runs_[key.waiting].next), true};
+    if (key.ended_by != 0) return {{key.last, key.last, key.last}, false};
+    const ticks oldest = has_run(key) ? runs_[key.waiting].next : last_tick;
+    const ticks deadline = key.is_open ? machine_.deadline(id, key) : machine_.deadline_of_new(oldest);
+    if (has_run(key) && oldest <= deadline) return {due_to_fold(oldest, deadline), true};
     return {{deadline, key.last, key.last}, false};
   }
 
-  /// Folds the key's oldest event, or first ends the session if that has no room for it.
-  SERIATE_INLINE void fold_oldest(record_id id, auto& key, const cause* forced, auto& to) {
+  /// Folds the key's oldest event, and goes on up to `until`, which is within the session, unless a callback has
+  /// changed when that ends. If the session has no room for an event, it ends the session instead.
+  SERIATE_INLINE void fold_until(ticks until, record_id id, auto& key, const cause* forced, auto& to) {
     auto& run = runs_[key.waiting];
-    event_type& event = runs_.front(run);
-    if (const cause* why = key.is_open ? machine_.overflow(key, event) : nullptr)
-      return machine_.end_session(key, why, forced, to);
-    // A callback that throws leaves the event held, and may have changed what it owns.
-    const std::size_t heap_bytes = detail::heap_bytes_of_one(event);
-    scope_exit undo([&] { runs_.store().recount(heap_bytes, detail::heap_bytes_of_one(event)); });
-    machine_.fold(id, key, event, run.next, to);
-    undo.dismiss();
-    if (!runs_.pop_front(run, heap_bytes)) close_run(key);
+    do {
+      event_type& event = runs_.front(run);
+      if (const cause* why = key.is_open ? machine_.overflow(key, event) : nullptr)
+        return machine_.end_session(key, why, forced, to);
+      // A callback that throws leaves the event held, and may have changed what it owns.
+      const std::size_t heap_bytes = detail::heap_bytes_of_one(event);
+      scope_exit undo([&] { runs_.store().recount(heap_bytes, detail::heap_bytes_of_one(event)); });
+      machine_.fold(id, key, event, run.next, to);
+      undo.dismiss();
+      if (!runs_.pop_front(run, heap_bytes)) return close_run(key);
+    } while (run.next <= until && to.room != 0 && key.ended_by == 0 && !key.has_deadline);
   }
 
   machine_type machine_;
   runs_type runs_;
+  ticks slice_mask_ = 0;  // The length of a slice, which is a power of two, less one.
 };
 
 /// Names `fold_contents` to a `keyed_core`.

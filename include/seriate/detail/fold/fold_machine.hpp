@@ -55,6 +55,9 @@ class fold_machine : pinned {
     return greater(key.last, own != nullptr ? lesser(by_rule, *own) : by_rule);
   }
 
+  /// The same for a session that has just one event.
+  SERIATE_INLINE ticks deadline_of_new(ticks time) const { return rule_->deadline(time, time); }
+
   /// Why the open session ends, if no event joins it any more.
   SERIATE_INLINE const cause* cause_of_end(record_id id, const auto& key) const {
     if (key.ended_by == finished) return &cause_of(close_reason::finished);

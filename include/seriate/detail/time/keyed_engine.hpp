@@ -125,6 +125,7 @@ class keyed_engine : public keyed_core<Settings, Holding, key_clocks<Settings>> 
  private:
   using has = typename Settings::rule_type::has;
   static constexpr bool has_timers = base::contents_type::has_timers;
+  static constexpr bool can_slice = requires(typename base::contents_type& contents) { contents.set_slices(0); };
   /// A cap on memory has to hold after every push.
   static constexpr std::size_t inbox_size =
       has::capacity ? 0 : std::clamp<std::size_t>(8192 / sizeof(event_type), 16, 256);
@@ -213,8 +214,15 @@ class keyed_engine : public keyed_core<Settings, Holding, key_clocks<Settings>> 
     return next;
   }
 
-  /// Keys have no timers along clocks that had not started when they were planned.
-  unsigned started() const noexcept { return (time().is_ticked() ? 1U : 0U) + (time().told() != 0 ? 2U : 0U); }
+  /// Whether a fold visits each key only once for each delay, as it may in a replay or a backlog that it has to judge.
+  bool folds_in_slices() const noexcept {
+    return can_slice && !time().was_live() && time().told() == 0 && !time().rules().trusts_clocks();
+  }
+
+  /// Keys have no timers along clocks that had not started when they were planned, and late ones if they had slices.
+  unsigned started() const noexcept {
+    return (time().is_ticked() ? 1U : 0U) + (time().told() != 0 ? 2U : 0U) + (folds_in_slices() ? 4U : 0U);
+  }
   bool has_unplanned() const noexcept {
     return has_timers && (started() != planned_for_ || table().unplanned != no_record);
   }
@@ -222,6 +230,7 @@ class keyed_engine : public keyed_core<Settings, Holding, key_clocks<Settings>> 
   /// Returns whether it finished.
   bool serve_due([[maybe_unused]] auto& to) {
     if constexpr (has_timers) {
+      if constexpr (can_slice) table().contents().set_slices(folds_in_slices() ? time().rules().delay : 0);
       if (std::exchange(planned_for_, started()) != started()) table().unplanned = 0;
       for (record_id& id = table().unplanned; id != no_record; detail::spend(to.effort, 1)) {
         if (to.effort == 0) return false;

@@ -93,6 +93,9 @@ class source_set {
     check_restart();
   }
 
+  /// Whether the stream has caught up, and has not been said to have fallen behind since.
+  bool was_live() const noexcept { return was_live_; }
+
   /// The source that holds time back: the one with the least line, of those that are neither idle nor finished.
   std::optional<source_id> slowest() const noexcept {
     return lines_.least() == last_tick ? std::nullopt : std::optional(lines_.index_of_least());
@@ -222,9 +225,9 @@ class source_set {
   time_rules rules_;
   ticks idle_after_ = rules_.idle_after.value_or(usual_idle_after);
   ticks leeway_ = add_ticks(rules_.delay, rules_.in_event_time(one_second));
-  ticks elapsed_ = 0;      // Processing time, as of the last tick.
-  ticks live_ = 0;         // The same, of the last tick at which the source that is furthest behind was caught up.
-  bool was_live_ = false;  // The stream has caught up, and has not been said to have fallen behind since.
+  ticks elapsed_ = 0;  // Processing time, as of the last tick.
+  ticks live_ = 0;     // The same, of the last tick at which the source that is furthest behind was caught up.
+  bool was_live_ = false;
   present present_;
   time_counts counts_;
   min_tree lines_;  // Of the sources that hold time back.
