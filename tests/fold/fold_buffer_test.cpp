@@ -108,6 +108,28 @@ TEST(fold_buffer, many_due_events_give_the_same_calls_in_one_step_as_in_many) {
   EXPECT_TRUE(calls_by_key(seriate::no_limit) == calls_by_key(333));
 }
 
+TEST(fold_buffer, a_replay_folds_within_twice_the_delay_and_a_stream_that_knows_the_time_at_once) {
+  constexpr std::int64_t delay = 100;
+  const auto folded_after = [](std::int64_t newest, auto then) {
+    counter c;
+    seriate::stream folds(std::move(c.folds), {.max_delay = delay, .time_unit = std::chrono::seconds(1)});
+    for (std::int64_t time = 0; time <= newest; ++time) EXPECT_EQ(folds.push({"a", time}, c, c), push_result::accepted);
+    then(folds, c);
+    return static_cast<std::int64_t>(folds.stats().delivered);
+  };
+  for (std::int64_t newest = 300; newest < 450; newest += 7) {
+    const std::int64_t in_a_replay = folded_after(newest, [](auto& folds, counter& c) { folds.poll(c, c); });
+    EXPECT_GE(in_a_replay, newest - 2 * delay);
+    EXPECT_LE(in_a_replay, newest - delay);
+    const auto catch_up = [](auto& folds, counter& c) {
+      folds.caught_up();
+      folds.tick({}, c, c);
+    };
+    EXPECT_EQ(folded_after(newest, catch_up), newest - delay);
+    EXPECT_EQ(folded_after(newest, [&](auto& folds, counter& c) { folds.reached(newest, c, c); }), newest);
+  }
+}
+
 TEST(fold_buffer, a_callback_may_not_change_the_buffer) {
   counter c;
   c.push({{"a", 1}});
