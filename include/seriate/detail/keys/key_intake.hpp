@@ -108,9 +108,9 @@ class key_intake : pinned {
                                         Source&& event, std::size_t expected = 0) {
     const ticks time = table.settings().order(event);
     if (id != no_record) return append(table, id, table.records()[id], time, std::forward<Source>(event)), id;
-    auto own = table.clocks().start(time);
+    typename clocks_type::state own;
     const auto start = table.contents().start_with(time, event);
-    return table.open(key, digest, table.clocks().plan(no_record, own, table.contents().due(start)),
+    return table.open(key, digest, table.clocks().start(own, time, table.contents().due(start)),
                       [&](record_id fresh, record& held) SERIATE_INLINE_LAMBDA {
                         table.contents().open(fresh, held, start, std::forward<Source>(event), expected);
                         held.clock = own;

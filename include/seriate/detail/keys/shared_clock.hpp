@@ -51,7 +51,7 @@ class shared_clock {
     return contents.is_too_old(held, time, watermark_);
   }
 
-  static state start(ticks /*time*/) noexcept { return {}; }
+  static positions start(state /*own*/, ticks /*time*/, const due_at& due) noexcept { return {due.deadline}; }
   static bool is_leaving(const auto& /*state*/) noexcept { return false; }
 
  private:

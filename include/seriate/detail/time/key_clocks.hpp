@@ -118,7 +118,13 @@ class key_clocks : pinned {
            (held == nullptr || contents.due(id, *held).first > deadline);
   }
 
-  SERIATE_INLINE state start(ticks time) const noexcept { return {time, judge_.moment()}; }
+  /// Gives a new key its clock, and returns where its timers belong, as `plan` would.
+  SERIATE_INLINE positions start(state& own, ticks time, const due_at& due) const noexcept {
+    const ticks span = span_until(due, time, delay());
+    const ticks by_events = add_ticks(soonest_in(judge_.open_epoch()), Settings::is_prompt ? 0 : span);
+    own = heard_now(time);
+    return arm(own, due, {by_events, last_tick}, {add_ticks(judge_.last_tick_time(), span), last_tick});
+  }
 
   /// Only an event that moves the clock on ends the silence, so that a clock that is stuck is served. Returns whether
   /// the key needs new timers in any case.
@@ -136,7 +142,8 @@ class key_clocks : pinned {
     const ticks overdue_from = add_ticks(due.deadline, delay());
     if constexpr (Settings::is_prompt) {
       const ticks span = span_until(due, own.clock, delay());
-      const bool is_early = overdue_from >= own.clock && add_ticks(soonest_by_events(), span) >= own.armed.first &&
+      const bool is_early = overdue_from >= own.clock &&
+                            add_ticks(soonest_in(judge_.open_epoch()), span) >= own.armed.first &&
                             add_ticks(judge_.last_tick_time(), span) >= own.armed.second;
       return !is_early && overdue_from >= before && own.clock != before;
     }
@@ -164,25 +171,24 @@ class key_clocks : pinned {
     return now;
   }
 
-  /// Where the key's timers belong, if it is next `due` then. Nothing is armed along clocks that have not started.
-  SERIATE_INLINE positions plan(record_id id, state& own, const due_at& due) const noexcept {
+  /// Where the key's timers belong, if it is next `due` then.
+  positions plan(record_id id, state& own, const due_at& due) const noexcept {
     lane events = wait<pace>(id, own, due);
     // The timer of a key that has just been heard has to be renewed anyway. If it is as early as it can be, the key's
     // next events need no new one.
     if (Settings::is_prompt && events.first != last_tick && !judge_.is_answered(judge_.epoch_of(own.moment())))
-      events.first = lesser(events.first, soonest_by_events());
-    const lane ticked = judge_.is_ticked() ? wait<live>(id, own, due) : nowhere;
+      events.first = lesser(events.first, soonest_in(judge_.open_epoch()));
+    const lane ticked = judge_.is_ticked() ? wait_for_ticks(id, own, due) : nowhere;
     const bool is_parked = (events.first == last_tick && events.second != last_tick) || ticked.second != last_tick;
     own.heard = (own.heard & ~parked) | (is_parked ? parked : 0);
-    if constexpr (Settings::is_prompt) own.armed = {events.first, judge_.is_ticked() ? ticked.first : 0};
-    return {events.first, events.second, ticked.first, ticked.second, judge_.told() != 0 ? due.deadline : last_tick};
+    return arm(own, due, events, ticked);
   }
 
   /// Where a timer that has fired belongs now. It is 0 if the key needs a new plan.
   SERIATE_INLINE ticks position(std::size_t name, record_id id, state& own, const due_at& due) const noexcept {
     if (name == told) return due.deadline;
     if (own.has(has_ahead)) return 0;
-    const lane both = name < live ? wait<pace>(id, own, due) : wait<live>(id, own, due);
+    const lane both = name < live ? wait<pace>(id, own, due) : wait_for_ticks(id, own, due);
     const ticks found = name % 2 == 0 ? both.first : both.second;
     if constexpr (Settings::is_prompt) {
       ticks& armed = name < live ? own.armed.first : own.armed.second;
@@ -244,7 +250,16 @@ class key_clocks : pinned {
 
   ticks delay() const noexcept { return judge_.rules().delay; }
   ticks own_session() const noexcept { return add_ticks(judge_.gap(), delay()); }
-  ticks soonest_by_events() const noexcept { return add_ticks(judge_.by_events().first, delay()); }
+  state heard_now(ticks time) const noexcept { return {time, judge_.moment()}; }
+  ticks soonest_in(const auto& epoch) const noexcept { return add_ticks(greater(axis(pace), epoch.pace), delay()); }
+
+  /// Nothing is armed along clocks that have not started.
+  SERIATE_INLINE positions arm([[maybe_unused]] state& own, const due_at& due, lane events,
+                               lane ticked) const noexcept {
+    if constexpr (Settings::is_prompt) own.armed = {events.first, judge_.is_ticked() ? ticked.first : 0};
+    if (!judge_.is_ticked()) ticked = nowhere;
+    return {events.first, events.second, ticked.first, ticked.second, judge_.told() != 0 ? due.deadline : last_tick};
+  }
 
   /// The silence that a key needs. A session that reaches past its key's clock counts from its own last event.
   SERIATE_INLINE static ticks span_until(const due_at& due, ticks clock, ticks delay) noexcept {
@@ -265,7 +280,7 @@ class key_clocks : pinned {
   SERIATE_INLINE lane since(const state& own) const noexcept {
     if constexpr (First == pace) {
       const auto& epoch = judge_.epoch_of(own.moment());
-      if (!judge_.is_answered(epoch)) return {soonest_by_events(), last_tick};
+      if (!judge_.is_answered(epoch)) return {soonest_in(epoch), last_tick};
       // A new event in the midst of a backlog is ahead of the line, and yet its clock is right.
       const ticks heard = own.clock <= epoch.present ? greater(epoch.line, sub_ticks(own.clock, delay())) : epoch.line;
       return {add_ticks(epoch.pace, delay()), add_ticks(heard, delay())};
@@ -278,7 +293,7 @@ class key_clocks : pinned {
     }
   }
 
-  SERIATE_INLINE typename reading::silence silence_since(const state& own) const noexcept {
+  typename reading::silence silence_since(const state& own) const noexcept {
     const lane events = since<pace>(own);
     const ticks by_events = lesser(sub_ticks(axis(pace), events.first), sub_ticks(axis(line), events.second));
     if (!judge_.is_ticked()) return {by_events, by_events};
@@ -317,15 +332,19 @@ class key_clocks : pinned {
     return found;
   }
 
+  SERIATE_NOINLINE lane wait_for_ticks(record_id id, const state& own, const due_at& due) const noexcept {
+    return wait<live>(id, own, due);
+  }
+
   SERIATE_NOINLINE void hear_unusual(record_id id, state& own, ticks time) {
     const bool jumps = distance(time, own.clock) > reach_;
     const bool is_doubted = jumps && time > own.clock && !explains_jump(id, own, time);
     state ahead = own.has(has_ahead) ? ahead_[id] : state{};
-    const state left = is_doubted ? start(time) : state{own.clock, own.moment()};
+    const state left = is_doubted ? heard_now(time) : state{own.clock, own.moment()};
     // More strays don't make the first wait longer. But what a source that is ahead brings is no stray.
     const bool keeps_moment = own.has(has_ahead) && is_read(own);
     if (jumps && left.clock > ahead.clock) ahead = {left.clock, keeps_moment ? ahead.heard : left.heard};
-    const state next = is_doubted || (!jumps && time <= own.clock) ? state{own.clock, own.moment()} : start(time);
+    const state next = is_doubted || (!jumps && time <= own.clock) ? state{own.clock, own.moment()} : heard_now(time);
     if (ahead.clock > next.clock) ahead_.at(id) = ahead;
     own = {next.clock, next.heard | (ahead.clock > next.clock ? has_ahead | (jumps ? expects_jump : 0) : 0)};
     judge_.counts().doubted += is_doubted ? 1 : 0;

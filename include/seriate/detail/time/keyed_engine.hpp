@@ -201,9 +201,11 @@ class keyed_engine : public keyed_core<Settings, Holding, key_clocks<Settings>> 
       auto& from = time().arrive(id, last);
       const auto passed = static_cast<std::size_t>(has_ceiling ? 0 : lesser<ticks>(from.rest, left));
       from.rest -= passed;
-      if (passed == 0 && count(id, *next, ceiling)) time().end_round(id);
-      std::ranges::advance(next, static_cast<std::ptrdiff_t>(greater<std::size_t>(passed, 1)));
-      left -= greater<std::size_t>(passed, 1);
+      left -= passed;
+      std::ranges::advance(next, static_cast<std::ptrdiff_t>(passed));
+      bool ends_round = false;
+      for (; left != 0 && !ends_round; ++next, --left) ends_round = count(id, *next, ceiling);
+      if (ends_round) time().end_round(id);
     }
     time().arrive(id, last);
     if constexpr (expiring_container<Range>) {

@@ -71,6 +71,7 @@ class silence_judge : public source_set<keyed_source> {
     gap_ = gap;
     step_ = greater(add_ticks(gap / 8 + 1, rules_.delay), rules_.max_jump.value_or(0));
     grain_ = is_prompt ? rules_.delay / 2 : step_ / 4;
+    lead_ = is_prompt ? 0 : 2 * grain_;
     // Short sessions are not held for many times their length.
     const ticks five_gaps = 5 * lesser(rules_.in_processing_time(gap), usual_idle_after);
     idle_after_ = rules_.idle_after.value_or(
@@ -112,6 +113,7 @@ class silence_judge : public source_set<keyed_source> {
     const epoch* const found = epochs_.find(moment);
     return found != nullptr ? *found : open_;
   }
+  const epoch& open_epoch() const noexcept { return open_; }
   static bool is_answered(const epoch& asked) noexcept { return asked.owed == 0 && asked.until != 0; }
 
   /// Null until a tick has followed the moment.
@@ -195,10 +197,10 @@ class silence_judge : public source_set<keyed_source> {
     if (counts) from.counted = round;
     const bool goes_on = counts && line_ != 0 && pace_.note(line_, step_);
     counts_.moves += counts && moved > step_ && moved != round.middle ? 1 : 0;
-    from.rest_after(is_narrow ? moved : last_tick, grain_ / 4);
+    from.rest_after(is_narrow ? moved : last_tick, grain_ / 2);
     if (goes_on) answer(orphans_, epoch_, round.middle);
     if (goes_on || from.pending.size() > long_run) answer(from.pending, from.round_epoch, round.middle);
-    if (counts && from.round_epoch == epoch_ && distance(round.middle, closed_at_) >= grain_) close_epoch(round.middle);
+    if (counts && from.round_epoch == epoch_ && distance(round.middle, closed_at_) >= grain_) close_epoch(from);
   }
 
   /// Brings the watermark up to date, once the events that have voted are held. It is the lesser of the line's last two
@@ -287,7 +289,8 @@ class silence_judge : public source_set<keyed_source> {
         continue;
       }
       epoch& paid = owed(debt);
-      paid = {paid.until, paid.low, greater(paid.line, middle), pace_.reading(), present, paid.owed - 1};
+      paid = {paid.until, paid.low,     greater(paid.line, middle), greater(paid.pace, pace_.reading()),
+              present,    paid.owed - 1};
     }
     while (debts.size() != left) debts.pop_back();
   }
@@ -309,7 +312,7 @@ class silence_judge : public source_set<keyed_source> {
   epoch& owed(ticks debt) noexcept { return const_cast<epoch&>(epoch_of(debt)); }  // NOLINT(*-const-cast): its own
 
   /// Old epochs are merged, so that a key may seem to have been heard later than it was, by a 64th of its silence.
-  void close_epoch(ticks middle) {
+  void close_epoch(const source& from) {
     epoch closed = open_;
     closed.until = moment_;
     epochs_.add(closed, [&](const epoch& before, const epoch& entry, epoch& next) {
@@ -322,9 +325,10 @@ class silence_judge : public source_set<keyed_source> {
               entry.owed + next.owed};
       return true;
     });
-    open_ = {.low = line_};
+    // In dense traffic the next one's pace is fixed in advance, so that most keys' first timers are right.
+    open_ = {.low = line_, .pace = from.rest != 0 ? add_ticks(pace_.reading(), lead_) : 0};
     epoch_ = ++moment_;
-    closed_at_ = middle;
+    closed_at_ = from.line;
   }
 
   /// Old intervals are merged too. While a key may still wait, that costs it a small part of the delay or of the gap.
@@ -347,6 +351,7 @@ class silence_judge : public source_set<keyed_source> {
   ticks gap_ = 0;
   ticks step_ = 1;   // The greatest rise of the line that is not a jump.
   ticks grain_ = 0;  // How far the rounds move in an epoch.
+  ticks lead_ = 0;   // How far the pace usually moves from an epoch's start to its answer.
   ticks longest_wait_ = 0;
   ticks origin_ = 0;
   ticks moment_ = 0;
