@@ -1,7 +1,6 @@
 // What a `stream` is told, and what it tells.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <optional>
 
@@ -37,14 +36,14 @@ struct stream_options {
 
 template <time_type Time>
 struct stream_report {
-  std::optional<Time> line;          ///< The newest believed time of the slowest source that holds time back.
-  std::optional<Time> front;         ///< The same of the fastest source.
-  span_t<Time> lag{};                ///< From `line` to `front`.
-  std::optional<source_id> slowest;  ///< The source that holds time back, if any does.
-  std::uint64_t doubted = 0;         ///< Events that were off the line when they came.
-  std::uint64_t over_ceiling = 0;    ///< Events that were later than their ceiling.
-  std::uint64_t moves = 0;           ///< How often a line has followed a jump.
-  bool stepped_back = false;         ///< Time has gone back for good under a `reorder_buffer`: call `restart`.
+  std::optional<Time> line{};          ///< The newest believed time of the slowest source that holds time back.
+  std::optional<Time> front{};         ///< The same of the fastest source.
+  span_t<Time> lag{};                  ///< From `line` to `front`.
+  std::optional<source_id> slowest{};  ///< The source that holds time back, if any does.
+  std::uint64_t doubted = 0;           ///< Events that were off the line when they came.
+  std::uint64_t over_ceiling = 0;      ///< Events that were later than their ceiling.
+  std::uint64_t moves = 0;             ///< How often a line has followed a jump.
+  bool stepped_back = false;           ///< Time has gone back for good under a `reorder_buffer`: call `restart`.
 };
 
 /// All of a stream's state that belongs to no event.
