@@ -1,7 +1,6 @@
 // `events | views::sessions(...)` and `events | views::reorder(...)`: a `stream` as a lazy input range.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <iterator>

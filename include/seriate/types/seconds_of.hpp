@@ -4,7 +4,6 @@
 #include <chrono>
 #include <concepts>
 #include <functional>
-#include <utility>
 
 namespace seriate {
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <concepts>
-#include <ranges>
 
 #include <seriate/detail/sort/event_order.hpp>
 #include <seriate/detail/support/lifetime.hpp>

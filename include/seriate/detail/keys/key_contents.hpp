@@ -3,7 +3,6 @@
 
 #include <concepts>
 #include <cstddef>
-#include <cstdint>
 
 #include <seriate/detail/rule/rule.hpp>
 #include <seriate/detail/support/observer.hpp>

@@ -9,7 +9,6 @@
 #include <array>
 #include <cstddef>
 #include <optional>
-#include <utility>
 
 #include <seriate/detail/memory/paged_array.hpp>
 #include <seriate/detail/rule/rule.hpp>
