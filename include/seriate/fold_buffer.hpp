@@ -88,11 +88,7 @@ class fold_buffer
   }
 
   /// The state of a key's open session, or null. It is valid until the next change.
-  const State* state(const lookup_type& key) const {
-    const auto* held = this->core_.peek();
-    const detail::record_id id = held == nullptr ? detail::no_record : held->find(key);
-    return id == detail::no_record ? nullptr : held->table().contents().state_of(held->table().records()[id]);
-  }
+  const State* state(const lookup_type& key) const { return this->core_.ask(&base::core::state_of, key); }
 
   /// Adds waiting events to a key whatever the watermark, moving as `push_range` does, and sets all else that `visit`
   /// shows of it. If this throws, the events before the failing one are held.

@@ -29,12 +29,11 @@ namespace facade {
 
 // NOLINTBEGIN(bugprone-crtp-constructor-accessibility): the containers inherit these constructors
 
-template <class Self, class Holding, class Event, class KeyOf, class TimeOf, class Compare, class Eviction, class Hash,
-          class KeyEqual, class Allocator,
-          class Types = keyed_types<Holding, Event, KeyOf, TimeOf, Compare, Eviction, Hash, KeyEqual, Allocator>>
-class keyed_buffer : public buffer<Self, typename Types::holder, Event, time_or_stand_in<TimeOf, Event>> {
-  using base = buffer<Self, typename Types::holder, Event, time_or_stand_in<TimeOf, Event>>;
-  using settings = typename Types::settings;
+/// The calls on keys, which the buffer inside a `stream` has too.
+template <class Self, class Holder, class Event, class Time, class Eviction>
+class keyed_container : public buffer<Self, Holder, Event, Time> {
+  using base = buffer<Self, Holder, Event, Time>;
+  using settings = typename Holder::settings_type;
 
  public:
   /// What `KeyOf` returns, but an owning string for a string view.
@@ -44,19 +43,6 @@ class keyed_buffer : public buffer<Self, typename Types::holder, Event, time_or_
   using eviction_type = Eviction;
 
   using base::base;
-
-  /// Allocates nothing.
-  explicit keyed_buffer(Eviction eviction, KeyOf key_of = implied<KeyOf>(), TimeOf time_of = implied<TimeOf>(),
-                        Compare compare = implied<Compare>(), Hash hash = implied<Hash>(),
-                        KeyEqual equal = implied<KeyEqual>(), const Allocator& allocator = Allocator())
-      : base(typename Types::holder(settings{std::move(eviction), std::move(key_of),
-                                             typename settings::order_type{std::move(time_of), std::move(compare)},
-                                             std::move(hash), std::move(equal)},
-                                    allocator)) {}
-
-  keyed_buffer(Eviction eviction, const Allocator& allocator)
-      : keyed_buffer(std::move(eviction), implied<KeyOf>(), implied<TimeOf>(), implied<Compare>(), implied<Hash>(),
-                     implied<KeyEqual>(), allocator) {}
 
   /// Destroys all that is held for a key, without delivering it. Returns the number of events, which `stats()` counts
   /// as erased. O(its events); if it throws, nothing has changed.
@@ -69,8 +55,8 @@ class keyed_buffer : public buffer<Self, typename Types::holder, Event, time_or_
     detail::replace(this->core_.settings().eviction, eviction);
   }
 
-  bool empty() const noexcept { return key_count() == 0; }
-  std::size_t key_count() const noexcept { return this->core_.ask(&base::core::key_count); }
+  bool empty() const noexcept(Holder::is_always_settled) { return key_count() == 0; }
+  std::size_t key_count() const noexcept(Holder::is_always_settled) { return this->core_.ask(&base::core::key_count); }
   bool contains(const lookup_type& key) const { return this->core_.ask(&base::core::contains, key); }
   const Eviction& eviction() const noexcept { return this->core_.settings().eviction; }
 
@@ -88,6 +74,31 @@ class keyed_buffer : public buffer<Self, typename Types::holder, Event, time_or_
   void visit(Visitor&& visitor) const {
     if (this->core_.peek() != nullptr) this->core_.peek()->visit(visitor);
   }
+};
+
+template <class Self, class Holding, class Event, class KeyOf, class TimeOf, class Compare, class Eviction, class Hash,
+          class KeyEqual, class Allocator,
+          class Types = keyed_types<Holding, Event, KeyOf, TimeOf, Compare, Eviction, Hash, KeyEqual, Allocator>>
+class keyed_buffer
+    : public keyed_container<Self, typename Types::holder, Event, time_or_stand_in<TimeOf, Event>, Eviction> {
+  using base = typename keyed_buffer::keyed_container;
+  using settings = typename Types::settings;
+
+ public:
+  using base::base;
+
+  /// Allocates nothing.
+  explicit keyed_buffer(Eviction eviction, KeyOf key_of = implied<KeyOf>(), TimeOf time_of = implied<TimeOf>(),
+                        Compare compare = implied<Compare>(), Hash hash = implied<Hash>(),
+                        KeyEqual equal = implied<KeyEqual>(), const Allocator& allocator = Allocator())
+      : base(typename Types::holder(settings{std::move(eviction), std::move(key_of),
+                                             typename settings::order_type{std::move(time_of), std::move(compare)},
+                                             std::move(hash), std::move(equal)},
+                                    allocator)) {}
+
+  keyed_buffer(Eviction eviction, const Allocator& allocator)
+      : keyed_buffer(std::move(eviction), implied<KeyOf>(), implied<TimeOf>(), implied<Compare>(), implied<Hash>(),
+                     implied<KeyEqual>(), allocator) {}
 };
 
 // NOLINTEND(bugprone-crtp-constructor-accessibility)

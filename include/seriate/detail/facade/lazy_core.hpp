@@ -20,6 +20,8 @@ class lazy_core {
   using core_type = Core;
   using settings_type = Settings;
   using allocator_type = Allocator;
+  /// A stream puts off some pushes until somebody looks, and those may throw.
+  static constexpr bool is_always_settled = !requires(Core& core) { core.settle(); };
 
   lazy_core(Settings settings, const Allocator& allocator) : settings_(std::move(settings)), allocator_(allocator) {}
 
@@ -56,8 +58,7 @@ class lazy_core {
 
   /// Null until the first `get`.
   SERIATE_INLINE const Core* peek() const {
-    // A stream puts off some pushes until somebody looks.
-    if constexpr (requires { core_->settle(); }) {
+    if constexpr (!is_always_settled) {
       if (core_ != nullptr) core_->settle();
     }
     return core_;

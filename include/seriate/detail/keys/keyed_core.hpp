@@ -67,6 +67,12 @@ class keyed_core : pinned {
     return id == no_record ? range() : table_.contents().events_of(table_.records()[id]);
   }
 
+  /// Of a fold: the state of the key's open session, or null.
+  const auto* state_of(const lookup_type& key) const {
+    const record_id id = find(key);
+    return id == no_record ? nullptr : table_.contents().state_of(table_.records()[id]);
+  }
+
   /// Calls `visitor(key, events, state)`, with whatever else the contents show.
   SERIATE_INLINE void visit_key(record_id id, auto&& visitor) const {
     const record& held = table_.records()[id];
