@@ -15,7 +15,6 @@
 #include <seriate/reorder_buffer.hpp>
 #include <seriate/types/ceiling.hpp>
 #include <seriate/types/delivery.hpp>
-#include <seriate/types/push_result.hpp>
 #include <seriate/types/source_status.hpp>
 #include <seriate/types/stream_options.hpp>
 

@@ -11,7 +11,6 @@
 #include <seriate/detail/facade/lazy_core.hpp>
 #include <seriate/detail/facade/usage.hpp>
 #include <seriate/types/delivery.hpp>
-#include <seriate/types/push_result.hpp>
 #include <seriate/types/stats.hpp>
 
 namespace seriate::detail::facade {

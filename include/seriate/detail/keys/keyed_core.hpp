@@ -12,7 +12,7 @@
 #include <seriate/detail/keys/keyed_settings.hpp>
 #include <seriate/detail/keys/shared_clock.hpp>
 #include <seriate/detail/support/callback_flag.hpp>
-#include <seriate/types/push_result.hpp>
+#include <seriate/types/delivery.hpp>
 
 namespace seriate::detail {
 

@@ -14,7 +14,7 @@
 #include <seriate/detail/support/heap_bytes.hpp>
 #include <seriate/detail/support/observer.hpp>
 #include <seriate/detail/support/ranges.hpp>
-#include <seriate/types/push_result.hpp>
+#include <seriate/types/delivery.hpp>
 #include <seriate/types/stats.hpp>
 
 namespace seriate::detail {

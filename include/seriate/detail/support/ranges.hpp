@@ -8,7 +8,7 @@
 #include <utility>
 
 #include <seriate/detail/support/hints.hpp>
-#include <seriate/types/push_result.hpp>
+#include <seriate/types/delivery.hpp>
 
 namespace seriate::detail {
 
