@@ -20,8 +20,8 @@ class odometer {
     const auto is_near = [&](const clock& each) { return each.time != 0 && distance(time, each.time) <= step; };
     const auto known = std::find_if(clocks_.begin(), clocks_.end(), is_near);
     const clock last = clocks_.front();
-    const bool leaps = last.time != 0 && time > last.time;
-    const bool leaps_again = leaps && last.leapt_at != 0;
+    const bool leaps = time > last.time;
+    const bool leaps_again = leaps && last.leapt_at != 0 && last.reading - last.leapt_at <= step;
     clock next{time, last.reading, 0};
     if (known != clocks_.end()) {
       next = {greater(time, known->time), add_ticks(known->reading, sub_ticks(time, known->time)), known->leapt_at};
@@ -42,7 +42,7 @@ class odometer {
   struct clock {
     ticks time = 0;
     ticks reading = 1;
-    ticks leapt_at = 0;  // Its reading when it began, if it began with a leap forward.
+    ticks leapt_at = 0;  // Its reading when it began, if it began with a leap forward, as the first does.
   };
 
   ticks reading_ = 1;
