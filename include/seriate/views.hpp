@@ -169,24 +169,56 @@ struct throw_if_late {
   }
 };
 
-/// The right side of a `|`. `MakePump` takes a `std::type_identity` of the range's events.
-template <class MakePump>
-struct pump_adaptor {
-  MakePump make_pump;
+/// The right side of a `|`: a function from a range to a view. It composes with other adaptors, the standard ones too.
+/// C++20 has no `std::ranges::range_adaptor_closure` to derive from, so the operators are written out.
+template <class Apply>
+struct adaptor {
+  Apply apply;
 
   template <std::ranges::viewable_range Range>
-    requires std::ranges::input_range<Range>
-  auto operator()(Range&& events) const {
+  auto operator()(Range&& range) const {
+    return apply(std::forward<Range>(range));
+  }
+};
+
+template <class Left, class Right>
+auto composed(Left left, Right right) {
+  auto apply = [left = std::move(left), right = std::move(right)]<class Range>(Range&& range) {
+    return right(left(std::forward<Range>(range)));
+  };
+  return adaptor<decltype(apply)>{std::move(apply)};
+}
+
+template <class Left, class Apply>
+auto operator|(Left&& left, const adaptor<Apply>& right) {
+  if constexpr (std::ranges::range<Left>) {
+    return right(std::forward<Left>(left));
+  } else {
+    return detail::composed(std::forward<Left>(left), right);
+  }
+}
+
+template <class T>
+inline constexpr bool is_adaptor = false;
+template <class Apply>
+inline constexpr bool is_adaptor<adaptor<Apply>> = true;
+
+template <class Apply, class Right>
+  requires(!is_adaptor<Right>)
+auto operator|(const adaptor<Apply>& left, Right right) {
+  return detail::composed(left, std::move(right));
+}
+
+/// `make_pump` takes a `std::type_identity` of the range's events.
+template <class MakePump>
+auto pump_adaptor(MakePump make_pump) {
+  auto apply = [make_pump = std::move(make_pump)]<std::ranges::input_range Range>(Range&& events) {
     auto pump = make_pump(std::type_identity<std::ranges::range_value_t<Range>>{});
     return pumped_view<std::views::all_t<Range>, decltype(pump), expiring_container<Range>>(
         std::views::all(std::forward<Range>(events)), std::move(pump));
-  }
-
-  template <std::ranges::viewable_range Range>
-  friend auto operator|(Range&& events, const pump_adaptor& adaptor) {
-    return adaptor(std::forward<Range>(events));
-  }
-};
+  };
+  return adaptor<decltype(apply)>{std::move(apply)};
+}
 
 }  // namespace detail
 
@@ -199,7 +231,7 @@ auto sessions(KeyOf key_of, TimeOf time_of, Eviction eviction, const options& gi
     auto buffer = seriate::make_session_buffer<Event>(key_of, time_of, eviction);
     return detail::session_pump<decltype(buffer), KeyOf>{detail::stream_over(std::move(buffer), given), key_of};
   };
-  return detail::pump_adaptor<decltype(make_pump)>{std::move(make_pump)};
+  return detail::pump_adaptor(std::move(make_pump));
 }
 
 /// The events in order. One that is too late for that goes to `on_late`, which by default throws `late_event`.
@@ -209,7 +241,7 @@ auto reorder(TimeOf time_of, const options& given = {}, OnLate on_late = {}) {
     auto buffer = seriate::make_reorder_buffer<Event>(time_of);
     return detail::reorder_pump<decltype(buffer), OnLate>{detail::stream_over(std::move(buffer), given), on_late};
   };
-  return detail::pump_adaptor<decltype(make_pump)>{std::move(make_pump)};
+  return detail::pump_adaptor(std::move(make_pump));
 }
 
 }  // namespace views

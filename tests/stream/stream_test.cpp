@@ -376,6 +376,20 @@ TEST(views, reorder_is_lazy) {
   EXPECT_LT(read, 150);
 }
 
+TEST(views, compose_with_standard_adaptors_and_each_other) {
+  const steps events{{1, 3}, {2, 2}, {1, 1}, {1, 2}};
+  const auto in_order = seriate::views::reorder(&step::time, {.max_delay = 5});
+  const auto of_key_1 = std::views::filter([](const step& s) { return s.key == 1; }) | in_order;
+  std::vector<int> times;
+  for (const int time : events | (of_key_1 | std::views::transform(&step::time))) times.push_back(time);
+  EXPECT_THAT(times, ElementsAre(1, 2, 3));
+
+  const auto visits = of_key_1 | seriate::views::sessions(&step::key, &step::time, seriate::evict::inactivity{5});
+  std::vector<std::size_t> sizes;
+  for (const auto& visit : visits(events)) sizes.push_back(visit.events().size());
+  EXPECT_THAT(sizes, ElementsAre(3));
+}
+
 TEST(views, reorder_throws_at_a_late_event_unless_it_has_somewhere_to_put_it) {
   steps events = traffic(0, 200);
   events.push_back({0, 3});
