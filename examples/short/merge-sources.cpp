@@ -61,4 +61,5 @@ int main() {
   const bool in_order = std::ranges::is_sorted(merged, {}, &reading::time);
   std::cout << merged.size() << " readings, " << (in_order ? "in order" : "out of order") << ", and the last " << held
             << " waited for the flush\n";
+  return in_order ? 0 : 1;
 }

@@ -1,5 +1,6 @@
-// A buffer belongs to one thread. To use more, give each its own buffer and deal the events out by key. One watermark
-// serves them all: it travels with each batch, so a shard with no traffic still closes its sessions.
+// A stream belongs to one thread. To use more, give each shard a stream and deal the events out by key. Every producer
+// is a source of every shard. It tells each how far it has come, even one that it has no events for, which would
+// otherwise wait for it.
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
@@ -13,31 +14,34 @@
 
 namespace {
 
+constexpr seriate::source_id producers = 3;
+constexpr std::int64_t end_of_input = 100'000;
+
 struct event {
-  std::uint64_t user;
+  std::size_t user;
   std::int64_t time;
 };
 
 struct batch {
+  seriate::source_id producer;
   std::vector<event> events;
-  std::int64_t watermark = 0;
-  bool is_last = false;
+  std::int64_t reached;  // The producer will send nothing from before this.
 };
 
-// Holds one batch, so a slow shard holds the reader back instead of filling memory.
+// Holds one batch, so a slow shard holds the producers back instead of filling memory.
 class mailbox {
  public:
   void put(batch next) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return !waiting_; });
     waiting_ = std::move(next);
-    changed_.notify_one();
+    changed_.notify_all();
   }
 
   batch take() {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return waiting_.has_value(); });
-    changed_.notify_one();
+    changed_.notify_all();
     return *std::exchange(waiting_, std::nullopt);
   }
 
@@ -47,52 +51,46 @@ class mailbox {
   std::optional<batch> waiting_;
 };
 
-// It may not throw, or the reader would wait for it for ever.
-seriate::stats run_shard(mailbox* inbox) noexcept {
-  auto buffer = seriate::make_session_buffer<event>(&event::user, &event::time, seriate::evict::inactivity{100});
+// Returns how many sessions came out before the flush. It may not throw, or the producers would wait for ever.
+std::size_t run_shard(mailbox* inbox) noexcept {
+  seriate::stream visits{
+      seriate::make_session_buffer<event>(&event::user, &event::time, seriate::evict::inactivity{100}),
+      {.max_delay = 10}};
+  for (seriate::source_id i = 0; i < producers; ++i) (void)visits.add_source();  // numbered from 0
   const auto on_session = [](auto& /*session*/) { /* runs on this shard's thread */ };
-  for (batch next; !next.is_last;) {
-    next = inbox->take();
-    buffer.push_range(next.events, [](const event& /*late*/) { /* counted in stats() */ });
-    buffer.advance(next.watermark, on_session);
+  for (seriate::source_id ended = 0; ended < producers;) {
+    const batch next = inbox->take();
+    visits.push_range(next.producer, next.events, on_session, [](const event& /*late*/) { /* counted in stats() */ });
+    visits.reached(next.producer, next.reached, on_session);
+    if (next.reached == end_of_input) ++ended;
   }
-  buffer.flush(on_session);
-  return buffer.stats();
+  const auto in_time = static_cast<std::size_t>(visits.stats().sessions);
+  visits.flush(on_session);
+  return in_time;
 }
 
-// Each user comes back every 10,000 ticks for five events, which arrive backwards.
-event event_at(std::int64_t position) {
-  return {static_cast<std::uint64_t>(position / 5 % 2'000), position - 2 * (position % 5)};
-}
-
-void run(std::size_t shards) {
-  std::vector<mailbox> inboxes(shards);
-  std::vector<std::future<seriate::stats>> workers;
-  workers.reserve(shards);
-  for (mailbox& inbox : inboxes) workers.push_back(std::async(std::launch::async, run_shard, &inbox));
-
-  constexpr std::int64_t total = 100'000;
-  constexpr std::int64_t batch_size = 4'000;
-  seriate::watermark<std::int64_t> mark{{.max_delay = 10}};
-  for (std::int64_t start = 0; start < total; start += batch_size) {
-    std::vector<std::vector<event>> dealt(shards);
-    for (std::int64_t position = start; position < start + batch_size; ++position) {
-      const event e = event_at(position);
-      mark.observe(e.time);
-      dealt[e.user % shards].push_back(e);
+// In every 1,000 ticks, each of a producer's 50 users makes a visit. The first producer's users are all even.
+void produce(seriate::source_id producer, std::vector<mailbox>* inboxes) {
+  for (std::int64_t start = 0; start < end_of_input; start += 1'000) {
+    std::vector<batch> dealt(inboxes->size(), {producer, {}, start + 1'000});
+    for (std::int64_t i = 0; i < 250; ++i) {
+      const auto user = producer * 1'000 + static_cast<std::size_t>(i / 5) * (producer == 0 ? 2 : 1);
+      dealt[user % dealt.size()].events.push_back({user, start + (i ^ 1)});
     }
-    for (std::size_t i = 0; i < shards; ++i) {
-      inboxes[i].put({std::move(dealt[i]), mark.value(), start + batch_size == total});
-    }
+    for (std::size_t shard = 0; shard < dealt.size(); ++shard) (*inboxes)[shard].put(std::move(dealt[shard]));
   }
-
-  std::cout << "sessions by shard:";
-  for (auto& worker : workers) std::cout << ' ' << worker.get().sessions;
-  std::cout << '\n';
 }
 
 }  // namespace
 
 int main() {
-  for (const std::size_t shards : {1U, 2U, 4U}) run(shards);
+  std::vector<mailbox> inboxes(2);
+  auto even = std::async(std::launch::async, run_shard, &inboxes.front());
+  auto odd = std::async(std::launch::async, run_shard, &inboxes.back());
+  std::vector<std::future<void>> threads(producers);
+  for (seriate::source_id i = 0; i < producers; ++i) threads[i] = std::async(std::launch::async, produce, i, &inboxes);
+
+  const std::pair sessions{even.get(), odd.get()};
+  std::cout << "sessions by shard, before any flush: " << sessions.first << ' ' << sessions.second << '\n';
+  return sessions.first == 10'000 && sessions.second == 5'000 ? 0 : 1;
 }

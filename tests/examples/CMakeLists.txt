@@ -15,7 +15,8 @@ function(check_example name program)
   set_tests_properties(examples.${name} PROPERTIES LABELS examples TIMEOUT 600 SKIP_REGULAR_EXPRESSION "^Skipped: ")
 endfunction()
 
-check_example(merge_sources merge-sources OUTPUT "2200 readings, in order, and the last [0-9][0-9] waited for the flush")
+# A replay trails each of the two long feeds by up to three rounds of 32 events.
+check_example(merge_sources merge-sources OUTPUT "2200 readings, in order, and the last 1?[0-9][0-9] waited for the flush")
 check_example(device_clocks device-clocks OUTPUT "400120 readings came out in order, and 0 are still waiting")
 check_example(event_loop event-loop OUTPUT "u1: home basket checkout")
 check_example(market_feed market-feed
@@ -41,9 +42,7 @@ check_example(own_policy own-policy
 check_example(sample_traces sample-traces
               OUTPUT "kept 301 spans of 10000 traces"
                      "[1-9][0-9][0-9][0-9] traces were decided early, to hold at most 99[0-9][0-9][0-9][0-9] bytes")
-check_example(shard_by_key shard-by-key
-              OUTPUT "sessions by shard: 20000" "sessions by shard: 10000 10000"
-                     "sessions by shard: 5000 5000 5000 5000")
+check_example(shard_by_key shard-by-key OUTPUT "sessions by shard, before any flush: 10000 5000")
 
 check_example(csv_sessions.cuts_and_names_bad_lines csv-sessions ARGS visits.csv time key 10s
               OUTPUT "key,events,duration" "\"a,b\",3,12.5 s" "\"a,b\",1,0 s"
