@@ -1,5 +1,5 @@
-// Puts the readings of several sensors in one order. Each sensor's feed is a little out of order itself, and the feeds
-// are read at different speeds, so the slowest one decides how far time has come.
+// Puts the recorded readings of several sensors in one order. Each feed is a little out of order itself. Reading the
+// feed that is furthest behind keeps few readings waiting, however long the recordings are.
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
@@ -19,12 +19,6 @@ struct reading {
   double value;
 };
 
-struct feed {
-  seriate::source_id source;
-  int per_poll;
-  std::queue<reading> unread;
-};
-
 // A reading every 100 ms, of which each pair is swapped.
 std::queue<reading> record(instant start, int count) {
   std::queue<reading> readings;
@@ -35,31 +29,26 @@ std::queue<reading> record(instant start, int count) {
 }  // namespace
 
 int main() {
-  seriate::stream readings{seriate::make_reorder_buffer<reading>(&reading::time), {.max_delay = 100ms}};
-
-  // Every source is added before any is read, or the first one read would make the others late.
   const instant start = std::chrono::sys_days{std::chrono::year{2030} / 1 / 1};
-  std::vector<feed> feeds{{readings.add_source(), 50, record(start, 1'000)},
-                          {readings.add_source(), 20, record(start + 30ms, 1'000)},
-                          {readings.add_source(), 10, record(start + 60ms, 200)}};
+  std::vector feeds{record(start, 10'000), record(start + 30ms, 10'000), record(start + 60ms, 2'000)};
+
+  // Every source is added before any is read, or the first one read would make the others late. They count from 0.
+  seriate::stream readings{seriate::make_reorder_buffer<reading>(&reading::time), {.max_delay = 100ms}};
+  while (readings.source_count() < feeds.size()) readings.add_source();
 
   std::vector<reading> merged;
   const auto append = [&](std::span<reading> batch) { merged.insert(merged.end(), batch.begin(), batch.end()); };
 
-  while (!feeds.empty()) {
-    for (feed& f : feeds) {
-      for (int i = 0; i < f.per_poll && !f.unread.empty(); ++i, f.unread.pop()) {
-        if (readings.push(f.source, f.unread.front(), append) == seriate::push_result::late) std::cout << "late\n";
-      }
-      if (f.unread.empty()) readings.finish(f.source);  // so that it holds the others back no longer
-    }
-    std::erase_if(feeds, [](const feed& f) { return f.unread.empty(); });
+  std::size_t most_held = 0;
+  while (const auto slowest = readings.report().slowest) {
+    std::queue<reading>& feed = feeds[*slowest];
+    if (readings.push(*slowest, feed.front(), append) == seriate::push_result::late) std::cout << "late\n";
+    feed.pop();
+    if (feed.empty()) readings.finish(*slowest);  // so that it holds the others back no longer
+    most_held = std::max(most_held, readings.size());
   }
-  const std::size_t held = readings.size();
   readings.flush(append);
 
-  const bool in_order = std::ranges::is_sorted(merged, {}, &reading::time);
-  std::cout << merged.size() << " readings, " << (in_order ? "in order" : "out of order") << ", and the last " << held
-            << " waited for the flush\n";
-  return in_order ? 0 : 1;
+  std::cout << merged.size() << " readings, of which at most " << most_held << " waited at a time\n";
+  return std::ranges::is_sorted(merged, {}, &reading::time) ? 0 : 1;
 }

@@ -15,8 +15,8 @@ function(check_example name program)
   set_tests_properties(examples.${name} PROPERTIES LABELS examples TIMEOUT 600 SKIP_REGULAR_EXPRESSION "^Skipped: ")
 endfunction()
 
-# A replay trails each of the two long feeds by up to three rounds of 32 events.
-check_example(merge_sources merge-sources OUTPUT "2200 readings, in order, and the last 1?[0-9][0-9] waited for the flush")
+# A replay trails each of the three feeds by up to three rounds of 32 events.
+check_example(merge_sources merge-sources OUTPUT "22000 readings, of which at most [12]?[0-9][0-9] waited at a time")
 check_example(device_clocks device-clocks OUTPUT "400120 readings came out in order, and 0 are still waiting")
 check_example(event_loop event-loop OUTPUT "u1: home basket checkout")
 check_example(market_feed market-feed
