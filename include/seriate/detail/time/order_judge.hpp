@@ -75,6 +75,7 @@ class basic_order_judge : public source_set<ordered_source> {
   }
 
   void finish(source_id id) {
+    left_behind_ = greater(left_behind_, (*this)[id].latest);
     set_status(id, source_status::finished);
     join(id);
   }
@@ -96,6 +97,7 @@ class basic_order_judge : public source_set<ordered_source> {
       if (present_.is_sure() && follow_present(id)) rising_.push_back(id);
     };
     pass_time(reading, on_news, [&](source_id id) { join(id); });
+    if (left_behind_ != 0) waiting_.push_back({elapsed_, std::exchange(left_behind_, 0), nobody});
     if (latest != 0 && latest >= watermark_) waiting_.push_back({elapsed_, latest, nobody});
     // A source that is listed again is looked at once.
     std::ranges::sort(rising_);
@@ -123,6 +125,7 @@ class basic_order_judge : public source_set<ordered_source> {
   static void fields(auto& self, auto& io) {
     source_set::fields(self, io);
     io(self.watermark_, self.front_, self.overdue_, self.behind_for_, self.behind_since_, self.waiting_, self.rising_);
+    io(self.left_behind_);
     io.check(std::ranges::all_of(self.rising_, [&](ticks id) { return id < self.size(); }));
   }
 
@@ -138,7 +141,8 @@ class basic_order_judge : public source_set<ordered_source> {
 
   SERIATE_NOINLINE bool vote(source_id id, ticks time) {
     source& from = (*this)[id];
-    const bool is_believed = time <= from.limit || rules_.trusts_clocks();
+    const bool is_believed = time <= from.limit || rules_.trusts_clocks() ||
+                             (present_.is_sure() && time <= add_ticks(present_.at(now()), leeway()));
     from.doubted_in_a_row = is_believed ? 0 : from.doubted_in_a_row + 1;
     if (is_believed) {
       from.latest = greater(from.latest, time);
@@ -181,6 +185,8 @@ class basic_order_judge : public source_set<ordered_source> {
     // Six rises allow for the scatter of a round's length, and for a rest that has doubled.
     const ticks allowance = rules_.max_jump.value_or(add_ticks(rules_.delay, times(6, from.usual_rise)));
     const bool is_jump = from.line != 0 && sub_ticks(greater(before, round.middle), from.line) > allowance;
+    // A greater jump on top of it has to last by itself.
+    if (sub_ticks(round.middle, before) > sub_ticks(before, from.line)) from.jumped_for = 0;
     if (is_jump && (from.jumped_for += round_size) < long_run) return;
     counts_.moves += is_jump ? 1 : 0;
     from.jumped_for = 0;
@@ -275,7 +281,8 @@ class basic_order_judge : public source_set<ordered_source> {
 
   ticks watermark_ = 0;
   ticks front_ = 0;
-  arrival overdue_;  // The latest that has left because it had waited long enough.
+  arrival overdue_;        // The latest that has left because it had waited long enough.
+  ticks left_behind_ = 0;  // The `latest` of the sources that have finished since the last tick, and may be reused.
   ticks behind_for_ = 0;
   ticks behind_since_ = 0;
   std::deque<arrival> waiting_;
