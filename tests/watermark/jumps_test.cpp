@@ -4,7 +4,7 @@
 #include <limits>
 #include <optional>
 #include <random>
-#include <utility>
+#include <vector>
 
 #include <gtest/gtest.h>
 #include <seriate/watermark.hpp>
@@ -34,9 +34,10 @@ int late_among_strays(std::chrono::milliseconds ahead, int burst, int first_burs
     }
     mark.observe(time);
     late += time < mark.value() ? 1 : 0;
-    // The newest honest time is up to 2 s before the true one, and the delay is 5 s.
-    EXPECT_TRUE(i < quorum || mark.value() >= noon + i * 1s - 7s) << "the strays held the watermark back at " << i;
   }
+  // The newest honest time is up to 4 s before the true one, and the delay is 5 s. Longer bursts are the
+  // majority of some rounds.
+  EXPECT_TRUE(burst > 5 || mark.value() >= noon + (count - 3 * round_size) * 1s - 9s) << "the strays held it back";
   return late;
 }
 
@@ -50,17 +51,17 @@ TEST(watermark_jumps, bursts_of_strays_make_nothing_late_even_at_the_start) {
   }
 }
 
-TEST(watermark_jumps, strays_that_outnumber_the_honest_events_do_not_hold_it_back) {
+TEST(watermark_jumps, strays_that_outnumber_the_honest_events_for_a_while_make_nothing_late) {
   for (const int burst : {7, 10, 20}) EXPECT_EQ(late_among_strays(1h, burst, 16), 0) << burst;
 }
 
-TEST(watermark_jumps, a_jump_is_believed_when_it_has_gone_on_for_as_long_as_it_skipped_or_for_a_thousand_events) {
-  for (const auto& [skipped, needed] : {std::pair(100s, 100), std::pair(86'400s, 1000)}) {
+TEST(watermark_jumps, a_jump_is_believed_when_it_has_lasted_for_32_rounds) {
+  for (const auto skipped : {100s, 86'400s}) {
     auto mark = mark_at({noon});
     int doubted = 0;
     while (doubted < 2000 && mark.observe(noon + skipped + doubted * 1s) == observe_result::jumped) ++doubted;
-    EXPECT_GE(doubted, needed);
-    EXPECT_LE(doubted, needed + 3 * quorum);
+    EXPECT_GE(doubted, 31 * round_size);
+    EXPECT_LE(doubted, 34 * round_size);
   }
 }
 
@@ -71,21 +72,22 @@ TEST(watermark_jumps, a_burst_does_not_inherit_the_doubt_of_a_true_jump) {
   EXPECT_LT(mark.value(), noon + 2h);
 }
 
-/// After a burst that is a day ahead, `each_second` more such events come for 20 s. Returns how far the value is then.
-std::chrono::milliseconds after_a_live_burst(auto each_second) {
-  auto mark = mark_at({noon});
-  for (auto now = 0s; now <= 20s; ++now) {
+/// After a burst that is a day ahead, `each_second` more such events come until `end`. Returns how far the value is
+/// then.
+std::chrono::milliseconds after_a_live_burst(std::chrono::seconds end, auto each_second) {
+  auto mark = live_mark();
+  for (auto now = 1s; now <= end; ++now) {
     for (int i = now == 1s ? 200 : each_second(now); i > 0; --i) mark.observe(noon + 24h + now - (i - 1) * 100ms);
-    mark.caught_up();
-    mark.tick(at(now));
+    catch_up(mark, 1min + now);
   }
   return mark.value() - noon;
 }
 
-TEST(watermark_jumps, while_live_a_jump_must_still_be_the_majority_after_idle_after) {
-  EXPECT_EQ(after_a_live_burst([](auto /*now*/) { return 0; }), 1ms);
-  EXPECT_EQ(after_a_live_burst([](auto now) { return now == 15s ? 16 : 0; }), 1ms);
-  EXPECT_EQ(after_a_live_burst([](auto /*now*/) { return 3; }), 24h + 15s);
+TEST(watermark_jumps, while_live_a_jump_must_be_the_majority_in_most_of_32_seconds) {
+  EXPECT_EQ(after_a_live_burst(60s, [](auto /*now*/) { return 0; }), 1ms);
+  EXPECT_EQ(after_a_live_burst(60s, [](auto now) { return now == 15s ? 16 : 0; }), 1ms);
+  EXPECT_EQ(after_a_live_burst(15s, [](auto /*now*/) { return 3; }), 1ms);
+  EXPECT_GE(after_a_live_burst(20s, [](auto /*now*/) { return 3; }), 24h + 14s);
 }
 
 TEST(watermark_jumps, a_sparse_live_stream_with_a_short_delay_is_not_doubted_and_outlasts_a_burst) {
@@ -108,23 +110,21 @@ TEST(watermark_jumps, a_burst_is_doubted_though_the_events_before_it_do_not_span
   EXPECT_LE(mark.value(), noon);
 }
 
-TEST(watermark_jumps, a_burst_of_any_length_is_doubted_unless_it_spans_the_delay) {
-  auto mark = mark_at({noon});
-  for (int i = 0; i < 4000; ++i) EXPECT_EQ(mark.observe(noon + 24h + i * 1ms), observe_result::jumped);
-  EXPECT_EQ(mark.value(), noon - 5s);
+TEST(watermark_jumps, a_burst_of_under_a_thousand_events_is_doubted_whatever_it_spans) {
+  for (const auto spacing : {1ms, 60'000ms}) {
+    auto mark = mark_at({noon});
+    for (int i = 0; i < 900; ++i) ASSERT_EQ(mark.observe(noon + 24h + i * spacing), observe_result::jumped);
+    EXPECT_EQ(mark.value(), noon - 5s);
+  }
 }
 
-TEST(watermark_jumps, sixteen_strays_in_a_row_are_doubted_whatever_they_span) {
-  auto mark = mark_at({noon});
-  for (int i = 0; i < 16; ++i) EXPECT_EQ(mark.observe(noon + 24h + i * 1min), observe_result::jumped);
-}
-
-TEST(watermark_jumps, the_first_time_needs_sixteen_events_that_span_the_delay) {
+TEST(watermark_jumps, the_first_value_is_the_lesser_middle_of_two_rounds) {
   clock_mark mark{{.max_delay = 5s}};
-  for (int i = 1; i < 16; ++i) EXPECT_EQ(mark.observe(noon + i * 2s), observe_result::unconfirmed);
+  for (int i = 1; i < 2 * round_size; ++i) EXPECT_EQ(mark.observe(noon + i * 1s), observe_result::unconfirmed);
   EXPECT_EQ(mark.value(), lowest);
-  EXPECT_EQ(mark.observe(noon + 32s), observe_result::believed);
-  EXPECT_EQ(mark.value(), noon + 27s);
+  mark.observe(noon + 64s);
+  EXPECT_EQ(mark.value(), noon + 16s - 5s);
+  EXPECT_EQ(mark.observe(noon + 65s), observe_result::believed);
 }
 
 TEST(watermark_jumps, a_clock_that_counts_from_1970_does_not_pin_it) {
@@ -132,7 +132,8 @@ TEST(watermark_jumps, a_clock_that_counts_from_1970_does_not_pin_it) {
     clock_mark mark{{.max_delay = 5s}};
     insist(mark, mark.add_source(), instant(1h));
     for (int i = 0; i <= 5000; ++i) mark.observe(i % one_in == 1 ? instant(1h + i * 100ms) : noon + i * 100ms);
-    EXPECT_EQ(mark.value(), noon + 495s) << "one in " << one_in;
+    EXPECT_LE(mark.value(), noon + 495s) << "one in " << one_in;
+    EXPECT_GE(mark.value(), noon + 495s - 3 * round_size * 100ms) << "one in " << one_in;
   }
 }
 
@@ -168,59 +169,53 @@ TEST(watermark_jumps, clocks_that_are_fast_by_less_than_the_allowance_mislead_it
 TEST(watermark_jumps, a_stray_inside_a_true_jump_is_not_believed_with_it) {
   auto mark = mark_at({noon});
   for (int i = 0; i <= 1100; ++i) mark.observe(i % 9 == 5 ? noon + 9000h : noon + 8h + i * 1s);
-  EXPECT_EQ(mark.value(), noon + 8h + 1100s - 5s);
+  EXPECT_LE(mark.value(), noon + 8h + 1100s - 5s);
+  EXPECT_GE(mark.value(), noon + 8h + 1100s - 5s - 3 * round_size * 1s);
 }
 
-TEST(watermark_jumps, a_sparse_stream_is_not_doubted) {
+TEST(watermark_jumps, a_sparse_stream_is_followed_and_seldom_doubted) {
   clock_mark mark{{.max_delay = 5s}};
   std::mt19937_64 random(1);
-  instant time = noon;
-  for (int i = 0; i < 2000; ++i) {
-    time += 1min * static_cast<int>(1 + random() % 120);
-    const observe_result result = mark.observe(time);
-    ASSERT_TRUE(i < 15 || (result == observe_result::believed && mark.value() == time - 5s)) << i;
+  std::vector times{noon};
+  int doubted = 0;
+  for (std::size_t i = 1; i < 2000; ++i) {
+    times.push_back(times.back() + 1min * static_cast<int>(1 + random() % 120));
+    doubted += mark.observe(times[i]) == observe_result::jumped ? 1 : 0;
+    ASSERT_TRUE(i < 96 || mark.value() >= times[i - 96]) << i;
   }
+  EXPECT_LT(doubted, 100);
 }
 
-TEST(watermark_jumps, a_clock_that_is_nine_delays_fast_is_doubted) {
+TEST(watermark_jumps, a_clock_that_is_nine_delays_fast_moves_nothing_and_in_dense_traffic_is_doubted) {
   for (const auto spacing : {1ms, 100ms, 1000ms}) {
     clock_mark mark{{.max_delay = 5s}};
     for (int i = 0; i < 20'000; ++i) {
       mark.observe(noon + i * spacing);
       if (i % 50 != 49) continue;
-      ASSERT_NE(mark.observe(noon + i * spacing + 45s), observe_result::believed);
+      ASSERT_TRUE(mark.observe(noon + i * spacing + 45s) != observe_result::believed || spacing == 1s);
+      ASSERT_LE(mark.value(), noon + i * spacing - 5s);
     }
   }
 }
 
-TEST(watermark_jumps, processing_time_explains_a_step) {
-  auto mark = mark_at({noon});
-  mark.tick(at(0s));
-  mark.tick(at(8h));
+TEST(watermark_jumps, the_present_explains_a_step) {
+  auto mark = live_mark();
+  catch_up(mark, 1min + 8h);
   EXPECT_EQ(mark.observe(noon + 9h), observe_result::jumped);
   EXPECT_EQ(mark.observe(noon + 8h), observe_result::believed);
+  catch_up(mark, 1min + 8h);
   EXPECT_EQ(mark.value(), noon + 8h - 5s);
 
   EXPECT_EQ(mark.observe(noon + 10h), observe_result::jumped);
-  mark.tick(at(10h));
+  catch_up(mark, 1min + 10h);
   EXPECT_EQ(mark.value(), noon + 10h - 5s) << "a tick that follows the event explains it too";
 }
 
-TEST(watermark_jumps, another_source_explains_a_step_to_its_own_time_only) {
+TEST(watermark_jumps, neither_another_source_nor_a_ceiling_explains_a_step) {
   auto mark = mark_at({noon + 2h, noon});
-  EXPECT_EQ(mark.observe(1, noon + 1h), observe_result::jumped);
+  EXPECT_EQ(mark.observe(1, noon + 2h), observe_result::jumped);
+  EXPECT_EQ(mark.observe(1, noon + 8h, seriate::ceiling{noon + 8h + 1min}), observe_result::jumped);
   EXPECT_EQ(mark.value(), noon - 5s);
-  EXPECT_EQ(mark.observe(1, noon + 2h + 1s), observe_result::believed);
-  EXPECT_EQ(mark.value(), noon + 2h - 5s);
-}
-
-TEST(watermark_jumps, a_ceiling_explains_a_step_that_it_has_made_too) {
-  clock_mark mark{{.max_delay = 5s}};
-  EXPECT_EQ(mark.observe(noon, seriate::ceiling{noon + 2s}), observe_result::believed);
-  EXPECT_EQ(mark.observe(noon + 1s, seriate::ceiling{noon + 1min}), observe_result::believed);
-  EXPECT_EQ(mark.observe(noon + 8h, seriate::ceiling{noon + 8h + 1min}), observe_result::believed);
-  EXPECT_EQ(mark.observe(noon + 8h + 59s, seriate::ceiling{noon + 8h + 61s}), observe_result::jumped);
-  EXPECT_EQ(mark.value(), noon + 8h - 5s);
 }
 
 TEST(watermark_jumps, max_jump_sets_the_limit) {
@@ -250,15 +245,9 @@ TEST(watermark_jumps, the_ceiling_wins_over_agreement_and_silence) {
   for (int i = 0; i < 100; ++i) EXPECT_EQ(mark.observe(noon + 1001ms, limit), observe_result::over_ceiling);
   mark.caught_up();
   mark.tick(at(0s));
-  mark.tick(at(10s));
-  EXPECT_EQ(mark.value(), noon - 5s);
+  mark.tick(at(1h));
+  EXPECT_EQ(mark.value(), noon + 1ms);
   EXPECT_EQ(mark.observe(noon + 1s, limit), observe_result::believed);
-  EXPECT_EQ(mark.value(), noon - 4s);
-}
-
-TEST(watermark_jumps, a_time_under_the_ceiling_can_still_be_a_stray) {
-  auto mark = mark_at({noon});
-  EXPECT_EQ(mark.observe(noon + 1h, seriate::ceiling{noon + 24h}), observe_result::jumped);
 }
 
 }  // namespace

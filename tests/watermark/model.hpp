@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -26,82 +27,105 @@ class watermark_model {
   std::size_t add_source() {
     std::size_t id = 0;
     while (id < size() && status_of(id) != status::finished) ++id;
-    if (id == size()) sources_.emplace_back();
-    sources_[id] = {};
-    fell_behind(id);
+    if (id == size()) sources_.push_back({.read_until = now_});
+    sources_[id] = {.read_until = sources_[id].read_until};
     return id;
   }
 
   void observe(std::size_t id, std::int64_t time) {
-    sources_[id].newest = std::max(sources_[id].newest, time);
-    newest_ = std::max(newest_.value_or(time), time);
-    has_news_ = true;
-    set_status(id, status::reading);
+    sources_[id].state = status::reading;
+    news_ = std::max(news_, time);
+    if (time > sources_[id].line) raise(id, time);
+  }
+
+  void reached(std::size_t id, std::int64_t time) { raise(id, time == lowest ? time : time + delay_); }
+
+  void caught_up(std::size_t id) {
+    if (status_of(id) != status::reading) return;
+    sources_[id].state = status::caught_up;
+    sources_[id].idle_at.reset();
   }
 
   void fell_behind(std::size_t id) {
+    sources_[id].state = status::reading;
     was_live_ = false;
-    lived_ = 0;
-    set_status(id, status::reading);
   }
 
-  void set_status(std::size_t id, status state) {
-    if (state == status::caught_up && status_of(id) != status::reading) return;
-    sources_[id].state = state;
-    sources_[id].quiet.reset();
-    update();
+  void finish(std::size_t id) {
+    sources_[id].state = status::finished;
+    follow_slowest();
   }
 
   void pass(std::int64_t elapsed) {
-    if (!std::exchange(has_ticked_, true)) elapsed = 0;
-    if (std::exchange(was_live_, all_caught_up()) && all_caught_up()) {
-      lived_ += elapsed;
-      for (arrival& each : arrivals_) each.age += elapsed;
+    if (std::exchange(has_ticked_, true)) now_ += elapsed;
+    if (news_ != lowest) arrivals_.push_back({.time = std::exchange(news_, lowest), .at = now_});
+    find_idle_sources();
+    if (!any(status::reading) && !any(status::caught_up) && !any(status::idle)) return;
+
+    std::int64_t all_read_until = now_;
+    for (const source& each : sources_) all_read_until = std::min(all_read_until, each.read_until);
+    live_ = std::max(live_, all_read_until);
+    was_live_ = was_live_ || !any(status::reading);
+    for (const arrival& each : arrivals_) {
+      if (was_live_ && each.at + delay_ + idle_after_ <= live_)
+        value_ = std::max(value_, std::min(each.time + 1, highest));
     }
-    if (std::exchange(has_news_, false)) arrivals_.push_back({.newest = *newest_, .age = 0});
-    for (source& each : sources_) {
-      if (each.state != status::caught_up) continue;
-      each.quiet = each.quiet ? *each.quiet + elapsed : 0;
-      if (*each.quiet >= idle_after_) each.state = status::idle;
-    }
-    update();
   }
 
  private:
   struct source {
     status state = status::reading;
-    std::int64_t newest = lowest;
-    std::optional<std::int64_t> quiet;
+    std::int64_t line = lowest;
+    std::int64_t read_until = 0;  // The last tick at which it had nothing to read.
+    std::optional<std::int64_t> idle_at{};
   };
 
-  /// The newest time at a tick that followed events, and the live time since.
+  /// The latest time of the events before a tick, and that tick.
   struct arrival {
-    std::int64_t newest;
-    std::int64_t age;
+    std::int64_t time;
+    std::int64_t at;
   };
 
   bool any(status state) const { return std::ranges::count(sources_, state, &source::state) != 0; }
-  bool all_caught_up() const { return !any(status::reading) && (any(status::caught_up) || any(status::idle)); }
 
-  void update() {
-    if (!newest_) return;
-    std::int64_t slowest = *newest_;
+  void raise(std::size_t id, std::int64_t line) {
+    sources_[id].line = std::max(sources_[id].line, line);
+    follow_slowest();
+  }
+
+  void follow_slowest() {
+    std::optional<std::int64_t> slowest;
     for (const source& each : sources_) {
-      if (each.state == status::reading || each.state == status::caught_up) slowest = std::min(slowest, each.newest);
+      if (each.state == status::reading || each.state == status::caught_up)
+        slowest = std::min(slowest.value_or(each.line), each.line);
     }
-    value_ = std::max(value_, slowest - delay_);
-    if (!was_live_ || !all_caught_up() || has_news_ || lived_ < idle_after_) return;
-    for (const arrival& each : arrivals_)
-      value_ = std::max(value_, std::min({each.newest + each.age - idle_after_ - delay_, each.newest + 1, highest}));
+    if (slowest) value_ = std::max(value_, *slowest - delay_);
+  }
+
+  /// They become idle one by one, in the order in which they fell silent.
+  void find_idle_sources() {
+    std::set<std::pair<std::int64_t, std::size_t>> silent;
+    for (std::size_t id = 0; id < size(); ++id) {
+      source& each = sources_[id];
+      if (each.state != status::reading) each.read_until = now_;
+      if (each.state != status::caught_up) continue;
+      const std::int64_t idle_at = each.idle_at.value_or(now_ + idle_after_);
+      each.idle_at = idle_at;
+      if (idle_at <= now_) silent.emplace(idle_at, id);
+    }
+    for (const auto& [since, id] : silent) {
+      sources_[id].state = status::idle;
+      follow_slowest();
+    }
   }
 
   std::int64_t delay_;
   std::int64_t idle_after_;
   std::int64_t value_ = lowest;
-  std::optional<std::int64_t> newest_;
   std::vector<arrival> arrivals_;
-  bool has_news_ = false;  // since the last tick
-  std::int64_t lived_ = 0;
+  std::int64_t news_ = lowest;  // The latest time since the last tick.
+  std::int64_t now_ = 0;
+  std::int64_t live_ = 0;  // Processing time up to which every source has been read.
   bool was_live_ = false;
   bool has_ticked_ = false;
   std::vector<source> sources_;

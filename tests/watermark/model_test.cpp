@@ -38,13 +38,18 @@ class schedule {
       observe_burst(source);
     } else if (choice < 65) {
       each([&](auto& mark) { mark.caught_up(source); });
-      model_.set_status(source, source_status::caught_up);
+      model_.caught_up(source);
     } else if (choice < 68) {
       each([&](auto& mark) { mark.fell_behind(source); });
       model_.fell_behind(source);
+      settle(source);
     } else if (choice < 70) {
       each([&](auto& mark) { mark.finish(source); });
-      model_.set_status(source, source_status::finished);
+      model_.finish(source);
+    } else if (choice < 73) {
+      const std::int32_t time = clamped(time_ - below(60));
+      each([&](auto& mark) { mark.reached(source, time); });
+      model_.reached(source, time);
     } else if (choice < 97) {
       tick(below(30));
     } else {
@@ -66,20 +71,33 @@ class schedule {
     return static_cast<std::int64_t>(random_() % static_cast<std::uint64_t>(bound));
   }
 
+  static std::int32_t clamped(std::int64_t time) {
+    return static_cast<std::int32_t>(std::clamp(time, watermark_model::lowest, watermark_model::highest));
+  }
+
+  /// A source that was idle may be ahead of the value. It is unspecified how soon the value follows it, unless its line
+  /// is looked at again, which `reached` does.
+  void settle(source_id source) {
+    const std::int32_t lowest = clamped(watermark_model::lowest);
+    each([&](auto& mark) { mark.reached(source, lowest); });
+    model_.reached(source, lowest);
+  }
+
   void observe_burst(source_id source) {
     if (below(10) == 0) time_ += below(2000);
     const std::int64_t stray_share = below(4);
     for (std::int64_t left = 1 + below(24); left > 0; --left) {
       time_ += below(8);
       const std::int64_t error = below(8) < stray_share ? below(3000) - 1500 : -below(30);
-      const auto time =
-          static_cast<std::int32_t>(std::clamp(time_ + error, watermark_model::lowest, watermark_model::highest));
+      const std::int32_t time = clamped(time_ + error);
       const bool lone = model_.size() == 1 && below(10) != 0;
       const auto observe = [&](auto& mark) { return lone ? mark.observe(time) : mark.observe(source, time); };
+      const bool was_idle = model_.status_of(source) == source_status::idle;
       model_.observe(source, time);
       ASSERT_EQ(observe(mark_), observe_result::believed);
-      ASSERT_EQ(mark_.value(), model_.value());
       ASSERT_EQ(observe(twin_), observe(doubting_));
+      if (was_idle) settle(source);
+      ASSERT_EQ(mark_.value(), model_.value());
     }
   }
 

@@ -17,11 +17,31 @@ using namespace marks;
 
 // One source
 
-TEST(watermark, is_the_newest_time_less_the_delay_and_never_decreases) {
-  auto mark = mark_at({noon});
+TEST(watermark, trails_the_newest_time_by_the_delay_and_under_three_rounds_and_never_decreases) {
+  clock_mark mark{{.max_delay = 5s}};
+  for (int i = 0; i < 1000; ++i) {
+    mark.observe(noon + i * 1s);
+    ASSERT_LE(mark.value(), noon + i * 1s - 5s);
+    ASSERT_TRUE(i < 2 * round_size || mark.value() >= noon + (i - 3 * round_size) * 1s - 5s) << i;
+  }
+  const instant before = mark.value();
+  for (int i = 0; i < 2000; ++i) ASSERT_EQ(mark.observe(noon - 24h), observe_result::believed);
+  EXPECT_GE(mark.value(), before);
+}
+
+TEST(watermark, rests_between_dense_rounds_cost_a_small_part_of_the_delay) {
+  clock_mark mark{{.max_delay = 5s}};
+  for (int i = 0; i < 100'000; ++i) {
+    mark.observe(noon + i * 1ms);
+    ASSERT_TRUE(i < 2 * round_size || mark.value() >= noon + i * 1ms - 5s - 5000ms / 4) << i;
+  }
+}
+
+TEST(watermark, live_it_is_the_newest_time_less_the_delay) {
+  auto mark = live_mark();
+  EXPECT_EQ(mark.value(), noon - 5s);
   EXPECT_EQ(mark.observe(noon + 3s), observe_result::believed);
-  EXPECT_EQ(mark.value(), noon - 2s);
-  EXPECT_EQ(mark.observe(noon - 24h), observe_result::believed);
+  catch_up(mark, 63s);
   EXPECT_EQ(mark.value(), noon - 2s);
 }
 
@@ -33,7 +53,8 @@ TEST(watermark, starts_at_the_lowest_time_and_does_not_wrap) {
   EXPECT_EQ(mark.value(), 0U);
   constexpr auto highest = std::numeric_limits<std::uint64_t>::max();
   for (std::uint64_t i = 100; i > 0; --i) mark.observe(highest - i);
-  EXPECT_EQ(mark.value(), highest - 11);
+  EXPECT_LE(mark.value(), highest - 11);
+  EXPECT_GE(mark.value(), highest - 11 - 2 * round_size);
 }
 
 TEST(watermark, refuses_negative_spans) {
@@ -81,7 +102,7 @@ TEST(watermark_sources, finished_and_idle_sources_leave_the_value_finite) {
   mark.caught_up(1);
   mark.tick(at(0s));
   mark.tick(at(12s));
-  EXPECT_EQ(mark.observe(1, noon + 12s), observe_result::believed);
+  insist(mark, 1, noon + 12s);
   EXPECT_EQ(mark.value(), noon + 7s);
   mark.finish(1);
   mark.tick(at(24h));
@@ -111,14 +132,38 @@ TEST(watermark_sources, a_hundred_thousand_sources_need_no_scan) {
   EXPECT_EQ(mark.value(), count);
 }
 
+// Sources that say how far they have come
+
+TEST(watermark_reached, is_believed_at_once_without_the_delay_and_never_goes_back) {
+  clock_mark mark{{.max_delay = 5s}};
+  mark.reached(noon);
+  EXPECT_EQ(mark.value(), noon);
+  mark.reached(noon + 9000h);
+  mark.reached(noon);
+  EXPECT_EQ(mark.value(), noon + 9000h);
+}
+
+TEST(watermark_reached, waits_for_the_slowest_source_and_survives_a_restore) {
+  auto saved = mark_at({noon, noon});
+  saved.reached(0, noon + 1h);
+  EXPECT_EQ(saved.value(), noon - 5s);
+  auto mark = saved.empty_clone();
+  mark.restore(saved.progress());
+  mark.reached(1, noon + 2h);
+  EXPECT_EQ(mark.value(), noon + 1h);
+  mark.finish(0);
+  EXPECT_EQ(mark.value(), noon + 2h);
+  EXPECT_THROW(mark.reached(0, noon + 3h), std::invalid_argument);
+}
+
 // Silence
 
 TEST(watermark_silence, stops_just_past_the_newest_believed_time) {
   auto mark = mark_at({noon});
   mark.observe(noon + 1h);
   mark.caught_up();
-  for (const auto& [now, value] : {std::pair(0s, noon - 5s), std::pair(10s, noon - 5s), std::pair(15s, noon),
-                                   std::pair(16s, noon + 1ms), std::pair(86'400s, noon + 1ms)}) {
+  for (const auto& [now, value] : {std::pair(0s, noon - 5s), std::pair(14s, noon - 5s), std::pair(15s, noon + 1ms),
+                                   std::pair(86'400s, noon + 1ms)}) {
     mark.tick(at(now));
     EXPECT_EQ(mark.value(), value) << now.count();
   }
@@ -154,11 +199,10 @@ TEST(watermark_silence, a_first_event_waits_for_those_that_are_as_late_as_the_de
 }
 
 TEST(watermark_silence, a_slow_clock_does_not_make_an_earlier_event_wait_longer) {
-  auto mark = mark_at({noon});
+  auto mark = live_mark();
   for (auto now = 0s; now <= 16s; ++now) {
     if (now > 8s) mark.observe(noon + now / 1s * 1ms);
-    mark.caught_up();
-    mark.tick(at(now));
+    catch_up(mark, 1min + now);
   }
   EXPECT_GT(mark.value(), noon);
 }
@@ -175,6 +219,15 @@ TEST(watermark_silence, each_jump_in_a_backlog_waits_for_itself_alone) {
   }
 }
 
+TEST(watermark_silence, passes_the_last_event_of_a_source_whose_number_was_reused_before_the_tick) {
+  auto mark = live_mark();
+  mark.observe(noon + 1s);
+  mark.finish(0);
+  mark.add_source();
+  for (const auto now : {61s, 76s}) catch_up(mark, now);
+  EXPECT_EQ(mark.value(), noon + 1s + 1ms);
+}
+
 TEST(watermark_silence, invents_no_time_when_there_was_never_an_event) {
   seriate::watermark<std::uint64_t> mark;
   mark.caught_up();
@@ -186,8 +239,10 @@ TEST(watermark_silence, invents_no_time_when_there_was_never_an_event) {
 TEST(watermark_silence, loses_no_fraction_of_a_unit_between_ticks) {
   auto mark = mark_at({noon});
   mark.caught_up();
-  for (auto now = 0us; now <= 13s; now += 625us) mark.tick(at(now));
-  EXPECT_EQ(mark.value(), noon - 2s);
+  for (auto now = 0us; now < 15s; now += 625us) mark.tick(at(now));
+  EXPECT_EQ(mark.value(), noon - 5s);
+  mark.tick(at(15s));
+  EXPECT_EQ(mark.value(), noon + 1ms);
 }
 
 TEST(watermark_silence, an_outage_stops_it_so_the_backlog_is_not_late) {
@@ -197,7 +252,7 @@ TEST(watermark_silence, an_outage_stops_it_so_the_backlog_is_not_late) {
   mark.tick(at(11s));
   mark.fell_behind();
   mark.tick(at(1h));
-  EXPECT_EQ(mark.value(), noon - 4s);
+  EXPECT_EQ(mark.value(), noon - 5s);
 }
 
 TEST(watermark_silence, saturates_and_ignores_a_clock_that_goes_back) {
@@ -231,9 +286,9 @@ TEST(watermark_restore, under_a_longer_delay_the_value_waits) {
   mark.restore(mark_at({noon}).progress());
   mark.observe(noon + 10s);
   EXPECT_EQ(mark.value(), noon - 5s);
-  insist(mark, 0, noon + 20s);
-  insist(mark, 0, noon + 30s);
-  EXPECT_EQ(mark.value(), noon + 10s);
+  for (int i = 0; i <= 1000; ++i) mark.observe(noon + i * 100ms);
+  EXPECT_LE(mark.value(), noon + 80s);
+  EXPECT_GE(mark.value(), noon + 80s - 3 * round_size * 100ms);
 }
 
 TEST(watermark_restore, goes_on_without_evidence) {
@@ -242,7 +297,9 @@ TEST(watermark_restore, goes_on_without_evidence) {
   clock_mark mark{{.max_delay = 5s}};
   mark.restore(state);
   EXPECT_EQ(mark.observe(0, noon + 1min), observe_result::jumped);
-  EXPECT_EQ(mark.observe(0, noon + 1s), observe_result::believed);
+  EXPECT_EQ(mark.value(), noon - 5s);
+  mark.finish(1);
+  for (int i = 0; i < 3 * round_size; ++i) EXPECT_EQ(mark.observe(0, noon + 1s), observe_result::believed);
   EXPECT_EQ(mark.value(), noon - 4s);
 }
 
@@ -251,7 +308,7 @@ TEST(watermark_restore, refuses_an_impossible_state_and_keeps_its_own) {
   const auto good = mark.progress();
   std::vector bad(5, good);
   bad[0].value = noon + 1s;
-  bad[1].sources[0].doubted.resize(quorum + 1);
+  bad[1].sources[0].doubted.resize(round_size + 1);
   bad[2].sources[0].quiet_for = 1s;
   bad[3].silence = {.from = noon, .lasted = -1s};
   bad[4].evidence.pop_back();
