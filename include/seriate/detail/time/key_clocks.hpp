@@ -93,6 +93,7 @@ class key_clocks : pinned {
     judge_.set_gap(has_gap ? greater(after(zero) - zero, after(after(zero) + 1) - after(zero) - 1) : 0,
                    Settings::is_prompt);
     reach_ = has_gap ? greater(add_ticks(judge_.gap(), delay()), judge_.rules().max_jump.value_or(0)) : last_tick;
+    near_ = lesser(reach_, last_tick / 2);
   }
 
   // Arrivals.
@@ -128,7 +129,7 @@ class key_clocks : pinned {
   /// Only an event that moves the clock on ends the silence, so that a clock that is stuck is served. Returns whether
   /// the key needs new timers in any case.
   SERIATE_INLINE bool hear(record_id id, state& own, ticks time) {
-    if (own.heard >= parked || distance(time, own.clock) > reach_) [[unlikely]] {
+    if (own.heard >= parked || time - own.clock + near_ > 2 * near_) [[unlikely]] {
       return hear_unusual(id, own, time), true;
     }
     own.heard = detail::choose(time > own.clock, judge_.moment(), own.heard);
@@ -138,15 +139,18 @@ class key_clocks : pinned {
 
   /// Whether the key's timers may be too late, now that its clock has moved on from `before`.
   SERIATE_INLINE bool is_sooner(const state& own, ticks before, const due_at& due) const {
+    if (!Settings::is_prompt && due.last >= own.clock) [[likely]] {
+      return false;
+    }
     const ticks overdue_from = add_ticks(due.deadline, delay());
     if constexpr (Settings::is_prompt) {
       const ticks span = span_until(due, own.clock, delay());
-      const bool is_early = overdue_from >= own.clock &&
-                            add_ticks(soonest_in(judge_.open_epoch()), span) >= own.armed.first &&
-                            add_ticks(judge_.last_tick_time(), span) >= own.armed.second;
-      return !is_early && overdue_from >= before && own.clock != before;
+      if (overdue_from >= own.clock && add_ticks(soonest_in(judge_.open_epoch()), span) >= own.armed.first &&
+          add_ticks(judge_.last_tick_time(), span) >= own.armed.second) [[likely]] {
+        return false;
+      }
     }
-    return due.deadline < rule_->deadline(own.clock, own.clock) && overdue_from >= before && own.clock != before;
+    return overdue_from >= before && own.clock != before;
   }
 
   // Deadlines.
@@ -177,7 +181,7 @@ class key_clocks : pinned {
     // next events need no new one.
     if (Settings::is_prompt && events.first != last_tick && !judge_.is_answered(judge_.epoch_of(own.moment())))
       events.first = lesser(events.first, soonest_in(judge_.open_epoch()));
-    const lane ticked = judge_.is_ticked() ? wait_for_ticks(id, own, due) : nowhere;
+    const lane ticked = judge_.is_ticked() ? wait<live>(id, own, due) : nowhere;
     const bool is_parked = (events.first == last_tick && events.second != last_tick) || ticked.second != last_tick;
     own.heard = (own.heard & ~parked) | (is_parked ? parked : 0);
     return arm(own, due, events, ticked);
@@ -185,15 +189,13 @@ class key_clocks : pinned {
 
   /// Where a timer that has fired belongs now. It is 0 if the key needs a new plan.
   SERIATE_INLINE ticks position(std::size_t name, record_id id, state& own, const due_at& due) const noexcept {
-    if (name == told) return due.deadline;
-    if (own.has(has_ahead)) return 0;
-    const lane both = name < live ? wait<pace>(id, own, due) : wait_for_ticks(id, own, due);
-    const ticks found = name % 2 == 0 ? both.first : both.second;
-    if constexpr (Settings::is_prompt) {
-      ticks& armed = name < live ? own.armed.first : own.armed.second;
-      armed = greater(armed, found);
+    if (name != pace || own.heard >= parked) [[unlikely]] {
+      return position_otherwise(name, id, own, due);
     }
-    return found == last_tick && due.deadline < Settings::rule_type::never ? 0 : found;
+    const bool is_overdue = add_ticks(due.deadline, delay()) < own.clock && judge_.size() <= 1;
+    const ticks found = is_overdue ? 0 : add_ticks(since<pace>(own).first, span_until(due, own.clock, delay()));
+    if constexpr (Settings::is_prompt) own.armed.first = greater(own.armed.first, found);
+    return found;
   }
 
   /// Follows a delivery. If the stream's own clock has passed what the key's has, that time is over for all keys.
@@ -304,7 +306,7 @@ class key_clocks : pinned {
 
   /// The key's positions on a lane's two clocks. It waits for the first, and only then for the second.
   template <axis_name First>
-  SERIATE_INLINE lane wait(record_id id, const state& own, const due_at& due) const noexcept {
+  lane wait(record_id id, const state& own, const due_at& due) const noexcept {
     if (own.has(leaving)) return {0, last_tick};
     lane found = nowhere;
     const auto wait_for = [&](lane from, ticks span, bool needs_second) SERIATE_INLINE_LAMBDA {
@@ -331,8 +333,14 @@ class key_clocks : pinned {
     return found;
   }
 
-  SERIATE_NOINLINE lane wait_for_ticks(record_id id, const state& own, const due_at& due) const noexcept {
-    return wait<live>(id, own, due);
+  SERIATE_NOINLINE ticks position_otherwise(std::size_t name, record_id id, state& own,
+                                            const due_at& due) const noexcept {
+    if (name == told) return due.deadline;
+    if (own.has(has_ahead)) return 0;
+    const lane both = name < live ? wait<pace>(id, own, due) : wait<live>(id, own, due);
+    const ticks found = name % 2 == 0 ? both.first : both.second;
+    if constexpr (Settings::is_prompt) own.armed.second = greater(own.armed.second, name == live ? found : 0);
+    return found == last_tick && due.deadline < Settings::rule_type::never ? 0 : found;
   }
 
   SERIATE_NOINLINE void hear_unusual(record_id id, state& own, ticks time) {
@@ -369,6 +377,7 @@ class key_clocks : pinned {
   silence_judge judge_;
   const typename Settings::rule_type* rule_;
   ticks reach_ = 0;                                              // A key's clock moves by up to this without jumping.
+  ticks near_ = 0;                                               // The same, but small enough to be doubled.
   ticks delivered_until_ = 0;                                    // No key that is held refuses a later time.
   paged_array<state, typename Settings::allocator_type> ahead_;  // The newest event of each key that `has_ahead`.
 };
