@@ -204,7 +204,13 @@ class keyed_engine : public keyed_core<Settings, Holding, key_clocks<Settings>> 
       left -= passed;
       std::ranges::advance(next, static_cast<std::ptrdiff_t>(passed));
       bool ends_round = false;
-      for (; left != 0 && !ends_round; ++next, --left) ends_round = count(id, *next, ceiling);
+      for (; left != 0 && !ends_round; ++next, --left) {
+        // The votes are the first to touch a batch, so each fetches its like in the next round.
+        if constexpr (std::contiguous_iterator<Iterator>)
+          detail::prefetch(std::to_address(next),
+                           static_cast<std::size_t>(round_size + from.last_rest) * sizeof(event_type));
+        ends_round = count(id, *next, ceiling);
+      }
       if (ends_round) time().end_round(id);
     }
     time().arrive(id, last);

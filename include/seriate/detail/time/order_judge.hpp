@@ -115,8 +115,7 @@ class basic_order_judge : public source_set<ordered_source> {
     source& from = (*this)[id];
     watermark_ = watermark;
     if (newest == 0) return;
-    from.line = lesser(newest, add_ticks(watermark, rules_.delay));
-    from.newest = newest;
+    from.line = from.newest = newest;
     from.limit = add_ticks(newest, rules_.max_jump.value_or(rules_.delay));
     waiting_.push_back({elapsed_, newest, nobody});
     place(id);
