@@ -139,7 +139,7 @@ class backlog : pinned {
   static constexpr std::size_t most_runs = 20;
 
   /// Leaves room for a run, and no run with much spare room.
-  void rebalance() {
+  SERIATE_COLD void rebalance() {
     for (std::size_t at = runs_.size(); at > 1; at = lesser(at - 1, runs_.size())) {
       const std::size_t older = runs_[at - 2].size();
       const std::size_t newer = runs_[at - 1].size();

@@ -101,7 +101,7 @@ class event_store : public event_blocks<Event, Allocator> {
   }
 
   /// Calls `keep(events)` with all of a run's events in order, and destroys those after the number that it returns.
-  void cut_back(run_type& run, auto keep) {
+  SERIATE_COLD void cut_back(run_type& run, auto keep) {
     sort(run);
     if (run.has_backlog) recall_all(run);
     const std::span<Event> events = run.events();
@@ -152,7 +152,7 @@ class event_store : public event_blocks<Event, Allocator> {
   }
 
   /// Moves all of the block's events to the run's backlog.
-  SERIATE_NOINLINE void defer(run_type& run) {
+  SERIATE_COLD void defer(run_type& run) {
     if (!run.has_backlog) add_backlog(run);
     backlog_type& later = backlog_of(run);
     const scope_exit drop_if_empty([&] {
@@ -172,7 +172,7 @@ class event_store : public event_blocks<Event, Allocator> {
     if (backlog_of(run).size() <= few) recall_all(run);
   }
 
-  void recall_all(run_type& run) {
+  SERIATE_COLD void recall_all(run_type& run) {
     // What it has counted would go wrong if a comparison threw half way.
     backlog_of(run).reconsider();
     recall(run, [](const Event& /*any*/, amount& /*one*/) { return true; });
@@ -190,7 +190,7 @@ class event_store : public event_blocks<Event, Allocator> {
     run.has_backlog = true;
   }
 
-  SERIATE_NOINLINE void drop_backlog(run_type& run) noexcept {
+  SERIATE_COLD void drop_backlog(run_type& run) noexcept {
     detail::discard(this->allocator_, &backlog_of(run));
     run.has_backlog = false;
   }

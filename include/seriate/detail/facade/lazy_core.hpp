@@ -102,7 +102,7 @@ class lazy_core {
   }
 
  private:
-  SERIATE_NOINLINE void create() { core_ = detail::create<Core>(allocator_, settings_, allocator_); }
+  SERIATE_COLD void create() { core_ = detail::create<Core>(allocator_, settings_, allocator_); }
 
   /// For the calls that can't throw. To go on would free the events that the callback is looking at.
   void stop_if_in_callback() const noexcept {

@@ -88,7 +88,7 @@ record_id restore_key(key_table<Settings, Contents, Clocks>& table, const typena
 /// Moves all that `from` holds to the new table `to`, with no spare room. All room is made first, so between equal
 /// allocators nothing throws once an event has moved.
 template <class From, class To>
-void copy_keys(From& from, To& to) {
+SERIATE_COLD void copy_keys(From& from, To& to) {
   if constexpr (From::clocks_type::per_key) to.clocks().judge() = from.clocks().judge();
   if constexpr (requires { from.arrivals().now(); })
     to.arrivals().continue_from(from.arrivals().now(), from.arrivals().reading());

@@ -58,7 +58,7 @@ class key_table : pinned {
   };
   using records_type = record_pool<record, allocator_type>;
 
-  key_table(const Settings& settings, const allocator_type& allocator)
+  SERIATE_COLD key_table(const Settings& settings, const allocator_type& allocator)
       : settings_(settings),
         rule_(settings.eviction),
         allocator_(allocator),
@@ -70,7 +70,7 @@ class key_table : pinned {
         arrivals_(allocator, this),
         recency_(allocator, records_, rule_.limits()) {}
 
-  ~key_table() {
+  SERIATE_COLD ~key_table() {
     records_.for_each([&](record_id id) {
       contents_.close(id, records_[id]);
       std::destroy_at(std::addressof(records_[id].key.value));
@@ -182,7 +182,7 @@ class key_table : pinned {
 
   /// In a stream: calls `keep(events)` with a key's events in order, and destroys those after the number that it
   /// returns.
-  void cut_back(record_id id, auto keep) {
+  SERIATE_COLD void cut_back(record_id id, auto keep) {
     record& held = records_[id];
     if (observer_) observer_->erased(id), observer_->changed(id);
     contents_.cut_back(held, keep);

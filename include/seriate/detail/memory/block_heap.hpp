@@ -103,7 +103,7 @@ class block_heap : pinned {
 
   /// Closes the emptiest segments, until the closed ones have `most_bytes` in use. The free lists lead through those,
   /// so they are dropped whole. That leaves holes in the open segments, which a later call closes the sooner.
-  void close_sparse_segments(std::size_t most_bytes) noexcept {
+  SERIATE_COLD void close_sparse_segments(std::size_t most_bytes) noexcept {
     for (void*& head : free_lists_) head = nullptr;
     // Each pass takes the segments that are up to so full.
     for (std::uint64_t sixteenths = 1; sixteenths <= 16; ++sixteenths) {
@@ -151,7 +151,7 @@ class block_heap : pinned {
 
   /// Segments are a small share of what is in use, so that the half-used ones waste little. They are huge pages as soon
   /// as that allows, and grow further so that their numbers don't run out.
-  SERIATE_NOINLINE void add_segment(std::size_t block_bytes) {
+  SERIATE_COLD void add_segment(std::size_t block_bytes) {
     while (free_lists_.size() < pooled_classes) free_lists_.push_back(nullptr);
     std::size_t used = 0;
     std::size_t id = segments_.size();

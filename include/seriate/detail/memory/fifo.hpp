@@ -79,7 +79,7 @@ class fifo : pinned {
     end_ = storage_ + count;
   }
 
-  SERIATE_NOINLINE void move_to_new_storage(std::size_t wanted) {
+  SERIATE_COLD void move_to_new_storage(std::size_t wanted) {
     const std::size_t count = size();
     T* const storage = wanted == 0 ? nullptr : detail::allocate<T>(allocator_, wanted);
     detail::relocate(begin_, count, storage);

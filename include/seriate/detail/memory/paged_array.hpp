@@ -70,7 +70,7 @@ class paged_array : pinned {
     std::size_t first_page;
   };
 
-  SERIATE_NOINLINE T* add_page() {
+  SERIATE_COLD T* add_page() {
     pages_.make_room(1);
     const auto used = [&] { return (pages_.size() - regions_.back().first_page) * page_bytes; };
     if (regions_.empty() || used() + page_bytes > regions_.back().lines * sizeof(line)) add_region();

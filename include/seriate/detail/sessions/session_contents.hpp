@@ -214,7 +214,7 @@ class session_contents : pinned {
   }
 
   /// Moves the first session from the backlog to the block, but only if it is about to be delivered.
-  SERIATE_NOINLINE first_session recall_first_session(held& key, const auto& now, bool is_forced, std::size_t room) {
+  SERIATE_COLD first_session recall_first_session(held& key, const auto& now, bool is_forced, std::size_t room) {
     if (!is_forced) {
       detail::probe(store_.backlog_of(key), *rule_, key.bound, now.horizon(key.bound.first()));
       if (room == 0 || !now.has_passed(due(key))) return {};

@@ -14,11 +14,13 @@
 #define SERIATE_INLINE [[gnu::always_inline]] inline
 #define SERIATE_INLINE_LAMBDA __attribute__((always_inline))
 #define SERIATE_NOINLINE [[gnu::noinline]]
+#define SERIATE_COLD [[gnu::noinline, gnu::cold]]  // It seldom runs, so it is optimised for size, which is quicker.
 #define SERIATE_UNROLL _Pragma("GCC unroll 8")
 #else
 #define SERIATE_INLINE inline
 #define SERIATE_INLINE_LAMBDA
 #define SERIATE_NOINLINE
+#define SERIATE_COLD
 #define SERIATE_UNROLL
 #endif
 
@@ -26,7 +28,7 @@ namespace seriate::detail {
 
 /// Throws `Error`, or aborts where exceptions are off.
 template <class Error>
-[[noreturn]] SERIATE_NOINLINE void fail([[maybe_unused]] auto... message) {
+[[noreturn]] SERIATE_COLD void fail([[maybe_unused]] auto... message) {
 #if defined(__cpp_exceptions) || defined(_CPPUNWIND)
   throw Error(message...);
 #else

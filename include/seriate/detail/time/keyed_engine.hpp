@@ -289,7 +289,7 @@ class keyed_engine : public keyed_core<Settings, Holding, key_clocks<Settings>> 
   }
 
   /// Gives the sessions that are far ahead of the key's clock a record of their own, which is due at once.
-  SERIATE_NOINLINE void split_off(record_id id, const key_clock_state& clock) {
+  SERIATE_COLD void split_off(record_id id, const key_clock_state& clock) {
     auto& held = table().records()[id];
     const auto& time_of = table().settings().order;
     table().cut_back(id, [&](std::span<event_type> sorted) {
