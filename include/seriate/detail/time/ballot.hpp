@@ -47,8 +47,13 @@ struct ballot {
 
   SERIATE_NOINLINE quartiles result() const noexcept {
     SERIATE_ASSERT(count != 0, "seriate: a ballot without votes has no result");
-    std::array<ticks, round_size> sorted = times;
-    std::sort(sorted.data(), sorted.data() + size());
+    // Votes come nearly in order, and `std::sort` would be dozens of functions for every program to compile.
+    ticks sorted[round_size]{};
+    for (std::size_t each = 0; each != size(); ++each) {
+      std::size_t place = each;
+      for (; place != 0 && times[each] < sorted[place - 1]; --place) sorted[place] = sorted[place - 1];
+      sorted[place] = times[each];
+    }
     const std::size_t last = size() - 1;
     return {sorted[last / 4], sorted[last / 2], sorted[last - last / 4]};
   }
