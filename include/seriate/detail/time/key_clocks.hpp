@@ -176,11 +176,7 @@ class key_clocks : pinned {
 
   /// Where the key's timers belong, if it is next `due` then.
   positions plan(record_id id, state& own, const due_at& due) const noexcept {
-    lane events = wait<pace>(id, own, due);
-    // The timer of a key that has just been heard has to be renewed anyway. If it is as early as it can be, the key's
-    // next events need no new one.
-    if (Settings::is_prompt && events.first != last_tick && !judge_.is_answered(judge_.epoch_of(own.moment())))
-      events.first = lesser(events.first, soonest_in(judge_.open_epoch()));
+    const lane events = wait<pace>(id, own, due);
     const lane ticked = judge_.is_ticked() ? wait<live>(id, own, due) : nowhere;
     const bool is_parked = (events.first == last_tick && events.second != last_tick) || ticked.second != last_tick;
     own.heard = (own.heard & ~parked) | (is_parked ? parked : 0);
