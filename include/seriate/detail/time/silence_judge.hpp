@@ -71,7 +71,7 @@ class silence_judge : public source_set<keyed_source> {
     gap_ = gap;
     step_ = greater(add_ticks(gap / 8 + 1, rules_.delay), rules_.max_jump.value_or(0));
     grain_ = is_prompt ? rules_.delay / 2 : step_ / 4;
-    lead_ = is_prompt ? 0 : 2 * grain_;
+    is_prompt_ = is_prompt;
     // Short sessions are not held for many times their length.
     const ticks five_gaps = 5 * lesser(rules_.in_processing_time(gap), usual_idle_after);
     idle_after_ = rules_.idle_after.value_or(
@@ -197,10 +197,10 @@ class silence_judge : public source_set<keyed_source> {
     if (counts) from.counted = round;
     const bool goes_on = counts && line_ != 0 && pace_.note(line_, step_);
     counts_.moves += counts && moved > step_ && moved != round.middle ? 1 : 0;
-    from.rest_after(is_narrow ? moved : last_tick, grain_ / 2);
+    from.rest_after(is_narrow ? moved : last_tick, grain_);
     if (goes_on) answer(orphans_, epoch_, round.middle);
     if (goes_on || from.pending.size() > long_run) answer(from.pending, from.round_epoch, round.middle);
-    if (counts && from.round_epoch == epoch_ && distance(round.middle, closed_at_) >= grain_) close_epoch(from);
+    if (counts && from.round_epoch == epoch_ && distance(round.middle, closed_at_) >= grain_) close_epoch(from, moved);
   }
 
   /// Brings the watermark up to date, once the events that have voted are held. It is the lesser of the line's last two
@@ -312,7 +312,7 @@ class silence_judge : public source_set<keyed_source> {
   epoch& owed(ticks debt) noexcept { return const_cast<epoch&>(epoch_of(debt)); }  // NOLINT(*-const-cast): its own
 
   /// Old epochs are merged, so that a key may seem to have been heard later than it was, by a 64th of its silence.
-  void close_epoch(const source& from) {
+  void close_epoch(const source& from, ticks moved) {
     epoch closed = open_;
     closed.until = moment_;
     epochs_.add(closed, [&](const epoch& before, const epoch& entry, epoch& next) {
@@ -325,8 +325,10 @@ class silence_judge : public source_set<keyed_source> {
               entry.owed + next.owed};
       return true;
     });
-    // In dense traffic the next one's pace is fixed in advance, so that most keys' first timers are right.
-    open_ = {.low = line_, .pace = from.rest != 0 ? add_ticks(pace_.reading(), lead_) : 0};
+    // In dense traffic the next one's pace is fixed in advance, so that most keys' first timers are right. It lasts for
+    // a grain and up to a round, and is answered a round later.
+    const bool is_foreseen = from.rest != 0 && !is_prompt_;
+    open_ = {.low = line_, .pace = is_foreseen ? add_ticks(pace_.reading(), grain_ + 2 * moved) : 0};
     epoch_ = ++moment_;
     closed_at_ = from.line;
   }
@@ -351,7 +353,7 @@ class silence_judge : public source_set<keyed_source> {
   ticks gap_ = 0;
   ticks step_ = 1;   // The greatest rise of the line that is not a jump.
   ticks grain_ = 0;  // How far the rounds move in an epoch.
-  ticks lead_ = 0;   // How far the pace usually moves from an epoch's start to its answer.
+  bool is_prompt_ = false;
   ticks longest_wait_ = 0;
   ticks origin_ = 0;
   ticks moment_ = 0;
