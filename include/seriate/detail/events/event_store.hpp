@@ -58,7 +58,10 @@ class event_store : public event_blocks<Event, Allocator> {
     if (run.has_backlog || run.sorted == run.end || run.sorted - run.begin > few) [[unlikely]] {
       return sort_arrivals(run);
     }
-    if (run.end == 1) return static_cast<void>(run.sorted = 1);
+    if (run.end == 1) {
+      run.sorted = 1;
+      return;
+    }
     // The events go to another block, which the last key to leave has likely just brought into the cache.
     const block<Event> fresh = this->heap_.acquire(run.size_class);
     scope_exit undo([this, fresh] { this->heap_.release(fresh); });

@@ -63,7 +63,7 @@ class key_intake : pinned {
       ++ahead;
     };
     const auto take = [&](key_digest digest, guess& likely) SERIATE_INLINE_LAMBDA {
-      element_of<Range> event = static_cast<element_of<Range>>(*next);
+      auto&& event = static_cast<element_of<Range>>(*next);
       const lookup_type& key = std::invoke(settings.key_of, std::as_const(event));
       if (likely.digest != digest || !likely.held->is_held() || !table.has_key(*likely.held, key) ||
           !try_append(table, likely.id, *likely.held, static_cast<element_of<Range>>(event))) [[unlikely]] {

@@ -47,7 +47,7 @@ SERIATE_INLINE void relocate(T* from, T* to) noexcept {
 template <class T>
 SERIATE_INLINE void relocate(T* from, std::size_t count, T* to) noexcept {
   if constexpr (std::is_trivially_copyable_v<T>) {
-    if (count != 0) std::memmove(static_cast<void*>(to), from, count * sizeof(T));
+    if (count != 0) std::memmove(static_cast<void*>(to), static_cast<const void*>(from), count * sizeof(T));
   } else {
     for (std::size_t i = 0; i < count; ++i) detail::relocate(from + i, to + i);
   }

@@ -18,7 +18,8 @@ class odometer {
   /// are sparse traffic, and the second counts for a step. Returns whether `time` went on from a clock that it knew.
   bool note(ticks time, ticks step) noexcept {
     const auto is_near = [&](const clock& each) { return each.time != 0 && distance(time, each.time) <= step; };
-    const auto known = std::find_if(clocks_.begin(), clocks_.end(), is_near);
+    auto known = clocks_.begin();  // NOLINT(readability-qualified-auto): it need not be a pointer
+    while (known != clocks_.end() && !is_near(*known)) ++known;
     const clock last = clocks_.front();
     const bool leaps = time > last.time;
     const bool leaps_again = leaps && last.leapt_at != 0 && last.reading - last.leapt_at <= step;

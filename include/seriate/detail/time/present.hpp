@@ -33,8 +33,8 @@ class present {
     if (arrivals_.count == 0 || elapsed < next_vote_) return;
     next_vote_ = add_ticks(elapsed, one_second);
     const ticks vote = arrivals_.result().middle;
-    const auto place = static_cast<std::size_t>(std::find(arrivals_.times.begin(), arrivals_.times.end(), vote) -
-                                                arrivals_.times.begin());
+    std::size_t place = 0;
+    while (arrivals_.times[place] != vote) ++place;
     seconds_.cast(vote, arrivals_.voters[place]);
     arrivals_.count = 0;
 

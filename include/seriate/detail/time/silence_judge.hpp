@@ -300,6 +300,7 @@ class silence_judge : public source_set<keyed_source> {
     for (; !from.pending.empty(); from.pending.pop_back()) {
       epoch& asked = owed(from.pending.back());
       asked.line = greater(asked.line, last);
+      // NOLINTNEXTLINE(modernize-use-ranges): every program would pay to compile it
       if (std::find(orphans_.begin(), orphans_.end(), from.pending.back()) != orphans_.end()) {
         --asked.owed;
       } else {
