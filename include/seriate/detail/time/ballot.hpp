@@ -37,7 +37,7 @@ struct ballot {
     // Whether and where it has voted can't be predicted, so this has no branch.
     const auto cast_so_far = static_cast<std::uint32_t>(size());
     std::uint32_t after = 0;
-    for (std::uint32_t i = 0; i < round_size; ++i) after |= (voters[i] == voter) & (i < cast_so_far) ? i + 1 : 0;
+    for (std::uint32_t i = 0; i < round_size; ++i) after |= ((voters[i] == voter) & (i < cast_so_far)) ? i + 1 : 0;
     const auto place = static_cast<std::size_t>(detail::choose<ticks>(after != 0, after - 1, count) % round_size);
     count += after == 0 ? 1 : 0;
     times[place] = time;
