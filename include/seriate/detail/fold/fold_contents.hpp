@@ -71,7 +71,10 @@ class fold_contents : pinned {
     key.last = key.is_open ? key.last : greater(key.last, time);
   }
   void cut_back(held& key, auto keep) {
-    if (!has_run(key)) return static_cast<void>(keep(std::span<event_type>()));
+    if (!has_run(key)) {
+      keep(std::span<event_type>());
+      return;
+    }
     auto& run = runs_[key.waiting];
     runs_.store().cut_back(run, keep);
     run.unsorted = last_tick;
