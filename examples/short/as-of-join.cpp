@@ -26,8 +26,8 @@ int main() {
 
   std::vector<std::optional<int>> prices;
   const auto join = [&](char /*symbol*/, std::optional<int>& latest, const message& m) {
-    if (!m.quote) return prices.push_back(latest);
-    latest = m.quote;
+    if (m.quote) latest = m.quote;
+    if (!m.quote) prices.push_back(latest);
   };
   const auto forget = [](auto& /*session*/) {};
   const auto on_late = [](const message& m) { std::cout << "a message of " << m.symbol << " is late\n"; };

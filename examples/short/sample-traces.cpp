@@ -64,8 +64,11 @@ int main() {
   };
   const auto receive = [&](span s) {
     const auto earlier = decisions.events(s.trace);
-    if (earlier.begin() == earlier.end()) return (void)buffer.push(std::move(s));
-    if (earlier.begin()->keep) kept.push_back(std::move(s));
+    if (earlier.begin() == earlier.end()) {
+      (void)buffer.push(std::move(s));
+    } else if (earlier.begin()->keep) {
+      kept.push_back(std::move(s));
+    }
   };
 
   std::uint64_t traces = 0;
