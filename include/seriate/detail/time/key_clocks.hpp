@@ -346,7 +346,7 @@ class key_clocks : pinned {
     const state left = is_doubted ? heard_now(time) : state{own.clock, own.moment()};
     // A key that has gone on by its own clock in between sends strays, and more of them don't make the first wait
     // longer. Otherwise these are its next sessions, or come from a source that is ahead.
-    const bool keeps_moment = own.has(has_ahead) && !own.has(expects_jump) && is_read(own);
+    const bool keeps_moment = is_ahead(own, ahead.clock) && !own.has(expects_jump) && is_read(own);
     if (jumps && left.clock > ahead.clock) ahead = {left.clock, keeps_moment ? ahead.heard : left.heard};
     const state next = is_doubted || (!jumps && time <= own.clock) ? state{own.clock, own.moment()} : heard_now(time);
     if (ahead.clock > next.clock) ahead_.at(id) = ahead;

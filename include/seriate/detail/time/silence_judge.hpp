@@ -327,9 +327,10 @@ class silence_judge : public source_set<keyed_source> {
       return true;
     });
     // In dense traffic the next one's pace is fixed in advance, so that most keys' first timers are right. It lasts for
-    // a grain and up to a round, and is answered a round later.
+    // a grain and up to a round, and is answered a round later. No epoch's pace is before an earlier one's.
     const bool is_foreseen = from.rest != 0 && !is_prompt_;
-    open_ = {.low = line_, .pace = is_foreseen ? add_ticks(pace_.reading(), grain_ + 2 * moved) : 0};
+    open_ = {.low = line_,
+             .pace = greater(open_.pace, is_foreseen ? add_ticks(pace_.reading(), grain_ + 2 * moved) : 0)};
     epoch_ = ++moment_;
     closed_at_ = from.line;
   }
