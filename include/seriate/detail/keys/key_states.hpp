@@ -69,7 +69,11 @@ record_id restore_key(key_table<Settings, Contents, Clocks>& table, const typena
   record_id id = table.find(key, digest, Clocks::is_leaving(state));
   std::size_t expected = 0;
   if constexpr (std::ranges::sized_range<Range>) expected = static_cast<std::size_t>(std::ranges::size(events));
+  // A key's clock hears these events as if they were new, but they have been counted before.
+  [[maybe_unused]] std::uint64_t doubted = 0;
+  if constexpr (Clocks::per_key) doubted = table.clocks().judge().counts().doubted;
   for (auto&& each : events) id = intake::add(table, key, digest, id, static_cast<element_of<Range>>(each), expected);
+  if constexpr (Clocks::per_key) table.clocks().judge().counts().doubted = doubted;
   if constexpr (sizeof...(more) != 0) {
     const auto start = [&](record_id fresh, auto& held) {
       table.contents().set_progress(fresh, held, std::forward<More>(more)...);

@@ -197,9 +197,13 @@ class key_clocks : pinned {
   /// Follows a delivery. If the stream's own clock has passed what the key's has, that time is over for all keys.
   void note_passed(const state& own, const due_at& due) noexcept {
     const bool is_behind = due.deadline < watermark() && !judge_.rules().refuses_late;
-    if (is_behind || judge_.ended().contains(due.deadline) || !keeps_stream_time(own, due)) return;
+    if (is_behind || judge_.ended().contains(due.deadline)) return;
     // The key's own events may have ended the sessions just before.
-    judge_.ended().add({sub_ticks(due.first, judge_.longest_wait()), due.deadline});
+    const ticks first = sub_ticks(due.first, judge_.longest_wait());
+    if (keeps_stream_time(own, due)) return judge_.ended().add({first, due.deadline});
+    // Among few keys the watermark trails far behind, and the key may be forgotten before it has caught up.
+    const ticks over = lesser(due.deadline, sub_ticks(own.clock, add_ticks(judge_.leeway(), delay() + 1)));
+    if (judge_.rules().refuses_late && judge_.is_present(own.clock) && over >= first) judge_.ended().add({first, over});
   }
 
   // Events that are far ahead of their key's clock are strays, or from before the clock was set back.

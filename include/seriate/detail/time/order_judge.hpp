@@ -231,8 +231,8 @@ class basic_order_judge : public source_set<ordered_source> {
     if (!present_.is_known()) return each.doubter == nobody || ends_backlog(each) ? each.time : 0;
     const ticks present = present_.at(rules_.in_event_time(each.at));
     if (each.time <= add_ticks(present, leeway())) return each.time;
-    // A clock that is only a little fast has hidden the latest right time, which is about the present.
-    return each.doubter == nobody ? present : 0;
+    // A clock that is only a little fast has hidden the latest right time, which is within the leeway.
+    return each.doubter == nobody ? add_ticks(present, leeway()) : 0;
   }
 
   /// With no live arrival to go by, the last times of a backlog are believed if they go on as those before them did.

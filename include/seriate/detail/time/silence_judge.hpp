@@ -35,6 +35,7 @@ struct keyed_source : source_time {
   ticks last = 0;         // The time of its last event.
   ticks epoch = 0;        // That of its last event.
   ticks round_epoch = 0;  // That of this round's first event.
+  quartiles previous;     // The last round.
   quartiles counted;      // The last round that counted.
 };
 
@@ -108,6 +109,11 @@ class silence_judge : public source_set<keyed_source> {
     return by_rounds || (present_.is_sure() && distance(time, present_.at(now_)) <= reach);
   }
 
+  /// Whether the stream is live, and a right clock may show this time now.
+  bool is_present(ticks time) const noexcept {
+    return was_live_ && present_.is_sure() && distance(time, present_.at(now_)) <= leeway();
+  }
+
   /// The epoch of a moment. Its line and pace hold once it `is_answered`.
   SERIATE_INLINE const epoch& epoch_of(ticks moment) const noexcept {
     const epoch* const found = epochs_.find(moment);
@@ -162,6 +168,7 @@ class silence_judge : public source_set<keyed_source> {
       ++open_.owed;
     }
     from.last = time;
+    has_news_ = true;
     return from;
   }
 
@@ -191,14 +198,17 @@ class silence_judge : public source_set<keyed_source> {
     from.votes.count = 0;
     front_ = round.middle;
 
-    // Scattered times tell nothing until they are clear of the last round that counted.
+    // Scattered times tell nothing until they are clear of the last round that counted. Wrong clocks may have made
+    // that one too wide for any other to clear, so the round just before will do too.
+    const auto is_clear_of = [&](const quartiles& other) { return round.low > other.high || round.high < other.low; };
     const bool is_narrow = round.high - round.low <= step_;
-    const bool counts = is_narrow || round.low > from.counted.high || round.high < from.counted.low;
+    const bool counts = is_narrow || is_clear_of(from.counted) || is_clear_of(from.previous);
+    from.previous = round;
     if (counts) from.counted = round;
     const bool goes_on = counts && line_ != 0 && pace_.note(line_, step_);
     counts_.moves += counts && moved > step_ && moved != round.middle ? 1 : 0;
     from.rest_after(is_narrow ? moved : last_tick, grain_);
-    if (goes_on) answer(orphans_, epoch_, round.middle);
+    if (goes_on) answer(orphans_, from.round_epoch, round.middle);
     if (goes_on || from.pending.size() > long_run) answer(from.pending, from.round_epoch, round.middle);
     if (counts && from.round_epoch == epoch_ && distance(round.middle, closed_at_) >= grain_) close_epoch(from, moved);
   }
@@ -230,7 +240,7 @@ class silence_judge : public source_set<keyed_source> {
       hand_on_debts((*this)[id], 0);
       join(id);
     };
-    pass_time(reading, [&](source_id /*id*/) { has_news_ = true; }, on_idle);
+    pass_time(reading, [](source_id /*id*/) {}, on_idle);
     const ticks before = std::exchange(now_, now());
     if (has_news_) stamp(before);
     if (was_live_ && !was_live) live_moment_ = moment_;
