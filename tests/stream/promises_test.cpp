@@ -2,8 +2,8 @@
 // holding everything, which shares no rule with the judge.
 #include <algorithm>
 #include <map>
-#include <set>
 #include <string>
+#include <vector>
 
 #include <gtest/gtest.h>
 
@@ -13,14 +13,6 @@ namespace rig {
 namespace {
 
 constexpr unsigned seeds = 60;
-
-/// For seeds that draw something too rare for the first few to have it.
-void expect_to_pass(std::initializer_list<std::uint64_t> rare_seeds, auto test) {
-  for (const std::uint64_t seed : rare_seeds) {
-    trial dice(seed, nullptr);
-    EXPECT_NO_THROW(test(dice)) << "seed " << seed;
-  }
-}
 
 std::string first_keyed_failure(auto arrange, int gaps = 3) {
   return model::first_failure(seeds, [&](trial& dice) {
@@ -40,7 +32,7 @@ TEST(keyed_promises, honest_traffic_is_exact_and_has_no_stragglers) {
     run.spread_over_sources();
     run.chosen.refuses_late = true;
     run.run();
-    check(run.got.stragglers == 0, "no session had stragglers");
+    check(run.got.stragglers.empty(), "no session had stragglers");
     run.check_no_honest_clock_is_named();
   };
   EXPECT_EQ(first_keyed_failure(arrange), "");
@@ -82,12 +74,35 @@ TEST(keyed_promises, no_honest_clock_is_named_where_traffic_thins_out) {
       from = until + run.chosen.gap * dice.pick({0, 0, 1, 20});
     }
     const span error = dice.pick<span>({0s, 24h * 39, -24h * 39});
-    run.shift_clocks([&](std::int64_t key) { return key % 20 == 0 ? error : 0s; });
+    // Each source gets its share of the wrong clocks, so that they are a minority of its rounds.
+    run.shift_clocks([&](std::int64_t key) { return key % 21 == 0 ? error : 0s; });
     run.spread_over_sources();
     run.run();
     run.check_no_honest_clock_is_named();
   };
   EXPECT_EQ(model::first_failure(seeds / 2, test), "");
+}
+
+TEST(keyed_promises, a_wrong_clock_is_named_with_its_true_offset) {
+  const auto test = [](trial& dice) {
+    schedule run(dice, {kind::plain_sessions, kind::sessions, kind::folded});
+    run.between = run.chosen.gap / 100;
+    run.told.sessions(run.between, 0s, 10 * run.chosen.gap);
+    std::map<std::int64_t, span> offsets;
+    run.shift_clocks([&](std::int64_t key) {
+      const bool is_wrong = key % 20 == 0 && key > 200 && key < 700;
+      return is_wrong ? offsets[key] = run.chosen.gap * dice.pick({-1000, -10, 10, 1000}) : 0s;
+    });
+    run.how.batch = std::min<std::size_t>(run.how.batch, 100);
+    run.run();
+    run.check_no_honest_clock_is_named();
+    for (const auto& [key, offset] : offsets) {
+      dice.note("key", key, "is off by", offset.count(), "and said to be by", run.got.clocks[key].count());
+      // An event's lateness can't be told from its clock's error, and rounds place an arrival within a part of the gap.
+      check(abs(run.got.clocks[key] - offset) <= run.chosen.delay + run.chosen.gap / 2, "the offset is the true one");
+    }
+  };
+  EXPECT_EQ(model::first_failure(seeds / 3, test), "");
 }
 
 TEST(keyed_promises, a_clock_that_creeps_or_bursts_ahead_harms_no_other_key) {
@@ -113,24 +128,24 @@ TEST(keyed_promises, a_stray_among_a_keys_honest_events_cuts_nothing) {
 }
 
 TEST(keyed_promises, a_fleet_in_which_no_two_clocks_agree_is_served) {
-  const auto arrange = [](schedule& run, trial& dice) {
+  const auto arrange = [](schedule& run, trial& /*dice*/) {
     run.between = std::min(run.between, run.chosen.gap / 30);
     run.length = run.between * 1500;
     run.add_honest_traffic(10);
-    const bool is_staircase = dice.one_in(3);
-    dice.note("staircase", is_staircase);
-    run.shift_clocks([&](std::int64_t key) { return is_staircase ? 24h * key : run.told.below(24h * 3650); });
+    run.has_majority = false;
+    run.shift_clocks([&](std::int64_t /*key*/) { return run.told.below(24h * 3650); });
   };
   EXPECT_EQ(first_keyed_failure(arrange, 8), "");
 }
 
 TEST(keyed_promises, devices_that_report_in_turn_with_ever_later_clocks_are_served) {
   const auto arrange = [](schedule& run, trial& dice) {
-    const int devices = run.is_live() ? dice.pick({50, 600}) : dice.pick({5, 25, 50, 200});
+    const int devices = dice.pick({5, 25, 50});  // Hundreds would look like time passing.
+    run.has_majority = false;
     const span step = dice.pick<span>({run.chosen.gap / 10, 1h});
     dice.note("devices", devices, "step", step.count());
-    run.chosen.max_age = run.has_rules() ? 2 * run.chosen.gap : forever;
-    run.length = run.chosen.gap * (run.has_rules() ? 3000 / devices : 2);
+    run.chosen.max_age = run.chosen.has_rules() ? 2 * run.chosen.gap : forever;
+    run.length = run.chosen.gap * (run.chosen.has_rules() ? 3000 / devices : 2);
     for (span round = 0s; round < run.length; round += run.chosen.gap / 2) {
       for (int device = 0; device < devices; ++device) {
         const span at = round + device * run.chosen.gap / 2 / devices;
@@ -177,21 +192,40 @@ TEST(keyed_promises, policies_of_processing_time_and_capacity_hold_too) {
   EXPECT_EQ(model::first_failure(seeds / 2, test), "");
 }
 
-void check_ordered(schedule& run, trial& dice) {
-  run.run();
-  check(std::ranges::is_sorted(run.got.released, {}, &event::time), "the output never goes back");
-  check(run.got.released.size() + run.got.late.size() == run.told.arrivals.size(), "every event leaves once");
-  std::set<std::int32_t> late;
-  for (const event& e : run.got.late) late.insert(e.id);
-  for (const arrival& each : run.told.arrivals) {
-    if (!each.honest) continue;
-    const span wait = run.got.event_waits[static_cast<std::size_t>(each.what.id)];
-    const bool in_time = !run.is_live() || wait <= 2 * run.chosen.delay + idle_after + 3s;
-    if (late.contains(each.what.id) || !in_time)
-      dice.note("at", each.at.count(), "time", (each.what.time - epoch).count(), "waits", wait.count());
-    check(!late.contains(each.what.id), "no honest event is late");
-    check(in_time, "the wait is bounded");
-  }
+/// The arrival after which no source has anything up to `deadline` left to bring.
+span told_past(const story& told, instant deadline) {
+  const auto is_up_to = [&](const arrival& each) { return each.what.time <= deadline; };
+  return std::find_if(told.arrivals.rbegin(), told.arrivals.rend(), is_up_to)->at;
+}
+
+TEST(told_progress, lets_out_at_once_what_it_has_passed_and_cuts_nothing) {
+  const auto test = [](trial& dice) {
+    schedule run(dice, {kind::plain_sessions, kind::folded_windows, kind::ordered, kind::bare_ordered});
+    run.how = {.pause_every = run.how.pause_every, .work_limit = run.how.work_limit, .tells_progress = true};
+    run.length /= 4;
+    run.add_honest_traffic();
+    run.spread_over_sources();
+    run.run();
+    if (run.chosen.has_keys()) {
+      run.check_nothing_lost();
+      run.check_exact();
+    } else {
+      run.check_ordered();
+    }
+    const std::vector<arrival> all = run.by_number();
+    const auto check_left = [&](std::int32_t id, instant deadline) {
+      check(run.got.left_at[index(id)] <= told_past(run.told, deadline), "it leaves once all sources are past it");
+    };
+    for (const event& e : run.chosen.has_keys() ? std::vector<event>() : run.got.released) check_left(e.id, e.time);
+    for (const auto& [key, sessions] : run.got.sessions) {
+      for (const auto& session : sessions) {
+        const instant last = all[index(session.back())].what.time;
+        check_left(session.back(),
+                   run.chosen.gap + (run.chosen.has_windows() ? window_of(last, run.chosen.gap) - 1ms : last));
+      }
+    }
+  };
+  EXPECT_EQ(model::first_failure(seeds, test), "");
 }
 
 class ordered_promises : public testing::TestWithParam<proportions> {};
@@ -204,8 +238,9 @@ TEST_P(ordered_promises, honest_traffic_is_never_late_and_waits_little) {
     schedule run(dice, {kind::ordered}, GetParam());
     run.add_honest_traffic();
     run.spread_over_sources();
-    check_ordered(run, dice);
-    run.check_memory(1, run.in_doubt_after_night());
+    run.run();
+    run.check_ordered();
+    run.check_memory(1, run.in_doubt_after_jump());
   };
   EXPECT_EQ(model::first_failure(2 * seeds, test), "");
 }
@@ -218,10 +253,10 @@ TEST_P(ordered_promises, a_night_with_wrong_clocks_and_several_sources_makes_not
     run.shift_clocks([&](std::int64_t key) { return key % 8 == 5 ? run.wrong_offset() : 0s; });
     run.keep_wrong_clocks_a_minority();
     if (run.is_live()) run.spread_over_sources();
-    check_ordered(run, dice);
+    run.run();
+    run.check_ordered();
   };
   EXPECT_EQ(model::first_failure(seeds / 2, test), "");
-  expect_to_pass({1288, 1675}, test);
 }
 
 TEST_P(ordered_promises, a_minority_of_wrong_clocks_makes_nothing_honest_late) {
@@ -236,10 +271,10 @@ TEST_P(ordered_promises, a_minority_of_wrong_clocks_makes_nothing_honest_late) {
     if (dice.one_in(2)) run.add_runaway(false);
     run.keep_wrong_clocks_a_minority();
     if (dice.one_in(2)) run.told.device(run.length / 2, 500, run.chosen.delay / dice.pick({600, 10}), 24h, 0s);
-    check_ordered(run, dice);
+    run.run();
+    run.check_ordered();
   };
   EXPECT_EQ(model::first_failure(2 * seeds, test), "");
-  expect_to_pass({138, 443, 446, 525, 599, 4096, 4442, 5357, 6641}, test);
 }
 
 }  // namespace

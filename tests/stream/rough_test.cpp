@@ -127,9 +127,9 @@ void check_sessions(const scenario& rough, const settings& chosen, const driving
   outcome got = drive(rough.told, chosen, how, dice);
   check(got.late.empty(), "nothing is refused");
   std::vector<span> arrived(rough.told.arrivals.size());
-  for (const arrival& each : rough.told.arrivals) arrived[static_cast<std::size_t>(each.what.id)] = each.at;
+  for (const arrival& each : rough.told.arrivals) arrived[index(each.what.id)] = each.at;
   for (const auto& [key, expected] : true_sessions(rough.told, chosen)) {
-    const auto is_before = [&](std::int32_t id) { return arrived[static_cast<std::size_t>(id)] < rough.stall; };
+    const auto is_before = [&](std::int32_t id) { return arrived[index(id)] < rough.stall; };
     const bool was_open = std::ranges::any_of(expected[0], is_before) && !std::ranges::all_of(expected[0], is_before);
     check(got.sessions[key] == expected || (was_open && how.style != loop::replay), "a session is whole");
   }
@@ -145,10 +145,10 @@ void check_order(const scenario& rough, const settings& chosen, const driving& h
   check(std::ranges::is_sorted(got.released, {}, &event::time), "the output is in order");
   check(got.released.size() + got.late.size() == rough.told.arrivals.size(), "every event leaves");
   std::vector<bool> was_late(rough.told.arrivals.size());
-  for (const event& e : got.late) was_late[static_cast<std::size_t>(e.id)] = true;
+  for (const event& e : got.late) was_late[index(e.id)] = true;
   for (const arrival& each : rough.told.arrivals) {
     if (!each.honest) continue;
-    const auto id = static_cast<std::size_t>(each.what.id);
+    const auto id = index(each.what.id);
     check(!was_late[id], "no honest event is late");
     check(how.style == loop::replay || got.event_waits[id] <= 2 * chosen.delay + idle_after + 3s,
           "the wait is bounded");

@@ -46,6 +46,15 @@ std::int64_t story::device(span from, int count, span spacing, span error, span 
   return key;
 }
 
+period story::hold_up(period outage) {
+  constexpr int speed = 50;
+  sort();
+  for (arrival& each : arrivals) {
+    if (each.at >= outage.from) each.at = std::max(each.at, outage.until + (each.at - outage.from) / speed);
+  }
+  return {outage.from, outage.from + (outage.until - outage.from) * speed / (speed - 1) + 1ms};
+}
+
 void story::sort() { sort_by(arrivals, &arrival::at); }
 
 std::size_t story::busiest(span window) const {
@@ -61,17 +70,21 @@ namespace {
 
 class driver {
  public:
-  driver(const story& told, const settings& chosen, const driving& how)
-      : told_(told), how_(how), stream_(make_subject(chosen)), arrived_(told.arrivals.size()), unread_(told.sources) {
-    result_.event_waits.resize(arrived_.size());
-    result_.session_waits.resize(arrived_.size());
+  driver(const story& told, const settings& chosen, const driving& how, model::trial& dice)
+      : told_(told), how_(how), dice_(dice), stream_(make_subject(chosen)), sources_(told.sources) {
+    for (auto* each : {&arrived_, &result_.event_waits, &result_.session_waits, &result_.left_at})
+      each->resize(told.arrivals.size());
     for (const arrival& each : told.arrivals) {
-      arrived_[index(each.what)] = each.at;
-      ++unread_[each.source];
+      arrived_[index(each.what.id)] = each.at;
+      sources_[each.source].unread.push_back(each.what.time);
     }
-    for (std::size_t source = 0; source < told.sources; ++source) stream_->add_source();
-    for (std::size_t source = 0; source < told.sources; ++source) {
-      if (how.style == loop::replay && unread_[source] == 0) stream_->finish(source);
+    for (const auto& [number, life] : told.lives) sources_[number].life = life;
+    add_sources();
+    for (source& each : sources_) {
+      std::ranges::reverse(each.unread);
+      for (std::size_t i = 1; i < each.unread.size(); ++i)
+        each.unread[i] = std::min(each.unread[i], each.unread[i - 1]);
+      if (how.style == loop::replay && each.unread.empty()) finish(each);
     }
     stream_->work_limit = how.work_limit;
     stream_->out.on_session = [this](std::span<const event> events, bool stragglers) {
@@ -81,20 +94,22 @@ class driver {
     stream_->out.on_late = [this](const event& e) { result_.late.push_back(e); };
     stream_->out.on_event = [this](const event& e) {
       result_.released.push_back(e);
-      result_.event_waits[index(e)] = now_ - arrived_[index(e)];
+      result_.event_waits[index(e.id)] = now_ - arrived_[index(e.id)];
+      result_.left_at[index(e.id)] = now_;
     };
   }
 
-  outcome run(span afterwards, model::trial& dice) {
+  outcome run(span afterwards) {
     for (auto next = told_.arrivals.begin(); next != told_.arrivals.end();) {
       tick_until(next->at);
       next = push_some(next);
-      if (how_.reload_one_in != 0 && dice.one_in(how_.reload_one_in)) reload();
       if (++pushes_ % 97 == 0) stream_->visit_clocks();
+      if (how_.pause_every != 0 && pushes_ % how_.pause_every == 0) pause();
       result_.peak = std::max(result_.peak, stream_->size());
     }
-    tick_until(now_ + afterwards);
-    now_ += afterwards;
+    const span end = now_ + afterwards;
+    tick_until(end);
+    result_.flushed_at = now_ = end;
     stream_->flush();
     return std::move(result_);
   }
@@ -102,75 +117,124 @@ class driver {
  private:
   using position = std::vector<arrival>::const_iterator;
 
-  static std::size_t index(const event& e) { return static_cast<std::size_t>(e.id); }
+  struct source {
+    period life{span::min(), forever};  // It is empty once the source has finished.
+    std::optional<seriate::source_id> id;
+    std::vector<instant> unread;  // For each event, last first, the earliest time from that event on.
+  };
+
+  void add_sources() {
+    for (source& each : sources_) {
+      if (!each.id && now_ >= each.life.from) each.id = stream_->add_source();
+    }
+  }
+
+  void finish(source& ended) {
+    if (ended.id) stream_->finish(*ended.id);
+    ended = {.life = {}, .id = {}, .unread = {}};
+  }
+
+  void update_sources() {
+    if (told_.lives.empty()) return;
+    add_sources();
+    for (source& each : sources_) {
+      if (now_ >= each.life.until && each.unread.empty()) finish(each);
+    }
+  }
 
   /// A live loop reads only what has come within a moment, and before its next tick.
   position push_some(position next) {
-    const seriate::source_id source = next->source;
+    const std::size_t number = next->source;
     const span until = how_.style == loop::replay ? forever : std::min(next->at + 100ms, next_poll_ - 1ms);
     batch_.clear();
     do {
       batch_.push_back(next->what);
       now_ = next->at;
       ++next;
-    } while (next != told_.arrivals.end() && batch_.size() < how_.batch && next->source == source && next->at <= until);
-    stream_->push(source, batch_);
+    } while (next != told_.arrivals.end() && batch_.size() < how_.batch && next->source == number && next->at <= until);
+    update_sources();
+    source& from = sources_[number];
+    model::check(from.id.has_value(), "the story's events come while their source is there");
+    if (from.id) stream_->push(*from.id, batch_);
     has_read_ = true;
-    unread_[source] -= batch_.size();
-    if (how_.finishes_sources && unread_[source] == 0) stream_->finish(source);
+    from.unread.resize(from.unread.size() - batch_.size());
+    if (how_.tells_progress) tell_progress();
+    if (how_.finishes_sources && from.unread.empty()) finish(from);
+    if (how_.style == loop::hasty) stream_->tick(now_);
     return next;
   }
 
-  void reload() {
-    if (how_.style != loop::replay) tick();
-    stream_->reload();
-    if (how_.style != loop::replay) tick();
+  void tell_progress() {
+    for (const source& each : sources_) {
+      if (each.id) stream_->reached(*each.id, each.unread.empty() ? instant::max() : each.unread.back());
+    }
   }
 
-  void catch_up() {
-    for (std::size_t source = 0; source < told_.sources; ++source) stream_->caught_up(source);
+  void pause() {
+    if (how_.style != loop::replay) tick();
+    if (how_.reloads) stream_->reload();
+    if (how_.style != loop::replay) stream_->tick(now_);
+  }
+
+  void report_sources() {
+    update_sources();
+    for (const source& each : sources_) {
+      if (each.id) told_.behind.contains(now_) ? stream_->fell_behind(*each.id) : stream_->caught_up(*each.id);
+    }
   }
 
   void tick() {
-    if (how_.style != loop::busy || !std::exchange(has_read_, false)) catch_up();
+    if (how_.style != loop::busy || !std::exchange(has_read_, false)) report_sources();
     stream_->tick(now_);
     ++result_.ticks;
   }
 
   void tick_until(span end) {
-    for (; (how_.style == loop::polling || how_.style == loop::busy) && next_poll_ <= end; next_poll_ += 1s) {
+    if (how_.style == loop::on_demand || how_.style == loop::hasty) return sleep_until(end);
+    while (how_.style != loop::replay && next_poll_ <= end) {
       now_ = next_poll_;
       tick();
+      next_poll_ += how_.style == loop::erratic ? span(1 + dice_.below(1000)) : 1s;
     }
-    if (how_.style != loop::on_demand) return;
+  }
+
+  /// It wakes at `next_tick()`, and when its sources fall behind or catch up.
+  void sleep_until(span end) {
     next_poll_ = forever;
     if (end == now_) return;
-    catch_up();
-    int stalls = 0;
-    for (auto due = stream_->next_tick(); due && *due <= end; due = stream_->next_tick()) {
-      stalls = *due > now_ ? 0 : stalls + 1;
+    if (how_.style == loop::hasty) now_ += 1ms;
+    report_sources();
+    for (int stalls = 0;; tick()) {
+      span due = stream_->next_tick().value_or(forever);
+      for (const span change : {told_.behind.from, told_.behind.until}) {
+        if (change > now_) due = std::min(due, change);
+      }
+      if (due > end) return;
+      stalls = due > now_ ? 0 : stalls + 1;
       model::check(stalls < 100, "next_tick() moves on");
-      now_ = std::max(now_, *due);
-      tick();
+      now_ = std::max(now_, due);
     }
   }
 
   void note_session(std::span<const event> events, bool had_stragglers) {
+    model::check(std::ranges::is_sorted(events, {}, &event::time), "a session is in order");
     auto& numbers = result_.sessions[events.front().key].emplace_back();
     span last = span::min();
     for (const event& e : events) {
       numbers.push_back(e.id);
-      last = std::max(last, arrived_[index(e)]);
+      last = std::max(last, arrived_[index(e.id)]);
+      result_.left_at[index(e.id)] = now_;
     }
-    for (const event& e : events) result_.session_waits[index(e)] = now_ - last;
-    result_.stragglers += had_stragglers ? 1 : 0;
+    for (const event& e : events) result_.session_waits[index(e.id)] = now_ - last;
+    if (had_stragglers) result_.stragglers.insert(events.front().id);
   }
 
   const story& told_;
   driving how_;
+  model::trial& dice_;
   std::unique_ptr<subject> stream_;
+  std::vector<source> sources_;
   std::vector<span> arrived_;
-  std::vector<std::size_t> unread_;
   std::vector<event> batch_;
   span now_{};
   span next_poll_{};
@@ -182,7 +246,7 @@ class driver {
 }  // namespace
 
 outcome drive(const story& told, const settings& chosen, const driving& how, model::trial& dice) {
-  return driver(told, chosen, how).run(3 * (chosen.gap + chosen.delay + idle_after), dice);
+  return driver(told, chosen, how, dice).run(3 * (chosen.gap + chosen.delay + idle_after));
 }
 
 std::map<std::int64_t, cuts> true_sessions(const story& told, const settings& chosen) {
@@ -196,7 +260,8 @@ std::map<std::int64_t, cuts> true_sessions(const story& told, const settings& ch
     const event* last = nullptr;
     for (const event& e : events) {
       if (last == nullptr || e.time - last->time > chosen.gap || e.time - first > chosen.max_age ||
-          own.back().size() == chosen.max_events || last->is_last != 0) {
+          own.back().size() == chosen.max_events || (chosen.has_rules() && last->is_last != 0) ||
+          (chosen.has_windows() && window_of(e.time, chosen.gap) != window_of(first, chosen.gap))) {
         own.emplace_back();
         first = e.time;
       }

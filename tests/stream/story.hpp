@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "model/seeded.hpp"
@@ -16,6 +17,14 @@ struct arrival {
   event what;
   seriate::source_id source = 0;
   bool honest = true;  ///< Its clock is right, and it is no later than the delay.
+};
+
+/// A stretch of processing time, without its end.
+struct period {
+  span from = forever;
+  span until = forever;
+
+  bool contains(span at) const { return from <= at && at < until; }
 };
 
 /// Events are numbered from 0 as they are added.
@@ -39,6 +48,10 @@ class story {
   std::int64_t device(span from, int count, span spacing, span error, span arrival_spacing,
                       seriate::source_id source = 0);
 
+  /// What is due to arrive during `outage` comes after it as a backlog, at 50 times the speed of real time. Returns
+  /// the period until that has been read.
+  period hold_up(period outage);
+
   /// Puts the arrivals in their order.
   void sort();
   /// The most events that arrive within `window`.
@@ -46,6 +59,9 @@ class story {
 
   std::vector<arrival> arrivals;
   std::size_t sources = 1;
+  std::map<std::size_t, period> lives;  ///< Of the sources that are not there from start to end.
+  period behind;                        ///< The loop knows that it has not caught up.
+  period stall;                         ///< Events are held up, and the loop does not know it.
 
  private:
   model::trial* dice_;
@@ -57,16 +73,20 @@ class story {
 enum class loop {
   replay,     ///< It never ticks.
   polling,    ///< It says that all are caught up, and ticks, once a second.
+  erratic,    ///< It does so after random pauses of up to a second.
   on_demand,  ///< It does so only at `next_tick()`.
+  hasty,      ///< The same, but it also ticks after each read, a millisecond before it learns that it has caught up.
   busy        ///< It ticks once a second, but is caught up only if nothing has come in that second.
 };
 
 struct driving {
   loop style = loop::replay;
   std::size_t batch = 1;
-  std::uint64_t reload_one_in = 0;
+  std::size_t pause_every = 0;  ///< After so many pushes, a live loop ticks twice.
+  bool reloads = true;          ///< At each pause, between those ticks.
   std::size_t work_limit = seriate::no_limit;
   bool finishes_sources = false;  ///< Each after its last event.
+  bool tells_progress = false;    ///< After each push, every source has `reached` the earliest time still to come.
 };
 
 using cuts = std::vector<std::vector<std::int32_t>>;
@@ -77,8 +97,10 @@ struct outcome {
   std::vector<event> late;
   std::vector<span> event_waits;        ///< By number, from its arrival until it was released.
   std::vector<span> session_waits;      ///< By number, from its session's last arrival until that came out.
+  std::vector<span> left_at;            ///< By number, when it came out: with keys, in its session.
   std::map<std::int64_t, span> clocks;  ///< The last offset of each key that was ever said to have one.
-  std::size_t stragglers = 0;           ///< Sessions that said so.
+  std::set<std::int32_t> stragglers;    ///< The first event of each session that said so.
+  span flushed_at{};
   std::size_t peak = 0;
   std::size_t ticks = 0;
 };
@@ -87,5 +109,10 @@ outcome drive(const story& told, const settings& chosen, const driving& how, mod
 
 /// The sessions that come from holding everything.
 std::map<std::int64_t, cuts> true_sessions(const story& told, const settings& chosen);
+
+inline std::size_t index(std::int32_t id) { return static_cast<std::size_t>(id); }
+
+/// The start of the window that a time lies in.
+inline instant window_of(instant time, span size) { return time - (time.time_since_epoch() % size + size) % size; }
 
 }  // namespace rig

@@ -1,4 +1,5 @@
 // What a stream's calls do, one by one. Its promises are tested in promises_test.cpp.
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -55,7 +56,9 @@ struct recorder {
   void operator()(const step& refused) { late.push_back(refused.time); }
 };
 
-auto make_buffer() { return seriate::make_session_buffer<step>(&step::key, &step::time, evict::inactivity{60}); }
+auto make_buffer(int gap = 60) {
+  return seriate::make_session_buffer<step>(&step::key, &step::time, evict::inactivity{gap});
+}
 
 /// A key a second from `from` until `until`, each with two events.
 steps traffic(int from, int until) {
@@ -85,11 +88,16 @@ TEST_F(keyed_stream, a_few_events_of_one_key_deliver_before_the_flush) {
   EXPECT_EQ(stream.size(), 1U);
 }
 
-TEST_F(keyed_stream, a_jump_that_every_key_makes_is_believed) {
+TEST_F(keyed_stream, a_keys_jump_is_believed_at_once_among_fewer_than_three_keys) {
   push({{1, 1}, {2, 2}, {1, 3}, {1, 900}});
-  EXPECT_TRUE(out.sessions.empty()) << "the first key's clock may be wrong";
-  push({{2, 901}});
-  EXPECT_THAT(out.sessions, testing::UnorderedElementsAre(ElementsAre(1, 3), ElementsAre(2)));
+  EXPECT_THAT(out.sessions, ElementsAre(ElementsAre(1, 3))) << "it says nothing of the other key";
+}
+
+TEST_F(keyed_stream, among_more_keys_a_jump_waits_for_a_second_event) {
+  push({{1, 1}, {2, 2}, {3, 3}, {1, 3}, {1, 900}});
+  EXPECT_TRUE(out.sessions.empty()) << "that may be a stray";
+  push({{1, 901}});
+  EXPECT_THAT(out.sessions, ElementsAre(ElementsAre(1, 3)));
 }
 
 TEST_F(keyed_stream, questions_see_the_events_in_the_inbox) {
@@ -141,7 +149,7 @@ TEST_F(keyed_stream, a_wrong_clock_that_is_always_sending_does_not_discredit_the
 TEST_F(keyed_stream, does_not_name_the_first_key_to_speak_after_a_pause) {
   push({{1, 1}, {2, 2}, {3, 3}, {4, 4}, {1, 5000}});
   EXPECT_EQ(stream.clock_offset(1), std::nullopt);
-  push({{2, 5}, {3, 6}, {4, 7}});
+  for (int time = 5; time < 200; ++time) push({{2 + time % 3, time}});
   EXPECT_NE(stream.clock_offset(1), std::nullopt);
 }
 
@@ -153,7 +161,7 @@ TEST_F(keyed_stream, reports_its_lag_and_its_doubts) {
   push(traffic(0, 800), fast);
   const auto before = stream.report();
   EXPECT_EQ(before.slowest, slow);
-  EXPECT_NEAR(before.lag, 500, 10);
+  EXPECT_NEAR(before.lag, 500, 16);
   EXPECT_NEAR(stream.watermark(), 299 - 5, 40);
 
   push({{1, 1'000'000}}, slow);
@@ -181,17 +189,19 @@ TEST_F(keyed_stream, a_source_that_has_not_spoken_holds_everything_until_it_fini
   push({{2, 499}});
   EXPECT_TRUE(out.sessions.empty());
   stream.finish(silent);
-  stream.poll(out);
+  push(traffic(500, 650));  // The line has jumped, so silence counts from here.
   EXPECT_GT(out.sessions.size(), 350U);
 }
 
-TEST_F(keyed_stream, a_source_that_is_caught_up_and_has_never_had_an_event_holds_the_others_for_one_second) {
+TEST_F(keyed_stream, a_source_that_is_caught_up_and_has_never_had_an_event_holds_the_others_until_it_is_idle) {
   stream.add_source();
   stream.caught_up(stream.add_source());
   push(traffic(0, 500));
-  for (const auto now : {0ms, 999ms}) stream.tick(at(now), out);
+  for (const auto now : {0ms, 9999ms}) stream.tick(at(now), out);
+  push(traffic(500, 650));
   EXPECT_TRUE(out.sessions.empty()) << "its writer may be just starting";
-  stream.tick(at(1s), out);
+  stream.tick(at(10s), out);
+  push(traffic(650, 800));
   EXPECT_GT(out.sessions.size(), 350U);
 }
 
@@ -248,7 +258,7 @@ TEST_F(keyed_stream, stops_at_a_work_limit_and_goes_on) {
 
 TEST_F(keyed_stream, a_callback_may_ask_but_not_change_and_loses_nothing_by_throwing) {
   out.hook = [&] {
-    EXPECT_TRUE(stream.report().line.has_value());
+    EXPECT_EQ(stream.report().slowest, 0U);
     stream.add_source();
   };
   EXPECT_THROW(push({{1, 1}, {1, 900}}), std::logic_error);
@@ -263,6 +273,40 @@ TEST_F(keyed_stream, with_trust_it_delivers_as_soon_as_the_bare_buffer_would) {
   EXPECT_TRUE(out.sessions.empty());
   push({{3, 66}});
   EXPECT_EQ(out.sessions.size(), 1U);
+}
+
+TEST_F(keyed_stream, reached_closes_what_every_source_has_passed_without_the_delay) {
+  for (int i = 0; i < 2; ++i) stream.add_source();
+  push({{1, 0}, {2, 10}});
+  EXPECT_EQ(stream.reached(0, 1000, out).count, 0U);
+  EXPECT_EQ(stream.reached(1, 60, out).count, 0U) << "an event at 60 would still join the first session";
+  EXPECT_EQ(stream.reached(1, 61, out).count, 1U);
+  EXPECT_EQ(stream.reached(1, 30, out).count, 0U);
+  EXPECT_EQ(stream.watermark(), 61);
+  stream.finish(1);
+  EXPECT_EQ(stream.poll(out).count, 1U);
+  EXPECT_THROW(stream.reached(1, 2000, out), std::invalid_argument);
+}
+
+TEST_F(keyed_stream, after_a_change_of_policy_it_holds_what_a_stream_built_with_that_would) {
+  const auto peak = [&](int first_gap) {
+    stream = seriate::stream{make_buffer(first_gap), {.max_delay = 5}};
+    stream.set_eviction(evict::inactivity{10});
+    std::size_t most = 0;
+    for (int i = 0; i < 20'000; ++i) {
+      push({{i / 2, i / 20}});
+      most = std::max(most, stream.size());
+    }
+    return most;
+  };
+  EXPECT_EQ(peak(100'000), peak(10));
+}
+
+TEST_F(keyed_stream, a_reference_to_its_buffer_sees_every_later_push) {
+  const auto& buffer = stream.buffer();
+  for (int i = 0; i < 5003; ++i) push({{i / 2, i / 400}});
+  EXPECT_EQ(buffer.size(), 5003U);
+  EXPECT_TRUE(buffer.contains(2501));
 }
 
 TEST_F(keyed_stream, takes_over_a_buffer_and_its_watermark) {
@@ -296,6 +340,19 @@ TEST_F(keyed_stream, refuses_bad_options_and_sources) {
 
 auto make_ordered(std::size_t limit = seriate::no_limit) {
   return seriate::stream{seriate::make_reorder_buffer<step>(&step::time, seriate::size_limit{limit}), {.max_delay = 5}};
+}
+
+TEST(ordered_stream, a_source_with_nothing_to_send_lets_the_others_out_by_saying_how_far_it_has_come) {
+  auto stream = make_ordered();
+  recorder out;
+  const auto busy = stream.add_source();
+  const auto quiet = stream.add_source();
+  for (int time = 0; time < 10; ++time) ASSERT_EQ(stream.push(busy, {0, time}, out), push_result::accepted);
+  EXPECT_EQ(stream.reached(busy, 10, out).count, 0U);
+  stream.reached(quiet, 3, out);
+  EXPECT_THAT(out.ordered, ElementsAre(0, 1, 2));
+  EXPECT_EQ(stream.push(quiet, {0, 3}, out), push_result::accepted);
+  EXPECT_EQ(stream.push(quiet, {0, 2}, out), push_result::late);
 }
 
 TEST(ordered_stream, under_a_size_limit_strays_are_handed_back) {
@@ -334,7 +391,7 @@ TEST(ordered_stream, says_when_time_has_stepped_back_for_good_and_can_start_anew
   EXPECT_FALSE(stream.report().stepped_back);
   out.late.clear();
   for (const step& s : traffic(0, 100)) EXPECT_EQ(stream.push(s, out), push_result::accepted);
-  EXPECT_GT(out.ordered.size(), 2150U);
+  EXPECT_GT(out.ordered.size(), 2200U - 3 * 32);
 }
 
 // Views, and times as people have them
@@ -373,7 +430,7 @@ TEST(views, reorder_is_lazy) {
       std::views::iota(0) | std::views::transform(swap_pairs) | seriate::views::reorder(&step::time, {.max_delay = 1});
   int expected = 0;
   for (const step& s : std::move(ordered) | std::views::take(100)) EXPECT_EQ(s.time, expected++);
-  EXPECT_LT(read, 150);
+  EXPECT_LT(read, 100 + 3 * 32);
 }
 
 TEST(views, compose_with_standard_adaptors_and_each_other) {

@@ -28,9 +28,14 @@ class streamed final : public subject {
   streamed(Buffer buffer, const settings& chosen)
       : stream_(std::move(buffer), {.max_delay = chosen.delay, .refuses_late = chosen.refuses_late}) {}
 
-  void add_source() override { stream_.add_source(); }
+  source_id add_source() override { return stream_.add_source(); }
   void caught_up(source_id source) override { stream_.caught_up(source); }
+  void fell_behind(source_id source) override { stream_.fell_behind(source); }
   void finish(source_id source) override { stream_.finish(source); }
+
+  void reached(source_id source, instant time) override {
+    repeat([&](auto&... to) { return stream_.reached(source, time, to..., work_limit); });
+  }
 
   void push(source_id source, std::span<const event> events) override {
     if (events.size() != 1) {
@@ -121,9 +126,15 @@ class watermarked final : public subject {
  public:
   explicit watermarked(const settings& chosen) : mark_({.max_delay = chosen.delay}) {}
 
-  void add_source() override { mark_.add_source(); }
+  source_id add_source() override { return mark_.add_source(); }
   void caught_up(source_id source) override { mark_.caught_up(source); }
+  void fell_behind(source_id source) override { mark_.fell_behind(source); }
   void finish(source_id source) override { mark_.finish(source); }
+
+  void reached(source_id source, instant time) override {
+    mark_.reached(source, time);
+    buffer_.advance(mark_.value(), to_);
+  }
 
   void push(source_id source, std::span<const event> events) override {
     for (const event& e : events) mark_.observe(source, e.time);
@@ -173,6 +184,10 @@ std::unique_ptr<subject> make_subject(const settings& chosen) {
                         evict::capacity{{.events = chosen.capacity}}}));
     case kind::folded:
       return over(seriate::make_fold_buffer<event, collected>(key, time, rules));
+    case kind::windows:
+      return over(seriate::make_session_buffer<event>(key, time, evict::window{chosen.gap}));
+    case kind::folded_windows:
+      return over(seriate::make_fold_buffer<event, collected>(key, time, evict::window{chosen.gap}));
     case kind::ordered:
       return over(seriate::make_reorder_buffer<event>(time, seriate::size_limit{chosen.capacity}));
     case kind::bare_ordered:

@@ -29,6 +29,7 @@ struct event {
   std::int32_t is_last = 0;
 
   void serialize(auto& archive, unsigned /*version*/) { archive & key & time & id & is_last; }
+  friend bool operator==(const event&, const event&) = default;
 };
 
 enum class kind {
@@ -36,6 +37,8 @@ enum class kind {
   sessions,        ///< Every policy of event time.
   limited,         ///< `inactivity`, `idle`, `max_wait` and `capacity`.
   folded,          ///< As `sessions`, in a `fold_buffer`.
+  windows,         ///< Only `window`, whose size is the gap.
+  folded_windows,  ///< The same in a `fold_buffer`.
   ordered,
   bare_ordered  ///< A `reorder_buffer` that a `watermark` drives.
 };
@@ -49,7 +52,11 @@ struct settings {
   span idle = 1000h;
   span max_wait = 1000h;
   std::size_t capacity = seriate::no_limit;  ///< Or the size limit.
-  bool refuses_late = false;
+  std::optional<bool> refuses_late{};
+
+  bool has_keys() const { return type != kind::ordered && type != kind::bare_ordered; }
+  bool has_rules() const { return type == kind::sessions || type == kind::folded; }
+  bool has_windows() const { return type == kind::windows || type == kind::folded_windows; }
 };
 
 struct listener {
@@ -68,8 +75,10 @@ class subject {
   subject& operator=(const subject&) = delete;
   virtual ~subject() = default;
 
-  virtual void add_source() = 0;
+  virtual seriate::source_id add_source() = 0;
   virtual void caught_up(seriate::source_id source) = 0;
+  virtual void fell_behind(seriate::source_id source) = 0;
+  virtual void reached(seriate::source_id source, instant time) = 0;
   virtual void finish(seriate::source_id source) = 0;
   /// One event goes by `push`, and more by `push_range`.
   virtual void push(seriate::source_id source, std::span<const event> events) = 0;
