@@ -152,7 +152,10 @@ class ledger : public table {
     enter_file(store_.end_file() - 1);
     const std::uint64_t first = next_serial_;
     write_entries(bytes, left);
-    if (next_serial_ == first) return bytes.cut_to(bytes.size() - store_.block_size());
+    if (next_serial_ == first) {
+      bytes.cut_to(bytes.size() - store_.block_size());
+      return;
+    }
     store_.end_block({block_kind::entries, number, next_serial_ - first, first, clock()});
   }
 

@@ -38,7 +38,11 @@ class clocked_buffer : public facade::keyed_container<clocked_buffer<Buffer>, ty
   clocked_buffer(const Buffer& model, const time_rules& rules)
       : base(typename base::holder({core_access::of(model).settings(), rules}, model.get_allocator())) {}
 
-  const auto* state(const lookup_type& key) const { return this->core_.ask(&held::state_of, key); }
+  const auto* state(const lookup_type& key) const
+    requires folding_buffer<Buffer>
+  {
+    return this->core_.ask(&held::state_of, key);
+  }
 
   template <class Range, class... More>
   void restore(const lookup_type& key, Range&& events, const key_state& state, More&&... more) {

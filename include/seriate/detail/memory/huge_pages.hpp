@@ -51,7 +51,10 @@ SERIATE_NOINLINE inline void* allocate_bytes(std::size_t bytes, std::size_t alig
 SERIATE_NOINLINE inline void free_bytes(void* memory, [[maybe_unused]] std::size_t bytes, std::size_t alignment,
                                         [[maybe_unused]] bool drop_pages) noexcept {
 #ifdef SERIATE_HAS_HUGE_PAGES
-  if (bytes % huge_page == 0 && bytes != 0) return static_cast<void>(::munmap(memory, bytes));
+  if (bytes % huge_page == 0 && bytes != 0) {
+    ::munmap(memory, bytes);
+    return;
+  }
   constexpr std::size_t largest_page = std::size_t{64} << 10;
   if (void* inner = memory; drop_pages && std::align(largest_page, largest_page, inner, bytes) != nullptr)
     ::madvise(inner, bytes - bytes % largest_page, MADV_DONTNEED);

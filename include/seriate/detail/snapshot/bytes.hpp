@@ -41,8 +41,11 @@ class byte_buffer {
   }
 
   SERIATE_INLINE void put(const void* bytes, std::size_t count) {
-    if (count > room()) return overflow(static_cast<const byte*>(bytes), count);
-    if (count != 0) std::memcpy(std::exchange(end_, end_ + count), bytes, count);
+    if (count > room()) {
+      overflow(static_cast<const byte*>(bytes), count);
+    } else if (count != 0) {
+      std::memcpy(std::exchange(end_, end_ + count), bytes, count);
+    }
   }
 
  protected:

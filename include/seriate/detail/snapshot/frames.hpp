@@ -105,7 +105,7 @@ class frame_reader final : public byte_source {
     if (header.complement != ~header.word || size > frame_capacity) refuse_damaged(frame + " has a wrong length");
 
     const std::size_t kept = left();
-    if (rest_.data() != buffer_.data()) std::copy(rest_.begin(), rest_.end(), buffer_.begin());
+    if (rest_.data() != buffer_.data()) std::ranges::copy(rest_, buffer_.begin());
     buffer_.resize((std::max)(buffer_.size(), kept + size));
     read(buffer_.data() + kept, size);
     const std::uint64_t expected = checksum(buffer_.data() + kept, size, chain_ ^ header.word);

@@ -281,7 +281,7 @@ class key_clocks : pinned {
   SERIATE_INLINE lane since(const state& own) const noexcept {
     if constexpr (First == pace) {
       const auto& epoch = judge_.epoch_of(own.moment());
-      if (!judge_.is_answered(epoch)) return {soonest_in(epoch), last_tick};
+      if (!silence_judge::is_answered(epoch)) return {soonest_in(epoch), last_tick};
       // A new event in the midst of a backlog is ahead of the line, and yet its clock is right.
       const ticks heard = own.clock <= epoch.present ? greater(epoch.line, sub_ticks(own.clock, delay())) : epoch.line;
       return {add_ticks(epoch.pace, delay()), add_ticks(heard, delay())};
@@ -354,7 +354,8 @@ class key_clocks : pinned {
     if (jumps && left.clock > ahead.clock) ahead = {left.clock, keeps_moment ? ahead.heard : left.heard};
     const state next = is_doubted || (!jumps && time <= own.clock) ? state{own.clock, own.moment()} : heard_now(time);
     if (ahead.clock > next.clock) ahead_.at(id) = ahead;
-    own = {next.clock, next.heard | (ahead.clock > next.clock ? has_ahead | (jumps ? expects_jump : 0) : 0)};
+    const ticks flags = jumps ? has_ahead | expects_jump : has_ahead;
+    own = {next.clock, next.heard | (ahead.clock > next.clock ? flags : 0)};
     judge_.counts().doubted += is_doubted ? 1 : 0;
   }
 

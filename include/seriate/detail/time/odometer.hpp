@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 
 #include <seriate/detail/support/hints.hpp>
 #include <seriate/detail/time/rules.hpp>
@@ -33,8 +34,8 @@ class odometer {
     // A clock that was not heard for a while has missed nothing but the last step.
     next.reading = greater(next.reading, sub_ticks(reading_, step));
     reading_ = greater(reading_, next.reading);
-    const auto replaced = known != clocks_.end() ? known : clocks_.end() - 1;
-    std::move_backward(clocks_.begin(), replaced, replaced + 1);
+    const std::ptrdiff_t kept = (known != clocks_.end() ? known : clocks_.end() - 1) - clocks_.begin();
+    std::move_backward(clocks_.begin(), clocks_.begin() + kept, clocks_.begin() + kept + 1);
     clocks_.front() = next;
     return known != clocks_.end() || leaps_again;
   }

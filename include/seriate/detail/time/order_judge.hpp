@@ -18,6 +18,7 @@ struct ordered_source : source_time {
   ticks jumped_for = 0;  // For so many events, its rounds have been far ahead of its line.
   ticks limit = 0;       // A later time is doubted.
   ticks latest = 0;      // The latest time within the limit since the last tick.
+  ticks is_rising = 0;   // Its line has yet to follow the present up to its newest time.
   ticks doubted_in_a_row = 0;
   ticks newest = 0;  // The latest before then that is believed.
 };
@@ -94,14 +95,11 @@ class basic_order_judge : public source_set<ordered_source> {
       };
       judge(std::exchange(from.latest, 0), nobody);
       for (; !from.pending.empty(); from.pending.pop_back()) judge(from.pending.back(), id);
-      if (present_.is_sure() && follow_present(id)) rising_.push_back(id);
+      if (present_.is_sure() && std::exchange(from.is_rising, 1) == 0) rising_.push_back(id);
     };
     pass_time(reading, on_news, [&](source_id id) { join(id); });
     if (left_behind_ != 0) waiting_.push_back({elapsed_, std::exchange(left_behind_, 0), nobody});
     if (latest != 0 && latest >= watermark_) waiting_.push_back({elapsed_, latest, nobody});
-    // A source that is listed again is looked at once.
-    std::ranges::sort(rising_);
-    rising_.erase(std::unique(rising_.begin(), rising_.end()), rising_.end());
     std::erase_if(rising_, [&](ticks id) { return !follow_present(static_cast<source_id>(id)); });
     release_overdue();
   }
@@ -125,7 +123,8 @@ class basic_order_judge : public source_set<ordered_source> {
     source_set::fields(self, io);
     io(self.watermark_, self.front_, self.overdue_, self.behind_for_, self.behind_since_, self.waiting_, self.rising_);
     io(self.left_behind_);
-    io.check(std::ranges::all_of(self.rising_, [&](ticks id) { return id < self.size(); }));
+    std::remove_reference_t<decltype(io)>::check(
+        std::ranges::all_of(self.rising_, [&](ticks id) { return id < self.size(); }));
   }
 
  private:
@@ -186,7 +185,8 @@ class basic_order_judge : public source_set<ordered_source> {
     const bool is_jump = from.line != 0 && sub_ticks(greater(before, round.middle), from.line) > allowance;
     // A greater jump on top of it has to last by itself.
     if (sub_ticks(round.middle, before) > sub_ticks(before, from.line)) from.jumped_for = 0;
-    if (is_jump && (from.jumped_for += round_size) < long_run) return;
+    from.jumped_for += round_size;
+    if (is_jump && from.jumped_for < long_run) return;
     counts_.moves += is_jump ? 1 : 0;
     from.jumped_for = 0;
     const ticks rise = sub_ticks(round.middle, greater(before, from.line));
@@ -222,7 +222,8 @@ class basic_order_judge : public source_set<ordered_source> {
     from.line = greater(from.line, lesser(from.newest, present));
     from.limit = greater(from.limit, add_ticks(present, leeway()));
     join(id);
-    return from.line < from.newest && from.newest <= add_ticks(present, leeway());
+    from.is_rising = from.line < from.newest && from.newest <= add_ticks(present, leeway()) ? 1 : 0;
+    return from.is_rising != 0;
   }
 
   /// How far an arrival shows that time has come, or 0.

@@ -32,7 +32,7 @@ struct evidence {
   template <class T>
   void transfer(T& field) {
     if constexpr (plain_words<T>) {
-      constexpr std::size_t count = sizeof(T) / sizeof(std::uint64_t);
+      constexpr std::size_t count = sizeof(T) / 8;
       if constexpr (Reads) {
         check(words.size() >= count);
         std::memcpy(static_cast<void*>(&field), words.data(), sizeof(T));
@@ -92,7 +92,8 @@ void restore_judge(Judge& judge, const watermark_progress<Time>& state) {
   if (!state.evidence.empty() && state.evidence.front() == Judge::evidence_tag) {
     evidence<true> in{std::span(state.evidence).subspan(1)};
     Judge::fields(judge, in);
-    return in.check(in.words.empty());
+    evidence<true>::check(in.words.empty());
+    return;
   }
   for (source_id id = 0; id < judge.size(); ++id)
     judge.resume(id, detail::to_ticks(state.sources[id].newest), detail::to_ticks(state.value));

@@ -143,7 +143,8 @@ class silence_judge : public source_set<keyed_source> {
     const ticks low = heard.low != 0 ? lesser(heard.low, high) : high;
     const interval* const ticked = interval_of(moment);
     const ticks present = ticked != nullptr ? ticked->present : 0;
-    const ticks by_rounds = is_answered(heard) ? low + (high - low) / 2 : high == last_tick ? low : high;
+    const ticks lately = high == last_tick ? low : high;
+    const ticks by_rounds = is_answered(heard) ? low + (high - low) / 2 : lately;
     return present >= low && present != 0 && present <= add_ticks(high, rules_.delay) ? present : by_rounds;
   }
 

@@ -25,8 +25,9 @@ struct source_time {
   /// In dense traffic, rounds that followed one another would say nearly the same. So while a round moves the line by
   /// less than `grain`, the rest after it doubles.
   void rest_after(ticks moved, ticks grain) noexcept {
-    const ticks longer = lesser(2 * last_rest + round_size, long_run - round_size);
-    rest = last_rest = moved < grain ? longer : moved / 4 < grain ? last_rest : 0;
+    if (moved < grain) last_rest = lesser(2 * last_rest + round_size, long_run - round_size);
+    if (moved / 4 >= grain) last_rest = 0;
+    rest = last_rest;
   }
 };
 
