@@ -156,7 +156,7 @@ class keyed_table : public key_ledger {
     put_varint(bytes, next_serial_++ - base);
     if constexpr (keeps_recency) put_varint(bytes, last_push_.at(id));
     out.keys.write_one(key);
-    snapshot::write_key_state(out.archive, marks);
+    snapshot::transfer_key_state(out.archive, marks);
     put_varint(bytes, count);
     const std::size_t events_start = bytes.size();
     if (were_appended) {
@@ -179,7 +179,7 @@ class keyed_table : public key_ledger {
     const std::uint64_t base = next_serial_ - get_varint(source);
     const std::uint64_t last_push = has_recency ? get_varint(source) : 0;
     const auto& key = in.keys.read_one();
-    key_state marks = snapshot::read_key_state(in.archive);
+    key_state marks = snapshot::transfer_key_state(in.archive, {});
     add_to_ages(marks, passed);
     const std::uint64_t count = get_varint(source);
 

@@ -6,7 +6,6 @@
 
 #include <chrono>
 #include <cstdint>
-#include <optional>
 
 #include <seriate/detail/snapshot/items.hpp>
 #include <seriate/types/stats.hpp>
@@ -23,34 +22,44 @@ std::uint64_t transfer_count(auto& archive, const char* name, std::uint64_t coun
   return count;
 }
 
+/// For a value that is stored as another type. A bool is stored as a byte, because a stock archive trusts a stored bool
+/// to be 0 or 1.
+template <class Stored, class T>
+void transfer_as(auto& archive, const char* name, T& value) {
+  auto stored = static_cast<Stored>(value);
+  snapshot::transfer(archive, name, stored);
+  value = static_cast<T>(stored);
+}
+
 /// Processing time goes in nanoseconds, whatever the steady clock counts in.
-void write_elapsed(auto& archive, const char* name, processing_span span) {
-  snapshot::write(archive, name, std::int64_t{std::chrono::duration_cast<std::chrono::nanoseconds>(span).count()});
+template <class Archive>
+void transfer_elapsed(Archive& archive, const char* name, processing_span& span) {
+  std::int64_t count = std::chrono::duration_cast<std::chrono::nanoseconds>(span).count();
+  snapshot::transfer(archive, name, count);
+  if (Archive::is_loading::value && count < 0) refuse_damaged("it has a negative span of time");
+  span = std::chrono::duration_cast<processing_span>(std::chrono::nanoseconds(count));
 }
 
-processing_span read_elapsed(auto& archive, const char* name) {
-  const std::chrono::nanoseconds span(snapshot::read<std::int64_t>(archive, name));
-  if (span.count() < 0) refuse_damaged("it has a negative span of time");
-  return std::chrono::duration_cast<processing_span>(span);
+/// The value that is to be written, or a new one to read into.
+auto& filled(auto& optional) { return optional ? *optional : optional.emplace(); }
+
+/// Returns whether there is a value, which the caller then transfers. A loading archive needs an empty `value`.
+bool transfer_presence(auto& archive, auto& value) {
+  bool is_present = value.has_value();
+  snapshot::transfer_as<std::uint8_t>(archive, "present", is_present);
+  if (is_present) snapshot::filled(value);
+  return is_present;
 }
 
-/// A byte, because a stock archive trusts a stored bool to be 0 or 1.
-template <class T>
-bool write_presence(auto& archive, const std::optional<T>& value) {
-  snapshot::write(archive, "present", static_cast<std::uint8_t>(value.has_value()));
-  return value.has_value();
+void transfer_optional(auto& archive, const char* name, auto& value) {
+  if (snapshot::transfer_presence(archive, value)) snapshot::transfer(archive, name, *value);
 }
 
-bool read_presence(auto& archive) { return snapshot::read<std::uint8_t>(archive, "present") != 0; }
-
-/// A loading archive needs an empty `value`.
-template <class Archive, class T>
-void transfer_optional(Archive& archive, const char* name, std::optional<T>& value) {
-  if constexpr (Archive::is_loading::value) {
-    if (snapshot::read_presence(archive)) value = snapshot::read<T>(archive, name);
-  } else {
-    if (snapshot::write_presence(archive, value)) snapshot::write(archive, name, *value);
-  }
+/// A vector's size, and then its elements through `transfer_one`. A loading archive needs an empty one, which grows
+/// only as its elements are read, so that no stored count decides an allocation.
+void transfer_each(auto& archive, const char* name, auto& values, auto transfer_one) {
+  const std::uint64_t count = snapshot::transfer_count(archive, name, values.size());
+  for (std::size_t i = 0; i < count; ++i) transfer_one(i < values.size() ? values[i] : values.emplace_back());
 }
 
 /// A buffer's `progress()`. Only a buffer with keys has the key counters.

@@ -11,26 +11,18 @@ namespace seriate::detail::snapshot {
 
 enum key_flag : unsigned { had_stragglers = 1, evicting = 2, has_waited = 4, has_idle = 8, has_clock = 16 };
 
-SERIATE_INLINE void write_key_state(auto& archive, const key_state& state) {
-  const unsigned flags = (state.had_stragglers ? had_stragglers : 0U) | (state.evicting ? evicting : 0U) |
-                         (state.waited ? has_waited : 0U) | (state.idle ? has_idle : 0U) |
-                         (state.clock ? has_clock : 0U);
-  snapshot::write(archive, "flags", static_cast<std::uint8_t>(flags));
-  if (state.waited) write_elapsed(archive, "waited", *state.waited);
-  if (state.idle) write_elapsed(archive, "idle", *state.idle);
-  if (!state.clock) return;
-  for (const std::uint64_t number : *state.clock) snapshot::write(archive, "clock", number);
-}
-
-key_state read_key_state(auto& archive) {
-  const unsigned flags = snapshot::read<std::uint8_t>(archive, "flags");
+/// Writes `state`, or reads into an empty one. Returns what is stored.
+SERIATE_INLINE key_state transfer_key_state(auto& archive, key_state state) {
+  unsigned flags = (state.had_stragglers ? had_stragglers : 0U) | (state.evicting ? evicting : 0U) |
+                   (state.waited ? has_waited : 0U) | (state.idle ? has_idle : 0U) | (state.clock ? has_clock : 0U);
+  transfer_as<std::uint8_t>(archive, "flags", flags);
   if (flags >= 2 * has_clock) refuse_damaged("a key has unknown flags");
-  key_state state{.had_stragglers = (flags & had_stragglers) != 0, .evicting = (flags & evicting) != 0};
-  if ((flags & has_waited) != 0) state.waited = read_elapsed(archive, "waited");
-  if ((flags & has_idle) != 0) state.idle = read_elapsed(archive, "idle");
-  if ((flags & has_clock) != 0) {
-    for (std::uint64_t& number : state.clock.emplace()) number = snapshot::read<std::uint64_t>(archive, "clock");
-  }
+  state.had_stragglers = (flags & had_stragglers) != 0;
+  state.evicting = (flags & evicting) != 0;
+  if ((flags & has_waited) != 0) transfer_elapsed(archive, "waited", filled(state.waited));
+  if ((flags & has_idle) != 0) transfer_elapsed(archive, "idle", filled(state.idle));
+  if ((flags & has_clock) == 0) return state;
+  for (std::uint64_t& number : filled(state.clock)) snapshot::transfer(archive, "clock", number);
   return state;
 }
 
@@ -41,11 +33,9 @@ bool transfer_folded(auto& archive, fold_progress<Time>& folded, std::uint8_t is
   snapshot::transfer(archive, "open", is_open);
   if (is_open == 0) return false;
   snapshot::transfer(archive, "first", folded.first);
-  folded.events = static_cast<std::size_t>(snapshot::transfer_count(archive, "folded_events", folded.events));
-  folded.bytes = static_cast<std::size_t>(snapshot::transfer_count(archive, "folded_bytes", folded.bytes));
-  auto ended_by = static_cast<std::uint8_t>(folded.ended_by);
-  snapshot::transfer(archive, "ended_by", ended_by);
-  folded.ended_by = ended_by;
+  transfer_as<std::uint64_t>(archive, "folded_events", folded.events);
+  transfer_as<std::uint64_t>(archive, "folded_bytes", folded.bytes);
+  transfer_as<std::uint8_t>(archive, "ended_by", folded.ended_by);
   snapshot::transfer_optional(archive, "deadline", folded.deadline);
   return true;
 }
@@ -118,7 +108,7 @@ struct keyed_format {
     write_count(archive, "keys", buffer.key_count());
     buffer.visit([&](const auto& key, const auto& events, const key_state& marks, const auto&... session) {
       out.keys.write_one(key);
-      write_key_state(archive, marks);
+      transfer_key_state(archive, marks);
       write_count(archive, "events", std::ranges::size(events));
       out.events.write_all(events);
       out.write_session(session...);
@@ -131,7 +121,7 @@ struct keyed_format {
     transfer_progress(archive, buffer, stored_version);
     for (auto left = read_count(archive, "keys"); left > 0; --left) {
       const auto& key = in.keys.read_one();
-      const key_state marks = read_key_state(archive);
+      const key_state marks = transfer_key_state(archive, {});
       const std::uint64_t count = read_count(archive, "events");
       in.read_contents(count, keep_all, [&](auto events, auto... session) {
         buffer.restore(key, events, marks, std::move(session)...);

@@ -3,8 +3,6 @@
 
 #include <cstdint>
 
-#include <boost/serialization/nvp.hpp>
-
 #include <seriate/detail/snapshot/containers.hpp>
 #include <seriate/detail/snapshot/keys.hpp>
 #include <seriate/detail/snapshot/watermark.hpp>
@@ -24,14 +22,14 @@ struct part_format<stream<Buffer>> {
 
   template <class Archive>
   static void write(Archive& archive, const part& events) {
-    snapshot::write_judgement(archive, events.progress().time);
+    snapshot::transfer_judgement(archive, events.progress().time);
     snapshot::write(archive, "buffer", engine_access::of(events).buffer());
   }
 
   template <class Archive>
   static void read(Archive& archive, part& events, std::uint32_t /*stored_version*/) {
-    engine_access::of(events).restore_time(read_judgement<time>(archive, true));
-    archive >> boost::serialization::make_nvp("buffer", engine_access::of(events).lend_buffer());
+    engine_access::of(events).restore_time(snapshot::transfer_judgement<time>(archive, {}));
+    snapshot::transfer(archive, "buffer", engine_access::of(events).lend_buffer());
   }
 };
 

@@ -10,60 +10,30 @@
 
 namespace seriate::detail::snapshot {
 
-template <class Archive, class Time>
-void write_source(Archive& archive, const source_progress<Time>& source) {
-  snapshot::write(archive, "status", static_cast<std::uint8_t>(source.status));
-  snapshot::write(archive, "newest", source.newest);
-  write_count(archive, "doubted", source.doubted.size());
-  for (const Time& time : source.doubted) snapshot::write(archive, "time", time);
-  if (snapshot::write_presence(archive, source.quiet_for)) write_elapsed(archive, "quiet_for", *source.quiet_for);
-}
-
-template <class Time, class Archive>
-source_progress<Time> read_source(Archive& archive) {
-  source_progress<Time> source{};
-  const auto status = snapshot::read<std::uint8_t>(archive, "status");
+template <class Time>
+void transfer_source(auto& archive, source_progress<Time>& source) {
+  auto status = static_cast<std::uint8_t>(source.status);
+  snapshot::transfer(archive, "status", status);
   if (status > static_cast<std::uint8_t>(source_status::finished)) refuse_damaged("a source has an unknown status");
   source.status = static_cast<source_status>(status);
-  source.newest = snapshot::read<Time>(archive, "newest");
-  for (auto left = snapshot::read<std::uint64_t>(archive, "doubted"); left > 0; --left) {
-    source.doubted.push_back(snapshot::read<Time>(archive, "time"));
-  }
-  if (read_presence(archive)) source.quiet_for = read_elapsed(archive, "quiet_for");
-  return source;
+  snapshot::transfer(archive, "newest", source.newest);
+  transfer_each(archive, "doubted", source.doubted, [&](Time& time) { snapshot::transfer(archive, "time", time); });
+  if (transfer_presence(archive, source.quiet_for)) transfer_elapsed(archive, "quiet_for", *source.quiet_for);
 }
 
-template <class Archive, class Time>
-void write_judgement(Archive& archive, const watermark_progress<Time>& state) {
-  snapshot::write(archive, "value", state.value);
-  if (snapshot::write_presence(archive, state.reached)) snapshot::write(archive, "reached", *state.reached);
-  snapshot::write(archive, "newest", state.newest);
-  if (snapshot::write_presence(archive, state.silence)) {
-    snapshot::write(archive, "silent_from", state.silence->from);
-    write_elapsed(archive, "silent_for", state.silence->lasted);
+/// Writes `state`, or reads into an empty one. Returns what is stored.
+template <class Time>
+watermark_progress<Time> transfer_judgement(auto& archive, watermark_progress<Time> state, bool has_evidence = true) {
+  snapshot::transfer(archive, "value", state.value);
+  snapshot::transfer_optional(archive, "reached", state.reached);
+  snapshot::transfer(archive, "newest", state.newest);
+  if (snapshot::transfer_presence(archive, state.silence)) {
+    snapshot::transfer(archive, "silent_from", state.silence->from);
+    transfer_elapsed(archive, "silent_for", state.silence->lasted);
   }
-  write_count(archive, "sources", state.sources.size());
-  for (const auto& source : state.sources) snapshot::write_source(archive, source);
-  write_count(archive, "evidence", state.evidence.size());
-  for (const std::uint64_t word : state.evidence) snapshot::write(archive, "word", word);
-}
-
-template <class Time, class Archive>
-watermark_progress<Time> read_judgement(Archive& archive, bool has_evidence) {
-  watermark_progress<Time> state{};
-  state.value = snapshot::read<Time>(archive, "value");
-  if (read_presence(archive)) state.reached = snapshot::read<Time>(archive, "reached");
-  state.newest = snapshot::read<Time>(archive, "newest");
-  if (read_presence(archive)) {
-    state.silence =
-        watermark_silence<Time>{snapshot::read<Time>(archive, "silent_from"), read_elapsed(archive, "silent_for")};
-  }
-  for (auto left = snapshot::read<std::uint64_t>(archive, "sources"); left > 0; --left) {
-    state.sources.push_back(read_source<Time>(archive));
-  }
-  for (auto left = has_evidence ? snapshot::read<std::uint64_t>(archive, "evidence") : 0; left > 0; --left) {
-    state.evidence.push_back(snapshot::read<std::uint64_t>(archive, "word"));
-  }
+  transfer_each(archive, "sources", state.sources, [&](auto& source) { snapshot::transfer_source(archive, source); });
+  if (!has_evidence) return state;
+  transfer_each(archive, "evidence", state.evidence, [&](auto& word) { snapshot::transfer(archive, "word", word); });
   return state;
 }
 
@@ -75,14 +45,10 @@ struct part_format<watermark<Time>> {
   /// Version 1 has no evidence.
   static constexpr std::uint32_t version = 2;
 
-  template <class Archive>
-  static void write(Archive& archive, const part& mark) {
-    snapshot::write_judgement(archive, mark.progress());
-  }
+  static void write(auto& archive, const part& mark) { snapshot::transfer_judgement(archive, mark.progress()); }
 
-  template <class Archive>
-  static void read(Archive& archive, part& mark, std::uint32_t stored_version) {
-    mark.restore(read_judgement<Time>(archive, stored_version >= 2));
+  static void read(auto& archive, part& mark, std::uint32_t stored_version) {
+    mark.restore(snapshot::transfer_judgement<Time>(archive, {}, stored_version >= 2));
   }
 };
 
