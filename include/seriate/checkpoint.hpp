@@ -11,6 +11,7 @@
 #include <optional>
 
 #include <seriate/detail/checkpoint/engine.hpp>
+#include <seriate/detail/support/arguments.hpp>
 #include <seriate/row_table.hpp>
 #include <seriate/snapshot.hpp>
 
@@ -43,10 +44,6 @@ struct setting {
 
 template <class T>
 concept part = !std::is_const_v<T> && !std::same_as<T, checkpoint_options>;
-
-struct do_nothing {
-  void operator()() const noexcept {}
-};
 
 }  // namespace detail::checkpoint
 
@@ -86,7 +83,7 @@ class checkpointer : detail::pinned {
   ///
   /// If it throws, it has taken nothing and lost nothing, and the next call tries again. The cause is `io` if the
   /// writing has failed, and `superseded`, for good, if another owner has finished a checkpoint in the folder.
-  template <std::invocable Prepare = detail::checkpoint::do_nothing>
+  template <std::invocable Prepare = detail::ignore_all>
   bool step(Prepare&& prepare = {}) {
     if (disk().needs_attention) {
       if (!run_in_background_) disk().work(true);
@@ -98,7 +95,7 @@ class checkpointer : detail::pinned {
   }
 
   /// Returns when all that was begun is on the disk. Otherwise it is like `step`.
-  template <std::invocable Prepare = detail::checkpoint::do_nothing>
+  template <std::invocable Prepare = detail::ignore_all>
   bool finish(Prepare&& prepare = {}) {
     disk().take_failure();  // If its cause is still there, it comes again.
     bool took = false;
