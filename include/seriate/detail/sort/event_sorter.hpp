@@ -108,24 +108,19 @@ class event_sorter {
 
   SERIATE_INLINE bool try_network(std::span<Event> events, Event* out) {
     if (events.size() == 1) return detail::relocate(events.data(), out), true;
-    if constexpr (is_plain) {
-      // The caller's own loops over the events will branch on their number anyway, and this choice foretells those.
-      switch (events.size()) {
-        case 2:
-          return try_network<2>(events.data(), 2, out);
-        case 3:
-          return try_network<3>(events.data(), 3, out);
-        case 4:
-          return try_network<4>(events.data(), 4, out);
-        case 5:
-          return try_network<5>(events.data(), 5, out);
-        case 6:
-          return try_network<6>(events.data(), 6, out);
-        case 7:
-          return try_network<7>(events.data(), 7, out);
-      }
+    return try_network_from<2>(events, out);
+  }
+
+  /// Plain events have a network for each count. The caller's own loops over the events will branch on their number
+  /// anyway, and this choice foretells those.
+  template <std::size_t Count>
+  SERIATE_INLINE bool try_network_from(std::span<Event> events, Event* out) {
+    if constexpr (is_plain && Count < handful) {
+      if (events.size() == Count) return try_network<Count>(events.data(), Count, out);
+      return try_network_from<Count + 1>(events, out);
+    } else {
+      return try_network<handful>(events.data(), is_plain ? handful : events.size(), out);
     }
-    return try_network<handful>(events.data(), is_plain ? handful : events.size(), out);
   }
 
   /// Here an item has the low 61 bits of a time and 3 bits of position. It fails if the times' high bits differ.
