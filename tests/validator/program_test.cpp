@@ -223,14 +223,14 @@ TEST_F(program, gives_a_client_that_is_never_silent_its_verdicts_in_time) {
 }
 
 TEST_F(program, follows_a_file_through_rotation_and_truncation) {
-  write_file("log", connection("first", 0) + time_passes(0, 300));
+  write_file("log", connection("first", 0) + time_passes(0, 400));
   process validator({"--follow", "log", "--log-interval=10ms"});
   const auto has_judged = [&](const char* client) {
     return eventually([&] { return validator.out().find(client) != std::string::npos; });
   };
   ASSERT_TRUE(has_judged("first"));
   std::filesystem::rename("log", "log.1");
-  write_file("log", connection("rotated", 300) + time_passes(300, 900));
+  write_file("log", connection("rotated", 400) + time_passes(400, 900));
   ASSERT_TRUE(has_judged("rotated"));
   // What is truncated unread is lost.
   ASSERT_TRUE(eventually([&] { return validator.err().find(": 910 lines") != std::string::npos; }));
