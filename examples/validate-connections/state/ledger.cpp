@@ -57,27 +57,17 @@ void ledger::enter(std::span<const record> session, const closing& how) {
   if (options_.shadow) judge_in_arrival_order(session);
 
   if (evicted) tallies.evicted += session.size();
-  // A line that was sent again comes late, and says nothing of its client's clock.
-  if (offset >= duration::zero() || tallies.duplicates == duplicates) note_wrong_clock(session, common.client, offset);
+  // A delay that is too short makes right clocks seem a little off. And a line that was sent again comes late, but says
+  // nothing of its client's clock.
+  if (const duration most = options_.rules.max_attempt;
+      offset > most || (offset < -most && tallies.duplicates == duplicates)) {
+    tallies.doubted += session.size();
+    tallies.note_clock(common.client, offset);
+  }
   if (!end.is_found()) {  // Otherwise the names will all go at once, which is much faster than one by one.
     for (const record& each : session) names.release(each.ap);
     names.release(client.name(), session.size());
   }
-}
-
-void ledger::note_wrong_clock(std::span<const record> session, std::string_view client, duration offset) {
-  if (end.is_found() && offset >= duration::zero()) {
-    // Where traffic thins out the stream's line trails, so the end says better who is ahead. And the last to speak
-    // after a silence need not have a wrong clock.
-    const duration past_end = distance(end.time(), session.back().time);
-    const bool others_went_on = static_cast<std::uint32_t>(tallies.events) - session.back().arrival > 16;
-    if (past_end <= default_max_delay) return;
-    if (offset == duration::zero() && others_went_on) offset = past_end;
-  }
-  // Less than this may come of a delay that is too short, which makes some right clocks seem slow and others fast.
-  if (offset <= options_.rules.max_attempt && offset >= -options_.rules.max_attempt) return;
-  tallies.doubted += session.size();
-  tallies.note_clock(client, offset);
 }
 
 void ledger::judge_events(std::span<const record> session, seriate::close_reason reason, const named_verdict& common) {

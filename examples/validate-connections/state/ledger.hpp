@@ -56,7 +56,6 @@ class ledger {
 
  private:
   void spell_out(std::span<const record> session, std::vector<step_event>& events) const;
-  void note_wrong_clock(std::span<const record> session, std::string_view client, duration offset);
   void judge_events(std::span<const record> session, seriate::close_reason reason, const named_verdict& common);
   void add_verdict(const named_verdict& judged, step_set met);
   void note_early_step(std::span<const record> session);
