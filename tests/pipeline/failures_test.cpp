@@ -200,7 +200,7 @@ TEST_F(failures, a_healthy_worker_goes_on_while_a_killed_one_is_started_again) {
     site.add_worker({}, version);
     wait_until("the group rebalances", [&] { return healthy.err().find("Joining group", known) != std::string::npos; });
     site.send(traffic.second);
-    wait_until("a partition's verdicts are out", [&] { return !site.verdicts().empty(); });
+    wait_until("a partition's verdicts are out", [&] { return !deployment::verdicts().empty(); });
     EXPECT_THAT(site.verdicts(), Each(HasSubstr(R"("verdict":"success")")));
     EXPECT_THAT(healthy.err().substr(known), Not(HasSubstr(": revoked")));
   }

@@ -106,7 +106,8 @@ TEST_F(recovery, a_finished_run_changes_nothing) {
   write_events(2000);
   const auto contents = [] {
     std::map<fs::path, std::pair<std::string, fs::file_time_type>> files;
-    for (const fs::path& path : {fs::path("out"), fs::path("rejects"), "saved" / fs::path(names_in("saved").end()[-2])}) {
+    for (const fs::path& path :
+         {fs::path("out"), fs::path("rejects"), "saved" / fs::path(names_in("saved").end()[-2])}) {
       files[path] = {read_file(path), fs::last_write_time(path)};
     }
     return files;

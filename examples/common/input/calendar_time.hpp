@@ -26,8 +26,8 @@ struct calendar_time {
   std::string_view after_seconds{};              ///< The text after the seconds and their fraction.
 };
 
-/// Reads RFC 3339, and the other spellings that docs/programs/input.md lists. What surrounds the hours, minutes and seconds
-/// seldom changes from line to line, so regular expressions read that once, and the result is kept.
+/// Reads RFC 3339, and the other spellings that docs/programs/input.md lists. What surrounds the hours, minutes and
+/// seconds seldom changes from line to line, so regular expressions read that once, and the result is kept.
 class calendar_reader {
  public:
   explicit calendar_reader(date_order order) : order_{order} {}

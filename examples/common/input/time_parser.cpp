@@ -201,11 +201,11 @@ class time_parser::state {
     }
   }
 
-  time_flaw read(std::string_view text, instant previous, instant& result) {
+  time_flaw read(std::string_view text, instant earlier, instant& result) {
     if (const auto flaw = format_ ? std::nullopt : numbers_.read(text, result)) return *flaw;
     calendar_time shown;
     if (const time_flaw flaw = format_ ? format_->read(text, shown) : dates_.read(text, shown)) return flaw;
-    if (const time_flaw flaw = locate(shown, previous, result)) return flaw;
+    if (const time_flaw flaw = locate(shown, earlier, result)) return flaw;
     up_to_seconds_ = shown.up_to_seconds;
     after_seconds_ = shown.after_seconds;
     minute_ = result - shown.clock % chrono::minutes{1};
@@ -226,7 +226,7 @@ class time_parser::state {
  private:
   friend time_parser;
 
-  time_flaw locate(const calendar_time& shown, instant previous, instant& result) {
+  time_flaw locate(const calendar_time& shown, instant earlier, instant& result) {
     const chrono::year_month_day date = (shown.year ? *shown.year : year_of(shown.day)) / shown.day;
     if (!date.ok()) return shown.year ? no_such_date : "has no year, and needs a leap year; give --year";
 
@@ -237,11 +237,12 @@ class time_parser::state {
 
     // The two readings differ only where the clocks were changed.
     const auto found = zone_.lookup(cctz::civil_second{} + local.count());
-    if (found.kind == found.SKIPPED) return "does not exist in --timezone: the clocks went forward over it";
+    using enum cctz::time_zone::civil_lookup::civil_kind;
+    if (found.kind == SKIPPED) return "does not exist in --timezone: the clocks went forward over it";
     const auto fits = [&](chrono::sys_seconds reading) {
       if (!shown.zone.empty()) return equal_in_any_case(shown.zone, zone_.lookup(reading).abbr);
-      return found.kind == found.UNIQUE ||
-             (previous != instant::min() && reading + longest_step_back >= floor<chrono::seconds>(previous));
+      return found.kind == UNIQUE ||
+             (earlier != instant::min() && reading + longest_step_back >= floor<chrono::seconds>(earlier));
     };
     for (const chrono::sys_seconds reading : {found.pre, found.post}) {
       if (fits(reading)) return make_instant(reading.time_since_epoch(), fraction, result);

@@ -114,35 +114,41 @@ void event_parser::add_alias(std::string_view alias, const step_plan& steps, con
 
 void event_parser::parse(std::span<const std::string_view> values, parsed_line& line) {
   using enum parsed_line::kind;
-  const auto refuse = [&](parsed_line::kind kind, std::string_view problem) { line.is = kind, line.problem = problem; };
   const step_meaning* step = steps_.find(values[step_column]);
-  if (step == nullptr) return refuse(other_step, values[step_column]);
-  validator::event& parsed = line.event;
-  line.is = event;
-  parsed.steps = step->steps;
-  parsed.ends = step->ends;
+  line.problem = step == nullptr ? values[step_column] : read_event(values, *step, line.event);
+  line.is = line.problem.empty() ? event : malformed;
+  if (step == nullptr) line.is = other_step;
+}
 
-  if (!times.parse(values[time_column], parsed.time)) return refuse(malformed, times.problem());
+/// Gives what is wrong with it, if anything is.
+std::string_view event_parser::read_event(std::span<const std::string_view> values, const step_meaning& step,
+                                          event& parsed) {
+  parsed.steps = step.steps;
+  parsed.ends = step.ends;
+
+  if (!times.parse(values[time_column], parsed.time)) return times.problem();
   if (shift_ != duration::zero()) parsed.time = seriate::saturating_add(parsed.time, shift_);
 
   parsed.client = values[client_column];
   parsed.mac = parse_mac(parsed.client);
   parsed.ap = name_of(values[ap_column], values.size() > radio_column ? values[radio_column] : "");
   if (std::max(parsed.client.size(), parsed.ap.size()) > max_name_bytes) {
-    return refuse(malformed, "the name of the client or the access point is longer than 64 KiB");
+    return "the name of the client or the access point is longer than 64 KiB";
   }
 
   static constexpr result unsaid;
   const std::string_view word = values[result_column];
-  const result* found = step->implied ? &*step->implied : &unsaid;
-  if (!step->implied && !word.empty()) found = results_.find(word);
+  const result* found = step.implied ? &*step.implied : &unsaid;
+  if (!step.implied && !word.empty()) found = results_.find(word);
   if (found == nullptr) {
+    parsed.ap = {};  // It may be a view of `text_`.
     text_ = fmt::format("result {} is neither ok nor fail (--ok-value and --fail-value add words)", input::quote(word));
-    return refuse(malformed, text_);
+    return text_;
   }
   parsed.ok = found->ok;
   parsed.role = found->role;
   parsed.has_result = found != &unsaid;
+  return {};
 }
 
 /// A radio stands for its access point if nothing names that.

@@ -123,6 +123,7 @@ class event_parser {
   };
 
   void add_alias(std::string_view alias, const step_plan& steps, const word_list<bool>& endings);
+  std::string_view read_event(std::span<const std::string_view> values, const step_meaning& step, event& parsed);
   std::string_view name_of(std::string_view ap, std::string_view radio);
 
   word_list<step_meaning> steps_;

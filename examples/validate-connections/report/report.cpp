@@ -160,6 +160,10 @@ class report {
   }
 
   void add_spread(const histogram& spans, html::figure first, std::string title) {
+    if (spans.total() == 0) {
+      page_.figures({std::move(first)});
+      return;
+    }
     page_.figures({std::move(first),
                    {"Half within", roughly(spans.quantile(0.5))},
                    {"99% within", roughly(spans.quantile(0.99))},
@@ -170,7 +174,6 @@ class report {
   void add_time_to_connect() {
     page_.heading("Time to connect");
     const histogram& spans = totals_.time_to_connect;
-    if (spans.total() == 0) return page_.paragraph("No attempt succeeded.");
     add_spread(spans, {"Connections", format_count(spans.total())},
                "Connections, by the time from their first event to their last");
   }
@@ -178,7 +181,6 @@ class report {
   void add_disorder() {
     page_.heading("Disorder");
     const histogram& spans = totals_.disorder;
-    if (spans.total() == 0) return page_.paragraph("No event arrived after a newer one.");
     add_spread(spans,
                {"Arrived after a newer event", share(spans.total(), totals_.events + totals_.late),
                 counted(spans.total(), "event")},

@@ -90,8 +90,9 @@ std::vector<suspect> suspects(const tallies& totals) {
     found.push_back(
         {shortened(name), &counts, least, elsewhere, stands_out, stands_out && onset ? format_minute(*onset) : ""});
   }
-  std::ranges::stable_sort(found, std::greater(),
-                           [](const suspect& each) { return std::pair(each.stands_out, each.least_share); });
+  std::ranges::sort(found, {}, [](const suspect& each) {
+    return std::tuple(!each.stands_out, -each.least_share, std::string_view(each.name));
+  });
   return found;
 }
 

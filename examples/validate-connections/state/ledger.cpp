@@ -128,7 +128,8 @@ void ledger::note_early_step(std::span<const record> session) {
   for (auto at = std::ranges::lower_bound(session, lacking.start, {}, &record::time); at != session.begin();) {
     if (--at; before != nullptr && at->time <= before->start + before->length) return;
     if (at->step != lacking.step || !at->ok || at->role() != role::plain) continue;
-    return tallies.early_steps[at->source()].add(distance(at->time, lacking.start + lacking.length));
+    tallies.early_steps[at->source()].add(distance(at->time, lacking.start + lacking.length));
+    return;
   }
 }
 

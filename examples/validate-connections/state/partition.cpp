@@ -147,9 +147,9 @@ void partition::prefetch(const event& parsed) const {
 }
 
 void partition::take(const parsed_line& line, const origin& from) {
-  if (line.is == parsed_line::kind::event) return take(line.event, from);
-  if (line.is == parsed_line::kind::malformed) return reject(line.problem, from);
-  ledger_.tallies.note_skipped(line.problem, from.text);
+  if (line.is == parsed_line::kind::event) take(line.event, from);
+  if (line.is == parsed_line::kind::malformed) reject(line.problem, from);
+  if (line.is == parsed_line::kind::other_step) ledger_.tallies.note_skipped(line.problem, from.text);
 }
 
 void partition::reject(std::string_view cause, const origin& from) {

@@ -123,6 +123,7 @@ struct counts_by_name {
   /// Pointers to the entries of `by_name`, those with the most `missed()` first.
   [[nodiscard]] auto worst_first() const {
     std::vector<const std::pair<const std::string, Counts>*> ranking;
+    ranking.reserve(by_name.size());
     for (const auto& each : by_name) ranking.push_back(&each);
     std::ranges::sort(ranking, {},
                       [](auto* each) { return std::pair(~each->second.missed(), std::string_view(each->first)); });
