@@ -23,7 +23,7 @@
 #include <string>
 #include <vector>
 
-#include "input/presets.hpp"
+#include "input/pattern_parser.hpp"
 #include "input/reader.hpp"
 #include "input/time_parser.hpp"
 

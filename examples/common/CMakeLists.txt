@@ -14,7 +14,7 @@ file(CONFIGURE OUTPUT presets.inc CONTENT "@presets@" @ONLY)
 
 seriate_add_library(seriate_input
   input/calendar_time.cpp input/csv_parser.cpp input/duration.cpp input/file.cpp input/json_parser.cpp input/layout.cpp
-  input/line_source.cpp input/message_parser.cpp input/pattern_parser.cpp input/picked_fields.cpp input/presets.cpp
+  input/line_source.cpp input/message_parser.cpp input/pattern_parser.cpp input/picked_fields.cpp
   input/reader.cpp input/rotation.cpp input/text.cpp input/time_parser.cpp)
 target_include_directories(seriate_input PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>" PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_include_directories(seriate_input SYSTEM PRIVATE "${SERIATE_CCTZ_INCLUDE_DIR}" "${SERIATE_XXHASH_INCLUDE_DIR}")

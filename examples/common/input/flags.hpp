@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "input/presets.hpp"
+#include "input/pattern_parser.hpp"
 #include "input/time_parser.hpp"
 
 namespace input {

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <fstream>
+#include <map>
+#include <sstream>
 
 #include "input/text.hpp"
 
@@ -77,6 +79,25 @@ bool pattern_parser::parse(std::string_view line) {
   if (picked_.has_value(0)) return is_complete && picked_.check_encoding(is_damaged);
   picked_.clear();
   return true;
+}
+
+std::vector<std::pair<std::string, std::string>> read_preset(const std::string& name) {
+  const std::map<std::string, std::string> built_in{
+#include "presets.inc"
+  };
+  std::stringstream text;
+  if (built_in.contains(name)) {
+    text << built_in.at(name);
+  } else if (!(text << std::ifstream{name}.rdbuf())) {
+    throw error{"--logs " + quote(name) + " is not openwrt, meraki or a file of flags"};
+  }
+  std::vector<std::pair<std::string, std::string>> flags;
+  for (std::string whole; std::getline(text, whole);) {
+    const std::string_view line = trim(without_byte_order_mark(whole));
+    const std::size_t end = std::min(line.find_first_of(" \t"), line.size());
+    if (!line.empty() && !line.starts_with('#')) flags.emplace_back(line.substr(0, end), trim(line.substr(end)));
+  }
+  return flags;
 }
 
 }  // namespace input

@@ -6,11 +6,32 @@
 #include <memory>
 #include <optional>
 
-#include "checkpoints/bookmark.hpp"
+#include "input/position.hpp"
 #include "sinks/sink.hpp"
 #include "state/partition.hpp"
 
 namespace validator {
+
+/// How far the input has been read.
+struct input_cursor {
+  /// One for each source. A Kafka partition's holds a `kafka::place`, with `line` one past its last message.
+  std::vector<input::position> sources;
+  bool ended = false;  ///< Everything has been judged.
+
+  friend bool operator==(const input_cursor&, const input_cursor&) = default;
+
+  void serialize(auto& archive, unsigned /*version*/) { archive & sources & ended; }
+};
+
+/// What a checkpoint holds besides a partition's state.
+struct bookmark {
+  fingerprint settings;
+  input_cursor cursor;
+  std::map<std::string, std::uint64_t> sink_positions;  ///< By sink, from before the outbox was published.
+
+  friend bool operator==(const bookmark&, const bookmark&) = default;
+  void serialize(auto& archive, unsigned /*version*/) { archive & settings & cursor & sink_positions; }
+};
 
 /// Gets a partition's outbox to the sinks, and publishes nothing that has not been saved:
 ///

@@ -1,14 +1,17 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 
-#include "checkpoints/bookmark.hpp"
 #include "parsing/event_parser.hpp"
 
 namespace validator {
 
 /// For input that has no end, and so always streams.
 inline constexpr duration default_max_delay = std::chrono::seconds(30);
+
+/// Named settings, such as {"--gap", "3 min"}, that must stay the same for a checkpoint to be of use.
+using fingerprint = std::map<std::string, std::string>;
 
 struct kafka_settings {
   std::string brokers, topic, group, output_topic, config;

@@ -16,6 +16,7 @@
 #include <seriate/checkpoint.hpp>
 #include <seriate/seriate.hpp>
 
+#include "checkpoints/journal.hpp"
 #include "html/format.hpp"
 
 BOOST_IS_BITWISE_SERIALIZABLE(validator::record)

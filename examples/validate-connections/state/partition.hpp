@@ -12,7 +12,6 @@
 
 #include <seriate/types/time.hpp>
 
-#include "checkpoints/bookmark.hpp"
 #include "parsing/event_parser.hpp"
 #include "program/relay.hpp"
 #include "program/settings.hpp"
@@ -23,6 +22,8 @@ class checkpointer;
 }
 
 namespace validator {
+
+struct bookmark;
 
 /// Where a line came from. It is copied only if the line may be rejected.
 struct origin {
