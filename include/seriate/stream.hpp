@@ -217,7 +217,9 @@ class stream {
                                    .over_ceiling = counts.over_ceiling,
                                    .moves = counts.moves,
                                    .stepped_back = judge().stepped_back()};
-    for (source_id source = 0; source < source_count(); ++source) found.front = (std::max)(found.front, line(source));
+    detail::ticks front = 0;
+    for (source_id source = 0; source < source_count(); ++source) front = (std::max)(front, judge().newest_of(source));
+    if (front != 0) found.front = detail::time_of<time_type>(front);
     found.line = found.slowest ? line(*found.slowest) : found.front;
     if (found.line)
       found.lag = detail::span_of<time_type>(detail::to_ticks(*found.front) - detail::to_ticks(*found.line));
