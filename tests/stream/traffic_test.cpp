@@ -302,6 +302,11 @@ void check_loads_change_nothing(world& w, loop style) {
   w.run();
   check(w.got.sessions == plain.sessions && w.got.late == plain.late && w.got.stragglers == plain.stragglers,
         "a loaded stream delivers what the saved one would have");
+  if (const auto [loaded, saved] = std::ranges::mismatch(w.got.left_at, plain.left_at); saved != plain.left_at.end()) {
+    const arrival first = w.by_number()[static_cast<std::size_t>(saved - plain.left_at.begin())];
+    w.describe(first.what.key, first.what.id);
+    w.dice.note("event", first.what.id, "left at", loaded->count(), "and without loads at", saved->count());
+  }
   check(w.got.left_at == plain.left_at && w.got.event_waits == plain.event_waits,
         "a loaded stream delivers when the saved one would have");
 }
