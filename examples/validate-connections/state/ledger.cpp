@@ -48,7 +48,9 @@ void ledger::enter(std::span<const record> session, const closing& how) {
     const instant last = session.back().time;
     const instant reach = reason == max_age ? last : seriate::saturating_add(last, options_.rules.gap);
     const std::uint64_t key = client.name() == name_id::none ? client.bits : hash_of(common.client);
-    common.salted = !history.remember({key, session.front().time, last, reach, evicted, ahead});
+    // Right clocks seem a little ahead while old lines are sent again, and their verdicts must keep their ids.
+    const bool is_kept = history.remember({key, session.front().time, last, reach, evicted, ahead});
+    common.salted = !is_kept && offset > options_.rules.max_attempt;
     if (evicted) history.events.lose(last);  // Other events of the same times may still come, and are no copies.
     for (const record& each : evicted ? session.first(0) : session) history.events.add(key, each.time);
   }
