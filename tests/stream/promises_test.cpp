@@ -195,7 +195,7 @@ TEST(keyed_promises, policies_of_processing_time_and_capacity_hold_too) {
 /// The arrival after which no source has anything up to `deadline` left to bring.
 span told_past(const story& told, instant deadline) {
   const auto is_up_to = [&](const arrival& each) { return each.what.time <= deadline; };
-  return std::find_if(told.arrivals.rbegin(), told.arrivals.rend(), is_up_to)->at;
+  return std::ranges::find_if(told.arrivals.rbegin(), told.arrivals.rend(), is_up_to)->at;
 }
 
 TEST(told_progress, lets_out_at_once_what_it_has_passed_and_cuts_nothing) {

@@ -190,7 +190,10 @@ class driver {
   }
 
   void tick_until(span end) {
-    if (how_.style == loop::on_demand || how_.style == loop::hasty) return sleep_until(end);
+    if (how_.style == loop::on_demand || how_.style == loop::hasty) {
+      sleep_until(end);
+      return;
+    }
     while (how_.style != loop::replay && next_poll_ <= end) {
       now_ = next_poll_;
       tick();

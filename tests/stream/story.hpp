@@ -7,7 +7,7 @@
 #include <set>
 #include <vector>
 
-#include "model/seeded.hpp"
+#include "../library/model/seeded.hpp"
 #include "subject.hpp"
 
 namespace rig {

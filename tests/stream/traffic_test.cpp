@@ -11,11 +11,12 @@
 namespace rig {
 namespace {
 
-/// A schedule with ways to make its traffic. Keys are numbered from 0, and `odd_key` is one more.
+/// A key that is in no crowd.
+constexpr std::int64_t odd_key = 999;
+
+/// A schedule with ways to make its traffic.
 class world : public schedule {
  public:
-  static constexpr std::int64_t odd_key = 999;
-
   world(trial& source_of_choices, kind type) : schedule(source_of_choices, {type}, proportions::real) {
     length = 40 * gap();
   }
@@ -117,7 +118,8 @@ const traffic with_right_clocks[] = {
        w.length *= 4;
        w.zipf(8, [&](span time) {
          const auto tenth_of_day = time * 30 / w.length % 10;
-         return tenth_of_day == 0 ? w.gap() / 60 : tenth_of_day == 1 ? w.gap() / 5 : w.gap() * 2;
+         if (tenth_of_day == 0) return w.gap() / 60;
+         return tenth_of_day == 1 ? w.gap() / 5 : w.gap() * 2;
        });
      }},
     {"jobs_run_together",
@@ -216,12 +218,12 @@ const traffic with_wrong_clocks[] = {
     {"a_fifth_are_off_together",
      [](world& w) {
        w.crowd();
-       w.shift(w.odd_key, 5, w.some_error());
+       w.shift(odd_key, 5, w.some_error());
      }},
     {"half_are_off_together",
      [](world& w) {
        w.crowd();
-       w.shift(w.odd_key, 2, w.some_error());
+       w.shift(odd_key, 2, w.some_error());
      }},
     {"a_whole_source_is_off",
      [](world& w) {
@@ -240,10 +242,10 @@ const traffic with_wrong_clocks[] = {
     {"one_is_set_right",
      [](world& w) {
        w.crowd();
-       w.heartbeat(w.odd_key, w.gap() / 10);
+       w.heartbeat(odd_key, w.gap() / 10);
        const span error = w.some_error();
        const span set_at = w.told.below(w.length);
-       w.unsettle(w.odd_key, [&](span time) { return time < set_at ? time + error : time; });
+       w.unsettle(odd_key, [&](span time) { return time < set_at ? time + error : time; });
      }},
     {"a_tenth_drift",
      [](world& w) {
@@ -254,14 +256,14 @@ const traffic with_wrong_clocks[] = {
      [](world& w) {
        w.length *= 2;
        w.crowd(w.dice.pick({1, 2, 3, 4}));
-       w.heartbeat(w.odd_key, w.gap() / 10);
-       w.drift(w.odd_key);
+       w.heartbeat(odd_key, w.gap() / 10);
+       w.drift(odd_key);
      }},
     {"one_is_stuck",
      [](world& w) {
        w.crowd();
-       w.heartbeat(w.odd_key, w.gap() / 10);
-       w.unsettle(w.odd_key, [](span /*time*/) { return instant{} - epoch; });
+       w.heartbeat(odd_key, w.gap() / 10);
+       w.unsettle(odd_key, [](span /*time*/) { return instant{} - epoch; });
      }},
     {"one_has_strays",
      [](world& w) {
@@ -271,8 +273,8 @@ const traffic with_wrong_clocks[] = {
      }},
     {"one_uploads_in_batches",
      [](world& w) {
-       w.heartbeat(w.odd_key, w.gap() / 10);
-       w.unsettle(w.odd_key, [](span time) { return time; });
+       w.heartbeat(odd_key, w.gap() / 10);
+       w.unsettle(odd_key, [](span time) { return time; });
        const span every = w.gap() * w.dice.pick({1, 5}) / 2;
        for (arrival& each : w.told.arrivals) each.at = ((each.what.time - epoch) / every + 1) * every;
        w.crowd();
@@ -283,7 +285,10 @@ void run_and_check(world& w, const driving& how) {
   w.dice.note("loop", static_cast<int>(how.style), "batch", how.batch);
   w.how = how;
   w.run();
-  if (!w.chosen.has_keys()) return w.check_ordered();
+  if (!w.chosen.has_keys()) {
+    w.check_ordered();
+    return;
+  }
   w.check_nothing_lost();
   w.check_exact();
   w.check_waits();

@@ -54,7 +54,7 @@ TEST(watermark, starts_at_the_lowest_time_and_does_not_wrap) {
   constexpr auto highest = std::numeric_limits<std::uint64_t>::max();
   for (std::uint64_t i = 100; i > 0; --i) mark.observe(highest - i);
   EXPECT_LE(mark.value(), highest - 11);
-  EXPECT_GE(mark.value(), highest - 11 - 2 * round_size);
+  EXPECT_GE(mark.value(), highest - 11 - std::uint64_t{2} * round_size);
 }
 
 TEST(watermark, refuses_negative_spans) {

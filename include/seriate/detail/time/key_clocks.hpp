@@ -200,7 +200,10 @@ class key_clocks : pinned {
     if (is_behind || judge_.ended().contains(due.deadline)) return;
     // The key's own events may have ended the sessions just before.
     const ticks first = sub_ticks(due.first, judge_.longest_wait());
-    if (keeps_stream_time(own, due)) return judge_.ended().add({first, due.deadline});
+    if (keeps_stream_time(own, due)) {
+      judge_.ended().add({first, due.deadline});
+      return;
+    }
     // Among few keys the watermark trails far behind, and the key may be forgotten before it has caught up.
     const ticks over = lesser(due.deadline, sub_ticks(own.clock, add_ticks(judge_.leeway(), delay() + 1)));
     if (judge_.rules().refuses_late && judge_.is_present(own.clock) && over >= first) judge_.ended().add({first, over});
