@@ -5,7 +5,6 @@
 #include <iterator>
 #include <ranges>
 #include <type_traits>
-#include <utility>
 
 #include <seriate/detail/support/hints.hpp>
 #include <seriate/types/delivery.hpp>
@@ -18,17 +17,8 @@ concept expiring_container = !std::is_lvalue_reference_v<Range> && !std::ranges:
                              !std::ranges::view<std::remove_cvref_t<Range>>;
 
 /// An element of a `Range`, as an rvalue where it may be moved from.
-template <class Range, class Element>
-SERIATE_INLINE decltype(auto) forward_element(Element&& element) noexcept {
-  if constexpr (expiring_container<Range>) {
-    return static_cast<std::remove_reference_t<Element>&&>(element);
-  } else {
-    return std::forward<Element>(element);
-  }
-}
-
-template <class Range>
-using element_of = decltype(forward_element<Range>(std::declval<std::ranges::range_reference_t<Range>>()));
+template <class Range, class Element = std::ranges::range_reference_t<Range>>
+using element_of = std::conditional_t<expiring_container<Range>, std::remove_reference_t<Element>, Element>&&;
 
 template <class Iterator>
 concept classic_forward_iterator =
