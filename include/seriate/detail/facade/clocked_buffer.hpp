@@ -2,7 +2,6 @@
 // the buffer's questions and state hooks, so snapshots treat it as they do the buffer.
 #pragma once
 
-#include <cstddef>
 #include <type_traits>
 #include <utility>
 

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <optional>
-#include <type_traits>
 #include <utility>
 
 #include <seriate/detail/facade/container.hpp>

@@ -259,7 +259,7 @@ class key_table : pinned {
     }
     index_.shrink(records_, digests(), effort);
     contents_.tidy(*this, effort);
-    for (timers_type& each : timers_) each.shrink(effort);
+    for (timers_type& each : timers_) each.tidy(effort);
   }
 
  private:

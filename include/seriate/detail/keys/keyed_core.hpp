@@ -124,11 +124,6 @@ class keyed_core : pinned {
 
   SERIATE_INLINE delivery advance(time_type watermark, auto& callbacks, std::size_t limit) {
     table_.clocks().raise(detail::to_ticks(watermark));
-    return poll(callbacks, limit);
-  }
-
-  /// Delivers what the clocks have made due.
-  SERIATE_INLINE delivery poll(auto& callbacks, std::size_t limit) {
     return may_be_due() || is_untidy_ ? deliver_due(callbacks, limit) : delivery{};
   }
 

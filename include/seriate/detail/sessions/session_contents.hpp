@@ -136,7 +136,6 @@ class session_contents : pinned {
   }
 
   store_type& store() noexcept { return store_; }
-  const store_type& store() const noexcept { return store_; }
   bool wants_to_tidy() const noexcept { return store_.wants_to_tidy(); }
   bool review(std::size_t leeway) const noexcept { return store_.review(leeway); }
   void tidy(auto& table, std::size_t& effort) { store_.tidy(table.records(), table.leeway(), effort); }

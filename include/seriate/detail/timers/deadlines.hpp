@@ -73,9 +73,6 @@ class deadlines {
     if (is_untidy()) sweep(most);
   }
 
-  /// After many records have gone.
-  void shrink(std::size_t& effort) noexcept { tidy(effort); }
-
   /// Calls `on_due(id)`, which returns a `fate`, for the records whose deadline is before `until`. Each timer that is
   /// renewed, dropped or filed again costs one of `effort`. Returns true if it stopped early: at a record that is still
   /// due, or for lack of effort.
