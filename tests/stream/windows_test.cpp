@@ -90,8 +90,7 @@ TEST(windows, come_out_once_though_some_events_are_late) {
   EXPECT_EQ(first_window_failure(arrange), "");
 }
 
-// A known fault: a late event sets the present back, and the window that silence then ends is not remembered.
-TEST(windows, DISABLED_come_out_once_though_some_events_of_one_or_two_keys_are_late) {
+TEST(windows, come_out_once_though_some_events_of_one_or_two_keys_are_late) {
   const auto arrange = [](windowed& run) {
     if (run.has_few_keys()) run.delay_some_events();
   };
@@ -100,7 +99,7 @@ TEST(windows, DISABLED_come_out_once_though_some_events_of_one_or_two_keys_are_l
 
 TEST(windows, come_out_once_after_a_stall) {
   const auto arrange = [](windowed& run) {
-    if (run.dice.one_in(2) && !run.has_few_keys()) run.delay_some_events();
+    if (run.dice.one_in(2)) run.delay_some_events();
     run.told.stall = run.outage();
   };
   EXPECT_EQ(first_window_failure(arrange), "");

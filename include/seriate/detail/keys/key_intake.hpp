@@ -166,7 +166,7 @@ class key_intake : pinned {
     const ticks time = table.settings().order(event);
     record* const held = id == no_record ? nullptr : &table.records()[id];
     if (held != nullptr && table.contents().precedes_delivered(*held, time)) return ++counts.late, no_record;
-    if (table.clocks().is_plain(time) || !table.clocks().straggles(time)) [[likely]] {
+    if (table.clocks().is_plain(time) || !table.clocks().straggles(time, table.settings(), key)) [[likely]] {
       return add(table, key, digest, id, std::forward<Source>(event));
     }
     if (table.clocks().refuses(table.contents(), id, held, time)) return ++counts.late, no_record;

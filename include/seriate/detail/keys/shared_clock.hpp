@@ -46,7 +46,7 @@ class shared_clock {
   /// Most events are plain, and need no further look. Of the others, it is asked whether they straggle and then whether
   /// it refuses them.
   bool is_plain(ticks time) const noexcept { return time >= watermark_; }
-  static bool straggles(ticks /*time*/) noexcept { return true; }
+  static bool straggles(ticks /*time*/, const auto& /*settings*/, const auto& /*key*/) noexcept { return true; }
   bool refuses(const auto& contents, record_id /*id*/, const auto* held, ticks time) const {
     return contents.is_too_old(held, time, watermark_);
   }

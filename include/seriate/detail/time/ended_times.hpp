@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include <seriate/detail/support/hints.hpp>
-#include <seriate/types/time.hpp>
+#include <seriate/detail/time/rules.hpp>
 
 namespace seriate::detail {
 
@@ -21,13 +23,46 @@ struct ended_times {
   std::vector<stretch> all;    // In order, and apart.
   stretch hole{0, last_tick};  // The times after the stretch that grew last, up to the next.
 
+  /// Among too few keys to tell whose clock is right, a stretch holds only for the key that has ended it.
+  struct own_stretch : stretch {
+    ticks key = 0;  // Its hash.
+  };
+  std::vector<own_stretch> own;
+  ticks own_until = 0;
+
+  /// Whether no stretch has this time, though it may err and say no.
+  SERIATE_INLINE bool is_clear(ticks time) const noexcept {
+    return time >= hole.first && time <= hole.last && (time > own_until || !has_own(time, std::nullopt));
+  }
+
+  /// Of this key, or of any.
+  SERIATE_NOINLINE bool has_own(ticks time, std::optional<ticks> key) const noexcept {
+    return std::ranges::any_of(own, [&](const own_stretch& each) {
+      return each.first <= time && time <= each.last && each.key == key.value_or(each.key);
+    });
+  }
+
+  void add_own(own_stretch fresh) {
+    own_until = greater(own_until, fresh.last);
+    for (own_stretch& each : own) {
+      if (each.key != fresh.key || fresh.first > each.last || fresh.last < each.first) continue;
+      each = {{lesser(each.first, fresh.first), greater(each.last, fresh.last)}, each.key};
+      return;
+    }
+    if (own.size() == most_own) own.erase(own.begin());
+    own.push_back(fresh);
+  }
+
   bool contains(ticks time) const noexcept {
     const std::size_t place = first_reaching(time);
     return place != all.size() && all[place].first <= time;
   }
 
-  /// Makes the next `add` unable to throw.
-  void reserve() { all.reserve(most + 1); }
+  /// Makes the next `add`, or `add_own`, unable to throw.
+  void reserve(bool is_own) {
+    all.reserve(most + 1);
+    if (is_own) own.reserve(most_own);
+  }
 
   void add(stretch fresh) {
     const std::size_t place = first_reaching(sub_ticks(fresh.first, 1));
@@ -53,6 +88,8 @@ struct ended_times {
 
  private:
   static constexpr std::size_t most = 8;
+  static constexpr std::size_t most_own =
+      8 * round_size;  // Well beyond the three rounds by which the watermark trails.
 
   std::size_t first_reaching(ticks time) const noexcept {
     std::size_t place = 0;

@@ -100,13 +100,19 @@ class key_clocks : pinned {
 
   /// Whether an event is too new to be a straggler.
   SERIATE_INLINE bool is_plain(ticks time) const noexcept {
-    return time >= watermark() && time >= judge_.ended().hole.first && time <= judge_.ended().hole.last;
+    return time >= watermark() && judge_.ended().is_clear(time);
   }
   SERIATE_INLINE bool cannot_be_late(ticks time) const noexcept { return is_plain(time) && time >= delivered_until_; }
   void note_delivered(ticks until) noexcept { delivered_until_ = greater(delivered_until_, until); }
 
-  bool straggles(ticks time) noexcept {
-    const bool is_behind = time < watermark() || judge_.ended().contains(time);
+  /// A key's hash. It has no seed, so that it is the same after a restart.
+  static ticks name_of(const Settings& settings, const typename Settings::lookup_type& key) {
+    return scramble(settings.hash_of(key, 0));
+  }
+
+  bool straggles(ticks time, const Settings& settings, const auto& key) {
+    const bool is_behind =
+        time < watermark() || judge_.ended().contains(time) || judge_.ended().has_own(time, name_of(settings, key));
     judge_.counts().doubted += is_behind ? 1 : 0;
     return is_behind;
   }
@@ -114,8 +120,12 @@ class key_clocks : pinned {
   /// Of a straggler: its session would be over, and it reaches none that its key holds.
   bool refuses(const auto& contents, record_id id, const auto* held, ticks time) const {
     const ticks deadline = rule_->deadline(time, time);
-    return judge_.rules().refuses_late && (deadline < watermark() || judge_.ended().contains(time)) &&
-           (held == nullptr || contents.due(id, *held).first > deadline);
+    const bool has_ended = judge_.ended().contains(time) || judge_.ended().has_own(time, std::nullopt);
+    if (!judge_.rules().refuses_late || (deadline >= watermark() && !has_ended)) return false;
+    if (held == nullptr) return true;
+    // The key may have left, and come back with an older event.
+    const due_at due = contents.due(id, *held);
+    return due.first > deadline || (has_ended && time > rule_->deadline(due.first, due.last));
   }
 
   /// Gives a new key its clock, and returns where its timers belong, as `plan` would.
@@ -195,7 +205,8 @@ class key_clocks : pinned {
   }
 
   /// Follows a delivery. If the stream's own clock has passed what the key's has, that time is over for all keys.
-  void note_passed(const state& own, const due_at& due) noexcept {
+  /// Otherwise, if it is given the key's `name`, it is over for that key.
+  void note_passed(const state& own, const due_at& due, std::optional<ticks> name) noexcept {
     const bool is_behind = due.deadline < watermark() && !judge_.rules().refuses_late;
     if (is_behind || judge_.ended().contains(due.deadline)) return;
     // The key's own events may have ended the sessions just before.
@@ -204,9 +215,16 @@ class key_clocks : pinned {
       judge_.ended().add({first, due.deadline});
       return;
     }
+    if (name) judge_.ended().add_own({{first, due.deadline}, *name});
     // Among few keys the watermark trails far behind, and the key may be forgotten before it has caught up.
     const ticks over = lesser(due.deadline, sub_ticks(own.clock, add_ticks(judge_.leeway(), delay() + 1)));
     if (judge_.rules().refuses_late && judge_.is_present(own.clock) && over >= first) judge_.ended().add({first, over});
+  }
+
+  /// Whether there was no majority to compare the key's clock with when it was heard.
+  SERIATE_INLINE bool is_unjudged(const state& own) const noexcept {
+    const auto* const ticked = judge_.interval_of(own.moment());
+    return ticked != nullptr ? ticked->present == 0 : judge_.has_few_keys();
   }
 
   // Events that are far ahead of their key's clock are strays, or from before the clock was set back.
@@ -376,7 +394,7 @@ class key_clocks : pinned {
     if (ticked == nullptr || sub_ticks(axis(live), since<live>(own).first) <= span_until(due, own.clock, delay()))
       return false;
     if (ticked->present != 0) return own.clock <= add_ticks(ticked->present, judge_.leeway());
-    return judge_.speaks_for(own.clock, reach_);
+    return !judge_.has_few_keys() && judge_.speaks_for(own.clock, reach_);
   }
 
   silence_judge judge_;

@@ -157,9 +157,8 @@ class keyed_engine : public keyed_core<Settings, Holding, key_clocks<Settings>> 
     const ticks when = table().settings().order(event);
     if (is_over(when, ceiling)) return ++time().counts().over_ceiling, false;
     if (from.rest != 0) return --from.rest, false;
-    // The hash has no seed, so that it is the same after a restart.
-    const std::uint64_t hash = table().settings().hash_of(std::invoke(table().settings().key_of, event), 0);
-    return time().vote(id, when, static_cast<std::uint32_t>(scramble(hash)));
+    const ticks name = clocks_type::name_of(table().settings(), std::invoke(table().settings().key_of, event));
+    return time().vote(id, when, static_cast<std::uint32_t>(name));
   }
 
   template <class Source>
@@ -266,9 +265,11 @@ class keyed_engine : public keyed_core<Settings, Holding, key_clocks<Settings>> 
     const auto own = held.clock;
     const auto now = clocks().read(id, own);
     if (now.has_passed(table().contents().due(id, held))) [[likely]] {
-      time().ended().reserve();
+      std::optional<ticks> name;
+      if (clocks().is_unjudged(own)) name = clocks_type::name_of(table().settings(), held.key.value);
+      time().ended().reserve(name.has_value());
       const scope_exit afterwards([&]() SERIATE_INLINE_LAMBDA {
-        clocks().note_passed(own, *now.passed);
+        clocks().note_passed(own, *now.passed, name);
         if (time().rules().refuses_late && held.is_held()) seal(id, now.passed->deadline);
       });
       if (const fate result = this->serve(id, now, nullptr, to); result != fate::later) return result;

@@ -91,8 +91,9 @@ class silence_judge : public source_set<keyed_source> {
   static std::optional<ticks> silence() noexcept { return std::nullopt; }
   bool is_ticked() const noexcept { return !intervals_.entries.empty(); }
   static std::array<ticks, 0> doubted_by(source_id /*id*/) noexcept { return {}; }
-  /// Whether it has yet to hear enough keys for one of them to be wrong.
-  bool has_no_majority() const noexcept { return keys_heard_ < quorum && front_ == 0; }
+  /// Whether no round has had enough keys for one of them to be outvoted.
+  bool has_few_keys() const noexcept { return keys_heard_ < quorum; }
+  bool has_no_majority() const noexcept { return has_few_keys() && front_ == 0; }
   /// Whether the stream has caught up with a backlog since then.
   bool has_caught_up_since(ticks moment) const noexcept { return moment < live_moment_; }
   ended_times& ended() noexcept { return ended_; }
@@ -270,7 +271,7 @@ class silence_judge : public source_set<keyed_source> {
     io(self.origin_, self.moment_, self.epoch_, self.open_, self.epochs_.entries, self.epochs_.kept, self.closed_at_);
     io(self.orphans_, self.pace_, self.line_, self.line_before_, self.front_, self.told_until_, self.watermark_);
     io(self.intervals_.entries, self.intervals_.kept, self.has_news_, self.now_, self.heard_at_, self.by_ticks_);
-    io(self.keys_heard_, self.live_moment_, self.ended_.all, self.ended_.hole);
+    io(self.keys_heard_, self.live_moment_, self.ended_.all, self.ended_.hole, self.ended_.own, self.ended_.own_until);
   }
 
  private:
@@ -350,7 +351,8 @@ class silence_judge : public source_set<keyed_source> {
   void stamp(ticks before) {
     const ticks after = add_ticks(now_, rules_.in_processing_time(now_) < elapsed_ ? 1 : 0);
     const ticks fine = lesser(patience() / 16, greater(rules_.delay / 4, gap_ / 4096));
-    const interval fresh{moment_, before, after, after, present_.is_known() ? present_.at(after) : 0};
+    const bool is_trusted = present_.is_sure() || (present_.is_known() && !has_few_keys());
+    const interval fresh{moment_, before, after, after, is_trusted ? present_.at(after) : 0};
     intervals_.add(fresh, [&](const interval& /*before*/, const interval& entry, interval& next) {
       const ticks age = after - next.after;
       const ticks coarse = lesser(fine, sub_ticks(age, rules_.delay) / 16) + sub_ticks(age, longest_wait_) / 16;
