@@ -76,8 +76,8 @@ TEST(window, is_found_among_other_policies) {
   const evict::any_of all{evict::inactivity{1}, evict::any_of{evict::window{10}, evict::window{4}}};
   using rule = detail::rule<std::remove_const_t<decltype(all)>, int, unsigned>;
   static_assert(rule::has::window && !detail::hooks<evict::inactivity<int>, int, unsigned>::window);
-  EXPECT_EQ(rule(all).last_of_window(4), 7);
-  EXPECT_EQ(rule(all).last_of_window(8), 9);
+  EXPECT_EQ(rule(all).deadline(4, 7), 7);
+  EXPECT_EQ(rule(all).deadline(8, 9), 9);
 }
 
 }  // namespace

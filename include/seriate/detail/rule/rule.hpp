@@ -87,15 +87,6 @@ class rule {
     return earliest;
   }
 
-  /// The last tick of the tumbling window that `time` lies in: the earliest if there are several, `never` if none.
-  ticks last_of_window(ticks time) const {
-    ticks earliest = never;
-    for_each([&]<class Policy>(const Policy& policy) {
-      if constexpr (is_window<Policy>) earliest = lesser(earliest, deadline_of(policy, time, time));
-    });
-    return earliest;
-  }
-
   SERIATE_INLINE amount amount_of(const Event& event) const {
     amount one{.events = 1};
     for_each([&]<class Policy>(const Policy& policy) SERIATE_INLINE_LAMBDA {
