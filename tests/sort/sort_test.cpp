@@ -85,8 +85,7 @@ void compare_with_stable_sort(model::trial& dice) {
     return std::tuple(each.time, order<Compare>::breaks_ties ? each.rank : 0, each.arrival);
   });
   std::vector<event> sorted(events.size());
-  sorter<Compare> tested({}, {});
-  if (dice.one_in(3) || !tested.try_merging_stragglers(events, sorted.data())) tested.sort(events, sorted.data());
+  sorter<Compare>({}, {}).sort(events, sorted.data());
   check(sorted == expected, "the order is that of a stable sort");
 }
 

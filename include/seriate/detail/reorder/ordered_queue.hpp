@@ -193,8 +193,7 @@ class ordered_queue : pinned {
     if (!std::is_sorted(front_.begin() + greater<std::size_t>(sorted_, 1) - 1, front_.end(), before)) {
       if (sorted_ > credit_) return give_up_sorting();
       credit_ -= sorted_;
-      Event* const out = spare_.make_room(front_.size());
-      if (!sorter_.try_merging_stragglers(front_.items(), out)) sorter_.sort_many(front_.items(), out);
+      sorter_.sort_many(front_.items(), spare_.make_room(front_.size()));
       spare_.extend(front_.size());
       front_.forget_all();
       front_.swap(spare_);
