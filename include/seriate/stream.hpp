@@ -40,8 +40,6 @@ struct engine_access {
 template <class Buffer>
 class stream {
   using parts = detail::stream_parts<Buffer>;
-  template <std::size_t More, class... Args>
-  using arguments = detail::call_arguments<typename Buffer::time_type, parts::callback_count + More, Args...>;
 
  public:
   using buffer_type = Buffer;
@@ -87,20 +85,14 @@ class stream {
   /// does. If it throws, `stats().pushed` tells how far it came.
   template <std::ranges::input_range Range, class... Rest>
   delivery push_range(source_id source, Range&& events, Rest&&... rest) {
-    using call = arguments<1, Rest...>;
-    if constexpr (call::valid && detail::check_range<Range, event_type>()) {
-      const call given(rest...);
+    open(source);
+    const auto work = [&](const auto& given, auto& out, auto& left) {
       auto& on_late = given.template callback<parts::callback_count>();
-      if constexpr (detail::check_callback<decltype(on_late), detail::element_of<Range>>()) {
-        open(source);
-        const auto calling = in_callback_.raise();
-        auto&& out = parts::outlet(given);
-        detail::work_limit left = given.limit();
+      if constexpr (detail::check_range<Range, event_type>() &&
+                    detail::check_callback<decltype(on_late), detail::element_of<Range>>())
         parts_.engine().push_range(source, std::forward<Range>(events), given.ceiling(), out, on_late, left);
-        return left.done;
-      }
-    }
-    return {};
+    };
+    return call<1>(work, rest...);
   }
   template <std::ranges::input_range Range, class... Rest>
   delivery push_range(Range&& events, Rest&&... rest) {
@@ -331,33 +323,37 @@ class stream {
   SERIATE_INLINE source_id open(source_id source) { return changed().engine().time().open(source); }
   SERIATE_INLINE source_id lone_source() { return changed().engine().time().lone_source(); }
 
-  template <class Source, class... Rest>
-  SERIATE_INLINE push_result push_one(source_id source, Source&& event, Rest&... rest) {
-    using call = arguments<0, Rest...>;
-    if constexpr (call::valid) {
-      const call given(rest...);
+  /// Takes apart the end of a call, which has `More` callbacks beside the buffer's, and runs `work(given, out, left)`.
+  template <std::size_t More, class... Rest>
+  SERIATE_INLINE delivery call(auto work, Rest&... rest) {
+    using arguments = detail::call_arguments<time_type, parts::callback_count + More, Rest...>;
+    if constexpr (arguments::valid) {
+      const arguments given(rest...);
       const auto calling = in_callback_.raise();
       auto&& out = parts::outlet(given);
       detail::work_limit left = given.limit();
-      return parts_.engine().push(source, std::forward<Source>(event), given.ceiling(), out, left);
+      work(given, out, left);
+      return left.done;
     }
-    return push_result::late;
+    return {};
+  }
+
+  template <class Source>
+  SERIATE_INLINE push_result push_one(source_id source, Source&& event, auto&... rest) {
+    push_result result = push_result::late;
+    const auto work = [&](const auto& given, auto& out, auto& left) SERIATE_INLINE_LAMBDA {
+      result = parts_.engine().push(source, std::forward<Source>(event), given.ceiling(), out, left);
+    };
+    call<0>(work, rest...);
+    return result;
   }
 
   template <class... Rest>
   delivery deliver(auto work, Rest&... rest) {
-    using call = arguments<0, Rest...>;
-    if constexpr (call::valid) {
-      static_assert(!call::has_ceiling, "seriate: only push and push_range take a ceiling");
-      const call given(rest...);
-      changed();
-      const auto calling = in_callback_.raise();
-      auto&& out = parts::outlet(given);
-      detail::work_limit left = given.limit();
-      work(out, left);
-      return left.done;
-    }
-    return {};
+    static_assert(!(detail::is_ceiling<std::remove_cv_t<Rest>> || ...),
+                  "seriate: only push and push_range take a ceiling");
+    changed();
+    return call<0>([&](const auto& /*given*/, auto& out, auto& left) { work(out, left); }, rest...);
   }
 
   parts parts_;

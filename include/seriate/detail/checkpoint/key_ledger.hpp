@@ -71,9 +71,7 @@ inline void add_to_ages(key_state& marks, ticks passed) noexcept {
 
 class key_ledger : public ledger, public key_observer {  // NOLINT(misc-multiple-inheritance): an interface
  public:
-  key_ledger(store& files, std::uint64_t its_number) : ledger(files, its_number) {
-    share_notes(changed_.words(), changes);
-  }
+  using ledger::ledger;
 
   void changed(record_id id) noexcept final { note_change(id); }
 
@@ -97,16 +95,11 @@ class key_ledger : public ledger, public key_observer {  // NOLINT(misc-multiple
     or_lose([&] { vacated(id); });
   }
 
-  /// The two numbers change places, so the key need not be written again.
+  /// The key is written anew. Keys move only after many more have left, which pays for that.
   void moved(record_id from, record_id to) noexcept final {
-    ++changes;
-    or_lose([&] {
-      for (bit_set* marks : {&changed_, &needs_base_, &is_long_}) marks->exchange(from, to);
-      std::swap(slots_.at(from), slots_.at(to));
-      if (pushes_ != 0) last_push_.at(to) = last_push_.at(from);
-      if (auto note = sorted_.extract(from)) sorted_[to] = note.mapped();
-      if (must_move(slots_[to])) vacated(to);
-    });
+    erased(from);
+    erased(to);
+    if (pushes_ != 0) or_lose([&] { last_push_.at(to) = last_push_.at(from); });
   }
 
  protected:

@@ -20,7 +20,7 @@ class keyed_table : public key_ledger {
   static std::size_t items_in(const Part& buffer) noexcept { return buffer.size() + buffer.key_count(); }
 
   void start() {
-    changed_.add_all_below(keys().records().limit());
+    changed_.resize(keys().records().limit(), true);
     if constexpr (keeps_recency) keys().for_each_id([&](record_id id) { last_push_.at(id) = ++pushes_; });
   }
 
@@ -94,7 +94,7 @@ class keyed_table : public key_ledger {
     const auto& records = keys().records();
     while (seek_changed(left)) {
       const auto id = static_cast<record_id>(cursor_);
-      if (const std::size_t soon = changed_.next(cursor_ + 8); soon < records.limit()) {
+      if (const std::size_t soon = changed_.find_next(cursor_ + 8); soon < records.limit()) {
         keys().contents().prefetch_events(records[static_cast<record_id>(soon)]);
       }
       slot& stored = slots_.at(id);

@@ -35,11 +35,11 @@ class ledger : public table {
 
   bool write_changes(allowance& left) final {
     search_vacated(left);
-    while (!changed_.empty() && !left.is_spent()) {
+    while (changed_.any() && !left.is_spent()) {
       write_block(left);
       if (deaths_.size() >= store_.sizes.block_bytes) write_deaths();
     }
-    return changed_.empty() && vacate_below_ == 0;
+    return changed_.none() && vacate_below_ == 0;
   }
 
   [[nodiscard]] std::uint64_t live_bytes() const noexcept final { return live_bytes_; }
@@ -72,9 +72,12 @@ class ledger : public table {
 
   /// Moves `cursor_` to the next changed record. Returns false if there is none, or the block or the allowance ends.
   bool seek_changed(const allowance& left) noexcept {
-    if (changed_.empty() || left.is_spent() || store_.block_size() >= store_.sizes.block_bytes) return false;
-    for (; (cursor_ = changed_.next(cursor_)) == changed_.limit(); cursor_ = 0) ++laps;
-    return true;
+    if (left.is_spent() || store_.block_size() >= store_.sizes.block_bytes) return false;
+    if (!changed_.has(cursor_)) cursor_ = changed_.find_next(cursor_);
+    if (cursor_ != bit_set::npos) return true;
+    cursor_ = changed_.find_first();
+    laps += cursor_ != bit_set::npos ? 1 : 0;
+    return cursor_ != bit_set::npos;
   }
 
   /// Says which file the next entries are in.

@@ -14,13 +14,11 @@ class record_table : public ledger, public record_observer {  // NOLINT(misc-mul
   static constexpr bool is_wheel = !std::is_void_v<time>;
 
  public:
-  record_table(store& files, std::uint64_t its_number) : ledger(files, its_number) {
-    share_notes(changed_.words(), changes);
-  }
+  using ledger::ledger;
 
   static std::size_t items_in(const Part& part) noexcept { return part.size(); }
 
-  void start() { changed_.add_all_below(core_->id_limit()); }
+  void start() { changed_.resize(core_->id_limit(), true); }
   void changed(std::uint32_t id) noexcept final { note_change(id); }
   void write_notes() final { settle(core_->id_limit()); }
 

@@ -202,7 +202,7 @@ class key_table : pinned {
       is_new ? recency_.add(id, contents_.size(held)) : recency_.touch(id, contents_.size(held));
     }
     if (observer_) [[unlikely]] {
-      has::capacity ? observer_->touched(id) : observer_->changed_again(id);
+      has::capacity ? observer_->touched(id) : observer_->changed(id);
     }
   }
 

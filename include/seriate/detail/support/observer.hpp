@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include <seriate/detail/support/lifetime.hpp>
 
@@ -26,27 +25,8 @@ class record_observer : public observer {
   /// The record has come, gone or changed, or is about to. A needless call does no harm.
   virtual void changed(std::uint32_t id) noexcept = 0;
 
-  /// The same, but quicker for a record that it has heard of lately.
-  SERIATE_INLINE void changed_again(std::uint32_t id) noexcept {
-    if (id / 64 < heard_of_->size() && ((*heard_of_)[id / 64] >> id % 64 & 1) != 0) {
-      ++*count_;
-    } else {
-      changed(id);
-    }
-  }
-
  protected:
   ~record_observer() = default;
-
-  /// For a record whose bit is set, `changed` would do no more than add to the count.
-  void share_notes(const std::vector<std::uint64_t>& bits, std::uint64_t& count) noexcept {
-    heard_of_ = &bits;
-    count_ = &count;
-  }
-
- private:
-  const std::vector<std::uint64_t>* heard_of_ = nullptr;
-  std::uint64_t* count_ = nullptr;
 };
 
 /// For records that each hold a key and its events. `changed` covers a new key, an appended event, and any change to
