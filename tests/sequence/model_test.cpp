@@ -286,48 +286,58 @@ TEST(sequence_model, sixteen_bits) { check_schedules<std::uint16_t, false>(); }
 TEST(sequence_model, sixteen_bits_with_counts) { check_schedules<std::uint16_t, true>(); }
 TEST(sequence_model, sixty_four_bits) { check_schedules<std::uint64_t, false>(); }
 
-/// What a user is promised, with no model of how. A sender leaps now and then, or restarts if it may, and the network
-/// delays, loses and repeats its events and adds damaged ones. Each honest event that is delayed by less than the wait
-/// must come out once, in order and soon, and nothing else may.
-template <bool Counted>
-void check_rough_network(trial& dice) {
-  constexpr std::int64_t max_wait = 40;
+constexpr std::int64_t max_wait = 40;
+constexpr std::uint32_t damaged = 1'000'000;
+
+/// A sender leaps now and then, or restarts if it may. The network delays, loses and repeats its events, and adds
+/// damaged ones.
+struct rough_network {
   struct arrival {
     std::int64_t time;
     std::uint16_t first;
     std::uint32_t id;
   };
-  constexpr std::uint32_t damaged = 1'000'000;
-  constexpr std::uint32_t count = Counted ? 3 : 1;
+
+  rough_network(trial& dice, std::uint32_t count)
+      : spacing(dice.pick<std::int64_t>({1, 10, 100})), restarts(dice.one_in(2)) {
+    auto next = static_cast<std::uint16_t>(dice.below(65536));
+    for (int run = 0; run < 4; ++run) {
+      // Leaps end inside the window, at its edge or beyond it. A restart goes back to before the last run.
+      const std::uint64_t leap = dice.pick<std::uint64_t>({0, 900, 4000}) + dice.below(200);
+      const std::uint64_t jump = dice.one_in(2) ? leap : 4000 + dice.below(restarts ? 56000 : 27000);
+      next = static_cast<std::uint16_t>(next + jump);
+      for (int sent = 0; sent < 200; ++sent, next = static_cast<std::uint16_t>(next + count), time += spacing) {
+        if (sent > 3 && dice.one_in(30)) continue;
+        const auto id = static_cast<std::uint32_t>(sent_at.size());
+        sent_at.push_back(time);
+        do {
+          arrivals.push_back({time + static_cast<std::int64_t>(dice.below(max_wait / 2)), next, id});
+        } while (dice.one_in(10));
+        if (sent == 150) arrivals.push_back({time, static_cast<std::uint16_t>(next + 2500), damaged});
+      }
+    }
+    std::ranges::sort(arrivals, {}, [](const arrival& each) { return std::pair(each.time, each.id); });
+  }
+
+  std::int64_t spacing;
+  bool restarts;
+  std::int64_t time = 1000;
   std::vector<arrival> arrivals;
   std::vector<std::int64_t> sent_at{0};
-  const auto spacing = dice.pick<std::int64_t>({1, 10, 100});
-  const bool restarts = dice.one_in(2);
-  auto next = static_cast<std::uint16_t>(dice.below(65536));
-  std::int64_t time = 1000;
-  for (int run = 0; run < 4; ++run) {
-    // Leaps end inside the window, at its edge or beyond it. A restart goes back to before the last run.
-    const std::uint64_t leap = dice.pick<std::uint64_t>({0, 900, 4000}) + dice.below(200);
-    const std::uint64_t jump = dice.one_in(2) ? leap : 4000 + dice.below(restarts ? 56000 : 27000);
-    next = static_cast<std::uint16_t>(next + jump);
-    for (int sent = 0; sent < 200; ++sent, next = static_cast<std::uint16_t>(next + count), time += spacing) {
-      if (sent > 3 && dice.one_in(30)) continue;
-      const auto id = static_cast<std::uint32_t>(sent_at.size());
-      sent_at.push_back(time);
-      do {
-        arrivals.push_back({time + static_cast<std::int64_t>(dice.below(max_wait / 2)), next, id});
-      } while (dice.one_in(10));
-      if (sent == 150) arrivals.push_back({time, static_cast<std::uint16_t>(next + 2500), damaged});
-    }
-  }
-  std::ranges::sort(arrivals, {}, [](const arrival& each) { return std::pair(each.time, each.id); });
+};
 
+/// What a user is promised, with no model of how. Each honest event that is delayed by less than the wait must come out
+/// once, in order and soon, and nothing else may.
+template <bool Counted>
+void check_rough_network(trial& dice) {
+  constexpr std::uint32_t count = Counted ? 3 : 1;
+  const rough_network network(dice, count);
   harassed<std::uint16_t, Counted> real(
-      dice, {.window = 1000, .max_wait = std::chrono::milliseconds(max_wait), .follows_restarts = restarts});
+      dice, {.window = 1000, .max_wait = std::chrono::milliseconds(max_wait), .follows_restarts = network.restarts});
   std::uint32_t expected = 1;
   real.on_event = [&](const auto& e, std::uint64_t /*overlap*/) {
     check_equal(e.id.value(), expected++, "the next event");
-    check(real.now - sent_at[e.id.value()] <= 4 * max_wait + spacing, "no event waits long");
+    check(real.now - network.sent_at[e.id.value()] <= 4 * max_wait + network.spacing, "no event waits long");
   };
   real.on_gap = [&](auto gap) { dice.note("gap", gap.first, gap.resumes_at); };
   real.on_refused = [](const auto& e, sequence_result why) {
@@ -343,13 +353,13 @@ void check_rough_network(trial& dice) {
     }
     real.now = end;
   };
-  for (const arrival& each : arrivals) {
+  for (const auto& each : network.arrivals) {
     tick_until(each.time);
     dice.note(each.time, "push", each.first, each.id);
     real.push({each.first, count, token(each.id)});
   }
-  tick_until(time + 10 * max_wait);
-  check_equal(std::size_t{expected}, sent_at.size(), "the number delivered");
+  tick_until(network.time + 10 * max_wait);
+  check_equal(std::size_t{expected}, network.sent_at.size(), "the number delivered");
   check(real.buffer.empty(), "nothing is left");
 }
 

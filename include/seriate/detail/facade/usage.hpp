@@ -57,8 +57,8 @@ auto argument_or(auto usual) {
 }
 
 template <std::size_t Place>
-auto argument_or([[maybe_unused]] auto usual, auto first, [[maybe_unused]] const auto&... rest) {
-  if constexpr (allocator_like<decltype(first)>) {
+auto argument_or([[maybe_unused]] auto usual, const auto& first, [[maybe_unused]] const auto&... rest) {
+  if constexpr (allocator_like<std::decay_t<decltype(first)>>) {
     return usual;
   } else if constexpr (Place == 0) {
     return first;

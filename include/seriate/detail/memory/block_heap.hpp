@@ -161,10 +161,10 @@ class block_heap : pinned {
     }
     if (id == no_segment) fail<std::length_error>("seriate: too many events for one buffer");
     if (id == segments_.size()) segments_.push_back({});
-    const std::size_t small = greater(lesser(used / 2, 32 * smallest_segment), smallest_segment);
-    const std::size_t medium = lesser(used / (used < 4 * huge_page ? 16 : 8), huge_page);
-    const std::size_t large = used / (id < no_segment / 2 ? 256 : 16);
-    const std::size_t bytes = std::bit_floor(greater(greater(small, medium), greater(large, 4 * block_bytes)));
+    const std::size_t at_first = greater(lesser(used / 2, 32 * smallest_segment), smallest_segment);
+    const std::size_t up_to_huge = lesser(used / (used < 4 * huge_page ? 16 : 8), huge_page);
+    const std::size_t beyond = used / (id < no_segment / 2 ? 256 : 16);
+    const std::size_t bytes = std::bit_floor(greater(greater(at_first, up_to_huge), greater(beyond, 4 * block_bytes)));
     segments_[id] = {detail::allocate<line>(allocator_, bytes / sizeof(line)), bytes / sizeof(line), 0, false};
     allocated_ += bytes;
     newest_ = static_cast<segment_id>(id);

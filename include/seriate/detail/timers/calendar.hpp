@@ -99,8 +99,8 @@ class calendar : pinned {
   SERIATE_NOINLINE void tune(ticks now, std::size_t timers) {
     const ticks gap = lesser((now - lesser(now, measured_from_)) / counted_, last_tick >> 16) + 1;
     const ticks width = ticks{1} << shift_;
-    const std::size_t slots = timers > 64 && timers <= 4 * most_slots ? lesser(std::bit_ceil(timers), most_slots) : 0;
-    const bool suits = slots <= open_slots_ && open_slots_ <= 2 * slots && gap + gap / 2 <= width && width <= 5 * gap;
+    const std::size_t wanted = timers > 64 && timers <= 4 * most_slots ? lesser(std::bit_ceil(timers), most_slots) : 0;
+    const bool suits = wanted <= open_slots_ && open_slots_ <= 2 * wanted && gap + gap / 2 <= width && width <= 5 * gap;
     if (!suits && earliest_ != last_tick) {
       open_slots_ = 0;
       earliest_ = 0;
@@ -111,15 +111,15 @@ class calendar : pinned {
     if (suits) return;
     open_slots_ = 0;
     counts_.forget_all();
-    if (slots == 0) return timers_.trim(0);
-    timers_.make_room(slots * depth);
-    while (counts_.size() != slots) counts_.push_back(0);
+    if (wanted == 0) return timers_.trim(0);
+    timers_.make_room(wanted * depth);
+    while (counts_.size() != wanted) counts_.push_back(0);
     shift_ = static_cast<unsigned>(std::bit_width(2 * gap - 1));
     cursor_ = now >> shift_;
-    open_slots_ = slots;
+    open_slots_ = wanted;
   }
 
-  ticks cursor_ = 0;  // In slots since tick 0.
+  ticks cursor_ = 0;  // In wanted since tick 0.
   ticks earliest_ = last_tick;
   unsigned shift_ = 0;          // A slot is 2 to this power ticks wide.
   std::size_t open_slots_ = 0;  // All of them, or none while it is closed.

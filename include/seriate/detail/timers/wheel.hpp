@@ -53,7 +53,7 @@ class wheel : pinned {
     clear(splitting_);
     for (level* each : levels_) {
       if (each == &no_level) continue;
-      for (slot& held : each->slots) clear(held);
+      for (slot& held : each->by_digit) clear(held);
       detail::discard(allocator(), each);
     }
   }
@@ -133,7 +133,7 @@ class wheel : pinned {
   void for_each_span(auto&& visit) const {
     for (const level* each : levels_) {
       for (std::uint64_t rest = each->occupied; rest != 0; rest &= rest - 1)
-        each->slots[static_cast<unsigned>(std::countr_zero(rest))].for_each_span(visit);
+        each->by_digit[static_cast<unsigned>(std::countr_zero(rest))].for_each_span(visit);
     }
     splitting_.for_each_span(visit);
   }
@@ -159,10 +159,10 @@ class wheel : pinned {
 
   struct level {
     unsigned first_digit() const noexcept { return static_cast<unsigned>(std::countr_zero(occupied)); }
-    const slot& first() const noexcept { return slots[first_digit()]; }
+    const slot& first() const noexcept { return by_digit[first_digit()]; }
 
     std::uint64_t occupied = 0;  // A bit for each slot that has a chunk.
-    std::array<slot, fan_out> slots{};
+    std::array<slot, fan_out> by_digit{};
   };
 
   /// Stands for each level that has not been needed yet, and is never changed. Its slots have no room, so an insertion
@@ -203,7 +203,7 @@ class wheel : pinned {
   }
 
   SERIATE_INLINE void append(unsigned height, unsigned digit, ticks tick, auto&& make) {
-    slot* to = &levels_[height]->slots[digit];
+    slot* to = &levels_[height]->by_digit[digit];
     if (!to->has_room()) [[unlikely]] {
       to = &add_chunk(height, digit);
     }
@@ -214,7 +214,7 @@ class wheel : pinned {
 
   SERIATE_NOINLINE slot& add_chunk(unsigned height, unsigned digit) {
     allocate_level(height);
-    slot& full = levels_[height]->slots[digit];
+    slot& full = levels_[height]->by_digit[digit];
     full.add_chunk(chunks_.acquire());
     levels_[height]->occupied |= std::uint64_t{1} << digit;
     return full;
@@ -227,7 +227,7 @@ class wheel : pinned {
 
   /// For a slot that has no entries left.
   SERIATE_INLINE void close(unsigned height, unsigned digit) noexcept {
-    slot& empty = levels_[height]->slots[digit];
+    slot& empty = levels_[height]->by_digit[digit];
     if (empty.has_chunks()) clear(empty);
     empty.lowest = last_tick;
     empty.highest = 0;
@@ -237,7 +237,7 @@ class wheel : pinned {
   /// Takes what is wanted of the floor's first slot, or begins to split it. Returns false if nothing more is due.
   SERIATE_INLINE bool take_first(const wanted_entries& wanted, fifo<Entry, Allocator>& out, ticks& reached) {
     const unsigned digit = levels_[floor_]->first_digit();
-    slot& first = levels_[floor_]->slots[digit];
+    slot& first = levels_[floor_]->by_digit[digit];
     const std::size_t count = first.size();
     const ticks lowest = first.lowest;
     if (lowest > wanted.last) return false;
@@ -290,7 +290,7 @@ class wheel : pinned {
   /// Begins to split the floor's first slot. The new floor reaches from `lowest` to the slot's highest tick. It may be
   /// many levels down, since times often share their high digits.
   SERIATE_NOINLINE void split(unsigned digit, ticks lowest) {
-    slot& first = levels_[floor_]->slots[digit];
+    slot& first = levels_[floor_]->by_digit[digit];
     const ticks start = greater(lowest, origin_);
     const unsigned height = level_between(start, greater(first.highest, start));
     allocate_level(height);
@@ -317,7 +317,7 @@ class wheel : pinned {
   /// A slot can be too long for one step, so its survivors go from its front to its back until all have been seen.
   /// Returns how many entries it looked at. It allocates nothing, since it frees a chunk first.
   std::size_t sweep_chunk(unsigned height, unsigned digit, auto& is_stale) noexcept {
-    slot& swept = levels_[height]->slots[digit];
+    slot& swept = levels_[height]->by_digit[digit];
     std::array<Entry, chunk<Entry>::capacity> kept;  // NOLINT(*-member-init)
     std::size_t seen = 0;
     std::size_t count = 0;
