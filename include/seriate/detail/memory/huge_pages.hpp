@@ -59,8 +59,9 @@ SERIATE_NOINLINE inline void free_bytes(void* memory, [[maybe_unused]] std::size
   if (void* inner = memory; drop_pages && std::align(largest_page, largest_page, inner, bytes) != nullptr)
     ::madvise(inner, bytes - bytes % largest_page, MADV_DONTNEED);
 #endif
-  alignment > __STDCPP_DEFAULT_NEW_ALIGNMENT__ ? ::operator delete(memory, std::align_val_t{alignment})
-                                               : ::operator delete(memory);
+  // Not a conditional expression: clang 19 would make both calls.
+  if (alignment > __STDCPP_DEFAULT_NEW_ALIGNMENT__) return ::operator delete(memory, std::align_val_t{alignment});
+  ::operator delete(memory);
 }
 
 }  // namespace seriate::detail
