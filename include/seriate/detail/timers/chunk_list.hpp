@@ -3,9 +3,7 @@
 
 #include <concepts>
 #include <cstddef>
-#include <cstring>
 #include <span>
-#include <type_traits>
 
 #include <seriate/detail/memory/memory.hpp>
 #include <seriate/detail/support/hints.hpp>
@@ -116,39 +114,6 @@ class chunk_list {
     take(entries_of(head_));
     pool.release(std::exchange(head_, head_->next));
     if (--chunks_ == 0) cursor_ = limit_ = nullptr;
-  }
-
-  /// Relocates the entries for which `leaves` holds to `out`, which has room for all, and returns their number.
-  /// Both kinds keep their order. There is a chunk.
-  SERIATE_INLINE std::size_t sift(Entry* const out, auto& pool, auto&& leaves) noexcept {
-    Entry* gone = out;
-    Entry* kept = head_->begin();
-    chunk_type* last = head_;
-    std::size_t chunks = 1;
-    for (chunk_type* at = head_; at != nullptr; at = at->next) {
-      for (Entry& entry : entries_of(at)) {
-        if (kept == last->end()) {
-          last = last->next;
-          kept = last->begin();
-          ++chunks;
-        }
-        const bool leaving = leaves(entry);
-        // Choosing the address, rather than the code, leaves no branch to mispredict.
-        Entry* place = leaving ? gone : kept;
-        if constexpr (std::is_trivially_copyable_v<Entry>) {
-          std::memmove(static_cast<void*>(place), std::addressof(entry), sizeof(Entry));
-        } else if (place != std::addressof(entry)) {
-          detail::relocate(std::addressof(entry), place);
-        }
-        gone += leaving;
-        kept += !leaving;
-      }
-    }
-    while (last->next != nullptr) pool.release(std::exchange(last->next, last->next->next));
-    cursor_ = kept;
-    limit_ = last->end();
-    chunks_ = chunks;
-    return static_cast<std::size_t>(gone - out);
   }
 
  private:

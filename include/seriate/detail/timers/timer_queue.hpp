@@ -80,6 +80,7 @@ class timer_queue : pinned {
     const std::size_t ahead = look_ahead && many_->upcoming.empty() ? lesser(most_ahead, size() / 8) : 0;
     many_->horizon = 0;
     many_->filed.take({until - 1, batch, batch, ahead}, fired_, many_->horizon, effort);
+    if (ahead == 0) many_->horizon = 0;
     find_first_filed();
     return many_->horizon >= until;
   }

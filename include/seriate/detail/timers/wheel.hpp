@@ -13,8 +13,8 @@
 // the floor.
 //
 // Taking visits the slots in order. One that is wholly due goes as it is, unsorted. Only the slot that straddles the
-// limit is looked into: it is sifted if that is cheap, and else split, which makes a new floor of it. So taking is
-// exact at every scale of time, and a jump costs what is due. A long split can be spread over many calls.
+// limit is looked into: it is split, which makes a new floor of it. So taking is exact at every scale of time, and a
+// jump costs what is due. A long split can be spread over many calls.
 #pragma once
 
 #include <array>
@@ -96,8 +96,8 @@ class wheel : pinned {
   }
 
   /// Moves wanted entries to `out`, earliest slot first, and raises `reached` to their newest tick or further. Each
-  /// entry that a split moves costs one of `effort`, and it stops when that is 0. That bounds its work
-  /// unless `last` is before the origin, which the lowest level has no slot for.
+  /// entry that a split moves costs one of `effort`, and it stops when that is 0. That bounds its work unless `last` is
+  /// before the origin. The lowest level has no slot for that, so its first goes whole, due or not.
   SERIATE_NOINLINE void take(wanted_entries wanted, fifo<Entry, Allocator>& out, ticks& reached, std::size_t& effort) {
     const scope_exit trim([&] { chunks_.trim(); });
     while (effort != 0) {
@@ -147,10 +147,6 @@ class wheel : pinned {
   static constexpr unsigned fan_out = 1U << digit_bits;
   static constexpr unsigned top_level = 63 / digit_bits;
   static constexpr std::size_t top_slots = std::size_t{1} << (64 - top_level * digit_bits);
-  /// Above this, a split leaves enough entries in each slot to pay for its chunk.
-  static constexpr std::size_t worth_sifting = lesser(std::size_t{8} * fan_out, most_at_once);
-  static constexpr std::size_t few = 12;
-
   /// No entry is outside its two ticks. After some have gone, they may be further apart than they need to be.
   struct slot : chunk_list<Entry> {
     ticks lowest = last_tick;
@@ -239,24 +235,17 @@ class wheel : pinned {
     const unsigned digit = levels_[floor_]->first_digit();
     slot& first = levels_[floor_]->by_digit[digit];
     const std::size_t count = first.size();
-    const ticks lowest = first.lowest;
-    if (lowest > wanted.last) return false;
+    if (first.lowest > wanted.last) return false;
     const bool is_due = first.highest <= wanted.last;
-    const bool may_be_parted = is_due && (!KeepsOrder || lowest == first.highest);
-    if (may_be_parted || count <= (is_due ? wanted.whole_due : wanted.whole_ahead)) {
-      take_front(first, out, KeepsOrder || !is_due ? most_at_once : wanted.enough);
-      reached = greater(reached, first.highest);
-      if (!first.has_chunks()) close(floor_, digit);
+    const bool may_be_parted = is_due && (!KeepsOrder || first.lowest == first.highest);
+    if (!may_be_parted && floor_ != 0 && count > (is_due ? wanted.whole_due : wanted.whole_ahead)) {
+      split(digit);
       return true;
     }
-    if (floor_ == 0 || (!is_due && count <= worth_sifting)) {
-      const std::size_t taken = sift(first, wanted.last, out);
-      reached = greater(reached, wanted.last);
-      if (taken == count) close(floor_, digit);
-      // Sifting again and again for a few entries each time would cost more than one split.
-      if (floor_ == 0 || count <= few + 8 * taken) return false;
-    }
-    split(digit, lowest);
+    const std::size_t part = KeepsOrder ? most_at_once : wanted.enough;
+    take_front(first, out, is_due ? part : count);
+    reached = greater(reached, first.highest);
+    if (!first.has_chunks()) close(floor_, digit);
     return true;
   }
 
@@ -272,26 +261,11 @@ class wheel : pinned {
     }
   }
 
-  /// Takes a slot's entries up to `last`, and returns their number.
-  SERIATE_INLINE std::size_t sift(slot& from, ticks last, fifo<Entry, Allocator>& out) {
-    ticks lowest = last_tick;
-    const std::size_t taken = from.sift(out.make_room(from.size()), chunks_, [&](const Entry& entry) {
-      const ticks tick = tick_of_(entry);
-      const bool is_due = tick <= last;
-      lowest = lesser(lowest, tick | (ticks{0} - is_due));
-      return is_due;
-    });
-    out.extend(taken);
-    size_ -= taken;
-    from.lowest = lowest;
-    return taken;
-  }
-
-  /// Begins to split the floor's first slot. The new floor reaches from `lowest` to the slot's highest tick. It may be
+  /// Begins to split the floor's first slot. The new floor reaches from its lowest tick to its highest. It may be
   /// many levels down, since times often share their high digits.
-  SERIATE_NOINLINE void split(unsigned digit, ticks lowest) {
+  SERIATE_NOINLINE void split(unsigned digit) {
     slot& first = levels_[floor_]->by_digit[digit];
-    const ticks start = greater(lowest, origin_);
+    const ticks start = greater(first.lowest, origin_);
     const unsigned height = level_between(start, greater(first.highest, start));
     allocate_level(height);
     std::swap<chunk_list<Entry>>(splitting_, first);
