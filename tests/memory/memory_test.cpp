@@ -96,7 +96,7 @@ TEST(paged_array, keeps_addresses_and_takes_memory_in_step_with_its_size) {
   values.trim_table();
   EXPECT_EQ(values[1000], 7);
   EXPECT_EQ(values.find(2000), nullptr);
-  EXPECT_LT(memory.in_use(), 8000U);
+  EXPECT_LT(memory.in_use(), 8000U + 4096);  // The table is kept up to that size.
 }
 
 class block_heap_test : public testing::Test {

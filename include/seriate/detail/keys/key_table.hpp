@@ -333,7 +333,7 @@ class key_table : pinned {
   }
 
   SERIATE_INLINE void arm_along(std::size_t axis, timer fresh) {
-    timers_[axis].arm(fresh.deadline, [&]() SERIATE_INLINE_LAMBDA { return fresh; });
+    timers_[axis].arm([&]() SERIATE_INLINE_LAMBDA { return fresh; });
   }
 
   /// Gives a key the vacant record `to`, or throws and changes nothing.

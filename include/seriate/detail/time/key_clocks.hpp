@@ -56,8 +56,8 @@ class key_clocks : pinned {
     ticks delay = 0;
     ticks ahead_from = last_tick;
     silence own{};
-    silence of_all{};  // Since its last event and since its newest, if that is ahead of its clock.
-    mutable std::optional<due_at> passed{};  // The last that it has been asked about, and has passed.
+    silence of_all{};         // Since its last event and since its newest, if that is ahead of its clock.
+    mutable due_at passed{};  // The last that it has been asked about, and has passed.
 
     SERIATE_INLINE bool has_passed(const due_at& due) const noexcept {
       const silence& since = due.last > clock ? of_all : own;

@@ -269,8 +269,8 @@ class keyed_engine : public keyed_core<Settings, Holding, key_clocks<Settings>> 
       if (clocks().is_unjudged(own)) name = clocks_type::name_of(table().settings(), held.key.value);
       time().ended().reserve(name.has_value());
       const scope_exit afterwards([&]() SERIATE_INLINE_LAMBDA {
-        clocks().note_passed(own, *now.passed, name);
-        if (time().rules().refuses_late && held.is_held()) seal(id, now.passed->deadline);
+        clocks().note_passed(own, now.passed, name);
+        if (time().rules().refuses_late && held.is_held()) seal(id, now.passed.deadline);
       });
       if (const fate result = this->serve(id, now, nullptr, to); result != fate::later) return result;
     }

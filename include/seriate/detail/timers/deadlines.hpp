@@ -53,7 +53,7 @@ class deadlines {
 
   /// Adds a timer, at any time. It finds room, and only then asks `make` for the timer. So either all is done, or
   /// `make` threw or never ran.
-  SERIATE_INLINE void arm(ticks /*deadline*/, auto&& make) {
+  SERIATE_INLINE void arm(auto&& make) {
     if (!queue_.has_room(1)) [[unlikely]] {
       make_room(1);
     }
@@ -146,7 +146,7 @@ class deadlines {
     if (records_.deadline(next->id) < until) {
       if (const fate result = on_due(next->id); result != fate::later) return result;
     }
-    arm(0, [&] { return timer{records_.deadline(next->id), next->id, next->generation}; });
+    arm([&] { return timer{records_.deadline(next->id), next->id, next->generation}; });
     return fate::later;
   }
 

@@ -234,7 +234,7 @@ class timer_core : pinned {
       held_back_.make_room(1);
       held_back_.push_back(new_entry());
     } else if (!needs_no_entry(held, deadline)) {
-      queue_.arm(deadline, new_entry);
+      queue_.arm(new_entry);
     }
     held.deadline = deadline;
     note_change(id);
@@ -242,7 +242,7 @@ class timer_core : pinned {
 
   /// Returns an entry that was kept outside the queue. It may have become stale or early, which the queue finds out.
   void put_in_queue(const timer& entry) {
-    queue_.arm(entry.deadline, [&] { return entry; });
+    queue_.arm([&] { return entry; });
   }
 
   /// Returns the entries that were held back and, unless they still wait for their turn, those that are lined up.
