@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include <seriate/evict/window.hpp>
+#include <seriate/evict/built_in.hpp>
 
 namespace seriate::compare {
 

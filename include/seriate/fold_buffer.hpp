@@ -10,7 +10,7 @@
 
 #include <seriate/detail/facade/keyed_buffer.hpp>
 #include <seriate/detail/fold/fold_contents.hpp>
-#include <seriate/types/member.hpp>
+#include <seriate/types/functors.hpp>
 
 namespace seriate {
 

@@ -9,7 +9,7 @@
 
 #include <seriate/detail/facade/container.hpp>
 #include <seriate/detail/reorder/reorder_core.hpp>
-#include <seriate/types/member.hpp>
+#include <seriate/types/functors.hpp>
 
 namespace seriate {
 

@@ -14,7 +14,7 @@
 #include <seriate/detail/facade/sequence_usage.hpp>
 #include <seriate/detail/sequence/core.hpp>
 #include <seriate/detail/support/ranges.hpp>
-#include <seriate/types/member.hpp>
+#include <seriate/types/functors.hpp>
 #include <seriate/types/sequence.hpp>
 
 namespace seriate {

@@ -8,7 +8,7 @@
 
 #include <seriate/detail/facade/keyed_buffer.hpp>
 #include <seriate/detail/sessions/session_contents.hpp>
-#include <seriate/types/member.hpp>
+#include <seriate/types/functors.hpp>
 
 namespace seriate {
 

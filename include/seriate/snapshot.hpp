@@ -14,8 +14,7 @@
 #include <seriate/detail/snapshot/keys.hpp>
 #include <seriate/detail/snapshot/parts.hpp>
 #include <seriate/detail/snapshot/sequence_buffer.hpp>
-#include <seriate/detail/snapshot/stream.hpp>
-#include <seriate/detail/snapshot/watermark.hpp>
+#include <seriate/detail/snapshot/time.hpp>
 #include <seriate/snapshot/error.hpp>
 
 namespace seriate {

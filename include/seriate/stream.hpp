@@ -13,9 +13,8 @@
 #include <seriate/detail/support/callback_flag.hpp>
 #include <seriate/detail/time/progress.hpp>
 #include <seriate/reorder_buffer.hpp>
-#include <seriate/types/ceiling.hpp>
 #include <seriate/types/delivery.hpp>
-#include <seriate/types/source_status.hpp>
+#include <seriate/types/sources.hpp>
 #include <seriate/types/stream_options.hpp>
 
 namespace seriate {

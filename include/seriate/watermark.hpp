@@ -11,10 +11,8 @@
 #include <seriate/detail/support/config.hpp>
 #include <seriate/detail/time/order_judge.hpp>
 #include <seriate/detail/time/progress.hpp>
-#include <seriate/types/ceiling.hpp>
-#include <seriate/types/source_status.hpp>
+#include <seriate/types/sources.hpp>
 #include <seriate/types/time.hpp>
-#include <seriate/types/watermark_progress.hpp>
 
 namespace seriate {
 

@@ -8,8 +8,7 @@
 #include <gtest/gtest.h>
 
 #include <seriate/detail/rule/rule.hpp>
-#include <seriate/evict/inactivity.hpp>
-#include <seriate/evict/window.hpp>
+#include <seriate/evict/built_in.hpp>
 
 namespace seriate {
 namespace {

@@ -14,7 +14,7 @@
 #include <boost/container/new_allocator.hpp>
 
 #include <seriate/reorder_buffer.hpp>
-#include <seriate/types/member.hpp>
+#include <seriate/types/functors.hpp>
 
 #include "model/scarce_memory.hpp"
 

@@ -12,7 +12,7 @@
 
 #include <seriate/detail/sort/event_heap.hpp>
 #include <seriate/detail/sort/event_sorter.hpp>
-#include <seriate/types/member.hpp>
+#include <seriate/types/functors.hpp>
 
 #include "model/scarce_memory.hpp"
 #include "model/seeded.hpp"

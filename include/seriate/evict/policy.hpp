@@ -3,6 +3,8 @@
 
 #include <concepts>
 #include <cstddef>
+#include <tuple>
+#include <utility>
 
 #include <seriate/detail/support/heap_bytes.hpp>
 #include <seriate/types/close_reason.hpp>
@@ -10,6 +12,22 @@
 #include <seriate/types/time.hpp>
 
 namespace seriate::evict {
+
+/// Ends a session when any of its policies does. The earliest deadline gives the reason, then the order of the list.
+template <class... Policies>
+class any_of {
+ public:
+  constexpr explicit any_of(Policies... policies) : policies_(std::move(policies)...) {}
+
+  template <class... Others>
+    requires(sizeof...(Others) == sizeof...(Policies) && (std::convertible_to<Others, Policies> && ...))
+  constexpr any_of(const any_of<Others...>& other) : policies_(other.policies()) {}
+
+  constexpr const std::tuple<Policies...>& policies() const noexcept { return policies_; }
+
+ private:
+  std::tuple<Policies...> policies_;
+};
 
 /// How much a buffer may hold after `advance` or `tick`.
 struct limits {
@@ -20,9 +38,6 @@ struct limits {
 
   friend bool operator==(const limits&, const limits&) = default;
 };
-
-template <class... Policies>
-class any_of;
 
 }  // namespace seriate::evict
 

@@ -4,10 +4,9 @@
 #include <cstdint>
 #include <optional>
 
-#include <seriate/types/source_status.hpp>
+#include <seriate/types/sources.hpp>
 #include <seriate/types/stats.hpp>
 #include <seriate/types/time.hpp>
-#include <seriate/types/watermark_progress.hpp>
 
 namespace seriate {
 

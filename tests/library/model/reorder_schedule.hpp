@@ -7,7 +7,7 @@
 #include <string>
 
 #include <seriate/reorder_buffer.hpp>
-#include <seriate/types/member.hpp>
+#include <seriate/types/functors.hpp>
 
 #include "events.hpp"
 #include "steps.hpp"

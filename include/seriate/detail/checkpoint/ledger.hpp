@@ -5,11 +5,27 @@
 // alive.
 #pragma once
 
-#include <seriate/detail/checkpoint/bit_set.hpp>
+#include <cstddef>
+
+#include <boost/dynamic_bitset.hpp>
+
 #include <seriate/detail/checkpoint/table.hpp>
 #include <seriate/detail/memory/paged_array.hpp>
 
 namespace seriate::detail::checkpoint {
+
+/// A set of record numbers, which grows as far as its members need.
+struct bit_set : boost::dynamic_bitset<> {
+  [[nodiscard]] bool has(std::size_t index) const noexcept { return index < size() && test(index); }
+
+  void add(std::size_t index) {
+    if (index >= size()) resize(index + 1);
+    set(index);
+  }
+
+  /// Returns whether it was there.
+  bool remove(std::size_t index) noexcept { return index < size() && test_set(index, false); }
+};
 
 /// Where a record is stored.
 struct slot {

@@ -9,7 +9,6 @@
 #include <utility>
 
 #include <seriate/detail/support/hints.hpp>
-#include <seriate/evict/any_of.hpp>
 #include <seriate/evict/policy.hpp>
 #include <seriate/types/close_reason.hpp>
 

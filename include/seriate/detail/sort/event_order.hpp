@@ -4,7 +4,7 @@
 #include <functional>
 #include <type_traits>
 
-#include <seriate/types/arrival_order.hpp>
+#include <seriate/types/functors.hpp>
 #include <seriate/types/time.hpp>
 
 namespace seriate::detail {

@@ -6,8 +6,8 @@
 #include <type_traits>
 
 #include <seriate/detail/support/config.hpp>
-#include <seriate/types/ceiling.hpp>
 #include <seriate/types/delivery.hpp>
+#include <seriate/types/sources.hpp>
 #include <seriate/types/time.hpp>
 
 namespace seriate::detail {

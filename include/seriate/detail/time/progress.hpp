@@ -11,7 +11,7 @@
 #include <vector>
 
 #include <seriate/detail/time/rules.hpp>
-#include <seriate/types/watermark_progress.hpp>
+#include <seriate/types/sources.hpp>
 
 namespace seriate::detail {
 

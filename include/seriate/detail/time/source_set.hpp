@@ -8,8 +8,7 @@
 
 #include <seriate/detail/time/ballot.hpp>
 #include <seriate/detail/time/min_tree.hpp>
-#include <seriate/detail/time/present.hpp>
-#include <seriate/types/source_status.hpp>
+#include <seriate/types/sources.hpp>
 
 namespace seriate::detail {
 

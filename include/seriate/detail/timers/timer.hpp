@@ -4,7 +4,7 @@
 
 #include <seriate/detail/sort/event_order.hpp>
 #include <seriate/detail/support/record_id.hpp>
-#include <seriate/types/member.hpp>
+#include <seriate/types/functors.hpp>
 #include <seriate/types/time.hpp>
 
 namespace seriate::detail {

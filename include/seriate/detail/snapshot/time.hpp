@@ -1,11 +1,14 @@
-// How a `watermark` is stored.
+// How a `watermark` and a `stream` are stored. A stream is its judge, as a watermark has it, and then its buffer.
 #pragma once
 
 #include <cstdint>
 
+#include <seriate/detail/snapshot/containers.hpp>
 #include <seriate/detail/snapshot/fields.hpp>
 #include <seriate/detail/snapshot/items.hpp>
+#include <seriate/detail/snapshot/keys.hpp>
 #include <seriate/detail/snapshot/part.hpp>
+#include <seriate/stream.hpp>
 #include <seriate/watermark.hpp>
 
 namespace seriate::detail::snapshot {
@@ -49,6 +52,29 @@ struct part_format<watermark<Time>> {
 
   static void read(auto& archive, part& mark, std::uint32_t stored_version) {
     mark.restore(snapshot::transfer_judgement<Time>(archive, {}, stored_version >= 2));
+  }
+};
+
+template <class Buffer>
+struct part_format<clocked_buffer<Buffer>> : part_format<Buffer> {};
+
+template <class Buffer>
+struct part_format<stream<Buffer>> {
+  using part = stream<Buffer>;
+  using time = typename part::time_type;
+  static constexpr const char* kind = "a stream";
+  static constexpr std::uint32_t version = 1;
+
+  template <class Archive>
+  static void write(Archive& archive, const part& events) {
+    snapshot::transfer_judgement(archive, events.progress().time);
+    snapshot::write(archive, "buffer", engine_access::of(events).buffer());
+  }
+
+  template <class Archive>
+  static void read(Archive& archive, part& events, std::uint32_t /*stored_version*/) {
+    engine_access::of(events).restore_time(snapshot::transfer_judgement<time>(archive, {}));
+    snapshot::transfer(archive, "buffer", engine_access::of(events).lend_buffer());
   }
 };
 

@@ -1,11 +1,23 @@
-// Floating-point seconds as a time. Order and deadlines have to be exact, so inside the library a time is an integer.
+// Functors that read an event's key or time, and the one that orders equal times.
 #pragma once
 
 #include <chrono>
 #include <concepts>
 #include <functional>
+#include <type_traits>
 
 namespace seriate {
+
+/// An empty extractor for a data member, or for a const member function that takes no argument.
+template <auto Pointer>
+  requires std::is_member_pointer_v<decltype(Pointer)>
+struct member {
+  template <class Event>
+    requires std::is_invocable_v<decltype(Pointer), const Event&>
+  constexpr decltype(auto) operator()(const Event& event) const {
+    return std::invoke(Pointer, event);
+  }
+};
 
 /// Seconds, to the nearest nanosecond. Beyond 292 years it saturates, and a NaN is the lowest time.
 template <std::floating_point Float>
@@ -43,5 +55,13 @@ struct seconds_of {
 
 template <class SecondsOf>
 seconds_of(SecondsOf) -> seconds_of<SecondsOf>;
+
+/// The default `Compare`: it prefers no event, so those of equal time stay in the order of their arrival.
+struct arrival_order {
+  template <class Event>
+  constexpr bool operator()(const Event& /*a*/, const Event& /*b*/) const noexcept {
+    return false;
+  }
+};
 
 }  // namespace seriate

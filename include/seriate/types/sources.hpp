@@ -1,14 +1,33 @@
-// A watermark's logical state as plain values, for snapshots and other stores.
+// What a `stream` or a `watermark` is told about its sources, and their state as plain values.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
-#include <seriate/types/source_status.hpp>
 #include <seriate/types/time.hpp>
 
 namespace seriate {
+
+/// Sources are numbered from 0. As with file descriptors, a new one gets the lowest number that is not in use.
+using source_id = std::size_t;
+
+enum class source_status {
+  reading,    ///< It may have a backlog, so it holds the watermark back however long it is quiet.
+  caught_up,  ///< The caller has read all that it has. It holds the watermark back until it is idle.
+  idle,       ///< It stayed caught up for `idle_after`, and holds nothing back until it returns.
+  finished    ///< It has ended, and its number is free.
+};
+
+/// A time that no event can truly be later than, such as the broker's or the machine's, with some tolerance.
+template <time_type Time>
+struct ceiling {
+  Time time;
+};
+
+template <time_type Time>
+ceiling(Time) -> ceiling<Time>;
 
 template <time_type Time>
 struct source_progress {
