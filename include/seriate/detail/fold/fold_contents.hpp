@@ -158,7 +158,6 @@ class fold_contents : pinned {
     run([this](const held& key) SERIATE_INLINE_LAMBDA { runs_.prefetch(key.waiting); },
         [this](const held& key) SERIATE_INLINE_LAMBDA { runs_.prefetch_end(key.waiting); });
   }
-  static unsigned shape(const held& /*key*/) noexcept { return 0; }
 
   /// Takes a key's steps until it is spent, or the next is neither due nor `forced`.
   SERIATE_INLINE fate deliver(record_id id, auto& key, const auto& now, const cause* forced, auto& to) {

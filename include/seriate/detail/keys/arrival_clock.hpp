@@ -130,8 +130,6 @@ class arrival_clock {
       return table->rule().expiry(stamps.first, stamps.last).deadline;
     }
     void prefetch(record_id id) const noexcept { at(id).prefetch_self(); }
-    static unsigned shape(record_id /*id*/) noexcept { return 0; }
-    bool is_cold() const noexcept { return table->is_cold(); }
     void prefetch_contents(record_id id) const noexcept { table->prefetch_contents(at(id)); }
   };
 

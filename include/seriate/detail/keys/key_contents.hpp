@@ -28,7 +28,6 @@ concept key_contents = requires(Contents& contents, typename Contents::held& hel
   { contents.due(id, held) } -> std::same_as<due_at>;  // It may be asked of a free record.
   { contents.precedes_delivered(held, time) } -> std::same_as<bool>;
   { contents.is_too_old(&held, time, time) } -> std::same_as<bool>;
-  { Contents::shape(held) } -> std::same_as<unsigned>;
   { contents.is_spent(held) } -> std::same_as<bool>;
   { contents.wants_to_tidy() } -> std::same_as<bool>;
   contents.close(id, held);

@@ -279,9 +279,7 @@ class key_table : pinned {
     SERIATE_INLINE ticks deadline(record_id id) const {
       return table->clocks_.position(axis, id, at(id).clock, table->contents_.due(id, at(id)));
     }
-    unsigned shape(record_id id) const noexcept { return Contents::shape(at(id)); }
     void prefetch(record_id id) const noexcept { at(id).prefetch_self(); }
-    bool is_cold() const noexcept { return table->is_cold(); }
     SERIATE_INLINE void prefetch_contents(record_id id) const noexcept { table->prefetch_contents(at(id)); }
   };
 

@@ -144,9 +144,6 @@ class session_contents : pinned {
   SERIATE_INLINE static void with_append_stages(auto run) {
     run([](const held& key) SERIATE_INLINE_LAMBDA { key.prefetch_end(); });
   }
-  /// Sorting and reading its events branch on their number.
-  SERIATE_INLINE static unsigned shape(const held& key) noexcept { return key.end; }
-
   /// Delivers a key's sessions until it is spent, or the next is neither due nor `forced`. Its bound is one of the two.
   SERIATE_INLINE fate deliver(record_id /*id*/, auto& key, const auto& now, auto forced, auto& to) {
     if (forced != nullptr && to.room == 0) return fate::still_due;

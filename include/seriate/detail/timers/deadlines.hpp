@@ -18,11 +18,7 @@ enum class fate { freed, later, still_due };
 
 /// What `deadlines` asks about the records. `deadline` and `prefetch` may be asked of a free one.
 ///
-/// Records whose delivery is dear also have these, which change no result:
-///
-///     prefetch_contents(id)          Prefetches what delivering it touches.
-///     is_cold()                      Whether that is unlikely to be in the cache.
-///     shape(id)                      A small number. Delivering records of one shape takes the same branches.
+/// Records whose delivery is dear also have `prefetch_contents(id)`, which prefetches what delivering one touches.
 template <class Records>
 concept timed_records = requires(const Records& records, const timer& armed, record_id id) {
   { records.size() } -> std::same_as<std::size_t>;
@@ -117,9 +113,6 @@ class deadlines {
   static constexpr std::size_t few_records = 2048;
   /// How many timers ahead the contents of records are prefetched.
   static constexpr std::ptrdiff_t lead = 16;
-  /// A step of time that fires fewer timers than this is small.
-  static constexpr std::size_t small_step = 16;
-  static constexpr std::size_t worth_grouping = 32;
 
   std::size_t most_timers() const noexcept { return 2 * records_.size() + queue::batch; }
 
@@ -159,45 +152,38 @@ class deadlines {
 
   SERIATE_NOINLINE void fetch_from_queue(ticks until, std::size_t& effort) {
     const bool is_large = records_.size() > few_records;
-    bool regroups = queue_.fetch(until, pace_ < 8 * small_step && (!HasCalendar || is_large), effort);
+    const ticks horizon = queue_.fetch(until, !HasCalendar || is_large, effort);
     const auto& fired = queue_.fired();
     if (is_large) {
       for (const timer& each : fired) records_.prefetch(each.id);
     }
-    if constexpr (delivery_is_dear) regroups = regroups || records_.is_cold() || fired.size() >= worth_grouping;
-    if (regroups) regroup(until, effort);
-    pace_ += fired.size() - pace_ / 8;
+    if (delivery_is_dear || horizon >= until) renew_beyond(horizon, effort);
+    if constexpr (delivery_is_dear) {
+      // The first have no timer `lead` places before them.
+      for (std::size_t i = 0; i < lesser<std::size_t>(lead, fired.size()); ++i) records_.prefetch_contents(fired[i].id);
+    }
+    if (horizon >= until && !fired.empty()) queue_.put_off_fired();
   }
 
-  /// Leaves only due timers fired, those of one shape together. That makes the branches of delivery predictable, and
-  /// spares it prefetching contents that it would not deliver. It has no branch that depends on a record.
-  void regroup(ticks until, std::size_t& effort) {
-    timer_kind* kind = queue_.kinds();
-    if (kind == nullptr) return;
+  /// Gives the fired timers their records' deadlines, renews those that are then past `horizon`, and drops the stale
+  /// ones. It has no branch that depends on a record, and spares delivery prefetching contents that it would not use.
+  void renew_beyond(ticks horizon, std::size_t& effort) {
+    auto& fired = queue_.fired();
+    if (!queue_.has_room(fired.size())) make_room(fired.size());
     const Records records = records_;
-    const ticks horizon = queue_.horizon();
-    const auto number = [](timer_kind of) { return static_cast<unsigned>(of); };
-    for (timer& each : queue_.fired()) {
-      const ticks deadline = records.deadline(each.id);
-      unsigned if_due = number(timer_kind::due);
-      if constexpr (delivery_is_dear) if_due = lesser(if_due + records.shape(each.id), number(timer_kind::last));
-      const unsigned if_needed = choose(deadline < until, if_due, number(timer_kind::later) + (deadline <= horizon));
-      const bool is_needed = records.is_current(each) & (deadline != last_tick);
-      *kind++ = static_cast<timer_kind>(choose(is_needed, if_needed, number(timer_kind::stale)));
-      each.deadline = deadline;
+    timer* kept = fired.begin();
+    for (timer each : fired) {
+      each.deadline = choose(records.is_current(each), records.deadline(each.id), last_tick);
+      const bool stays = (each.deadline <= horizon) & (each.deadline != last_tick);
+      *kept = each;
+      kept += stays;
+      queue_.add({choose(stays, last_tick, each.deadline), each.id, each.generation});
     }
-    detail::spend(effort, queue_.regroup());
-    if constexpr (delivery_is_dear) {
-      // The first of each list have no timer `lead` places before them.
-      for (const auto* list : {&queue_.fired(), horizon >= until ? queue_.upcoming_before(last_tick) : nullptr}) {
-        for (std::size_t i = 0; list != nullptr && i < lesser<std::size_t>(lead, list->size()); ++i)
-          records.prefetch_contents((*list)[i].id);
-      }
-    }
+    detail::spend(effort, static_cast<std::size_t>(fired.end() - kept));
+    fired.forget_back(static_cast<std::size_t>(fired.end() - kept));
   }
 
   Records records_;
-  std::size_t pace_ = 0;  // Eight times the number of timers that are due when it fetches, as a moving average.
   queue queue_;
   [[no_unique_address]] only_if<HasCalendar, calendar<timer_allocator>> calendar_;
 };

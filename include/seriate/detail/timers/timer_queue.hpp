@@ -7,23 +7,17 @@
 // New timers collect in a short list, and are filed in the wheel together. A few are never filed: they are sorted in
 // that list, so that a small queue needs none of the wheel's memory.
 //
-// Where time moves in small steps, each firing only a few timers, a whole slot of the wheel is taken ahead of time. A
-// step then costs next to nothing, and the records' cache misses overlap as they do in a large step.
+// A slot of the wheel that is partly due is taken whole, ahead of time. A small step of time then costs next to
+// nothing, and the records' cache misses overlap as they do in a large step.
 #pragma once
 
-#include <array>
 #include <cstddef>
-#include <cstdint>
-#include <utility>
 
 #include <seriate/detail/sort/event_sorter.hpp>
 #include <seriate/detail/timers/timer.hpp>
 #include <seriate/detail/timers/wheel.hpp>
 
 namespace seriate::detail {
-
-/// What a fired timer's record says about it. Those that are due may be told apart further, from `due` to `last`.
-enum class timer_kind : std::uint8_t { stale = 0, later = 1, soon = 2, due = 3, last = due + 9 };
 
 /// Whatever throws here loses no timer.
 template <class Allocator>
@@ -72,50 +66,24 @@ class timer_queue : pinned {
   void find_first_filed() noexcept { first_filed_ = lesser(first_upcoming(), many_->filed.earliest()); }
 
   /// Fires some of the timers before `until`; none are fired yet. If it may `look_ahead`, it may fire later ones too.
-  /// Returns whether it did. Then `regroup` should follow.
-  SERIATE_NOINLINE bool fetch(ticks until, bool look_ahead, std::size_t& effort) {
-    if (many_ == nullptr) return fetch_from_few(until), false;
+  /// Returns the *horizon*: the time up to which it has fired them.
+  SERIATE_NOINLINE ticks fetch(ticks until, bool look_ahead, std::size_t& effort) {
+    if (many_ == nullptr) return fetch_from_few(until), until - 1;
     if (first_arrival_ < until) file_arrivals();
     // A slot with a large share of all timers has a range that new ones would often fall into.
     const std::size_t ahead = look_ahead && many_->upcoming.empty() ? lesser(most_ahead, size() / 8) : 0;
-    many_->horizon = 0;
-    many_->filed.take({until - 1, batch, batch, ahead}, fired_, many_->horizon, effort);
-    if (ahead == 0) many_->horizon = 0;
+    ticks horizon = until - 1;
+    many_->filed.take({until - 1, batch, batch, ahead}, fired_, horizon, effort);
     find_first_filed();
-    return many_->horizon >= until;
+    return ahead != 0 ? horizon : until - 1;
   }
 
-  /// A fired timer whose record is not due is `soon` up to this deadline.
-  ticks horizon() const noexcept { return many_->horizon; }
-
-  /// Room for the kind of each fired timer, or null while there are too few timers for that to be of use.
-  timer_kind* kinds() { return many_ != nullptr ? many_->kinds.make_room(fired_.size()) : nullptr; }
-
-  /// Leaves only the timers that are due fired, in the order of their `kinds`, and puts the others where they belong.
-  /// Returns how many those were.
-  SERIATE_NOINLINE std::size_t regroup() {
-    const std::size_t count = fired_.size();
-    const timer_kind* const kinds = many_->kinds.end();
-    timer* const grouped = many_->scratch.make_room(count);
-    std::array<std::size_t, index(timer_kind::last) + 1> places{};
-    for (std::size_t i = 0; i < count; ++i) ++places[index(kinds[i])];
-    const std::size_t later = places[index(timer_kind::later)];
-    const std::size_t soon = places[index(timer_kind::soon)];
-    for (std::size_t sum = 0; std::size_t& place : places) sum += std::exchange(place, sum);
-    for (std::size_t i = 0; i < count; ++i) grouped[places[index(kinds[i])]++] = fired_[i];
+  /// Makes the fired timers upcoming, after a `fetch` that has looked ahead.
+  SERIATE_NOINLINE void put_off_fired() {
+    many_->sorter.sort_many(fired_.items(), many_->upcoming.make_room(fired_.size()));
+    many_->upcoming.extend(fired_.size());
     fired_.forget_all();
-    fired_.swap(many_->scratch);
-    fired_.extend(count);
-
-    fired_.pop_front(places[index(timer_kind::stale)]);
-    file(fired_, later);
-    if (soon != 0) {
-      many_->sorter.sort_many({fired_.begin(), soon}, many_->upcoming.make_room(soon));
-      many_->upcoming.extend(soon);
-      fired_.pop_front(soon);
-      find_first_filed();
-    }
-    return count - fired_.size();
+    find_first_filed();
   }
 
  private:
@@ -124,39 +92,28 @@ class timer_queue : pinned {
 
   /// What only a queue with many timers needs.
   struct parts {
-    explicit parts(const Allocator& allocator)
-        : filed(allocator, {}), upcoming(allocator), scratch(allocator), kinds(allocator), sorter({}, allocator) {}
+    explicit parts(const Allocator& allocator) : filed(allocator, {}), upcoming(allocator), sorter({}, allocator) {}
 
     wheel<timer, timer_order, false, Allocator> filed;
-    ticks horizon = 0;
     list upcoming;
-    list scratch;
-    fifo<timer_kind, Allocator> kinds;
     event_sorter<timer, timer_order, Allocator> sorter;
   };
-
-  static constexpr std::size_t index(timer_kind kind) noexcept { return static_cast<std::size_t>(kind); }
 
   ticks first_upcoming() const noexcept {
     return many_ == nullptr || many_->upcoming.empty() ? last_tick : many_->upcoming[0].deadline;
   }
 
-  void file_arrivals() {
+  SERIATE_NOINLINE void file_arrivals() {
     if (many_ == nullptr) many_ = detail::create<parts>(allocator_, allocator_);
-    file(arrivals_, arrivals_.size());
-    first_arrival_ = last_tick;
-  }
-
-  /// Moves timers from the front of a list to the wheel.
-  SERIATE_NOINLINE void file(list& from, std::size_t count) {
-    const timer* next = from.begin();
+    const timer* next = arrivals_.begin();
     const scope_exit pop([&] {
-      from.pop_front(static_cast<std::size_t>(next - from.begin()));
+      arrivals_.pop_front(static_cast<std::size_t>(next - arrivals_.begin()));
       find_first_filed();
     });
     auto& filed = many_->filed;
-    for (const timer* const end = next + count; next != end; ++next)
+    for (const timer* const end = arrivals_.end(); next != end; ++next)
       filed.insert(next->deadline, [&](timer* place) { *place = *next; });
+    first_arrival_ = last_tick;
   }
 
   void fetch_from_few(ticks until) {
