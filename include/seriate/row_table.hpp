@@ -32,7 +32,7 @@ class row_core : pinned {
   SERIATE_INLINE Row& at(std::size_t index) const noexcept { return rows_[index]; }
 
   SERIATE_INLINE Row& edit(std::size_t index) noexcept {
-    if (observer_) observer_->changed(static_cast<std::uint32_t>(index));
+    observer_.tell<&record_observer::changed>(static_cast<std::uint32_t>(index));
     return at(index);
   }
 

@@ -17,20 +17,17 @@ class queue_table : public event_log, public queue_observer<Event> {  // NOLINT(
 
   void start() { needs_all_ = core_->size() != 0; }
 
-  void added(std::span<const Event> events) noexcept final {
-    changes += events.size();
+  void added(const Event* event) noexcept final {
+    ++changes;
     or_lose([&] {
-      for (const Event& event : events) {
-        if (!needs_all_ && precedes_floor(core_->time_of(event))) held_ == 0 ? start_anew() : give_up();
-        if (needs_all_) return;
-        add(event);
-        if (count_event()) bound_waiting();
-      }
+      if (!needs_all_ && precedes_floor(core_->time_of(*event))) held_ == 0 ? start_anew() : give_up();
+      if (needs_all_) return;
+      add(*event);
+      if (count_event()) bound_waiting();
     });
   }
 
   void leaving(std::span<const Event> events) noexcept final {
-    if (events.empty()) return;
     floor_ = core_->time_of(events.back());
     held_ -= lesser<std::uint64_t>(held_, events.size());
   }

@@ -145,9 +145,7 @@ class key_table : pinned {
 
   /// Removes a key, and destroys what it still holds.
   SERIATE_INLINE void erase(record_id id, record& held) noexcept {
-    if (observer_) [[unlikely]] {
-      observer_->erased(id);
-    }
+    observer_.tell<&key_observer::erased>(id);
     index_.erase(digest_of(held), id);
     if constexpr (has::capacity) recency_.remove(id);
     if constexpr (has::clock) arrivals_.forget(held.stamps);
@@ -184,7 +182,7 @@ class key_table : pinned {
   /// returns.
   SERIATE_COLD void cut_back(record_id id, auto keep) {
     record& held = records_[id];
-    if (observer_) observer_->erased(id), observer_->changed(id);
+    observer_.tell<&key_observer::erased>(id);  // What is stored of it no longer holds.
     contents_.cut_back(held, keep);
     if (contents_.is_spent(held)) erase(id, held);
   }
@@ -201,14 +199,10 @@ class key_table : pinned {
     if constexpr (has::capacity) {
       is_new ? recency_.add(id, contents_.size(held)) : recency_.touch(id, contents_.size(held));
     }
-    if (observer_) [[unlikely]] {
-      has::capacity ? observer_->touched(id) : observer_->changed(id);
-    }
+    has::capacity ? observer_.tell<&key_observer::touched>(id) : note_change(id);
   }
 
-  void note_change(record_id id) const noexcept {
-    if (observer_) observer_->changed(id);
-  }
+  SERIATE_INLINE void note_change(record_id id) const noexcept { observer_.tell<&key_observer::changed>(id); }
 
   /// The least recently pushed to comes first, if that is known.
   void for_each_id(auto&& visit) const {
@@ -354,7 +348,7 @@ class key_table : pinned {
     index_.insert(digest, to);
     if constexpr (has::capacity) recency_.move(from, to);
     if constexpr (has::clock) arrivals_.move(old.stamps, to, moved.stamps);
-    if (observer_) observer_->moved(from, to);
+    observer_.tell<&key_observer::moved>(from, to);
   }
 
   Settings settings_;

@@ -191,15 +191,11 @@ class keyed_core : pinned {
   SERIATE_INLINE fate serve(record_id id, const auto& now, auto forced, auto& to) {
     record& held = table_.records()[id];
     const std::uint64_t delivered = stats_.delivered;
-    if (observer()) [[unlikely]] {
-      observer()->sorting(id);
-    }
+    observer().template tell<&key_observer::sorting>(id);
     const scope_exit afterwards([&]() SERIATE_INLINE_LAMBDA {
       if (table_.contents().is_spent(held)) return table_.erase(id, held);
       if constexpr (Clocks::per_key) table_.clocks().note_delivered(contents_type::delivered_until(held));
-      if (observer() && stats_.delivered != delivered) [[unlikely]] {
-        observer()->removed(id, static_cast<std::size_t>(stats_.delivered - delivered));
-      }
+      observer().template tell<&key_observer::removed>(id, static_cast<std::size_t>(stats_.delivered - delivered));
     });
     const fate result = table_.contents().deliver(id, held, now, forced, to);
     SERIATE_ASSERT(result != fate::later || !now.has_passed(table_.contents().due(id, held)),

@@ -116,9 +116,7 @@ class reorder_core : pinned {
   SERIATE_INLINE void emplace(Event* place, Source&& event) {
     detail::construct(queue_.allocator(), place, std::forward<Source>(event));
     heap_bytes_ += detail::heap_bytes_of<Event>({place, 1});
-    if (observer_) [[unlikely]] {
-      observer_->added({place, 1});
-    }
+    observer_.template tell<&queue_observer<Event>::added>(place);
   }
 
   template <class Source>
@@ -198,9 +196,7 @@ class reorder_core : pinned {
 
   SERIATE_INLINE void hand_over(std::span<Event> events, auto& on_events) {
     heap_bytes_ -= detail::heap_bytes_of<Event>(events);
-    if (observer_) [[unlikely]] {
-      observer_->leaving(events);
-    }
+    observer_.template tell<&queue_observer<Event>::leaving>(events);
     std::invoke(on_events, std::span<Event>(events));
   }
 

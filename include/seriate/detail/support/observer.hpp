@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 
+#include <seriate/detail/support/config.hpp>
 #include <seriate/detail/support/lifetime.hpp>
 
 namespace seriate::detail {
@@ -52,8 +53,8 @@ class key_observer : public record_observer {
 template <class Event>
 class queue_observer : public observer {
  public:
-  /// These are now held. Calls are in the order of arrival.
-  virtual void added(std::span<const Event> events) noexcept = 0;
+  /// This is now held. Calls are in the order of arrival.
+  virtual void added(const Event* event) noexcept = 0;
   /// These, which are the oldest and in order, are about to be handed to a callback.
   virtual void leaving(std::span<const Event> events) noexcept = 0;
 
@@ -68,7 +69,14 @@ class observed_by : pinned {
   ~observed_by() { abandon(); }
 
   explicit operator bool() const noexcept { return observer_ != nullptr; }
-  Observer* operator->() const noexcept { return observer_; }
+  /// Calls that member of the observer, if there is one.
+  template <auto Member>
+  SERIATE_INLINE void tell(auto... arguments) const noexcept {
+    if (observer_ != nullptr) [[unlikely]] {
+      (observer_->*Member)(arguments...);
+    }
+  }
+
   Observer* get() const noexcept { return observer_; }
   void set(Observer* watcher) noexcept { observer_ = watcher; }
 

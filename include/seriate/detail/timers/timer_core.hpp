@@ -200,9 +200,7 @@ class timer_core : pinned {
 
   SERIATE_INLINE bool has_memory_to_give_back() const noexcept { return records_.is_sparse() || is_sweeping_; }
 
-  SERIATE_INLINE void note_change(record_id id) const noexcept {
-    if (observer_) observer_->changed(id);
-  }
+  SERIATE_INLINE void note_change(record_id id) const noexcept { observer_.tell<&record_observer::changed>(id); }
 
   /// Whether the record's entry serves this deadline too.
   SERIATE_INLINE bool needs_no_entry(const record& held, ticks deadline) const noexcept {
