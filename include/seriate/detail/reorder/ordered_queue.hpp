@@ -68,19 +68,22 @@ class ordered_queue : pinned {
                    "seriate: an event has left the wheel before an older one");
   }
 
-  /// The sorted events before `until`, if it is easy to see that no others are. Else it is empty.
-  SERIATE_INLINE std::span<Event> all_before(ticks until) const noexcept {
-    if (until > first_unsorted_ || !heap_.empty()) return {};
-    return sorted_while(no_limit, [&](const Event& event) { return order_(event) < until; });
-  }
-
   /// At most `most` of the oldest events up to the time `last`, in order. If there are none to show and it does not
   /// need sorting, the oldest is in the heap.
   std::span<Event> oldest(ticks last, std::size_t most) const {
-    return sorted_while(most, [&](const Event& event) {
+    const auto is_next = [&](const Event& event) {
       const ticks time = order_(event);
       return time <= last && !may_be_overtaken(time) && (heap_.empty() || !order_.before(heap_[0].event, event));
-    });
+    };
+    // Most calls find few, and some find thousands.
+    constexpr std::size_t worth_searching = 8;
+    Event* const first = front_.begin();
+    most = lesser(most, sorted_);
+    if (most > worth_searching && is_next(first[worth_searching]))
+      return {first, std::partition_point(first, first + most, is_next)};
+    std::size_t count = 0;
+    while (count != most && is_next(first[count])) ++count;
+    return {first, count};
   }
 
   /// Destroys the first sorted events.
@@ -149,18 +152,6 @@ class ordered_queue : pinned {
   bool may_be_overtaken(ticks time) const noexcept {
     if (Order::breaks_ties && time == first_unsorted_) return front_.size() != sorted_ || wheel_.size() != 0;
     return time > first_unsorted_;
-  }
-
-  /// The first sorted events for which `holds` does. Most calls find few, and some find thousands.
-  SERIATE_INLINE std::span<Event> sorted_while(std::size_t most, auto holds) const {
-    constexpr std::size_t worth_searching = 8;
-    Event* const first = front_.begin();
-    most = lesser(most, sorted_);
-    if (most > worth_searching && holds(first[worth_searching]))
-      return {first, std::partition_point(first, first + most, holds)};
-    std::size_t count = 0;
-    while (count != most && holds(first[count])) ++count;
-    return {first, count};
   }
 
   /// Returns false if an event of this time belongs in the wheel after all.

@@ -98,8 +98,8 @@ class reorder_core : pinned {
 
   SERIATE_INLINE delivery advance(time_type watermark, auto& on_events, std::size_t limit) {
     raise_watermark(detail::to_ticks(watermark));
-    if (most_events_ != no_limit && size() > most_events_) return release(false, on_events, limit);
-    return queue_.earliest() < watermark_ ? deliver_due(on_events, limit) : delivery{};
+    const bool is_over_limit = most_events_ != no_limit && size() > most_events_;
+    return is_over_limit || queue_.earliest() < watermark_ ? release(false, on_events, limit) : delivery{};
   }
 
   delivery flush(auto& on_events, std::size_t limit) { return release(true, on_events, limit); }
@@ -109,6 +109,11 @@ class reorder_core : pinned {
   /// The front's spare room is given back after so many events have been delivered, each span counting as 64 more.
   /// That is seldom enough for getting it again to cost next to nothing.
   static constexpr std::size_t between_trims = 65536;
+
+  void trim() {
+    until_trim_ = between_trims;
+    queue_.trim();
+  }
 
   void raise_watermark(ticks time) noexcept { watermark_ = greater(watermark_, time); }
 
@@ -124,14 +129,6 @@ class reorder_core : pinned {
     queue_.insert(time, [&](Event* place) SERIATE_INLINE_LAMBDA { emplace(place, std::forward<Source>(event)); });
   }
 
-  SERIATE_NOINLINE delivery deliver_due(auto& on_events, std::size_t limit) {
-    const std::span<Event> due = queue_.all_before(watermark_);
-    if (due.empty() || due.size() > limit) return release(false, on_events, limit);
-    const auto calling = in_callback_.raise();
-    deliver_first(due, on_events);
-    return {due.size(), false};
-  }
-
   /// Delivers everything, or else what is due and then what is over the size limit.
   SERIATE_NOINLINE delivery release(bool everything, auto& on_events, std::size_t limit) {
     const auto calling = in_callback_.raise();
@@ -140,7 +137,7 @@ class reorder_core : pinned {
       const std::size_t excess = everything ? size() : size() - lesser(size(), most_events_);
       const bool may_be_due = !everything && queue_.earliest() < watermark_;
       if (!may_be_due && excess == 0) {
-        if (limit - room > between_trims / 2) queue_.trim();
+        if (limit - room > between_trims / 2) trim();
         return {limit - room, false};
       }
       const bool needs_sorting = queue_.needs_sorting();
@@ -150,7 +147,10 @@ class reorder_core : pinned {
       if (needs_sorting) {
         queue_.sort(last, wanted, effort);
       } else {
-        room -= deliver_oldest(everything, last, lesser(wanted, room), on_events);
+        const std::size_t count = deliver_oldest(everything, last, lesser(wanted, room), on_events);
+        room -= count;
+        detail::spend(until_trim_, count + 64);
+        if (until_trim_ == 0) trim();
       }
     }
   }
@@ -163,7 +163,8 @@ class reorder_core : pinned {
       return 1;
     }
     if (!everything) move_watermark_to(oldest.back());
-    deliver_first(oldest, on_events);
+    const scope_exit pop([&] { queue_.pop(oldest.size()); });
+    hand_over(oldest, on_events);
     return oldest.size();
   }
 
@@ -171,18 +172,6 @@ class reorder_core : pinned {
   void move_watermark_to(const Event& released) noexcept {
     const ticks time = order_(released);
     raise_watermark(breaks_ties && time < highest ? time + 1 : time);
-  }
-
-  SERIATE_INLINE void deliver_first(std::span<Event> events, auto& on_events) {
-    {
-      const scope_exit pop([&] { queue_.pop(events.size()); });
-      hand_over(events, on_events);
-    }
-    detail::spend(until_trim_, events.size() + 64);
-    if (until_trim_ == 0) [[unlikely]] {
-      until_trim_ = between_trims;
-      queue_.trim();
-    }
   }
 
   SERIATE_NOINLINE void deliver_from_heap(bool everything, auto& on_events) {
