@@ -28,8 +28,7 @@ class event_log : public table {
   }
 
   void write_notes() final {
-    for (auto next = stored_.begin(); next != stored_.end();)
-      next = is_alive(next->second) ? std::next(next) : forget(next);
+    std::erase_if(stored_, [&](const auto& each) { return !is_alive(each.second); });
   }
 
   [[nodiscard]] std::uint64_t live_bytes() const noexcept final {
@@ -38,8 +37,9 @@ class event_log : public table {
 
   /// What is live in a block is known only once it has been read. That costs as much as if all of it were.
   [[nodiscard]] std::uint64_t live_bytes_in(std::uint64_t file) const noexcept final {
-    const auto found = shares_.find(file);
-    return found == shares_.end() || has_left(found->second.time) ? 0 : found->second.bytes;
+    std::uint64_t bytes = 0;
+    for (const auto& [place, each] : stored_) bytes += each.file == file && is_alive(each) ? each.size : 0;
+    return bytes;
   }
 
   void vacate(std::uint64_t end) final {
@@ -84,7 +84,6 @@ class event_log : public table {
     clear_open();
     while (!waiting_.empty()) pop_waiting();
     stored_.clear();
-    shares_.clear();
     moving_.clear();
     first_place_ = next_place_;
     floor_.reset();
@@ -103,7 +102,8 @@ class event_log : public table {
   /// Writes or reads the log's share of the summary. Returns the id of the first file that counts, or 0. Earlier files
   /// have only blocks that are dead or have been moved.
   std::uint64_t transfer_summary(auto& archive) {
-    std::uint64_t first_id = shares_.empty() ? 0 : store_.at(shares_.begin()->first).id;
+    const auto oldest = std::ranges::min_element(stored_, {}, [](const auto& each) { return each.second.file; });
+    std::uint64_t first_id = stored_.empty() ? 0 : store_.at(oldest->second.file).id;
     snapshot::transfer(archive, "first_file", first_id);
     snapshot::transfer(archive, "first_block", first_place_);
     snapshot::transfer(archive, "next_block", next_place_);
@@ -130,12 +130,6 @@ class event_log : public table {
   bool needs_all_ = false;  // The log has been given up.
 
  private:
-  /// This table's blocks in one file.
-  struct share {
-    std::uint64_t bytes = 0;
-    ticks time = 0;
-  };
-
   [[nodiscard]] bool is_alive(const block& each) const noexcept { return !has_left(each.time); }
   [[nodiscard]] bool is_block_full() const noexcept { return open_.bytes.size() >= store_.sizes.block_bytes / 4; }
 
@@ -172,15 +166,6 @@ class event_log : public table {
 
   void remember(const stored_block& each) {
     if (!stored_.emplace(each.first, each).second) refuse_damaged("a table has a block twice");
-    share& in_file = shares_[each.file];
-    in_file = {in_file.bytes + each.size, greater(in_file.time, each.time)};
-  }
-
-  block_map::iterator forget(block_map::iterator each) noexcept {
-    const auto in_file = shares_.find(each->second.file);
-    in_file->second.bytes -= each->second.size;
-    if (in_file->second.bytes == 0) shares_.erase(in_file);
-    return stored_.erase(each);
   }
 
   /// Writes the live events of some neighbouring blocks as one, which takes the place of the first.
@@ -194,7 +179,7 @@ class event_log : public table {
         copy_live(source);
         left.spend(old.count, old.size);
       }
-      next = forget(next);
+      next = stored_.erase(next);
       moving_.pop_front();
     } while (!moving_.empty() && next->first == moving_.front() && !left.is_spent() && !is_block_full());
     if (open_.facts.count != 0) write(open_);
@@ -206,10 +191,9 @@ class event_log : public table {
   byte_buffer spare_;
   byte_buffer scratch_;
 
-  block_map stored_;                       // By place.
-  std::map<std::uint64_t, share> shares_;  // By file.
-  std::deque<std::uint64_t> moving_;       // The places of those in files that are to go.
-  std::uint64_t first_place_ = 0;          // Blocks before it are disowned.
+  block_map stored_;                  // By place.
+  std::deque<std::uint64_t> moving_;  // The places of those in files that are to go.
+  std::uint64_t first_place_ = 0;     // Blocks before it are disowned.
   std::uint64_t next_place_ = 0;
 
   // These two give the average size of an event.
