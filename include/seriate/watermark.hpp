@@ -139,11 +139,7 @@ class watermark {
 
   /// Replaces the state, and throws `std::invalid_argument` for one that is impossible. The next `tick` adds no time,
   /// so it may come from another clock. Under a longer `max_delay` the value waits where it was.
-  void restore(const progress_type& state) {
-    watermark restored = empty_clone();
-    detail::restore_judge(restored.judge_, state);
-    swap_state(restored);
-  }
+  void restore(const progress_type& state) { judge_ = detail::restored<detail::order_judge>(judge_.rules(), state); }
 
  private:
   static detail::time_rules rules_for(const options_type& options) {

@@ -67,55 +67,9 @@ class clocked_buffer : public facade::keyed_container<clocked_buffer<Buffer>, ty
 template <class Buffer>
 concept keyed_buffer = requires { typename Buffer::lookup_type; };
 
-/// A new judge that goes on from a saved time.
-template <class Judge, time_type Time>
-Judge restored(const Judge& model, const watermark_progress<Time>& saved) {
-  Judge judge(model.rules());
-  detail::restore_judge(judge, saved);
-  return judge;
-}
-
-/// Without keys, the engine owns the buffer.
-template <class Buffer>
-class stream_parts {
- public:
-  static constexpr std::size_t callback_count = 1;
-  static constexpr bool has_windows = false;
-
-  SERIATE_INLINE static auto& outlet(const auto& arguments) noexcept { return arguments.template callback<0>(); }
-
-  /// There may be a `time` to go on from. A program that gives none does not compile the code that restores it.
-  stream_parts(Buffer&& buffer, const time_rules& rules, const auto&... time) : engine_(std::move(buffer), rules) {
-    (restore_time(time), ...);
-  }
-
-  stream_parts empty_clone() const { return {buffer().empty_clone(), engine_.time().rules()}; }
-  void swap_state(stream_parts& other) noexcept { engine_.swap_state(other.engine_); }
-
-  auto& engine() noexcept { return engine_; }
-  const auto& engine() const noexcept { return engine_; }
-  order_judge& judge() noexcept { return engine_.time(); }
-  const Buffer& buffer() const noexcept { return engine_.buffer(); }
-  Buffer& lend_buffer() noexcept { return engine_.lend_buffer(); }
-  Buffer& bare() noexcept { return lend_buffer(); }
-  std::size_t size() const noexcept { return buffer().size(); }
-  bool empty() const noexcept { return buffer().empty(); }
-  void restore_time(const auto& saved) { engine_.set_time(detail::restored(judge(), saved)); }
-
-  /// The buffer must be empty.
-  void forget_watermark() {
-    Buffer fresh = buffer().empty_clone();
-    fresh.restore(seriate::progress<typename Buffer::time_type>{.stats = buffer().stats()});
-    lend_buffer().swap_state(fresh);
-  }
-
- private:
-  ordered_engine<Buffer> engine_;
-};
-
 /// With keys, the engine is the buffer's core. Whatever looks at the buffer or moves time first empties its inbox.
-template <keyed_buffer Buffer>
-class stream_parts<Buffer> {
+template <class Buffer>
+class keyed_parts {
  public:
   static constexpr std::size_t callback_count = folding_buffer<Buffer> ? 2 : 1;
   static constexpr bool has_windows = clocked_types<Buffer>::settings::rule_type::has::window;
@@ -139,17 +93,17 @@ class stream_parts<Buffer> {
     }
   }
 
-  stream_parts(Buffer&& buffer, const time_rules& rules, const auto&... time) : buffer_(buffer, rules) {
+  keyed_parts(Buffer&& buffer, const time_rules& rules, const auto&... time) : buffer_(buffer, rules) {
     (restore_time(time), ...);
     if (auto& held = core_access::of(buffer); held.peek() != nullptr) engine().adopt(held.outside_callback());
   }
 
-  stream_parts empty_clone() const {
-    stream_parts clone(buffer_.empty_clone());
+  keyed_parts empty_clone() const {
+    keyed_parts clone(buffer_.empty_clone());
     clone.restore_time(watermark_progress<typename Buffer::time_type>{});
     return clone;
   }
-  void swap_state(stream_parts& other) noexcept { buffer_.swap_state(other.buffer_); }
+  void swap_state(keyed_parts& other) noexcept { buffer_.swap_state(other.buffer_); }
 
   SERIATE_INLINE auto& engine() const { return core_access::of(buffer_).get(); }
   auto& bare() { return core_access::of(buffer_).outside_callback(); }
@@ -158,15 +112,19 @@ class stream_parts<Buffer> {
   clocked_buffer<Buffer>& lend_buffer() noexcept { return buffer_; }
   std::size_t size() const noexcept { return engine().size() + engine().waiting(); }
   bool empty() const noexcept { return engine().key_count() + engine().waiting() == 0; }
-  void restore_time(const auto& saved) { engine().set_time(detail::restored(judge(), saved)); }
+  void restore_time(const auto& saved) { engine().set_time(detail::restored<silence_judge>(judge().rules(), saved)); }
   static void forget_watermark() noexcept {}
 
  private:
   static constexpr ignore_all ignored{};
 
-  explicit stream_parts(clocked_buffer<Buffer>&& buffer) : buffer_(std::move(buffer)) {}
+  explicit keyed_parts(clocked_buffer<Buffer>&& buffer) : buffer_(std::move(buffer)) {}
 
   mutable clocked_buffer<Buffer> buffer_;  // One that has been moved from makes a new core when it is asked.
 };
+
+/// Without keys, the engine owns the buffer, and answers the same calls itself.
+template <class Buffer>
+using stream_parts = std::conditional_t<keyed_buffer<Buffer>, keyed_parts<Buffer>, ordered_engine<Buffer>>;
 
 }  // namespace seriate::detail

@@ -17,6 +17,7 @@
 #include <seriate/detail/support/core_access.hpp>
 #include <seriate/detail/support/ranges.hpp>
 #include <seriate/detail/time/order_judge.hpp>
+#include <seriate/detail/time/progress.hpp>
 #include <seriate/types/stats.hpp>
 
 namespace seriate::detail {
@@ -27,11 +28,24 @@ class ordered_engine {
   using time_type = typename Buffer::time_type;
 
  public:
-  ordered_engine(Buffer&& buffer, const time_rules& rules) : judge_(rules), buffer_(std::move(buffer)) {}
+  static constexpr std::size_t callback_count = 1;
+  static constexpr bool has_windows = false;
 
+  SERIATE_INLINE static auto& outlet(const auto& arguments) noexcept { return arguments.template callback<0>(); }
+
+  /// There may be a `time` to go on from. A program that gives none does not compile the code that restores it.
+  ordered_engine(Buffer&& buffer, const time_rules& rules, const auto&... time)
+      : judge_(rules), buffer_(std::move(buffer)) {
+    (restore_time(time), ...);
+  }
+
+  ordered_engine& engine() noexcept { return *this; }
+  const ordered_engine& engine() const noexcept { return *this; }
+  order_judge& judge() noexcept { return judge_; }
   order_judge& time() noexcept { return judge_; }
   const order_judge& time() const noexcept { return judge_; }
-  void set_time(order_judge fresh) { judge_ = std::move(fresh), strays_.reset(); }
+  std::size_t size() const noexcept { return buffer_.size(); }
+  bool empty() const noexcept { return buffer_.empty(); }
   const Buffer& buffer() const noexcept { return buffer_; }
 
   /// For the calls that change it behind the engine's back.
@@ -39,6 +53,22 @@ class ordered_engine {
     strays_.reset();
     return buffer_;
   }
+
+  Buffer& bare() noexcept { return lend_buffer(); }
+
+  void restore_time(const auto& saved) {
+    judge_ = detail::restored<order_judge>(judge_.rules(), saved);
+    strays_.reset();
+  }
+
+  /// The buffer must be empty.
+  void forget_watermark() {
+    Buffer fresh = buffer_.empty_clone();
+    fresh.restore(seriate::progress<time_type>{.stats = buffer_.stats()});
+    lend_buffer().swap_state(fresh);
+  }
+
+  ordered_engine empty_clone() const { return {buffer_.empty_clone(), judge_.rules()}; }
 
   void swap_state(ordered_engine& other) noexcept {
     std::swap(judge_, other.judge_);

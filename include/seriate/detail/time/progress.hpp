@@ -72,9 +72,10 @@ watermark_progress<Time> progress_of(const Judge& judge) {
   return state;
 }
 
-/// Fills a new judge. Throws `std::invalid_argument` for a state that is impossible.
-template <time_type Time, class Judge>
-void restore_judge(Judge& judge, const watermark_progress<Time>& state) {
+/// A new judge that goes on from `state`. Throws `std::invalid_argument` if that is impossible.
+template <class Judge, time_type Time>
+Judge restored(const time_rules& rules, const watermark_progress<Time>& state) {
+  Judge judge(rules);
   const auto span = [](processing_span length) {
     detail::require(!is_negative(length), "seriate: a restored span is negative");
     return span_ticks<processing_time>(length);
@@ -93,10 +94,11 @@ void restore_judge(Judge& judge, const watermark_progress<Time>& state) {
     evidence<true> in{std::span(state.evidence).subspan(1)};
     Judge::fields(judge, in);
     evidence<true>::check(in.words.empty());
-    return;
+    return judge;
   }
   for (source_id id = 0; id < judge.size(); ++id)
     judge.resume(id, detail::to_ticks(state.sources[id].newest), detail::to_ticks(state.value));
+  return judge;
 }
 
 }  // namespace seriate::detail
