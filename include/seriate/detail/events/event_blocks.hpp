@@ -27,9 +27,7 @@ struct event_run {
 
   /// The place of the next event or, if the block is full, the events that will have to move.
   SERIATE_INLINE void prefetch_end() const noexcept {
-    if (end == capacity()) [[unlikely]] {
-      return prefetch_events();
-    }
+    if (end == capacity()) return prefetch_events();
     detail::prefetch_bytes<lesser<std::size_t>(sizeof(Event), 256)>(block, end * sizeof(Event));
   }
 
@@ -71,9 +69,7 @@ class event_blocks : pinned {
   /// Gives a new run its first event, and room for those `expected`. If that is 0, it gets the usual room.
   template <class Source>
   SERIATE_INLINE void open(run_type& run, Source&& event, std::size_t expected) {
-    if (--opens_until_review_ == 0) [[unlikely]] {
-      choose_usual_room();
-    }
+    if (--opens_until_review_ == 0) choose_usual_room();
     const block<Event> fresh = heap_.acquire(expected != 0 ? size_class_for(expected) : first_class_);
     scope_exit undo([this, fresh] { heap_.release(fresh); });
     detail::construct(allocator_, fresh.events, std::forward<Source>(event));
@@ -92,9 +88,7 @@ class event_blocks : pinned {
 
   template <class Source>
   SERIATE_INLINE void append(run_type& run, Source&& event) {
-    if (run.end == run.capacity()) [[unlikely]] {
-      make_room(run);
-    }
+    if (run.end == run.capacity()) make_room(run);
     const std::uint32_t end = run.end;
     Event* const place = run.block + end;
     detail::construct(allocator_, place, std::forward<Source>(event));

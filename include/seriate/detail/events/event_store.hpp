@@ -37,27 +37,21 @@ class event_store : public event_blocks<Event, Allocator> {
 
   template <class Element>
   static range<Element> all_events(const run_type& run) noexcept {
-    if (!run.has_backlog) [[likely]] {
-      return {{}, {}, run.events(), run.events().size()};
-    }
+    if (!run.has_backlog) return {{}, {}, run.events(), run.events().size()};
     const std::size_t sorted = run.sorted - run.begin;
     return {run.events().first(sorted), backlog_of(run).runs(), run.events().subspan(sorted), size_of(run)};
   }
 
   /// Destroys what the run still holds.
   SERIATE_INLINE void close(run_type& run) noexcept {
-    if (run.begin != run.end || run.has_backlog) [[unlikely]] {
-      discard_events(run);
-    }
+    if (run.begin != run.end || run.has_backlog) discard_events(run);
     this->heap_.release({run.block, run.segment, run.size_class});
     --this->runs_;
   }
 
   /// Afterwards either the block is sorted and there is no backlog, or all events are in the backlog.
   SERIATE_INLINE void sort(run_type& run) {
-    if (run.has_backlog || run.sorted == run.end || run.sorted - run.begin > few) [[unlikely]] {
-      return sort_arrivals(run);
-    }
+    if (run.has_backlog || run.sorted == run.end || run.sorted - run.begin > few) return sort_arrivals(run);
     if (run.end == 1) {
       run.sorted = 1;
       return;

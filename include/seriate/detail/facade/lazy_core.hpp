@@ -71,9 +71,7 @@ class lazy_core {
   }
 
   SERIATE_INLINE Core& get() {
-    if (core_ == nullptr) [[unlikely]] {
-      create();
-    }
+    if (core_ == nullptr) create();
     return *core_;
   }
 

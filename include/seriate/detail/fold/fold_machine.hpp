@@ -81,9 +81,7 @@ class fold_machine : pinned {
     amount total = rule_->amount_of(event);
     if constexpr (has::count) total = total + (opens ? amount{} : key.total);
     std::uint8_t ended_by = 0;
-    if (rule_->ends_with(event, total)) [[unlikely]] {
-      ended_by = code_of(rule_->ending_of(first, time, &event, total).why);
-    }
+    if (rule_->ends_with(event, total)) ended_by = code_of(rule_->ending_of(first, time, &event, total).why);
 
     if (opens) open(key);
     const std::size_t owned = owned_by(key);

@@ -76,9 +76,7 @@ class waiting_runs : pinned {
       store_.sort(of);
       of.unsorted = last_tick;
     }
-    if (of.has_backlog) [[unlikely]] {
-      recall_one(of);
-    }
+    if (of.has_backlog) recall_one(of);
     return of.block[of.begin];
   }
 

@@ -94,13 +94,9 @@ class id_table {
       const id_bucket& bucket = buckets_[at];
       for (unsigned places = bucket.places_with(id_bucket::tag_of(digest)); places != 0; places &= places - 1) {
         const record_id id = bucket.ids[id_bucket::first_of(places)];
-        if (matches(id)) [[likely]] {
-          return id;
-        }
+        if (matches(id)) return id;
       }
-      if (bucket.passed == 0) [[likely]] {
-        return no_record;
-      }
+      if (bucket.passed == 0) return no_record;
       at = (at + 1) & last_;
       if (at == home(digest)) return no_record;
     }

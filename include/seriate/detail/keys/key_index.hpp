@@ -34,9 +34,7 @@ class key_index : pinned {
 
   /// Comes before each `insert`. `records` are all in the index.
   SERIATE_INLINE void make_room(const auto& records, auto digest_of) {
-    if (records.size() >= grow_at_) [[unlikely]] {
-      build_a_slice(records, digest_of);
-    }
+    if (records.size() >= grow_at_) build_a_slice(records, digest_of);
   }
 
   bool wants_to_shrink(std::size_t keys) const noexcept { return keys < shrink_below_; }
@@ -48,16 +46,12 @@ class key_index : pinned {
 
   SERIATE_INLINE void insert(key_digest digest, record_id id) noexcept {
     table_.insert(digest, id);
-    if (id < copied_) [[unlikely]] {
-      next_.insert(digest, id);
-    }
+    if (id < copied_) next_.insert(digest, id);
   }
 
   SERIATE_INLINE void erase(key_digest digest, record_id id) noexcept {
     table_.erase(digest, id);
-    if (id < copied_) [[unlikely]] {
-      next_.erase(digest, id);
-    }
+    if (id < copied_) next_.erase(digest, id);
   }
 
  private:

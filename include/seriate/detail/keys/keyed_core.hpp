@@ -100,9 +100,7 @@ class keyed_core : pinned {
 
   template <class Source>
   SERIATE_INLINE push_result push(Source&& event) {
-    if (table_.contents().wants_to_tidy()) [[unlikely]] {
-      tidy(16 * effort_per_push);
-    }
+    if (table_.contents().wants_to_tidy()) tidy(16 * effort_per_push);
     return intake::push(table_, stats_, std::forward<Source>(event)) == no_record ? push_result::late
                                                                                   : push_result::accepted;
   }

@@ -67,9 +67,7 @@ class block_heap : pinned {
   std::size_t allocated() const noexcept { return allocated_; }
 
   SERIATE_INLINE block<Event> acquire(unsigned size_class) {
-    if (size_class >= free_lists_.size() || free_lists_[size_class] == nullptr) [[unlikely]] {
-      return create(size_class);
-    }
+    if (size_class >= free_lists_.size() || free_lists_[size_class] == nullptr) return create(size_class);
     void*& head = free_lists_[size_class];
     block<Event> found{static_cast<Event*>(head), 0, size_class};
     std::memcpy(&found.segment, static_cast<const std::byte*>(head) + sizeof head, sizeof found.segment);
@@ -88,9 +86,8 @@ class block_heap : pinned {
   }
 
   SERIATE_INLINE void release(block<Event> unused) noexcept {
-    if (unused.segment == no_segment || segments_[unused.segment].is_closed) [[unlikely]] {
+    if (unused.segment == no_segment || segments_[unused.segment].is_closed)
       return release_for_good(unused.events, unused.segment, unused.size_class);
-    }
     segments_[unused.segment].used -= capacity_of_class[unused.size_class];
     void*& head = free_lists_[unused.size_class];
     auto* const link = reinterpret_cast<std::byte*>(unused.events);

@@ -48,9 +48,7 @@ class record_pool : pinned {
 
   /// The record that the next `acquire` takes.
   SERIATE_INLINE record_id vacant() {
-    if (vacancies_ == 0) [[unlikely]] {
-      find_vacancies();
-    }
+    if (vacancies_ == 0) find_vacancies();
     return first_of(word_, vacancies_);
   }
 

@@ -60,9 +60,7 @@ class due_bound {
       prepend(rule, time);
       return true;
     }
-    if (time <= rule.deadline(first_, reach_)) [[likely]] {
-      reach_ = opaque(greater(reach_, time));
-    }
+    if (time <= rule.deadline(first_, reach_)) reach_ = opaque(greater(reach_, time));
     return stops_sooner;
   }
 

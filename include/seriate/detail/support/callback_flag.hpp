@@ -9,9 +9,7 @@ namespace seriate::detail {
 
 /// For a call that a callback must not make.
 SERIATE_INLINE void refuse_call_if(bool in_callback) {
-  if (in_callback) [[unlikely]] {
-    fail<std::logic_error>("seriate: a callback called its own container");
-  }
+  if (in_callback) fail<std::logic_error>("seriate: a callback called its own container");
 }
 
 /// The same, for the calls that can't throw.

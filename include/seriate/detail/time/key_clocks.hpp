@@ -139,9 +139,7 @@ class key_clocks : pinned {
   /// Only an event that moves the clock on ends the silence, so that a clock that is stuck is served. Returns whether
   /// the key needs new timers in any case.
   SERIATE_INLINE bool hear(record_id id, state& own, ticks time) {
-    if (own.heard >= parked || time - own.clock + near_ > 2 * near_) [[unlikely]] {
-      return hear_unusual(id, own, time), true;
-    }
+    if (own.heard >= parked || time - own.clock + near_ > 2 * near_) return hear_unusual(id, own, time), true;
     own.heard = detail::choose(time > own.clock, judge_.moment(), own.heard);
     own.clock = greater(own.clock, time);
     return false;
@@ -149,16 +147,13 @@ class key_clocks : pinned {
 
   /// Whether the key's timers may be too late, now that its clock has moved on from `before`.
   SERIATE_INLINE bool is_sooner(const state& own, ticks before, const due_at& due) const {
-    if (!Settings::is_prompt && due.last >= own.clock) [[likely]] {
-      return false;
-    }
+    if (!Settings::is_prompt && due.last >= own.clock) return false;
     const ticks overdue_from = add_ticks(due.deadline, delay());
     if constexpr (Settings::is_prompt) {
       const ticks span = span_until(due, own.clock, delay());
       if (overdue_from >= own.clock && add_ticks(soonest_in(judge_.open_epoch()), span) >= own.armed.first &&
-          add_ticks(judge_.last_tick_time(), span) >= own.armed.second) [[likely]] {
+          add_ticks(judge_.last_tick_time(), span) >= own.armed.second)
         return false;
-      }
     }
     return overdue_from >= before && own.clock != before;
   }
@@ -195,9 +190,7 @@ class key_clocks : pinned {
 
   /// Where a timer that has fired belongs now. It is 0 if the key needs a new plan.
   SERIATE_INLINE ticks position(std::size_t name, record_id id, state& own, const due_at& due) const noexcept {
-    if (name != pace || own.heard >= parked) [[unlikely]] {
-      return position_otherwise(name, id, own, due);
-    }
+    if (name != pace || own.heard >= parked) return position_otherwise(name, id, own, due);
     const bool is_overdue = add_ticks(due.deadline, delay()) < own.clock && judge_.size() <= 1;
     const ticks found = is_overdue ? 0 : add_ticks(since<pace>(own).first, span_until(due, own.clock, delay()));
     if constexpr (Settings::is_prompt) own.armed.first = greater(own.armed.first, found);

@@ -139,9 +139,8 @@ class ordered_engine {
   SERIATE_INLINE push_result hold(source_id id, Source&& event, auto ceiling) {
     const ticks time = settings().order(event);
     const bool is_believed = is_over(time, ceiling) ? (judge_.ignore(id), false) : judge_.observe(id, time);
-    if ((!is_believed && is_limited()) || judge_.is_tie(time)) [[unlikely]] {
+    if ((!is_believed && is_limited()) || judge_.is_tie(time))
       return hold_unusual(id, time, is_believed, std::forward<Source>(event));
-    }
     return buffer_.push(std::forward<Source>(event));
   }
 

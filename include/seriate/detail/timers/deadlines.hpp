@@ -50,9 +50,7 @@ class deadlines {
   /// Adds a timer, at any time. It finds room, and only then asks `make` for the timer. So either all is done, or
   /// `make` threw or never ran.
   SERIATE_INLINE void arm(auto&& make) {
-    if (!queue_.has_room(1)) [[unlikely]] {
-      make_room(1);
-    }
+    if (!queue_.has_room(1)) make_room(1);
     const timer fresh = make();
     if constexpr (HasCalendar) {
       if (calendar_.try_add(fresh)) return;

@@ -50,9 +50,7 @@ class timer_records : pinned {
 
   /// The record, which may be free. If none exists, a free one that must not be changed.
   SERIATE_INLINE record& operator[](record_id id) const noexcept {
-    if (id < dense_end_) [[likely]] {
-      return dense_[id];
-    }
+    if (id < dense_end_) return dense_[id];
     return outlier(id);
   }
 

@@ -200,9 +200,7 @@ class wheel : pinned {
 
   SERIATE_INLINE void append(unsigned height, unsigned digit, ticks tick, auto&& make) {
     slot* to = &levels_[height]->by_digit[digit];
-    if (!to->has_room()) [[unlikely]] {
-      to = &add_chunk(height, digit);
-    }
+    if (!to->has_room()) to = &add_chunk(height, digit);
     to->lowest = lesser(to->lowest, tick);
     to->highest = greater(to->highest, tick);
     to->append(make);
