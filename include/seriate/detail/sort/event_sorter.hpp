@@ -30,10 +30,10 @@ class event_sorter {
 
   /// Relocates `events`, of which there is at least one, to `out` in order.
   SERIATE_NOINLINE void sort(std::span<Event> events, Event* out) {
-    if (events.size() > handful || !try_network(events, out)) sort_many(events, out);
+    if (events.size() > handful || !try_network(events.data(), events.size(), out)) sort_many(events, out);
   }
 
-  /// The same without a network, which is a little slower for a handful and quicker to compile.
+  /// The same without the network, which is slower for a handful.
   SERIATE_NOINLINE void sort_many(std::span<Event> events, Event* out) {
     const std::size_t count = events.size();
     if (count > ~std::uint32_t{0}) fail<std::length_error>("seriate: too many events to sort (the limit is 2^32 - 1)");
@@ -51,35 +51,13 @@ class event_sorter {
  private:
   /// Above this, an insertion sort mispredicts too much.
   static constexpr std::size_t most_to_insert = 12;
-  /// Moving and ordering these takes so few instructions that a copy of the code for each count is worth having.
-  static constexpr bool is_plain =
-      std::is_trivially_copyable_v<Event> && sizeof(Event) <= cache_line && !Order::breaks_ties;
-
-  SERIATE_INLINE bool try_network(std::span<Event> events, Event* out) {
-    if (events.size() == 1) return detail::relocate(events.data(), out), true;
-    return try_network_from<2>(events, out);
-  }
-
-  /// Plain events have a network for each count. The caller's own loops over the events will branch on their number
-  /// anyway, and this choice foretells those.
-  template <std::size_t Count>
-  SERIATE_INLINE bool try_network_from(std::span<Event> events, Event* out) {
-    if constexpr (is_plain && Count < handful) {
-      if (events.size() == Count) return try_network<Count>(events.data(), Count, out);
-      return try_network_from<Count + 1>(events, out);
-    } else {
-      return try_network<handful>(events.data(), is_plain ? handful : events.size(), out);
-    }
-  }
-
   /// Here an item has the low 61 bits of a time and 3 bits of position. It fails if the times' high bits differ.
-  template <std::size_t Most>
   SERIATE_INLINE bool try_network(Event* events, std::size_t count, Event* out) {
-    std::array<item, Most> items;  // NOLINT(*-member-init)
+    std::array<item, handful> items;  // NOLINT(*-member-init)
     const ticks first = order_(events[0]);
     ticks differences = 0;
     SERIATE_UNROLL
-    for (std::size_t i = 0; i < Most; ++i) {
+    for (std::size_t i = 0; i < handful; ++i) {
       const ticks time = order_(events[i < count ? i : 0]);
       differences |= time ^ first;
       items[i] = i < count ? time * handful + i : ~item{0};
@@ -91,12 +69,7 @@ class event_sorter {
         return a / handful == b / handful && std::invoke(order_.compare, events[a % handful], events[b % handful]);
       });
     }
-    if constexpr (is_plain) {
-      SERIATE_UNROLL
-      for (std::size_t i = 0; i < Most; ++i) detail::relocate(events + items[i] % handful, out + i);
-    } else {
-      for (std::size_t i = 0; i < count; ++i) detail::relocate(events + items[i] % handful, out + i);
-    }
+    for (std::size_t i = 0; i < count; ++i) detail::relocate(events + items[i] % handful, out + i);
     return true;
   }
 

@@ -33,13 +33,9 @@ void insertion_sort(std::span<T> all, auto before, std::size_t sorted = 1) {
   }
 }
 
-/// The shortest fixed sequence of exchanges that sorts 8 numbers, less those with places that don't exist. It compiles
-/// to conditional moves.
-template <std::size_t Count>
-  requires(Count <= 8)
-SERIATE_INLINE void run_network(std::array<item, Count>& numbers) noexcept {
+/// The shortest fixed sequence of exchanges that sorts 8 numbers. It compiles to conditional moves.
+SERIATE_INLINE void run_network(std::array<item, 8>& numbers) noexcept {
   const auto order = [&](std::size_t low, std::size_t high) SERIATE_INLINE_LAMBDA {
-    if (high >= Count) return;
     const item a = numbers[low];
     const item b = numbers[high];
     numbers[low] = lesser(a, b);
