@@ -148,13 +148,11 @@ class event_log : public table {
     open_.facts.first = next_place_++;
     count_logged(open_.bytes.size(), open_.facts.count);
     waiting_bytes_ += waiting_.emplace_back(std::move(open_)).bytes.size();
-    open_.bytes = std::move(spare_);
     clear_open();
   }
 
   void pop_waiting() noexcept {
     waiting_bytes_ -= waiting_.front().bytes.size();
-    spare_ = std::move(waiting_.front().bytes);
     waiting_.pop_front();
   }
 
@@ -188,7 +186,6 @@ class event_log : public table {
 
   std::deque<unwritten_block> waiting_;
   std::uint64_t waiting_bytes_ = 0;
-  byte_buffer spare_;
   byte_buffer scratch_;
 
   block_map stored_;                  // By place.

@@ -122,7 +122,7 @@ class store : pinned {
       is_last_open_ = true;
     }
     files_.back().last_use = taken_ + 1;
-    if (chunk_.bytes.data() == nullptr) chunk_.bytes = disk->spare_buffer();
+    chunk_.bytes.extend(sizes.chunk_bytes);  // So that it is not copied as it grows.
     chunk_.bytes.cut_to(0);
   }
 

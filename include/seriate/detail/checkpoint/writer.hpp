@@ -45,7 +45,6 @@ class writer : pinned {
         useless_(useless_files(found.names, found.number, found.files)),
         lacks_receipt_(number_ != 0 && std::ranges::count(found.names, receipt_name(number_)) == 0) {
     needs_attention = has_chores();
-    spares_.reserve(most_spares);  // So that `retire_first` can't fail.
   }
 
   // Any thread may read these, and only the writer changes them.
@@ -59,15 +58,6 @@ class writer : pinned {
     const std::scoped_lock lock(queue_mutex_);
     backlog += queue_.emplace_back(std::move(next)).bytes.size();
     needs_attention = true;
-  }
-
-  /// A buffer that has been used before, if there is one: fresh memory costs a page fault for each page.
-  byte_buffer spare_buffer() {
-    const std::scoped_lock lock(queue_mutex_);
-    if (spares_.empty()) return {};
-    byte_buffer bytes = std::move(spares_.back());
-    spares_.pop_back();
-    return bytes;
   }
 
   /// The failure that has stopped the work. Once it has been taken the work can go on.
@@ -197,14 +187,11 @@ class writer : pinned {
 
   /// Takes the first job, which is durable, from the queue.
   void retire_first() noexcept {
-    job done;  // If its memory is freed, that happens outside the lock.
+    job done;  // Its memory is freed outside the lock.
     const std::scoped_lock lock(queue_mutex_);
     done = std::move(queue_.front());
     queue_.pop_front();
     backlog -= done.bytes.size();
-    done.bytes.cut_to(0);
-    const bool is_usual = done.what == job::kind::chunk && done.bytes.room() <= largest_spare;
-    if (is_usual && spares_.size() < most_spares) spares_.push_back(std::move(done.bytes));
   }
 
   [[noreturn]] void refuse_superseded() {
@@ -223,12 +210,8 @@ class writer : pinned {
     return failure;
   }
 
-  static constexpr std::size_t most_spares = 32;
-  static constexpr std::size_t largest_spare = 2 << 20;
-
-  std::mutex queue_mutex_;  // Guards the next three. Never held during a call to the system.
+  std::mutex queue_mutex_;  // Guards the next two. Never held during a call to the system.
   std::deque<job> queue_;
-  std::vector<byte_buffer> spares_;
   std::exception_ptr failure_;
 
   std::atomic<bool> stopped_ = false;
