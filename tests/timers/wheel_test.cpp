@@ -225,7 +225,7 @@ class deadlines : public testing::Test {
   };
 
   void arm(record_id id, ticks deadline) {
-    timers.arm([&] { return timer{records[id].deadline = deadline, id, ++records[id].generation}; });
+    timers.arm({records[id].deadline = deadline, id, ++records[id].generation});
   }
 
   fate free(record_id id) {

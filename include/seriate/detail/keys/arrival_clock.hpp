@@ -166,7 +166,7 @@ class arrival_clock {
     stamps.first = redeem(stamps.first);
     if (stamps.has_timer) return;
     const ticks deadline = table_->rule().expiry(stamps.first, stamps.last).deadline;
-    timers_.arm([&] { return timer{deadline, id, ++stamps.generation}; });
+    timers_.arm({deadline, id, ++stamps.generation});
     stamps.has_timer = true;
   }
 

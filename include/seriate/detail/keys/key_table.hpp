@@ -309,7 +309,7 @@ class key_table : pinned {
   SERIATE_INLINE void arm(record_id id, int next, const positions& when, auto&& fill) {
     const auto generation = static_cast<std::uint8_t>(next);
     if constexpr (axes != 0) {
-      if (axes == 1 || when[0] != last_tick) arm_along(0, {when[0], id, generation});
+      if (axes == 1 || when[0] != last_tick) timers_[0].arm({when[0], id, generation});
     }
     if constexpr (axes > 1) {
       if ((when[1] & when[2] & when[3] & when[4]) != last_tick) arm_others(id, generation, when);
@@ -320,12 +320,8 @@ class key_table : pinned {
 
   SERIATE_NOINLINE void arm_others(record_id id, std::uint8_t generation, positions when) {
     for (std::size_t axis = 1; axis < axes; ++axis) {
-      if (when[axis] != last_tick) arm_along(axis, {when[axis], id, generation});
+      if (when[axis] != last_tick) timers_[axis].arm({when[axis], id, generation});
     }
-  }
-
-  SERIATE_INLINE void arm_along(std::size_t axis, timer fresh) {
-    timers_[axis].arm([&]() SERIATE_INLINE_LAMBDA { return fresh; });
   }
 
   /// Gives a key the vacant record `to`, or throws and changes nothing.

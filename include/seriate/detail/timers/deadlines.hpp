@@ -47,11 +47,9 @@ class deadlines {
     return queue_.earliest();
   }
 
-  /// Adds a timer, at any time. It finds room, and only then asks `make` for the timer. So either all is done, or
-  /// `make` threw or never ran.
-  SERIATE_INLINE void arm(auto&& make) {
+  /// Adds a timer, at any time. If it throws, nothing has changed.
+  SERIATE_INLINE void arm(timer fresh) {
     if (!queue_.has_room(1)) make_room(1);
-    const timer fresh = make();
     if constexpr (HasCalendar) {
       if (calendar_.try_add(fresh)) return;
     }
@@ -137,7 +135,7 @@ class deadlines {
     if (records_.deadline(next->id) < until) {
       if (const fate result = on_due(next->id); result != fate::later) return result;
     }
-    arm([&] { return timer{records_.deadline(next->id), next->id, next->generation}; });
+    arm({records_.deadline(next->id), next->id, next->generation});
     return fate::later;
   }
 

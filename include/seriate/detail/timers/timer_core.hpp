@@ -226,30 +226,26 @@ class timer_core : pinned {
   /// If this throws, nothing has changed.
   SERIATE_INLINE void set_deadline(record_id id, record& held, ticks deadline) {
     // Generations count through all records, so that a record that is made anew has no old entries.
-    const auto new_entry = [&] { return timer{deadline, id, held.generation = ++last_generation_}; };
+    const timer entry{deadline, id, last_generation_ + 1};
     if (deadline < now_ && in_callback() && !in_order_) [[unlikely]] {
       // What the callback of `advance` makes due waits for the next call, so that every call ends.
-      held_back_.make_room(1);
-      held_back_.push_back(new_entry());
+      held_back_.push_back(entry);
+      held.generation = ++last_generation_;
     } else if (!needs_no_entry(held, deadline)) {
-      queue_.arm(new_entry);
+      queue_.arm(entry);
+      held.generation = ++last_generation_;
     }
     held.deadline = deadline;
     note_change(id);
   }
 
-  /// Returns an entry that was kept outside the queue. It may have become stale or early, which the queue finds out.
-  void put_in_queue(const timer& entry) {
-    queue_.arm([&] { return entry; });
-  }
-
   /// Returns the entries that were held back and, unless they still wait for their turn, those that are lined up.
-  /// Returns false if `effort` did not suffice.
+  /// The queue finds out which have become stale or early. Returns false if `effort` did not suffice.
   SERIATE_NOINLINE bool return_leftovers(std::size_t& effort) {
-    for (; !held_back_.empty() && effort != 0; --effort, held_back_.pop_front(1)) put_in_queue(held_back_[0]);
+    for (; !held_back_.empty() && effort != 0; --effort, held_back_.pop_front(1)) queue_.arm(held_back_[0]);
     if (held_back_.empty()) held_back_.trim();
     for (timer first{}; !in_order_ && !lined_up_.empty() && effort != 0; --effort, lined_up_.pop_to(&first))
-      put_in_queue(lined_up_[0].event);
+      queue_.arm(lined_up_[0].event);
     return effort != 0;
   }
 
@@ -340,7 +336,7 @@ class timer_core : pinned {
       const bool is_due = held.generation == next.generation && !held.is_free() && held.deadline == next.deadline;
       if (is_due ? count == limit : effort == 0) return finish(count, true, limit);
       if (!is_due) {
-        put_in_queue(next);
+        queue_.arm(next);
         --effort;
       }
       lined_up_.pop_to(&next);
