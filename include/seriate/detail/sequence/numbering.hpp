@@ -5,6 +5,7 @@
 #include <bit>
 #include <functional>
 
+#include <seriate/detail/sort/event_order.hpp>
 #include <seriate/detail/support/hints.hpp>
 #include <seriate/types/sequence.hpp>
 
@@ -32,11 +33,7 @@ constexpr std::uint64_t widen(integer auto number) noexcept {
 }
 
 template <class Extractor, class Event>
-using extracted_number = std::remove_cvref_t<std::invoke_result_t<const Extractor&, const Event&>>;
-
-template <class Extractor, class Event>
-concept number_extractor =
-    std::invocable<const Extractor&, const Event&> && integer<extracted_number<Extractor, Event>>;
+concept number_extractor = std::invocable<const Extractor&, const Event&> && integer<extracted<Extractor, Event>>;
 
 template <class Extractor, class Event>
 concept count_extractor = std::same_as<Extractor, one_number> || number_extractor<Extractor, Event>;
@@ -45,7 +42,7 @@ concept count_extractor = std::same_as<Extractor, one_number> || number_extracto
 template <class Event, class NumberOf, class CountOf>
 class numbering {
  public:
-  using number_type = extracted_number<NumberOf, Event>;
+  using number_type = extracted<NumberOf, Event>;
   static constexpr bool counted = !std::same_as<CountOf, one_number>;
 
   numbering(const sequence_options& options, NumberOf number_reader, CountOf count_reader)

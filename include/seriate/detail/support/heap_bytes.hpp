@@ -8,17 +8,11 @@
 namespace seriate::detail {
 
 template <class Event>
-concept has_heap_bytes_member = requires(const Event& event) {
-  { event.heap_bytes() } -> std::convertible_to<std::size_t>;
-};
+concept has_heap_bytes_member = requires(const Event& event) { static_cast<std::size_t>(event.heap_bytes()); };
 
 template <class Event>
-concept has_heap_bytes_function = requires(const Event& event) {
-  { heap_bytes(event) } -> std::convertible_to<std::size_t>;
-};
-
-template <class Event>
-concept has_heap_bytes = has_heap_bytes_member<Event> || has_heap_bytes_function<Event>;
+concept has_heap_bytes =
+    has_heap_bytes_member<Event> || requires(const Event& event) { static_cast<std::size_t>(heap_bytes(event)); };
 
 /// The event's `heap_bytes`, a member or a function found by ADL. It is 0, at no cost, without either.
 template <class Event>

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
-#include <seriate/detail/support/hints.hpp>
+#include <seriate/detail/sort/item_sorts.hpp>
 #include <seriate/detail/time/rules.hpp>
 
 namespace seriate::detail {
@@ -48,12 +48,8 @@ struct ballot {
   SERIATE_NOINLINE quartiles result() const noexcept {
     SERIATE_ASSERT(count != 0, "seriate: a ballot without votes has no result");
     // Votes come nearly in order, and `std::sort` would be dozens of functions for every program to compile.
-    ticks sorted[round_size]{};
-    for (std::size_t each = 0; each != size(); ++each) {
-      std::size_t place = each;
-      for (; place != 0 && times[each] < sorted[place - 1]; --place) sorted[place] = sorted[place - 1];
-      sorted[place] = times[each];
-    }
+    std::array sorted = times;
+    detail::insertion_sort(std::span(sorted.data(), size()), std::less<>());
     const std::size_t last = size() - 1;
     return {sorted[last / 4], sorted[last / 2], sorted[last - last / 4]};
   }
