@@ -9,6 +9,7 @@
 
 #include <seriate/detail/facade/lazy_core.hpp>
 #include <seriate/detail/memory/paged_array.hpp>
+#include <seriate/detail/support/core_access.hpp>
 #include <seriate/detail/support/observer.hpp>
 
 namespace seriate {

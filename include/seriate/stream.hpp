@@ -14,8 +14,7 @@
 #include <seriate/detail/time/progress.hpp>
 #include <seriate/reorder_buffer.hpp>
 #include <seriate/types/delivery.hpp>
-#include <seriate/types/sources.hpp>
-#include <seriate/types/stream_options.hpp>
+#include <seriate/types/stream.hpp>
 
 namespace seriate {
 

@@ -8,10 +8,9 @@
 #include <type_traits>
 #include <utility>
 
-#include <seriate/detail/support/config.hpp>
 #include <seriate/detail/time/order_judge.hpp>
 #include <seriate/detail/time/progress.hpp>
-#include <seriate/types/sources.hpp>
+#include <seriate/types/stream.hpp>
 #include <seriate/types/time.hpp>
 
 namespace seriate {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include <seriate/types/delivery.hpp>
-#include <seriate/types/stream_options.hpp>
+#include <seriate/types/stream.hpp>
 
 namespace rig {
 

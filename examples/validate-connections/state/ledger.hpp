@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include <seriate/types/close_reason.hpp>
+#include <seriate/types/session.hpp>
 
 #include "judging/judge.hpp"
 #include "program/settings.hpp"

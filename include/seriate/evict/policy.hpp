@@ -7,8 +7,8 @@
 #include <utility>
 
 #include <seriate/detail/support/heap_bytes.hpp>
-#include <seriate/types/close_reason.hpp>
 #include <seriate/types/delivery.hpp>
+#include <seriate/types/session.hpp>
 #include <seriate/types/time.hpp>
 
 namespace seriate::evict {

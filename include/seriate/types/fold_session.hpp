@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <optional>
 
-#include <seriate/types/close_reason.hpp>
+#include <seriate/types/session.hpp>
 #include <seriate/types/time.hpp>
 
 namespace seriate {

@@ -10,8 +10,8 @@
 #include <optional>
 #include <vector>
 
-#include <seriate/types/close_reason.hpp>
 #include <seriate/types/delivery.hpp>
+#include <seriate/types/session.hpp>
 #include <seriate/types/stats.hpp>
 
 #include "events.hpp"

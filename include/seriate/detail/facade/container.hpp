@@ -10,6 +10,7 @@
 
 #include <seriate/detail/facade/lazy_core.hpp>
 #include <seriate/detail/facade/usage.hpp>
+#include <seriate/detail/support/core_access.hpp>
 #include <seriate/types/delivery.hpp>
 #include <seriate/types/stats.hpp>
 

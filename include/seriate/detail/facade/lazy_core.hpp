@@ -6,7 +6,6 @@
 
 #include <seriate/detail/memory/memory.hpp>
 #include <seriate/detail/support/callback_flag.hpp>
-#include <seriate/detail/support/core_access.hpp>
 
 namespace seriate::detail {
 

@@ -16,7 +16,7 @@
 
 #include <seriate/detail/fold/fold_machine.hpp>
 #include <seriate/detail/fold/waiting_runs.hpp>
-#include <seriate/detail/keys/key_contents.hpp>
+#include <seriate/detail/keys/key_table.hpp>
 
 namespace seriate::detail {
 

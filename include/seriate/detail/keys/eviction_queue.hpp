@@ -4,9 +4,9 @@
 #include <cstddef>
 
 #include <seriate/detail/memory/fifo.hpp>
-#include <seriate/detail/support/effort.hpp>
 #include <seriate/detail/support/record_id.hpp>
 #include <seriate/evict/policy.hpp>
+#include <seriate/types/delivery.hpp>
 
 namespace seriate::detail {
 

@@ -12,7 +12,7 @@
 
 #include <seriate/detail/keys/id_table.hpp>
 #include <seriate/detail/memory/memory.hpp>
-#include <seriate/detail/support/effort.hpp>
+#include <seriate/types/delivery.hpp>
 
 namespace seriate::detail {
 

@@ -8,7 +8,7 @@
 
 #include <seriate/detail/keys/key_intake.hpp>
 #include <seriate/detail/keys/key_table.hpp>
-#include <seriate/types/key_state.hpp>
+#include <seriate/types/stats.hpp>
 
 namespace seriate::detail {
 

@@ -16,7 +16,7 @@
 #include <memory>
 
 #include <seriate/detail/memory/fifo.hpp>
-#include <seriate/detail/support/effort.hpp>
+#include <seriate/types/delivery.hpp>
 
 namespace seriate::detail {
 

@@ -11,8 +11,8 @@
 #include <stdexcept>
 
 #include <seriate/detail/memory/paged_array.hpp>
-#include <seriate/detail/support/effort.hpp>
 #include <seriate/detail/support/record_id.hpp>
+#include <seriate/types/delivery.hpp>
 
 namespace seriate::detail {
 

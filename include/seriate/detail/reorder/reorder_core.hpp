@@ -10,7 +10,6 @@
 
 #include <seriate/detail/reorder/ordered_queue.hpp>
 #include <seriate/detail/support/callback_flag.hpp>
-#include <seriate/detail/support/effort.hpp>
 #include <seriate/detail/support/heap_bytes.hpp>
 #include <seriate/detail/support/observer.hpp>
 #include <seriate/detail/support/ranges.hpp>

@@ -10,7 +10,7 @@
 
 #include <seriate/detail/support/hints.hpp>
 #include <seriate/evict/policy.hpp>
-#include <seriate/types/close_reason.hpp>
+#include <seriate/types/session.hpp>
 
 namespace seriate::detail {
 

@@ -7,7 +7,7 @@
 #include <type_traits>
 
 #include <seriate/detail/events/event_store.hpp>
-#include <seriate/detail/keys/key_contents.hpp>
+#include <seriate/detail/keys/key_table.hpp>
 #include <seriate/detail/sessions/session_walk.hpp>
 #include <seriate/types/session.hpp>
 

@@ -10,7 +10,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <type_traits>
 
 #include <seriate/detail/memory/fifo.hpp>
 #include <seriate/detail/sort/event_order.hpp>

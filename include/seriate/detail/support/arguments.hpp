@@ -7,7 +7,7 @@
 
 #include <seriate/detail/support/config.hpp>
 #include <seriate/types/delivery.hpp>
-#include <seriate/types/sources.hpp>
+#include <seriate/types/stream.hpp>
 #include <seriate/types/time.hpp>
 
 namespace seriate::detail {

@@ -1,7 +1,6 @@
 // How `bytes()` learns what an event owns on the heap.
 #pragma once
 
-#include <concepts>
 #include <cstddef>
 #include <span>
 

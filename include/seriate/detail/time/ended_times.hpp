@@ -66,7 +66,10 @@ struct ended_times {
 
   void add(stretch fresh) {
     const std::size_t place = first_reaching(sub_ticks(fresh.first, 1));
-    if (place == all.size() || all[place].first > add_ticks(fresh.last, 1)) all.insert(at(place), fresh);
+    if (place == all.size() || all[place].first > add_ticks(fresh.last, 1)) {
+      all.push_back(fresh);
+      for (std::size_t each = all.size() - 1; each != place; --each) all[each] = std::exchange(all[each - 1], fresh);
+    }
     stretch& grown = all[place];
     grown = {lesser(grown.first, fresh.first), greater(grown.last, fresh.last)};
     while (place + 1 != all.size() && all[place + 1].first <= add_ticks(grown.last, 1)) join_next(place);
@@ -88,10 +91,6 @@ struct ended_times {
   static constexpr std::size_t most_own =
       8 * round_size;  // Well beyond the three rounds by which the watermark trails.
 
-  std::vector<stretch>::iterator at(std::size_t place) noexcept {
-    return all.begin() + static_cast<std::ptrdiff_t>(place);
-  }
-
   std::size_t first_reaching(ticks time) const noexcept {
     std::size_t place = 0;
     while (place != all.size() && all[place].last < time) ++place;
@@ -100,7 +99,8 @@ struct ended_times {
 
   void join_next(std::size_t place) noexcept {
     all[place].last = greater(all[place].last, all[place + 1].last);
-    all.erase(at(place + 1));
+    for (++place; place + 1 != all.size(); ++place) all[place] = all[place + 1];
+    all.pop_back();
   }
 };
 

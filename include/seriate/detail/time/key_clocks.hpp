@@ -15,7 +15,7 @@
 #include <seriate/detail/support/lifetime.hpp>
 #include <seriate/detail/support/record_id.hpp>
 #include <seriate/detail/time/silence_judge.hpp>
-#include <seriate/types/key_state.hpp>
+#include <seriate/types/stats.hpp>
 
 namespace seriate::detail {
 

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include <seriate/detail/time/rules.hpp>
-#include <seriate/types/sources.hpp>
+#include <seriate/types/stream.hpp>
 
 namespace seriate::detail {
 

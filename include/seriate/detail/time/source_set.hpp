@@ -8,7 +8,7 @@
 
 #include <seriate/detail/time/ballot.hpp>
 #include <seriate/detail/time/min_tree.hpp>
-#include <seriate/types/sources.hpp>
+#include <seriate/types/stream.hpp>
 
 namespace seriate::detail {
 

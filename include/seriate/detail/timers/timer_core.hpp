@@ -9,10 +9,10 @@
 
 #include <seriate/detail/sort/event_heap.hpp>
 #include <seriate/detail/support/callback_flag.hpp>
-#include <seriate/detail/support/effort.hpp>
 #include <seriate/detail/support/observer.hpp>
 #include <seriate/detail/timers/deadlines.hpp>
 #include <seriate/detail/timers/timer_records.hpp>
+#include <seriate/types/delivery.hpp>
 #include <seriate/types/timer_handle.hpp>
 
 namespace seriate::detail {

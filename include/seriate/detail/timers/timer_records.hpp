@@ -13,8 +13,8 @@
 #include <utility>
 
 #include <seriate/detail/memory/paged_array.hpp>
-#include <seriate/detail/support/effort.hpp>
 #include <seriate/detail/support/record_id.hpp>
+#include <seriate/types/delivery.hpp>
 #include <seriate/types/time.hpp>
 
 namespace seriate::detail {

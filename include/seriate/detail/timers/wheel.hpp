@@ -24,8 +24,8 @@
 #include <span>
 
 #include <seriate/detail/memory/fifo.hpp>
-#include <seriate/detail/support/effort.hpp>
 #include <seriate/detail/timers/chunk_list.hpp>
+#include <seriate/types/delivery.hpp>
 #include <seriate/types/time.hpp>
 
 namespace seriate::detail {
