@@ -198,12 +198,10 @@ class engine : pinned {
     for (const auto& each : tables_) each->is_met = false;
     must_start_over_ = false;
     byte_buffer head;
-    head.extend(head_size_);  // It will be about as large as the last, and need not be copied as it grows.
-    head.cut_to(sizeof(head_start));
+    head.extend(sizeof(head_start));
     output_archive archive(head);
     archive.owner = this;
     save_parts_(archive);
-    head_size_ = head.size();
     std::erase_if(tables_, [](const auto& each) { return !each->is_met; });
     return head;
   }
@@ -241,7 +239,6 @@ class engine : pinned {
   std::vector<std::unique_ptr<table>> tables_;
   std::uint64_t tables_made_;
   reader* reader_ = nullptr;  // Valid during `load`.
-  std::size_t head_size_ = sizeof(head_start);
 
   std::uint64_t credit_ = 0;       // How many live bytes cleaning may write again.
   std::uint64_t dead_before_ = 0;  // The bytes that nothing needed after the last checkpoint.

@@ -188,10 +188,7 @@ class ledger : public table {
 
   void change_bytes(slot& stored, std::uint32_t bytes) noexcept {
     const std::uint64_t difference = std::uint64_t{bytes} - std::exchange(stored.bytes, bytes);
-    auto after = shares_.end();  // Most entries are new, and so in the last file.
-    if (stored.serial < shares_.back().first_serial) {
-      after = std::ranges::upper_bound(shares_, stored.serial, {}, &share::first_serial);
-    }
+    const auto after = std::ranges::upper_bound(shares_, stored.serial, {}, &share::first_serial);
     std::prev(after)->live_bytes += difference;
     live_bytes_ += difference;
   }

@@ -13,11 +13,10 @@ namespace seriate::detail {
 
 class observer : pinned {
  public:
+  virtual ~observer() = default;
+
   /// What it observes is being destroyed, or its contents are being moved elsewhere. No call follows.
   virtual void abandoned() noexcept = 0;
-
- protected:
-  ~observer() = default;
 };
 
 /// For a container of numbered records, such as timers.
@@ -25,9 +24,6 @@ class record_observer : public observer {
  public:
   /// The record has come, gone or changed, or is about to. A needless call does no harm.
   virtual void changed(std::uint32_t id) noexcept = 0;
-
- protected:
-  ~record_observer() = default;
 };
 
 /// For records that each hold a key and its events. `changed` covers a new key, an appended event, and any change to
@@ -44,9 +40,6 @@ class key_observer : public record_observer {
   virtual void erased(std::uint32_t id) noexcept = 0;
   /// The key now has the number `to`, which was vacant.
   virtual void moved(std::uint32_t from, std::uint32_t to) noexcept = 0;
-
- protected:
-  ~key_observer() = default;
 };
 
 /// For a queue that events leave in order.
@@ -57,9 +50,6 @@ class queue_observer : public observer {
   virtual void added(const Event* event) noexcept = 0;
   /// These, which are the oldest and in order, are about to be handed to a callback.
   virtual void leaving(std::span<const Event> events) noexcept = 0;
-
- protected:
-  ~queue_observer() = default;
 };
 
 /// A container's pointer to its observer.
