@@ -74,7 +74,7 @@ class timer_core : pinned {
                 records_[handle.index].is_free(),
             "seriate: a restored handle must be one that this wheel gave out, and not be in use");
     records_.acquire_at(handle.index, [&](record& held) {
-      move_deadline(handle.index, held, detail::to_ticks(deadline));
+      set_deadline(handle.index, held, detail::to_ticks(deadline));
       fill(held, handle.serial, std::move(payload));
     });
   }
@@ -84,7 +84,7 @@ class timer_core : pinned {
     other.observer_.abandon();
     restore(other.progress());
     other.records_.for_each([&](record_id id, const record& from) {
-      move_deadline(id, records_.make_room_at(id, other.size()), from.deadline);
+      set_deadline(id, records_.make_room_at(id, other.size()), from.deadline);
     });
     other.records_.for_each([&](record_id id, record& from) {
       records_.acquire_at(id, [&](record& held) { fill(held, from.serial, std::move(*from.payload())); });
@@ -98,13 +98,9 @@ class timer_core : pinned {
   SERIATE_INLINE timer_handle schedule(Time time, Source&& payload) {
     const ticks deadline = detail::to_ticks(time);
     const record* const last_cancelled = records_.set_aside();
-    vacancy taken;
-    if (last_cancelled != nullptr && needs_no_entry(*last_cancelled, deadline)) [[likely]] {
-      taken = records_.take_set_aside();
-      taken.held->deadline = deadline;
-    } else {
-      taken = take_record(deadline);
-    }
+    const bool is_ready = last_cancelled != nullptr && needs_no_entry(*last_cancelled, deadline);
+    const vacancy taken = is_ready ? records_.take_set_aside() : take_record(deadline);
+    taken.held->deadline = deadline;
     const std::uint64_t serial = next_serial_;
     scope_exit undo([&]() SERIATE_INLINE_LAMBDA { records_.put_back(taken); });
     fill(*taken.held, serial, std::forward<Source>(payload));
@@ -126,14 +122,9 @@ class timer_core : pinned {
   }
 
   SERIATE_INLINE bool reschedule(timer_handle handle, Time time) {
-    const ticks deadline = detail::to_ticks(time);
     record& held = records_[handle.index];
     if (!names(handle, held)) return false;
-    if (needs_no_entry(held, deadline) && !observer_) [[likely]] {
-      held.deadline = deadline;
-    } else {
-      move_deadline(handle.index, held, deadline);
-    }
+    set_deadline(handle.index, held, detail::to_ticks(time));
     return true;
   }
 
@@ -221,22 +212,20 @@ class timer_core : pinned {
     note_change(id);
   }
 
-  SERIATE_NOINLINE void move_deadline(record_id id, record& held, ticks deadline) { set_deadline(id, held, deadline); }
-
   /// If this throws, nothing has changed.
   SERIATE_INLINE void set_deadline(record_id id, record& held, ticks deadline) {
-    // Generations count through all records, so that a record that is made anew has no old entries.
-    const timer entry{deadline, id, last_generation_ + 1};
-    if (deadline < now_ && in_callback() && !in_order_) [[unlikely]] {
-      // What the callback of `advance` makes due waits for the next call, so that every call ends.
-      held_back_.push_back(entry);
-      held.generation = ++last_generation_;
-    } else if (!needs_no_entry(held, deadline)) {
-      queue_.arm(entry);
-      held.generation = ++last_generation_;
-    }
+    if (!needs_no_entry(held, deadline)) add_entry(id, held, deadline);
     held.deadline = deadline;
     note_change(id);
+  }
+
+  SERIATE_NOINLINE void add_entry(record_id id, record& held, ticks deadline) {
+    // Generations count through all records, so that a record that is made anew has no old entries.
+    const timer entry{deadline, id, last_generation_ + 1};
+    // What the callback of `advance` makes due waits for the next call, so that every call ends.
+    const bool is_held_back = deadline < now_ && in_callback() && !in_order_;
+    is_held_back ? held_back_.push_back(entry) : queue_.arm(entry);
+    held.generation = ++last_generation_;
   }
 
   /// Returns the entries that were held back and, unless they still wait for their turn, those that are lined up.
