@@ -149,13 +149,6 @@ class session_contents : pinned {
     if (forced != nullptr && to.room == 0) return fate::still_due;
     const std::size_t arrivals = key.end - key.sorted;
     store_.sort(key);
-    if constexpr (std::is_null_pointer_v<decltype(forced)>) {
-      SERIATE_ASSERT(now.has_passed(due(key)), "seriate: a key was served before its time");
-      if (is_one_session(key) && to.room != 0) [[likely]] {
-        hand_over(key, key.end - key.begin, rule_->ending_of(key.bound.first(), key.bound.reach()).why, nullptr, to);
-        if (is_spent(key)) return fate::freed;
-      }
-    }
     std::size_t steps = 0;
     const fate result = deliver_sorted(key, now, forced, to, steps);
     if (result != fate::freed) store_.put_back(key, steps, arrivals);
@@ -176,13 +169,8 @@ class session_contents : pinned {
     return bytes;
   }
 
-  /// The usual key, once it is sorted: its bound has reached its last event, and nothing but time can cut it.
-  SERIATE_INLINE bool is_one_session(const held& key) const {
-    return !has::count && !key.has_backlog && store_.order()(key.block[key.end - 1]) == key.bound.reach();
-  }
-
   /// Sets how many `steps` it took over the session that it stopped at.
-  SERIATE_NOINLINE fate deliver_sorted(auto& key, auto now, const cause* forced, auto& to, std::size_t& steps) {
+  SERIATE_INLINE fate deliver_sorted(auto& key, const auto& now, const cause* forced, auto& to, std::size_t& steps) {
     for (;;) {
       const first_session first = key.has_backlog
                                       ? recall_first_session(key, now, forced != nullptr, to.room)
