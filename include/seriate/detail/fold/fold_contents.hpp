@@ -154,10 +154,7 @@ class fold_contents : pinned {
     if (has_run(key)) runs_.prefetch_events(key.waiting);
   }
 
-  SERIATE_INLINE void with_append_stages(auto run) const {
-    run([this](const held& key) SERIATE_INLINE_LAMBDA { runs_.prefetch(key.waiting); },
-        [this](const held& key) SERIATE_INLINE_LAMBDA { runs_.prefetch_end(key.waiting); });
-  }
+  SERIATE_INLINE void prefetch_to_append(const held& key) const noexcept { runs_.prefetch(key.waiting); }
 
   /// Takes a key's steps until it is spent, or the next is neither due nor `forced`.
   SERIATE_INLINE fate deliver(record_id id, auto& key, const auto& now, const cause* forced, auto& to) {

@@ -41,14 +41,10 @@ class waiting_runs : pinned {
     return add(owner, oldest, [&](run& fresh) { store_.open_for(fresh, count); });
   }
 
-  // These two take any number.
+  /// It takes any number.
   SERIATE_INLINE void prefetch(record_id id) const noexcept {
     if (id < runs_.limit()) detail::prefetch(&runs_[id]);
   }
-  SERIATE_INLINE void prefetch_end(record_id id) const noexcept {
-    if (id < runs_.limit()) runs_[id].prefetch_end();
-  }
-
   SERIATE_INLINE void prefetch_events(record_id id) const noexcept {
     const run& of = runs_[id];
     detail::prefetch_bytes<lesser<std::size_t>(2 * sizeof(Event), 512)>(of.block, of.begin * sizeof(Event));

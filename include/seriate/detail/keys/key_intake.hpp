@@ -92,12 +92,10 @@ class key_intake : pinned {
       each.held = &table.records()[each.id];
       each.held->prefetch_self();
     };
-    table.contents().with_append_stages([&](auto... prefetch) SERIATE_INLINE_LAMBDA {
-      detail::run_in_stages(
-          batch, [&](guess& each) SERIATE_INLINE_LAMBDA { take(each.digest, each); },
-          [&](guess& each) SERIATE_INLINE_LAMBDA { hash(each), table.index().prefetch(each.digest); }, ask_index,
-          [&](guess& each) SERIATE_INLINE_LAMBDA { prefetch(*each.held); }...);
-    });
+    detail::run_in_stages(
+        batch, [&](guess& each) SERIATE_INLINE_LAMBDA { take(each.digest, each); },
+        [&](guess& each) SERIATE_INLINE_LAMBDA { hash(each), table.index().prefetch(each.digest); }, ask_index,
+        [&](guess& each) SERIATE_INLINE_LAMBDA { table.contents().prefetch_to_append(*each.held); });
     batches_with_index_ -= batches_with_index_ != 0;
     return next;
   }

@@ -34,7 +34,6 @@ namespace seriate::detail {
 ///     open(id, held, time, event)             Gives a new key its first event. If it throws, the key holds nothing.
 ///     append(id, held, time, event, rearm)    First calls `rearm(due_at)` if that makes the key due sooner.
 ///     deliver(id, record, now, forced, to)    Delivers what is due at `now`, or all if a cause is `forced`.
-///     with_append_stages(run)                 Calls `run` with the stages that prefetch for an `append`, given `held`.
 ///     tidy(table, effort)                     Gives memory back.
 template <class Contents>
 concept key_contents = requires(Contents& contents, typename Contents::held& held, record_id id, ticks time) {
@@ -50,6 +49,7 @@ concept key_contents = requires(Contents& contents, typename Contents::held& hel
   contents.close(id, held);
   contents.move(id, held, id, held);
   contents.reconsider(held);
+  contents.prefetch_to_append(held);
 };
 
 /// Where a delivering call sends what is due, and how much it may still do.

@@ -141,9 +141,8 @@ class session_contents : pinned {
   void tidy(auto& table, std::size_t& effort) { store_.tidy(table.records(), table.leeway(), effort); }
 
   SERIATE_INLINE static void prefetch_events(const held& key) noexcept { key.prefetch_events(); }
-  SERIATE_INLINE static void with_append_stages(auto run) {
-    run([](const held& key) SERIATE_INLINE_LAMBDA { key.prefetch_end(); });
-  }
+  SERIATE_INLINE static void prefetch_to_append(const held& key) noexcept { key.prefetch_end(); }
+
   /// Delivers a key's sessions until it is spent, or the next is neither due nor `forced`. Its bound is one of the two.
   SERIATE_INLINE fate deliver(record_id /*id*/, auto& key, const auto& now, auto forced, auto& to) {
     if (forced != nullptr && to.room == 0) return fate::still_due;
