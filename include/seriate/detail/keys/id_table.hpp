@@ -102,10 +102,10 @@ class id_table {
     }
   }
 
-  /// New keys get nearly all events, so a new record goes where `guess` finds it if it can: in its home bucket, and
-  /// before any other with its tag.
+  /// New keys get nearly all events, so a new record goes where `guess` finds it if it can: before any other with
+  /// its tag.
   SERIATE_INLINE void insert(key_digest digest, record_id id) noexcept {
-    id_bucket::tag tag = id_bucket::tag_of(digest);
+    const id_bucket::tag tag = id_bucket::tag_of(digest);
     for (std::size_t at = home(digest);; at = (at + 1) & last_) {
       id_bucket& bucket = buckets_[at];
       if (const unsigned vacant = bucket.places_with(id_bucket::tag::vacant); vacant != 0) [[likely]] {
@@ -114,12 +114,6 @@ class id_table {
         bucket.ids[id_bucket::first_of(vacant)] = bucket.ids[first];
         bucket.ids[first] = id;
         return;
-      }
-      // Only a record that is at home makes way, or one that stays for long would drift ever further.
-      if (at == home(digest) && buckets_[(at - 1) & last_].passed == 0) {
-        const unsigned place = id % id_bucket::width;
-        std::swap(tag, bucket.tags[place]);
-        std::swap(id, bucket.ids[place]);
       }
       ++bucket.passed;
     }

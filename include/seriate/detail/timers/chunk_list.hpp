@@ -110,20 +110,13 @@ class chunk_list {
 
   /// Gives `take` the entries of the first chunk to relocate, and then releases that. There is one.
   SERIATE_INLINE void pop_chunk(auto& pool, auto&& take) noexcept {
-    if (head_->next != nullptr) prefetch_following();
+    if (head_->next != nullptr) detail::prefetch_bytes<sizeof(chunk_type)>(head_->next);
     take(entries_of(head_));
     pool.release(std::exchange(head_, head_->next));
     if (--chunks_ == 0) cursor_ = limit_ = nullptr;
   }
 
  private:
-  /// Chunks are read two ahead, since the address of each is known only once the one before it has come.
-  SERIATE_NOINLINE void prefetch_following() const noexcept {
-    const chunk_type* const ahead = head_->next->next != nullptr ? head_->next->next : head_->next;
-    detail::prefetch(ahead, sizeof(chunk_type) - 1);  // Its link first.
-    detail::prefetch_bytes<sizeof(chunk_type)>(ahead);
-  }
-
   std::span<Entry> entries_of(chunk_type* at) const noexcept {
     return {at->begin(), at->next == nullptr ? cursor_ : at->end()};
   }
