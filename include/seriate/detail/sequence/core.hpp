@@ -41,8 +41,9 @@ class core : public run<Event, Numbering, Allocator> {
   }
 
   sequence_stats stats() const noexcept {
-    const auto& [delivered, duplicates, late, too_far, lost, restarts] = counts_;
-    return {delivered + size() + duplicates + late + too_far, delivered, duplicates, late, too_far, lost, restarts};
+    sequence_stats all = counts_;
+    all.pushed = all.delivered + size() + all.duplicates + all.late + all.too_far;
+    return all;
   }
 
   /// Only the shortest path is forced inline. The caller then stays small enough to be inlined into the user's loop.

@@ -226,8 +226,7 @@ class run {
     require(saved.bits == numbers.bits(), "seriate: the saved sequence numbers wrap at another width");
     require(saved.next || numbers.is_timed(), "seriate: a sequence that has not started needs a max_wait");
     require(saved.listed <= saved.known && saved.known <= 3 * longest_distance, "seriate: holes lie out of reach");
-    const sequence_stats& stats = saved.stats;
-    counts_ = {stats.delivered, stats.duplicates, stats.late, stats.too_far, stats.lost, stats.restarts};
+    counts_ = saved.stats;
     start(saved.next);
     if (!saved.next) return;
     at_.known_end += saved.known;
@@ -246,10 +245,7 @@ class run {
   bool is_started_ = false;
   call_state state_ = call_state::unsettled;
   event_store<Event, counted, Allocator> store_;
-  /// `sequence_stats`, less what can be worked out.
-  struct {
-    std::uint64_t delivered, duplicates, late, too_far, lost, restarts;
-  } counts_{};
+  sequence_stats counts_;  // `pushed` is worked out from the others when it is asked for.
   hole_clock<Allocator> clock_;
 
  private:
