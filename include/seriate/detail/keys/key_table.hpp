@@ -351,20 +351,12 @@ class key_table : pinned {
   /// stale from the start.
   SERIATE_INLINE void arm(record_id id, int next, const positions& when, auto&& fill) {
     const auto generation = static_cast<std::uint8_t>(next);
-    if constexpr (axes != 0) {
-      if (axes == 1 || when[0] != last_tick) timers_[0].arm({when[0], id, generation});
-    }
-    if constexpr (axes > 1) {
-      if ((when[1] & when[2] & when[3] & when[4]) != last_tick) arm_others(id, generation, when);
+    SERIATE_UNROLL
+    for (std::size_t axis = 0; axis != axes; ++axis) {
+      if (axes == 1 || when[axis] != last_tick) timers_[axis].arm({when[axis], id, generation});
     }
     fill();
     records_[id].generation = generation;
-  }
-
-  SERIATE_NOINLINE void arm_others(record_id id, std::uint8_t generation, positions when) {
-    for (std::size_t axis = 1; axis < axes; ++axis) {
-      if (when[axis] != last_tick) timers_[axis].arm({when[axis], id, generation});
-    }
   }
 
   /// Gives a key the vacant record `to`, or throws and changes nothing.
