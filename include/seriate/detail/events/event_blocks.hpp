@@ -138,7 +138,7 @@ class event_blocks : pinned {
       detail::relocate(run.block + run.begin, count, run.block);
       return begin_at_zero(run);
     }
-    const std::size_t least = count + 1 + count / (run.begin != 0 || is_large() ? 8 : 4);
+    const std::size_t least = count + 1 + count / (run.begin != 0 ? 8 : 4);
     const std::size_t room = run.begin != 0 ? least : greater(least, lesser(usual_room_, 2 * count + first_room));
     move_to(run, greater(count + 1, lesser(room, most_events_in_a_block)));
   }
@@ -200,14 +200,13 @@ class event_blocks : pinned {
     run.begin = 0;
   }
 
-  /// From 100 MiB on, spare room costs more than moving events does.
-  bool is_large() const noexcept { return size_ >= (std::size_t{100} << 20) / sizeof(Event); }
-
   /// A key will likely get as many events as the others have, so it grows to that size in few steps. Where keys are
   /// short, a move is a large share of their cost, and some more room spares most of them one.
   SERIATE_NOINLINE void choose_usual_room() noexcept {
-    usual_room_ = is_thrifty_ || runs_ == 0 ? 1 : size_ / runs_;
-    const std::size_t first = is_large() ? usual_room_ : usual_room_ + usual_room_ * 2 / 3;
+    usual_room_ = is_thrifty_ || runs_ == 0 ? 1 : (size_ + runs_ / 2) / runs_;
+    // From 100 MiB on, that room costs more than moving events does.
+    const std::size_t first =
+        size_ >= (std::size_t{100} << 20) / sizeof(Event) ? usual_room_ : usual_room_ + usual_room_ * 2 / 3;
     first_class_ = size_class_for(greater<std::size_t>(lesser(first, first_room), 1));
     opens_until_review_ = 16;
   }
