@@ -117,13 +117,10 @@ class engine : pinned {
   }
 
   /// A table that throws is in no known state.
-  static auto or_lose(table& subject, auto work) {
-    try {
-      return work();
-    } catch (...) {
-      subject.is_lost = true;
-      throw;
-    }
+  static void or_lose(table& subject, auto work) {
+    scope_exit lose([&] { subject.is_lost = true; });
+    work();
+    lose.dismiss();
   }
 
   bool write_changes(allowance& left) {
@@ -133,7 +130,7 @@ class engine : pinned {
     for (const auto& each : tables_) {
       // A change can cost more than one item, so the rate doubles until the table catches up.
       left.owed = std::exchange(each->changes, 0) << (1 + (std::min)(each->laps, 16U));
-      all_written = or_lose(*each, [&] { return each->write_changes(left); }) && all_written;
+      or_lose(*each, [&] { all_written = each->write_changes(left) && all_written; });
     }
     return all_written;
   }

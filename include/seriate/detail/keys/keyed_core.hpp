@@ -174,7 +174,8 @@ class keyed_core : pinned {
   std::optional<time_type> next_advance() const noexcept {
     if (key_count() == 0) return std::nullopt;
     if (may_be_due()) return from_ticks<time_type>(table_.clocks().watermark());
-    return earliest() < table_.rule().never ? std::optional(from_ticks<time_type>(earliest() + 1)) : std::nullopt;
+    const ticks earliest = table_.timers().empty() ? last_tick : table_.timers().front().earliest();
+    return earliest < table_.rule().never ? std::optional(from_ticks<time_type>(earliest + 1)) : std::nullopt;
   }
 
   std::optional<processing_time> next_tick() const noexcept {
@@ -207,12 +208,6 @@ class keyed_core : pinned {
   /// Giving memory back is paid for by what made the waste. A step is about one record or event.
   static constexpr std::size_t effort_per_push = 32;
   static constexpr std::size_t effort_per_delivery = 256;
-
-  /// Nothing is due until the clocks' axis has passed this.
-  SERIATE_INLINE ticks earliest() const noexcept {
-    if constexpr (contents_type::has_timers) return table_.timers()[0].earliest();
-    return last_tick;
-  }
 
   SERIATE_INLINE bool may_be_due() const noexcept {
     bool due = false;
