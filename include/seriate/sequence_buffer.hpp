@@ -20,12 +20,10 @@
 
 namespace seriate::detail {
 
-// The usual mistakes with a `sequence_buffer`, each as one readable error.
-
 template <class Callback, class Argument, class Detail>
 concept takes_detail_or_not = std::invocable<Callback&, Argument, Detail> || std::invocable<Callback&, Argument>;
 
-/// After a mistake has been reported, stand-ins take the place of the parts.
+/// Turns each usual mistake into one readable error. Stand-ins then take the place of the parts.
 template <class Event, class NumberOf, class CountOf, class Allocator>
 struct sequence_types {
   static constexpr bool has_number = sequence::number_extractor<NumberOf, Event>;

@@ -17,12 +17,11 @@
 #include <seriate/reorder_buffer.hpp>
 #include <seriate/session_buffer.hpp>
 #include <seriate/stream.hpp>
-#include <seriate/types/session.hpp>
 
 namespace seriate::detail {
 
-// A lazy input range over a stream. It reads an event only when nothing is ready, and flushes at the end.
-
+/// A lazy input range over a stream. It reads an event only when nothing is ready, and flushes at the end.
+///
 /// `Pump` owns the stream. Its `push(event, ready)` and `flush(ready)` append to a vector of its `value_type`, and
 /// `flush` returns whether it has more. With `Moves`, the events of `Input` are moved from.
 template <std::ranges::view Input, class Pump, bool Moves>

@@ -1,4 +1,4 @@
-// The public calls that `session_buffer` and `fold_buffer` share.
+// What `session_buffer` and `fold_buffer` share: their checks of usage, their factory and their public calls.
 #pragma once
 
 #include <concepts>
@@ -11,14 +11,11 @@
 #include <utility>
 
 #include <seriate/detail/facade/container.hpp>
-#include <seriate/detail/facade/usage.hpp>
 #include <seriate/detail/keys/keyed_core.hpp>
 #include <seriate/detail/keys/keyed_settings.hpp>
 #include <seriate/evict/built_in.hpp>
 
 namespace seriate::detail {
-
-// The checks of usage that the buffers with keys share, and the sorting out of their factories' arguments.
 
 template <class KeyOf, class Event>
 concept key_extractor = std::invocable<const KeyOf&, const Event&> && std::copy_constructible<extracted<KeyOf, Event>>;

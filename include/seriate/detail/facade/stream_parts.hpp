@@ -5,18 +5,12 @@
 #include <type_traits>
 #include <utility>
 
-#include <seriate/detail/facade/keyed_buffer.hpp>
-#include <seriate/detail/facade/usage.hpp>
 #include <seriate/detail/support/arguments.hpp>
 #include <seriate/detail/time/keyed_engine.hpp>
 #include <seriate/detail/time/ordered_engine.hpp>
-#include <seriate/detail/time/progress.hpp>
 #include <seriate/fold_buffer.hpp>
 
 namespace seriate::detail {
-
-// The buffer inside a `stream` with keys: a `session_buffer` or a `fold_buffer` whose core is a `keyed_engine`. It has
-// the buffer's questions and state hooks, so snapshots treat it as they do the buffer.
 
 template <class Buffer>
 concept folding_buffer = requires { typename Buffer::state_type; };
@@ -29,6 +23,8 @@ struct clocked_types {
   using holder = lazy_core<core, settings, typename Buffer::allocator_type>;
 };
 
+/// The buffer inside a `stream` with keys: a `session_buffer` or a `fold_buffer` whose core is a `keyed_engine`. It has
+/// the buffer's questions and state hooks, so snapshots treat it as they do the buffer.
 template <class Buffer>
 class clocked_buffer : public facade::keyed_container<clocked_buffer<Buffer>, typename clocked_types<Buffer>::holder,
                                                       typename Buffer::event_type, typename Buffer::time_type,

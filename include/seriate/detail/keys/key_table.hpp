@@ -27,8 +27,7 @@
 
 namespace seriate::detail {
 
-// What the keyed table needs of the part that says what a key holds: a session's events, or a state machine.
-
+/// What the table needs of the part that says what a key holds: a session's events, or a state machine.
 /// `held` is a base of each key's record, and has a flag `had_stragglers`. The calls that are templates are:
 ///
 ///     open(id, held, time, event)             Gives a new key its first event. If it throws, the key holds nothing.

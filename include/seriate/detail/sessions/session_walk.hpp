@@ -8,7 +8,6 @@
 #include <seriate/detail/rule/rule.hpp>
 #include <seriate/detail/support/hints.hpp>
 #include <seriate/detail/support/lifetime.hpp>
-#include <seriate/types/time.hpp>
 
 namespace seriate::detail {
 

@@ -4,10 +4,7 @@
 #include <cstdint>
 
 #include <seriate/detail/snapshot/containers.hpp>
-#include <seriate/detail/snapshot/fields.hpp>
-#include <seriate/detail/snapshot/items.hpp>
 #include <seriate/detail/snapshot/keys.hpp>
-#include <seriate/detail/snapshot/part.hpp>
 #include <seriate/stream.hpp>
 #include <seriate/watermark.hpp>
 

@@ -1,3 +1,4 @@
+// Voting on what time it is: within a round, and on the present.
 #pragma once
 
 #include <array>
