@@ -234,7 +234,7 @@ class backlog : pinned {
   }
 
   /// All comparisons come before the first move.
-  void merge(std::size_t at) {
+  SERIATE_COLD void merge(std::size_t at) {
     run& older = runs_[at];
     run& newer = runs_[at + 1];
     fifo<bool, Allocator> takes_newer(allocator_);

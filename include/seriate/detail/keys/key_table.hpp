@@ -350,7 +350,6 @@ class key_table : pinned {
   /// stale from the start.
   SERIATE_INLINE void arm(record_id id, int next, const positions& when, auto&& fill) {
     const auto generation = static_cast<std::uint8_t>(next);
-    SERIATE_UNROLL
     for (std::size_t axis = 0; axis != axes; ++axis) {
       if (axes == 1 || when[axis] != last_tick) timers_[axis].arm({when[axis], id, generation});
     }
@@ -359,7 +358,7 @@ class key_table : pinned {
   }
 
   /// Gives a key the vacant record `to`, or throws and changes nothing.
-  void move(record_id from, record_id to) {
+  SERIATE_COLD void move(record_id from, record_id to) {
     record& old = records_[from];
     record& moved = records_[to];
     const key_digest digest = digest_of(old);

@@ -187,7 +187,7 @@ class keyed_core : pinned {
   }
 
   /// Delivers what one key has due at `now`, or all that it has if a cause is `forced`.
-  SERIATE_INLINE fate serve(record_id id, const auto& now, auto forced, auto& to) {
+  SERIATE_INLINE fate serve(record_id id, const auto& now, const cause* forced, auto& to) {
     record& held = table_.records()[id];
     const std::uint64_t delivered = stats_.delivered;
     observer().template tell<&key_observer::sorting>(id);

@@ -144,14 +144,24 @@ class session_contents : pinned {
   SERIATE_INLINE static void prefetch_to_append(const held& key) noexcept { key.prefetch_end(); }
 
   /// Delivers a key's sessions until it is spent, or the next is neither due nor `forced`. Its bound is one of the two.
-  SERIATE_INLINE fate deliver(record_id /*id*/, auto& key, const auto& now, auto forced, auto& to) {
+  SERIATE_INLINE fate deliver(record_id /*id*/, auto& key, const auto& now, const cause* forced, auto& to) {
     if (forced != nullptr && to.room == 0) return fate::still_due;
     const std::size_t arrivals = key.end - key.sorted;
-    store_.sort(key);
-    std::size_t steps = 0;
-    const fate result = deliver_sorted(key, now, forced, to, steps);
-    if (result != fate::freed) store_.put_back(key, steps, arrivals);
-    return result;
+    for (;;) {
+      store_.sort(key);
+      const first_session first = key.has_backlog
+                                      ? recall_first_session(key, now, forced != nullptr, to.room)
+                                      : walk_block(key, forced != nullptr ? last_tick : now.horizon(key.bound.first()));
+      const bool is_due = now.has_passed(due(key));
+      const bool stays = !is_due && forced == nullptr;
+      if (stays || to.room == 0) {
+        store_.put_back(key, first.size - first.skipped, arrivals);
+        return stays ? fate::later : fate::still_due;
+      }
+      hand_over(key, first.size, first.is_cut || is_due ? first.end.why : forced, is_due ? nullptr : forced, to);
+      if (is_spent(key)) return fate::freed;
+      if (forced != nullptr && to.room == 0) return store_.put_back(key, 0, arrivals), fate::still_due;
+    }
   }
 
  private:
@@ -166,24 +176,6 @@ class session_contents : pinned {
       for (const event_type& event : events) bytes += rule_->amount_of(event).bytes;
     }
     return bytes;
-  }
-
-  /// Sets how many `steps` it took over the session that it stopped at.
-  SERIATE_INLINE fate deliver_sorted(auto& key, const auto& now, const cause* forced, auto& to, std::size_t& steps) {
-    for (;;) {
-      const first_session first = key.has_backlog
-                                      ? recall_first_session(key, now, forced != nullptr, to.room)
-                                      : walk_block(key, forced != nullptr ? last_tick : now.horizon(key.bound.first()));
-      steps = first.size - first.skipped;
-      const bool is_due = now.has_passed(due(key));
-      if (!is_due && forced == nullptr) return fate::later;
-      if (to.room == 0) return fate::still_due;
-      hand_over(key, first.size, first.is_cut || is_due ? first.end.why : forced, is_due ? nullptr : forced, to);
-      if (is_spent(key)) return fate::freed;
-      steps = 0;
-      if (forced != nullptr && to.room == 0) return fate::still_due;
-      store_.sort(key);
-    }
   }
 
   SERIATE_INLINE first_session walk_block(held& key, ticks horizon) {

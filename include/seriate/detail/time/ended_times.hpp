@@ -42,7 +42,7 @@ struct ended_times {
     });
   }
 
-  void add_own(own_stretch fresh) {
+  SERIATE_NOINLINE void add_own(own_stretch fresh) {
     own_until = greater(own_until, fresh.last);
     for (own_stretch& each : own) {
       if (each.key != fresh.key || fresh.first > each.last || fresh.last < each.first) continue;

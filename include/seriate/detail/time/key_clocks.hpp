@@ -86,7 +86,7 @@ class key_clocks : pinned {
   static void raise(ticks /*watermark*/) noexcept {}
 
   /// Follows a change of the rule. A window's first may be short, so the gap is the longer of two.
-  void reconsider() noexcept {
+  SERIATE_COLD void reconsider() noexcept {
     const auto after = [&](ticks time) { return rule_->deadline(time, time); };
     const ticks zero = detail::to_ticks(typename Settings::time_type{});
     const bool has_gap = after(zero) != Settings::rule_type::never;

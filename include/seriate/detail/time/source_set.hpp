@@ -73,7 +73,7 @@ class source_set {
   }
 
   /// A source that is reading, under the lowest free number or a new one. If it throws, nothing has changed.
-  source_id add_source(bool reuses_numbers = true) {
+  SERIATE_COLD source_id add_source(bool reuses_numbers = true) {
     const source_id id = reuses_numbers && free_.least() == 0 ? free_.index_of_least() : size();
     for (min_tree* tree : {&lines_, &told_, &read_until_, &idle_at_, &free_}) tree->reserve(id + 1);
     if (id == size()) sources_.emplace_back();
