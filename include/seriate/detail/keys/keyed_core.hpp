@@ -261,8 +261,13 @@ class keyed_core : pinned {
     });
   }
 
-  SERIATE_NOINLINE fate force_out(record_id id, const cause* why, auto& to) {
-    const fate result = serve(id, table_.clocks().read(id, table_.records()[id].clock), why, to);
+  /// The copy of `serve` that all share, but for a bare buffer's timers.
+  SERIATE_NOINLINE fate serve_apart(record_id id, const typename Clocks::reading& now, const cause* forced, auto& to) {
+    return serve(id, now, forced, to);
+  }
+
+  fate force_out(record_id id, const cause* why, auto& to) {
+    const fate result = serve_apart(id, table_.clocks().read(id, table_.records()[id].clock), why, to);
     for (auto& timers : table_.timers()) timers.tidy(1);
     return result;
   }

@@ -15,10 +15,10 @@
 namespace seriate::detail {
 
 /// The unit in which room for many `T`s is allocated, so that it starts on a cache line.
+template <std::size_t Size>
+struct alignas(Size) aligned_line {};
 template <class T>
-struct alignas(greater(cache_line, alignof(T))) line_for {
-  std::byte first;
-};
+using line_for = aligned_line<greater(cache_line, alignof(T))>;
 
 /// Not every allocator aligns further than `malloc` does. So such a `T` is placed in a larger allocation, with its
 /// distance from the start before it. This is the size of that allocation.

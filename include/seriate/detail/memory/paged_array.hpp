@@ -16,6 +16,12 @@
 
 namespace seriate::detail {
 
+struct region {
+  void* memory;
+  std::size_t lines;
+  std::size_t first_page;
+};
+
 /// It destroys no element. Its owner either uses `reserve`, and constructs and destroys the elements itself, or uses
 /// `grow_to` or `at`, whose new elements are `T{}`.
 template <class T, class Allocator = std::allocator<T>, std::size_t PageSize = 128>
@@ -28,7 +34,9 @@ class paged_array : pinned {
   /// The number of elements that it has room for, which is a whole number of pages.
   std::size_t capacity() const noexcept { return pages_.size() * PageSize; }
 
-  SERIATE_INLINE T& operator[](std::size_t index) const noexcept { return pages_[index / PageSize][index % PageSize]; }
+  SERIATE_INLINE T& operator[](std::size_t index) const noexcept {
+    return static_cast<T*>(pages_[index / PageSize])[index % PageSize];
+  }
 
   /// Null if the array does not reach so far.
   T* find(std::size_t index) const noexcept { return index < capacity() ? std::addressof((*this)[index]) : nullptr; }
@@ -54,7 +62,7 @@ class paged_array : pinned {
   void shrink_to(std::size_t count) noexcept {
     if (count < capacity()) pages_.forget_back((capacity() - count) / PageSize);
     for (; !regions_.empty() && regions_.back().first_page >= pages_.size(); regions_.forget_back(1))
-      detail::deallocate(allocator_, regions_.back().memory, regions_.back().lines, true);
+      detail::deallocate(allocator_, static_cast<line*>(regions_.back().memory), regions_.back().lines, true);
   }
 
   /// Gives back the part of the table that dropped pages have left unused.
@@ -64,18 +72,12 @@ class paged_array : pinned {
   using line = line_for<T>;
   static constexpr std::size_t page_bytes = PageSize * sizeof(T);
 
-  struct region {
-    line* memory;
-    std::size_t lines;
-    std::size_t first_page;
-  };
-
   SERIATE_COLD T* add_page() {
     pages_.make_room(1);
     const auto used = [&] { return (pages_.size() - regions_.back().first_page) * page_bytes; };
     if (regions_.empty() || used() + page_bytes > regions_.back().lines * sizeof(line)) add_region();
-    pages_.push_back(reinterpret_cast<T*>(reinterpret_cast<std::byte*>(regions_.back().memory) + used()));
-    return pages_.back();
+    pages_.push_back(static_cast<std::byte*>(regions_.back().memory) + used());
+    return static_cast<T*>(pages_.back());
   }
 
   /// A region is an eighth of what there is, which bounds the waste. Once that comes near a huge page, it is whole
@@ -89,7 +91,7 @@ class paged_array : pinned {
   }
 
   [[no_unique_address]] Allocator allocator_;
-  fifo<T*, Allocator> pages_;
+  fifo<void*, Allocator> pages_;  // Without their type, all arrays share the code of these two.
   fifo<region, Allocator> regions_;
 };
 

@@ -18,16 +18,14 @@ struct ended_times {
   struct stretch {
     ticks first = 0;
     ticks last = 0;
+    ticks key = 0;  // Of one that holds for a single key: its hash.
   };
 
   std::vector<stretch> all;    // In order, and apart.
   stretch hole{0, last_tick};  // The times after the stretch that grew last, up to the next.
 
   /// Among too few keys to tell whose clock is right, a stretch holds only for the key that has ended it.
-  struct own_stretch : stretch {
-    ticks key = 0;  // Its hash.
-  };
-  std::vector<own_stretch> own;
+  std::vector<stretch> own;
   ticks own_until = 0;
 
   /// Whether no stretch has this time, though it may err and say no.
@@ -37,16 +35,16 @@ struct ended_times {
 
   /// Of this key, or of any.
   SERIATE_NOINLINE bool has_own(ticks time, std::optional<ticks> key) const noexcept {
-    return std::ranges::any_of(own, [&](const own_stretch& each) {
+    return std::ranges::any_of(own, [&](const stretch& each) {
       return each.first <= time && time <= each.last && each.key == key.value_or(each.key);
     });
   }
 
-  SERIATE_NOINLINE void add_own(own_stretch fresh) {
+  SERIATE_NOINLINE void add_own(stretch fresh) {
     own_until = greater(own_until, fresh.last);
-    for (own_stretch& each : own) {
+    for (stretch& each : own) {
       if (each.key != fresh.key || fresh.first > each.last || fresh.last < each.first) continue;
-      each = {{lesser(each.first, fresh.first), greater(each.last, fresh.last)}, each.key};
+      each = {lesser(each.first, fresh.first), greater(each.last, fresh.last), each.key};
       return;
     }
     if (own.size() == most_own) own.erase(own.begin());

@@ -208,7 +208,7 @@ class key_clocks : pinned {
       judge_.ended().add({first, due.deadline});
       return;
     }
-    if (name) judge_.ended().add_own({{first, due.deadline}, *name});
+    if (name) judge_.ended().add_own({first, due.deadline, *name});
     // Among few keys the watermark trails far behind, and the key may be forgotten before it has caught up.
     const ticks over = lesser(due.deadline, sub_ticks(own.clock, add_ticks(judge_.leeway(), delay() + 1)));
     if (judge_.rules().refuses_late && judge_.is_present(own.clock) && over >= first) judge_.ended().add({first, over});

@@ -272,7 +272,7 @@ class keyed_engine : public keyed_core<Settings, Holding, key_clocks<Settings>> 
         clocks().note_passed(own, now.passed, name);
         if (time().rules().refuses_late && held.is_held()) seal(id, now.passed.deadline);
       });
-      if (const fate result = this->serve(id, now, nullptr, to); result != fate::later) return result;
+      if (const fate result = this->serve_apart(id, now, nullptr, to); result != fate::later) return result;
     }
     if (const auto clock = clocks().overdue_ahead(id, own)) [[unlikely]] {
       split_off(id, *clock);

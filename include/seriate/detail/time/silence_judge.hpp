@@ -41,7 +41,7 @@ struct keyed_source : source_time {
 
 class silence_judge : public source_set<keyed_source> {
  public:
-  static constexpr std::uint64_t evidence_tag = 0x6B65'7965'6430'0003;
+  static constexpr std::uint64_t evidence_tag = 0x6B65'7965'6430'0004;
   static constexpr unsigned moment_bits = 56;
 
   /// An *epoch* is the moments between two moves of the rounds. The next round of each source that had events in it
