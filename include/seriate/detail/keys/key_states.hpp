@@ -53,7 +53,7 @@ void set_state(key_table<Settings, Contents, Clocks>& table, record_id id, const
   }
   if constexpr (Clocks::per_key) {
     held.clock = table.clocks().restore(id, state, due);
-    table.rearm(id, table.plan(id, held, due));
+    table.rearm(id, table.clocks().plan(id, held.clock, due));
     if (state.clock) Contents::refuse_before(held, state.clock->back());
     table.clocks().note_delivered(Contents::delivered_until(held));
   }

@@ -198,12 +198,6 @@ class key_table : pinned {
     records_.release(id);
   }
 
-  /// Where a key's timers belong, if it is next `due` then. In a stream that is too long to inline wherever it is
-  /// asked.
-  SERIATE_NOINLINE positions plan(record_id id, record& held, const due_at& due) const noexcept {
-    return clocks_.plan(id, held.clock, due);
-  }
-
   /// Gives a key earlier timers.
   SERIATE_NOINLINE void rearm(record_id id, positions when) {
     arm(id, records_[id].generation + 2, when, [] {});
@@ -216,7 +210,7 @@ class key_table : pinned {
   SERIATE_NOINLINE void replan(record_id id) {
     record& held = records_[id];
     scope_exit put_off([&] { unplanned = lesser(unplanned, id); });
-    rearm(id, plan(id, held, contents_.due(id, held)));
+    rearm(id, clocks_.plan(id, held.clock, contents_.due(id, held)));
     put_off.dismiss();
   }
 
@@ -363,7 +357,7 @@ class key_table : pinned {
     record& moved = records_[to];
     const key_digest digest = digest_of(old);
     reserve_for_push();
-    arm(to, moved.generation + 1, plan(from, old, contents_.due(from, old)), [&] {
+    arm(to, moved.generation + 1, clocks_.plan(from, old.clock, contents_.due(from, old)), [&] {
       contents_.reserve_to_move(from, to);
       if constexpr (Clocks::per_key) clocks_.reserve_to_move(from, to, old.clock);
       detail::construct(allocator_, std::addressof(moved.key.value), std::move_if_noexcept(old.key.value));

@@ -74,9 +74,14 @@ class event_sorter {
 
   /// Sorts some of the events' items, whose positions ascend.
   void sort_positions(const Event* events, std::span<item> items, item* scratch) {
-    time_range range;
-    for (std::size_t i = 0; i < items.size(); ++i) range.include(scratch[i] = order_(events[position(items[i])]));
-    const bool is_exact = detail::radix_sort(items, scratch, range);
+    ticks lowest = last_tick;
+    ticks highest = 0;
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      scratch[i] = order_(events[position(items[i])]);
+      lowest = lesser(lowest, scratch[i]);
+      highest = greater(highest, scratch[i]);
+    }
+    const bool is_exact = detail::radix_sort(items, scratch, lowest, highest);
     // Where the prefixes are exact, the events that share one have equal times.
     if (is_exact && !Order::breaks_ties) return;
     const auto before = [&](item a, item b) { return order_.before(events[position(a)], events[position(b)]); };

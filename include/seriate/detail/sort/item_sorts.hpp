@@ -49,24 +49,13 @@ SERIATE_INLINE void run_network(std::array<item, 8>& numbers) noexcept {
   order(1, 2), order(3, 4), order(5, 6);
 }
 
-/// The lowest and the highest of some times.
-struct time_range {
-  SERIATE_INLINE void include(ticks time) noexcept {
-    lowest = lesser(lowest, time);
-    highest = greater(highest, time);
-  }
-
-  ticks lowest = last_tick;
-  ticks highest = 0;
-};
-
-/// Sorts items in two counting passes, given the time of each. It overwrites `times`. Returns whether the prefixes
-/// tell all different times apart.
-SERIATE_NOINLINE inline bool radix_sort(std::span<item> items, ticks* times, time_range range) noexcept {
+/// Sorts items in two counting passes, given the time of each, and the lowest and highest of those. It overwrites
+/// `times`. Returns whether the prefixes tell all different times apart.
+SERIATE_NOINLINE inline bool radix_sort(std::span<item> items, ticks* times, ticks lowest, ticks highest) noexcept {
   // There are some 32 prefixes or more for each item, so that few items share one. A few more are worth it if no two
   // times then do.
   constexpr unsigned widest_digit = 11;
-  const auto range_bits = static_cast<unsigned>(std::bit_width(range.highest - range.lowest));
+  const auto range_bits = static_cast<unsigned>(std::bit_width(highest - lowest));
   const unsigned enough_bits = static_cast<unsigned>(std::bit_width(items.size())) + 5;
   const unsigned digit_bits =
       lesser(((range_bits <= enough_bits + 2 ? range_bits : enough_bits) + 1) / 2, widest_digit);
@@ -82,7 +71,7 @@ SERIATE_NOINLINE inline bool radix_sort(std::span<item> items, ticks* times, tim
   std::array<counts, std::size_t{1} << widest_digit> places;  // NOLINT(*-member-init): it clears those that it uses
   std::memset(places.data(), 0, digits * sizeof(counts));
   for (std::size_t i = 0; i < items.size(); ++i) {
-    const item each = items[i] = (times[i] - range.lowest) >> dropped_bits << 32 | position(items[i]);
+    const item each = items[i] = (times[i] - lowest) >> dropped_bits << 32 | position(items[i]);
     ++places[low_digit(each)].low;
     ++places[high_digit(each)].high;
   }

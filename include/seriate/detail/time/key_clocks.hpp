@@ -180,7 +180,7 @@ class key_clocks : pinned {
   }
 
   /// Where the key's timers belong, if it is next `due` then.
-  positions plan(record_id id, state& own, const due_at& due) const noexcept {
+  SERIATE_NOINLINE positions plan(record_id id, state& own, const due_at& due) const noexcept {
     const lane events = wait<pace>(id, own, due);
     const lane ticked = judge_.is_ticked() ? wait<live>(id, own, due) : nowhere;
     const bool is_parked = (events.first == last_tick && events.second != last_tick) || ticked.second != last_tick;
