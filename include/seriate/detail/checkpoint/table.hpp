@@ -5,8 +5,9 @@
 #pragma once
 
 #include <seriate/detail/checkpoint/store.hpp>
-#include <seriate/detail/facade/lazy_core.hpp>
 #include <seriate/detail/snapshot/part.hpp>
+#include <seriate/detail/support/core_access.hpp>
+#include <seriate/detail/support/hints.hpp>
 #include <seriate/detail/support/observer.hpp>
 
 namespace seriate::detail::checkpoint {
