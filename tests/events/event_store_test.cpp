@@ -77,7 +77,7 @@ TEST(event_blocks, a_large_buffer_has_little_spare_room_and_keeps_its_events) {
     if (now >= pause && now % 500 == 0) push(now - pause, now);
     buffer.advance(now, check);
     if (now == keys) {
-      EXPECT_LT(memory.in_use(), buffer.bytes() / 5 * 6);
+      EXPECT_LT(memory.in_use(), buffer.bytes() / 10 * 13);
     }
   }
   buffer.flush(check);

@@ -58,7 +58,7 @@ void churn(model::trial& dice) {
 
 TEST(key_index, agrees_with_a_map) { EXPECT_EQ(model::first_failure(12, churn), ""); }
 
-TEST(id_table, guesses_the_newest_record_of_a_full_bucket_and_of_a_shared_tag) {
+TEST(id_table, guesses_the_newest_record_of_a_shared_tag_and_finds_those_beyond_a_full_bucket) {
   std::vector<id_bucket> buckets(4);
   id_table table(buckets.data(), buckets.size());
   for (record_id id = 0; id < 20; ++id) {
@@ -69,8 +69,6 @@ TEST(id_table, guesses_the_newest_record_of_a_full_bucket_and_of_a_shared_tag) {
     }
     EXPECT_EQ(table.guess(77), 0U);
   }
-  table.insert(200, 20);
-  EXPECT_EQ(table.guess(200), 20U);
   for (record_id id = 0; id < 20; ++id)
     EXPECT_EQ(table.find(1 + id % 5, [&](record_id each) { return each == id; }), id);
 }

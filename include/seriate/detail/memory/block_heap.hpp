@@ -136,6 +136,10 @@ class block_heap : pinned {
   /// A heap that is smaller than a segment has none, so that a buffer with a few events stays small.
   SERIATE_NOINLINE block<Event> create(unsigned size_class) {
     if (size_class >= pooled_classes || allocated_ < smallest_segment) return acquire_alone(size_class);
+    // A small block that is free and a little too large is better than a new one.
+    for (unsigned larger = size_class + 1; larger <= lesser(size_class + 2, 8U) && !free_lists_.empty(); ++larger) {
+      if (free_lists_[larger] != nullptr) return acquire(larger);
+    }
     const std::size_t bytes = greater(capacity_of_class[size_class] * sizeof(Event), link_bytes);
     // Aligned to the largest power of two that divides its size, a block touches as few cache lines as it can.
     const std::size_t alignment = greater(alignof(Event), lesser(bytes & (0 - bytes), cache_line));

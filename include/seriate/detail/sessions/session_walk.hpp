@@ -78,11 +78,8 @@ class due_bound {
 
  private:
   ticks stop() const noexcept {
-    if constexpr (Rule::has::count) {
-      return stop_;
-    } else {
-      return last_tick;
-    }
+    if constexpr (Rule::has::count) return stop_;
+    return last_tick;
   }
 
   SERIATE_INLINE void prepend(const Rule& rule, ticks time) {
