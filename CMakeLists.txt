@@ -11,6 +11,7 @@ option(SERIATE_BUILD_BENCH "Build seriate's benchmarks and compare-policies" ${P
 option(SERIATE_BUILD_EXAMPLES "Build seriate's examples and validate-connections" ${PROJECT_IS_TOP_LEVEL})
 option(SERIATE_INSTALL "Give seriate install rules" ${PROJECT_IS_TOP_LEVEL})
 option(SERIATE_WARNINGS_AS_ERRORS "Fail on a warning in seriate's own programs and tests" OFF)
+option(SERIATE_UNITY_BUILD "Compile the sources of each of seriate's own libraries as one file" OFF)
 
 get_property(multi_config GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
 if(PROJECT_IS_TOP_LEVEL AND NOT multi_config AND NOT CMAKE_BUILD_TYPE)

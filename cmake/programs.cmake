@@ -10,11 +10,21 @@ function(seriate_set_build_flags target)
   endif()
 endfunction()
 
+# seriate_join_sources(target): with SERIATE_UNITY_BUILD, it is compiled as one file, which reads its headers once.
+function(seriate_join_sources target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD "${SERIATE_UNITY_BUILD}" UNITY_BUILD_BATCH_SIZE 0)
+  if(SERIATE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC takes each source for a header then, whose classes should not use its unnamed namespace.
+    target_compile_options(${target} PRIVATE -Wno-subobject-linkage)
+  endif()
+endfunction()
+
 # seriate_add_library(name sources...): a static library that programs and tests share.
 function(seriate_add_library name)
   add_library(${name} STATIC ${ARGN})
   target_link_libraries(${name} PUBLIC seriate::seriate)
   seriate_set_build_flags(${name})
+  seriate_join_sources(${name})
 endfunction()
 
 # seriate_add_program(name sources...): <build>/bin/<name>.

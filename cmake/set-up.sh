@@ -135,7 +135,7 @@ set_up_clickhouse() {
 # configure [CMAKE_OPTION...]: the three commands share one build directory, so nothing is compiled twice.
 configure() {
   if command -v ninja >/dev/null; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
-  cmake -S "$root" -B "$build_dir" --log-level=WARNING -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
+  cmake -S "$root" -B "$build_dir" --log-level=WARNING -DSERIATE_UNITY_BUILD=ON \
     -DSERIATE_BUILD_TESTS=ON -DSERIATE_BUILD_BENCH=ON -DSERIATE_BUILD_EXAMPLES=ON "$@" </dev/null >&2
 }
 

@@ -5,7 +5,7 @@ foreach(example IN ITEMS as-of-join csv-sessions device-clocks event-loop hoppin
                          rtp-packets sample-traces shard-by-key time-outs upgrade-checkpoint)
   seriate_add_program(${example} ${example}.cpp)
   if(NOT MSVC)
-    target_compile_options(${example} PRIVATE $<$<CONFIG:Release>:-O1>)  # They run for less time than they compile.
+    target_compile_options(${example} PRIVATE $<$<CONFIG:Release>:-O0>)  # They run for less time than they compile.
   endif()
 endforeach()
 target_link_libraries(csv-sessions PRIVATE seriate_input)

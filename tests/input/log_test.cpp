@@ -18,7 +18,7 @@ constexpr instant ten = sys_days{2025y / 3 / 4} + 10h;
 
 selection by_patterns(std::vector<std::string> patterns) { return {key_time_note().fields, std::move(patterns)}; }
 
-transcript read(std::string_view text, const selection& wanted) {
+transcript read_log(std::string_view text, const selection& wanted) {
   const scratch_folder folder;
   reader in{folder.write("in", text), wanted};
   return drain(in);
@@ -27,9 +27,9 @@ transcript read(std::string_view text, const selection& wanted) {
 TEST(patterns, each_field_comes_from_the_first_that_gives_it) {
   const selection wanted = by_patterns({R"(^(?P<Time>\d+) )", R"(user (?P<key>\S+) left => note=bye)",
                                         R"(user (?P<key>\S+)(?: says (?P<note>.*))?)", "user => note=other"});
-  EXPECT_EQ(read("1 user a left\r\n\n2 user b says hi \n3 noise \xFF\n{\"x\": user c\n5 user d", wanted),
+  EXPECT_EQ(read_log("1 user a left\r\n\n2 user b says hi \n3 noise \xFF\n{\"x\": user c\n5 user d", wanted),
             (transcript{"a|1|bye", "b|2|hi", "||", "5: no value for \"time\"", "d|5|other"}));
-  EXPECT_EQ(read("\x1B[1;31m1\x1B[m\x1B[K user\u00A0a left", wanted), transcript{"a|1|bye"});
+  EXPECT_EQ(read_log("\x1B[1;31m1\x1B[m\x1B[K user\u00A0a left", wanted), transcript{"a|1|bye"});
   message_parser messages{wanted};
   ASSERT_TRUE(messages.parse("1 user a left\n"));
   EXPECT_EQ(joined(messages.values()), "a|1|bye");
@@ -37,17 +37,17 @@ TEST(patterns, each_field_comes_from_the_first_that_gives_it) {
 
 TEST(patterns, never_cut_a_value_at_a_byte_that_is_not_utf_8) {
   const selection wanted = by_patterns({R"(^(?P<time>\d+) (?P<key>\S+))", ".* left$ => note=bye"});
-  EXPECT_EQ(read("1 m\xFCller\n2 müller in K\xF6ln left\n3 \xE2\x82\n", wanted),
+  EXPECT_EQ(read_log("1 m\xFCller\n2 müller in K\xF6ln left\n3 \xE2\x82\n", wanted),
             (transcript{"1: \"m\uFFFDller\" is not UTF-8; save the file as UTF-8", "müller|2|bye",
                         "3: \"\uFFFD\uFFFD\" is not UTF-8; save the file as UTF-8"}));
 }
 
 TEST(patterns, are_checked_before_anything_is_read) {
-  EXPECT_THAT([] { read("", by_patterns({"(?P<key>"})); }, ThrowsMessage<error>(HasSubstr("missing )")));
-  EXPECT_THAT([] { read("", by_patterns({"(?P<key>.)"})); }, ThrowsMessage<error>(HasSubstr("(?P<time>")));
-  EXPECT_THAT([] { read("\x1F\x8B", by_patterns({"(?P<key>.)(?P<time>.)"})); },
+  EXPECT_THAT([] { read_log("", by_patterns({"(?P<key>"})); }, ThrowsMessage<error>(HasSubstr("missing )")));
+  EXPECT_THAT([] { read_log("", by_patterns({"(?P<key>.)"})); }, ThrowsMessage<error>(HasSubstr("(?P<time>")));
+  EXPECT_THAT([] { read_log("\x1F\x8B", by_patterns({"(?P<key>.)(?P<time>.)"})); },
               ThrowsMessage<error>(HasSubstr("zcat")));
-  EXPECT_THAT([] { read("Mar  4 10:00:00 host sshd: hello\n", key_time_note()); },
+  EXPECT_THAT([] { read_log("Mar  4 10:00:00 host sshd: hello\n", key_time_note()); },
               ThrowsMessage<error>(HasSubstr("--pattern")));
 }
 
@@ -63,22 +63,23 @@ TEST(patterns, a_log_can_be_resumed) {
 
 TEST(reader, joins_fields) {
   const selection wanted{{{"Date+Time"}, {"time"}}};
-  EXPECT_EQ(read("time,date\n10:00:00,2025-03-04\n", wanted), transcript{"2025-03-04 10:00:00|10:00:00"});
-  EXPECT_EQ(read(R"({"date":"d","time":"t"})", wanted), transcript{"d t|t"});
-  EXPECT_EQ(read("Date+Time,time\nx,y\n", wanted), transcript{"x|y"});
-  EXPECT_THROW(read("day,time\nx,y\n", wanted), error);
+  EXPECT_EQ(read_log("time,date\n10:00:00,2025-03-04\n", wanted), transcript{"2025-03-04 10:00:00|10:00:00"});
+  EXPECT_EQ(read_log(R"({"date":"d","time":"t"})", wanted), transcript{"d t|t"});
+  EXPECT_EQ(read_log("Date+Time,time\nx,y\n", wanted), transcript{"x|y"});
+  EXPECT_THROW(read_log("day,time\nx,y\n", wanted), error);
 }
 
 TEST(reader, reads_zeek_logs_even_when_joined) {
   const std::string start = "#separator \\x09\n#path\tdns\n#open\t2025-03-04-10-00-00\n";
-  EXPECT_EQ(read(start + "#fields\ttime\tkey\tnote\n#types\ttime\taddr\tstring\n1\ta\t\"x\n2\tb\t-\n#close\t2025\n" +
-                     start + "#fields\tkey\tmore\ttime\n#types\taddr\tcount\ttime\nc\t-\t3\n#close\t2025\n",
-                 key_time_note()),
-            (transcript{"a|1|\"x", "b|2|", "c|3|"}));
+  EXPECT_EQ(
+      read_log(start + "#fields\ttime\tkey\tnote\n#types\ttime\taddr\tstring\n1\ta\t\"x\n2\tb\t-\n#close\t2025\n" +
+                   start + "#fields\tkey\tmore\ttime\n#types\taddr\tcount\ttime\nc\t-\t3\n#close\t2025\n",
+               key_time_note()),
+      (transcript{"a|1|\"x", "b|2|", "c|3|"}));
 }
 
 TEST(reader, lists_the_members_of_a_line_that_lacks_one) {
-  EXPECT_EQ(read(R"({"mac":"a","time":1,"meta":{"ap":2},"tags":[3]})", key_time_note()),
+  EXPECT_EQ(read_log(R"({"mac":"a","time":1,"meta":{"ap":2},"tags":[3]})", key_time_note()),
             transcript{R"x(1: no value for "key" (--key-field); the line has "mac", "time", "meta.ap")x"});
 }
 

@@ -14,3 +14,4 @@ target_link_libraries(pipeline_test PRIVATE connection_traffic seriate_harness v
                                             fmt::fmt)
 add_dependencies(pipeline_test generate-connections mock-kafka validate-connections)
 target_compile_options(pipeline_test PRIVATE -O0)  # The programs that it starts do the work.
+seriate_join_sources(pipeline_test)

@@ -13,3 +13,4 @@ seriate_add_test(validator-tests clocks_test.cpp diagnosis_test.cpp logs_test.cp
 target_compile_options(validator-tests PRIVATE -O0)  # The programs that it starts do the work.
 target_link_libraries(validator-tests PRIVATE seriate_harness validator_core)
 add_dependencies(validator-tests reference-validator validate-connections generate-connections)
+seriate_join_sources(validator-tests)

@@ -26,7 +26,7 @@ class clocks : public testing::Test {
 using repeats = clocks;
 using reference = clocks;
 
-constexpr const char* header = "client,time,step\n";
+constexpr const char* short_header = "client,time,step\n";
 
 std::string row(const std::string& client, long second, const char* step) {
   return fmt::format("{},{},{}\n", client, 1'741'082'400 + second, step);
@@ -41,7 +41,7 @@ std::string attempt(const std::string& site, long number, long second) {
 
 /// An attempt each second, each followed by what `more` gives.
 std::string traffic(long seconds, const std::function<std::string(long)>& more = [](long) { return ""; }) {
-  std::string text = header;
+  std::string text = short_header;
   for (long second = 0; second < seconds; ++second) text += attempt("c", second, second) + more(second);
   return text;
 }
@@ -81,8 +81,10 @@ TEST_F(clocks, a_stray_time_does_not_make_an_attempt_look_whole) {
   for (long count = 0; count < 20; ++count) {
     strays += row("x", 5'000'000'000 + count, "dns");
     for (const lines& mode : {lines{}, lines{"--max-delay=30s"}}) {
-      EXPECT_THAT(fields(run((header + cut_off).append(strays), mode).out, {"partial"}), ElementsAre("true")) << count;
-      EXPECT_THAT(fields(run((header + strays).append(cut_off), mode).out, {"partial"}), ElementsAre("true")) << count;
+      EXPECT_THAT(fields(run((short_header + cut_off).append(strays), mode).out, {"partial"}), ElementsAre("true"))
+          << count;
+      EXPECT_THAT(fields(run((short_header + strays).append(cut_off), mode).out, {"partial"}), ElementsAre("true"))
+          << count;
     }
   }
 }
@@ -122,7 +124,7 @@ TEST_F(clocks, that_are_right_are_not_named_where_traffic_thins_out) {
 }
 
 TEST_F(clocks, a_file_an_hour_fast_gets_its_verdicts_and_is_named) {
-  std::string site = header;
+  std::string site = short_header;
   for (long second = 0; second < 2000; ++second) site += attempt("s", second, second + 3600);
   write_file("site", site);
   const ending streamed = run(traffic(2000), {"--max-delay=30s", "site"});
@@ -157,7 +159,7 @@ TEST_F(repeats, are_told_from_a_slow_clock_also_after_a_restart) {
   for (long second = 6000; second < 6992; ++second) more += row(std::to_string(second), second, "dns");
   append_to_file("in", more);
   EXPECT_THAT(run_until(": 1,000 lines"), AllOf(HasSubstr(" 4 late"), Not(HasSubstr("possibly repeated"))));
-  EXPECT_THAT(of_site(read_file("out"), "slow"), ElementsAre(split_lines(run(header + more, {}).out).at(1)));
+  EXPECT_THAT(of_site(read_file("out"), "slow"), ElementsAre(split_lines(run(short_header + more, {}).out).at(1)));
 }
 
 // tests/validator/checkpoints/make says how the checkpoint came about.
@@ -209,7 +211,7 @@ TEST_F(repeats, never_swallow_an_attempt_or_take_its_id) {
         if (second % (busy * 15) == 0) add(attempt("busy", busy, time));
       }
     }
-    std::string repeated = header;
+    std::string repeated = short_header;
     for (std::size_t next = 0; next < rows.size(); ++next) {
       repeated += rows[next] + '\n';
       for (std::size_t copy = random() % (next + 1), more = random() % 40; copy <= next && more-- < 4; ++copy) {
@@ -217,7 +219,7 @@ TEST_F(repeats, never_swallow_an_attempt_or_take_its_id) {
       }
     }
     const lines members{"id", "client", "start", "verdict", "step", "duration_ms"};
-    const lines clean = sorted(fields(run(header + join_lines(rows)).out, members));
+    const lines clean = sorted(fields(run(short_header + join_lines(rows)).out, members));
     const std::string verdicts = run(repeated).out;
     lines missing;
     std::ranges::set_difference(clean, sorted(fields(verdicts, members)), std::back_inserter(missing));
@@ -265,7 +267,7 @@ TEST_F(reference, gives_the_services_verdicts_also_across_restarts) {
 }
 
 TEST_F(reference, names_bad_lines_and_refuses_a_damaged_state) {
-  const std::string input = header + attempt("c", 1, 0) + "c2,noon,auth\n";
+  const std::string input = short_header + attempt("c", 1, 0) + "c2,noon,auth\n";
   const ending judged = run_reference({}, input);
   EXPECT_EQ(judged.status, 1);
   EXPECT_THAT(fields(judged.out, {"verdict"}), ElementsAre("success"));

@@ -20,18 +20,18 @@ class diagnosis : public testing::Test {
   scratch_folder folder_;
 };
 
-constexpr const char* header = "client,time,step,result,ap\n";
-constexpr int ten_oclock = 1'741'082'400;
+constexpr const char* full_header = "client,time,step,result,ap\n";
+constexpr int first_second = 1'741'082'400;
 
 /// An attempt each 6 s, at twenty access points in turn. One in fifty has a wrong password. From the attempt
 /// `dead_from` on, nobody gets an address at ap-07, and no failure is logged for that.
 std::string campus(int dead_from, unsigned seed = 1) {
   std::mt19937 random(seed);
-  std::string text = header;
+  std::string text = full_header;
   for (int i = 0; i < 4000; ++i) {
     const bool is_dead = i % 20 == 7 && i >= dead_from;
     const bool mistypes = i % 20 != 7 && random() % 50 == 0;
-    const std::string start = fmt::format("c{},{},", i, ten_oclock + 6 * i);
+    const std::string start = fmt::format("c{},{},", i, first_second + 6 * i);
     text += fmt::format("{0}assoc,ok,ap-{1:02}\n{0}auth,{2},\n", start, i % 20, mistypes ? "fail" : "ok");
     if (!is_dead && !mistypes) text += fmt::format("{0}dhcp,ok,\n{0}dns,ok,\n", start);
   }
@@ -64,7 +64,8 @@ TEST_F(diagnosis, blames_no_access_point_for_chance) {
 
 TEST_F(diagnosis, lists_the_clients_that_most_often_did_not_connect) {
   std::string input = campus(4000);
-  for (int hour = 0; hour < 7; ++hour) input += fmt::format("doorbell,{},auth,fail,ap-03\n", ten_oclock + 3600 * hour);
+  for (int hour = 0; hour < 7; ++hour)
+    input += fmt::format("doorbell,{},auth,fail,ap-03\n", first_second + 3600 * hour);
   ASSERT_EQ(validate({"--report=page"}, input).status, 0);
   const std::string page = read_file("page");
   const std::string rows = page.substr(page.find("<tbody>", page.find("The clients that most often")));
@@ -81,11 +82,11 @@ TEST_F(diagnosis, the_report_names_its_input_and_leads_with_the_access_points) {
 }
 
 TEST_F(diagnosis, names_a_slow_gateway_and_the_shift_that_mends_it) {
-  std::string radio = header;
-  std::string gateway = header;
+  std::string radio = full_header;
+  std::string gateway = full_header;
   for (int i = 0; i < 50; ++i) {
-    radio += fmt::format("c{0},{1},assoc,ok,hall\nc{0},{1}.1,auth,ok,hall\n", i, ten_oclock + 60 * i);
-    gateway += fmt::format("c{0},{1}.4,dhcp,ok,\nc{0},{1}.5,dns,ok,\n", i, ten_oclock + 60 * i - 1);
+    radio += fmt::format("c{0},{1},assoc,ok,hall\nc{0},{1}.1,auth,ok,hall\n", i, first_second + 60 * i);
+    gateway += fmt::format("c{0},{1}.4,dhcp,ok,\nc{0},{1}.5,dns,ok,\n", i, first_second + 60 * i - 1);
   }
   write_file("radio", radio);
   write_file("gateway", gateway);

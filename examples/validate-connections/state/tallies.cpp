@@ -101,7 +101,7 @@ verdict_counts& verdict_counts::operator+=(const verdict_counts& other) {
 void tallies::note_clock(std::string_view client, duration offset) {
   wrong_clocks[std::string(client)] = offset;
   if (wrong_clocks.size() <= names_kept) return;
-  const auto off_by = [](const auto& clock) { return std::abs(static_cast<double>(clock.second.count())); };
+  const auto off_by = [](const auto& each) { return std::abs(static_cast<double>(each.second.count())); };
   wrong_clocks.erase(std::ranges::min_element(wrong_clocks, {}, off_by));
 }
 
