@@ -170,6 +170,21 @@ TEST_F(keyed_stream, reports_its_lag_and_its_doubts) {
   EXPECT_EQ(stream.report().over_ceiling, 1U);
 }
 
+TEST_F(keyed_stream, rests_that_ticks_cut_short_do_not_make_it_trail_afterwards) {
+  const auto read_second = [&](int time) {
+    for (int key = 0; key < 32; ++key) push({{key, time}});
+  };
+  for (int time = 0; time < 100; ++time) {
+    read_second(time);
+    stream.caught_up();
+    stream.tick(at(time * 1s), out);
+  }
+  for (int time = 100; time < 200; ++time) {
+    read_second(time);
+    ASSERT_GE(stream.watermark(), time - 5 - 15);
+  }
+}
+
 TEST_F(keyed_stream, times_over_the_ceiling_are_held_and_close_nothing) {
   push(traffic(0, 100));
   const std::size_t delivered = out.sessions.size();

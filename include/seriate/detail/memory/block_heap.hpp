@@ -67,7 +67,7 @@ class block_heap : pinned {
   std::size_t allocated() const noexcept { return allocated_; }
 
   SERIATE_INLINE block<Event> acquire(unsigned size_class) {
-    if (size_class >= free_lists_.size() || free_lists_[size_class] == nullptr) return create(size_class);
+    if (!has_free(size_class)) return create(size_class);
     void*& head = free_lists_[size_class];
     block<Event> found{static_cast<Event*>(head), 0, size_class};
     std::memcpy(&found.segment, static_cast<const std::byte*>(head) + sizeof head, sizeof found.segment);
@@ -133,12 +133,14 @@ class block_heap : pinned {
       size_class_for(std::bit_floor(greater<std::size_t>(8192 / sizeof(Event), 8))) + 1;
   static constexpr std::size_t smallest_segment = 512;
 
+  bool has_free(unsigned which) const noexcept { return which < free_lists_.size() && free_lists_[which] != nullptr; }
+
   /// A heap that is smaller than a segment has none, so that a buffer with a few events stays small.
   SERIATE_NOINLINE block<Event> create(unsigned size_class) {
     if (size_class >= pooled_classes || allocated_ < smallest_segment) return acquire_alone(size_class);
     // A small block that is free and a little too large is better than a new one.
-    for (unsigned larger = size_class + 1; larger <= lesser(size_class + 2, 8U) && !free_lists_.empty(); ++larger) {
-      if (free_lists_[larger] != nullptr) return acquire(larger);
+    for (unsigned larger = size_class + 1; larger <= lesser(size_class + 2, 8U); ++larger) {
+      if (has_free(larger)) return acquire(larger);
     }
     const std::size_t bytes = greater(capacity_of_class[size_class] * sizeof(Event), link_bytes);
     // Aligned to the largest power of two that divides its size, a block touches as few cache lines as it can.

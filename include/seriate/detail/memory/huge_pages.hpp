@@ -60,6 +60,7 @@ SERIATE_NOINLINE inline void free_bytes(void* memory, [[maybe_unused]] std::size
     ::madvise(inner, bytes - bytes % largest_page, MADV_DONTNEED);
 #endif
   // Not a conditional expression: clang 19 would make both calls.
+  // NOLINTNEXTLINE(readability-avoid-return-with-void-value)
   if (alignment > __STDCPP_DEFAULT_NEW_ALIGNMENT__) return ::operator delete(memory, std::align_val_t{alignment});
   ::operator delete(memory);
 }

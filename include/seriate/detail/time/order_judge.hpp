@@ -160,7 +160,7 @@ class basic_order_judge : public source_set<ordered_source> {
     std::vector<ticks>& times = from.pending;
     times.insert(std::ranges::upper_bound(times, time), time);
     counts_.doubted += from.line != 0 ? 1 : 0;
-    from.rest = 0;
+    from.end_rest();
     if (times.size() <= round_size) return;
     auto nearest = times.begin();
     for (auto each = times.begin(); each + 1 != times.end(); ++each) {

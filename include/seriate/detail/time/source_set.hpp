@@ -28,6 +28,9 @@ struct source_time {
     if (moved / 4 >= grain) last_rest = 0;
     rest = last_rest;
   }
+
+  /// Only the part that it has had may be doubled, or rests that are often cut short would grow without need.
+  void end_rest() noexcept { last_rest -= std::exchange(rest, 0); }
 };
 
 struct time_counts {
@@ -175,7 +178,7 @@ class source_set {
       idle_at_.set(id, from.status == source_status::caught_up ? add_ticks(elapsed_, idle_after_) : last_tick);
       // A long rest would keep the source from voting on the present, once its traffic has thinned out.
       if (from.status == source_status::caught_up && (elapsed_ >= from.next_waking || !present_.is_known())) {
-        from.rest = 0;
+        from.end_rest();
         from.next_waking = add_ticks(elapsed_, one_second);
       }
     }
