@@ -222,7 +222,8 @@ TEST_F(failures, a_worker_that_would_give_verdicts_again_is_refused_before_it_jo
 
   // A worker with no checkpoints has its group to itself, for as long as it runs.
   site.group += "-on-trial";
-  const lines trial{"--kafka", site.address, "--topic", site.topic, "--group", site.group};
+  const lines trial = lines{"--kafka", site.address, "--topic",        site.topic,
+                            "--group", site.group,   "--kafka-config", "kafka.properties"};
   process alone{trial};
   site.wait_until_all_is_saved();
   expect_refusal(site.group, {}, "with no --checkpoint-dir");
