@@ -139,8 +139,5 @@ configure() {
     -DSERIATE_BUILD_TESTS=ON -DSERIATE_BUILD_BENCH=ON -DSERIATE_BUILD_EXAMPLES=ON "$@" </dev/null >&2
 }
 
-# with_huge_pages COMMAND...: compilers are about a tenth quicker if glibc's malloc asks for them.
-with_huge_pages() { GLIBC_TUNABLES=glibc.malloc.hugetlb=1 "$@"; }
-
 # build [TARGET...]
-build() { with_huge_pages cmake --build "$build_dir" --parallel "$jobs" --target "${@:-all}" </dev/null >&2; }
+build() { cmake --build "$build_dir" --parallel "$jobs" --target "${@:-all}" </dev/null >&2; }
