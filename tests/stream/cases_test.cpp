@@ -226,7 +226,7 @@ TEST_F(rare_traffic, price_bars_come_out_once_and_few_trades_are_handed_back_aft
   }
   const outcome got = run(loop::on_demand);
   EXPECT_EQ(got.released.size() + got.late.size(), told.arrivals.size());
-  EXPECT_LE(got.late.size(), 2000U) << "the half minute that the stall cut off, and the trades that are 90 s late";
+  EXPECT_LE(got.late.size(), 1700U) << "the half minute that the stall cut off, and the trades that are 90 s late";
   for (const auto& [symbol, bars] : got.sessions) {
     ASSERT_EQ(bars.size(), 15U);
     for (int minute = 1; minute < 10; ++minute)

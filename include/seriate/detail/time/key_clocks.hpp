@@ -191,7 +191,7 @@ class key_clocks : pinned {
   /// Where a timer that has fired belongs now. It is 0 if the key needs a new plan.
   SERIATE_INLINE ticks position(std::size_t name, record_id id, state& own, const due_at& due) const noexcept {
     if (name != pace || own.heard >= parked) return position_otherwise(name, id, own, due);
-    const bool is_overdue = add_ticks(due.deadline, delay()) < own.clock && judge_.size() <= 1;
+    const bool is_overdue = add_ticks(due.deadline, delay()) < own.clock && judge_.is_in_order();
     const ticks found = is_overdue ? 0 : add_ticks(since<pace>(own).first, span_until(due, own.clock, delay()));
     if constexpr (Settings::is_prompt) own.armed.first = greater(own.armed.first, found);
     return found;
@@ -288,7 +288,7 @@ class key_clocks : pinned {
   }
 
   /// Whether no source can still bring events of the key that came before its last. One that is being read may.
-  bool is_read(const state& own) const noexcept { return judge_.size() <= 1 || axis(live) > tick_before(own); }
+  bool is_read(const state& own) const noexcept { return judge_.is_in_order() || axis(live) > tick_before(own); }
 
   /// What a lane's clocks read when the key's silence began or, if that is not known yet, the least that they can.
   template <axis_name First>
@@ -341,8 +341,8 @@ class key_clocks : pinned {
     wait_for(from, span_until(due, own.clock, delay()), First == pace || due.deadline > greater(own.clock, due.last));
     if (const ticks until = add_ticks(due.deadline, delay()); until < own.clock) {
       if (First == live) found.first = lesser(found.first, tick_before(own));
-      if (First == pace && judge_.size() <= 1) found.first = 0;
-      if (First == pace && judge_.size() > 1) found.second = lesser(found.second, until);
+      if (First == pace && judge_.is_in_order()) found.first = 0;
+      if (First == pace && !judge_.is_in_order()) found.second = lesser(found.second, until);
     }
     return found;
   }
@@ -376,7 +376,7 @@ class key_clocks : pinned {
   /// A jump forward is confirmed by a second arrival, by the silence, or by the other keys' times.
   bool explains_jump(record_id id, const state& own, ticks time) const noexcept {
     if (own.has(expects_jump) && distance(time, ahead_[id].clock) <= reach_) return true;
-    if (judge_.has_caught_up_since(own.moment()) || judge_.has_no_majority()) return true;
+    if (judge_.allows_any_jump(own.moment())) return true;
     return time - own.clock - reach_ <= silence_since(own).plain || judge_.speaks_for(time, reach_);
   }
 

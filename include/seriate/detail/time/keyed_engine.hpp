@@ -226,9 +226,10 @@ class keyed_engine : public keyed_core<Settings, Holding, key_clocks<Settings>> 
     return can_slice && !time().was_live() && time().told() == 0 && !time().rules().trusts_clocks();
   }
 
-  /// Keys have no timers along clocks that had not started when they were planned, and late ones if they had slices.
-  unsigned started() const noexcept {
-    return (time().is_ticked() ? 1U : 0U) + (time().told() != 0 ? 2U : 0U) + (folds_in_slices() ? 4U : 0U);
+  /// Keys have no timers along clocks that had not started when they were planned, and late ones if they had slices
+  /// or waited for a backlog.
+  std::array<bool, 4> started() const noexcept {
+    return {time().is_ticked(), time().told() != 0, folds_in_slices(), !time().is_in_order()};
   }
   bool has_unplanned() const noexcept {
     return has_timers && (started() != planned_for_ || table().unplanned != no_record);
@@ -308,7 +309,7 @@ class keyed_engine : public keyed_core<Settings, Holding, key_clocks<Settings>> 
 
   fifo<event_type, typename Settings::allocator_type> inbox_;
   bool is_unfinished_ = false;  // The last delivery stopped early.
-  unsigned planned_for_ = 0;
+  std::array<bool, 4> planned_for_{};
 };
 
 }  // namespace seriate::detail

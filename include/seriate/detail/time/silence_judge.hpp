@@ -93,9 +93,11 @@ class silence_judge : public source_set<keyed_source> {
   static std::array<ticks, 0> doubted_by(source_id /*id*/) noexcept { return {}; }
   /// Whether no round has had enough keys for one of them to be outvoted.
   bool has_few_keys() const noexcept { return keys_heard_ < quorum; }
-  bool has_no_majority() const noexcept { return has_few_keys() && front_ == 0; }
-  /// Whether the stream has caught up with a backlog since then.
-  bool has_caught_up_since(ticks moment) const noexcept { return moment < live_moment_; }
+  /// Whether a key's older events have come by the time its newer ones do. They may lie unread in another source or,
+  /// once live, in the backlog of a stall. That is worth waiting for only if they would be refused.
+  bool is_in_order() const noexcept { return size() <= 1 && !(was_live_ && rules_.refuses_late); }
+  /// Whether it has no ground to doubt a jump since then: it has caught up with a backlog, or has never had a majority.
+  bool allows_any_jump(ticks moment) const noexcept { return moment < live_moment_ || (has_few_keys() && front_ == 0); }
   ended_times& ended() noexcept { return ended_; }
   const ended_times& ended() const noexcept { return ended_; }
 
